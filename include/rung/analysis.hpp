@@ -1,0 +1,75 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rung/objective.hpp"
+#include "rung/progress.hpp"
+#include "rung/trial_info.hpp"
+
+namespace rung {
+
+namespace detail {
+struct Findings;
+struct AnalysisAccess;
+}  // namespace detail
+
+/// An experiment's trials at one moment. Histories stay in the store until they are asked for.
+///
+/// Copies are cheap and any thread may use one. References stay valid while a copy lives, and so
+/// do the temporary checkpoints of an experiment in memory.
+class Analysis {
+ public:
+  /// Reads the experiment in `dir` (`local_dir / name`), which may still be running. It changes
+  /// nothing. A trial whose driver is gone shows as `Pending`.
+  static Analysis open(const std::filesystem::path& dir);
+
+  const std::string& name() const;
+  const Objective& objective() const;
+  /// Nothing while it runs, or if its driver was killed.
+  std::optional<EndReason> end_reason() const;
+  /// Likely mistakes, such as a metric that no trial reported.
+  const std::vector<std::string>& warnings() const;
+
+  /// In order of creation, so a trial's id is its position.
+  const std::vector<TrialInfo>& trials() const;
+  const TrialInfo& trial(TrialId id) const;
+
+  /// Empty if the experiment is in memory.
+  const std::filesystem::path& dir() const;
+  /// A trial's directory, which exists only if something was written there.
+  std::filesystem::path dir(TrialId id) const;
+
+  // In the rest, an empty `by` means the experiment's objective.
+
+  /// Trials by their last result, best first and the earliest among equals. Those that failed, or
+  /// whose metric is missing or NaN, are left out.
+  std::vector<TrialId> ranking(const Objective& by = {}) const;
+  /// The first of `ranking`. If there is none, it throws an `Error` that says why.
+  const TrialInfo& best(const Objective& by = {}) const;
+
+  /// Among the checkpoints that were kept, the one with the best result, and the newest among
+  /// equals: of all trials, or of one.
+  std::optional<CheckpointInfo> best_checkpoint(const Objective& by = {}) const;
+  std::optional<CheckpointInfo> best_checkpoint(TrialId id, const Objective& by = {}) const;
+
+  /// One result for each step, from the newest attempt that made it.
+  std::vector<Result> history(TrialId id) const;
+
+  /// One row for each trial: its status, last result and config.
+  void write_trials_csv(std::ostream& out) const;
+  /// One row for each result of every history.
+  void write_results_csv(std::ostream& out) const;
+
+ private:
+  friend struct detail::AnalysisAccess;
+  explicit Analysis(std::shared_ptr<const detail::Findings> findings);
+
+  std::shared_ptr<const detail::Findings> findings_;
+};
+
+}  // namespace rung

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "rung/objective.hpp"
+#include "rung/space.hpp"
+#include "rung/value.hpp"
+
+namespace rung {
+
+/// The experiment, as a scheduler or searcher needs to know it.
+struct MethodContext {
+  Space space = {};
+  Objective objective = {};
+  std::uint64_t seed = 0;
+};
+
+/// What schedulers and searchers have in common.
+///
+/// Their const members decide and their `on_` members remember. A resume makes a new copy and
+/// replays the stored events into the `on_` members alone, so a method that changes state nowhere
+/// else, and derives its randomness from the seeds it is given, resumes exactly with no storage
+/// code. Calls to one copy are never concurrent. An exception ends the run, which stays resumable.
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  /// A resume is refused if the name or the settings differ from the stored ones.
+  virtual std::string name() const = 0;
+  virtual Value settings() const { return {}; }
+
+  /// Called first, once. Throw `InputError` to refuse the experiment.
+  virtual void setup(const MethodContext& /*context*/) {}
+
+  /// Only for a wrapper around a black box whose state changes when it decides. If this returns
+  /// bytes, they are stored with every decision, and a resume calls `load_state` with the last of
+  /// them in place of replaying the events that they already hold.
+  virtual std::optional<std::string> save_state() const { return std::nullopt; }
+  virtual void load_state(std::string_view /*state*/) {}
+
+ protected:
+  Method() = default;
+  Method(const Method&) = default;
+  Method(Method&&) = default;
+  Method& operator=(const Method&) = default;
+  Method& operator=(Method&&) = default;
+};
+
+/// Holds a scheduler or a searcher, and gives each run a copy of its own.
+template <class Base>
+class AnyMethod {
+ public:
+  template <std::derived_from<Base> T>
+    requires std::copy_constructible<T>
+  AnyMethod(T prototype)
+      : make_([held = std::move(prototype)] { return std::make_unique<T>(held); }) {}
+
+  /// For a method that cannot be copied.
+  static AnyMethod from_factory(std::function<std::unique_ptr<Base>()> make) {
+    AnyMethod method;
+    method.make_ = std::move(make);
+    return method;
+  }
+
+  std::unique_ptr<Base> make() const { return make_(); }
+
+ private:
+  AnyMethod() = default;
+
+  std::function<std::unique_ptr<Base>()> make_;
+};
+
+}  // namespace rung

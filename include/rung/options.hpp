@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "rung/objective.hpp"
+#include "rung/resources.hpp"
+#include "rung/trial_info.hpp"
+
+namespace rung {
+
+/// For `num_samples` and `max_failures`.
+inline constexpr int unlimited = -1;
+
+/// A trial is on a plateau when its last results hardly differ.
+struct Plateau {
+  /// Empty means the objective's.
+  std::string metric = {};
+  /// The largest standard deviation that counts as flat.
+  double tolerance = 0.01;
+  /// How many results it is taken over.
+  int window = 4;
+  /// No trial is stopped before it has reported the metric this often.
+  int grace_period = 4;
+};
+
+/// A trial stops when any of these holds. NaN and a missing field meet no threshold.
+struct StopOptions {
+  /// Fields and the values that they must reach: Ray's `stop`.
+  std::map<std::string, double> at_least = {};
+  /// Fields and the values that they must fall strictly below.
+  std::map<std::string, double> below = {};
+  /// Asked once for each step, never concurrently. It should be quick.
+  std::function<bool(const TrialInfo&, const Result&)> when = {};
+  std::optional<Plateau> plateau = {};
+  /// For the whole experiment, summed over resumes. When it is spent, every trial is stopped.
+  std::optional<double> time_budget_seconds = {};
+};
+
+/// What is written into `export/` in a trial's directory, with the result that ends it.
+enum class Export { Checkpoint, Model };
+
+/// A checkpoint is also saved on a pause, on cancelling a stored run, and with a result that has
+/// `{"should_checkpoint", true}`.
+struct CheckpointOptions {
+  /// Iterations between checkpoints; 0 for never.
+  std::int64_t every_iterations = 0;
+  /// Seconds of the trial's `time_total_s` between checkpoints.
+  std::optional<double> every_seconds = {};
+  bool at_end = false;
+  /// How many of each trial's best to keep; all if unset. Its newest is kept as well, and so is
+  /// one that is pinned or that another trial still needs.
+  std::optional<int> keep = {};
+  /// What "best" means for `keep`. Without it, newer is better. A missing value ranks as NaN does.
+  Objective rank_by = {};
+  /// Every trial starts from this checkpoint, which is never changed or pruned.
+  std::filesystem::path restore = {};
+  std::vector<Export> exports = {};
+};
+
+struct FailureOptions {
+  /// How often each trial is retried, from its newest checkpoint or from the start.
+  int max_failures = 0;
+  /// End the run at the first failure. It needs `max_failures` 0.
+  bool fail_fast = false;
+  /// An attempt that takes longer fails. A thread cannot be killed: it is asked to stop, and holds
+  /// its slot until it returns or reports.
+  std::optional<double> trial_timeout_seconds = {};
+};
+
+/// The files in each trial's directory. They are views of the store, and a resume repairs them.
+struct LogOptions {
+  /// `params.json` and `result.json`.
+  bool json = true;
+  /// `progress.csv`.
+  bool csv = true;
+  /// `events.out.tfevents.*`.
+  bool tensorboard = true;
+  /// `error.txt`.
+  bool errors = true;
+
+  static LogOptions none() { return {false, false, false, false}; }
+};
+
+struct StorageOptions {
+  /// The experiment lives in `local_dir / name`. If empty, it lives in memory.
+  std::filesystem::path local_dir = {};
+  /// Carry on the stored experiment, if there is one. Without this, finding one is an error.
+  bool resume = false;
+  LogOptions logs = {};
+  /// These two see the new trial's id, label, config and seed, and are never called concurrently.
+  /// A directory name is made safe and unique.
+  std::function<std::string(const TrialInfo&)> trial_name_creator = {};
+  std::function<std::string(const TrialInfo&)> trial_dirname_creator = {};
+};
+
+enum class Executor {
+  /// As many trials at once as the resources allow, each in a oneTBB arena of its own.
+  Threads,
+  /// One trial at a time on the thread that called `run`, for debuggers.
+  Inline,
+};
+
+struct ExecutionOptions {
+  Executor executor = Executor::Threads;
+  /// Unset means the whole machine.
+  std::optional<ResourcePool> pool = {};
+  std::optional<int> max_concurrent = {};
+  /// A stop request cancels the run.
+  std::stop_token stop_token = {};
+};
+
+}  // namespace rung

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace rung {
+
+namespace detail {
+class Pool;
+struct PoolAccess;
+}  // namespace detail
+
+/// What one trial needs. These amounts decide how many trials run at once; on threads nothing
+/// enforces them, except that a trial's oneTBB algorithms use at most its CPUs.
+struct Resources {
+  double cpu = 1;
+  /// A whole number of devices, or a fraction of one.
+  double gpu = 0;
+  std::int64_t memory_bytes = 0;
+  std::map<std::string, double> custom = {};
+};
+
+/// What there is to share. An amount left unset is what this process may use: the CPUs of its
+/// affinity mask and control group, the visible NVIDIA devices, and its memory limit.
+struct Capacity {
+  std::optional<double> cpu = {};
+  std::optional<int> gpu = {};
+  std::optional<std::int64_t> memory_bytes = {};
+  std::map<std::string, double> custom = {};
+};
+
+/// Resources that experiments take turns at. Copies refer to the same pool.
+class ResourcePool {
+ public:
+  explicit ResourcePool(const Capacity& capacity = {});
+
+  /// With every amount set.
+  const Capacity& capacity() const;
+
+ private:
+  friend struct detail::PoolAccess;
+
+  std::shared_ptr<detail::Pool> pool_;
+};
+
+}  // namespace rung

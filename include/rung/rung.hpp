@@ -1,0 +1,17 @@
+#pragma once
+
+// All of rung, except the opt-in <rung/json.hpp> and <rung/conformance.hpp>.
+
+#include "rung/analysis.hpp"
+#include "rung/error.hpp"
+#include "rung/experiment.hpp"
+#include "rung/interrupt.hpp"
+#include "rung/run.hpp"
+#include "rung/schedulers/async_hyperband.hpp"
+#include "rung/schedulers/fifo.hpp"
+#include "rung/schedulers/median_stopping.hpp"
+#include "rung/searchers/grid_search.hpp"
+#include "rung/searchers/random_search.hpp"
+#include "rung/study.hpp"
+#include "rung/terminal_progress.hpp"
+#include "rung/version.hpp"

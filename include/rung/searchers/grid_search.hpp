@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "rung/random.hpp"
+#include "rung/searcher.hpp"
+
+namespace rung {
+
+struct GridSearchOptions {
+  /// Draw the random parameters once for each pass through the grid, not once for each trial.
+  bool constant_grid_search = false;
+};
+
+/// Walks the grid `num_samples` times and draws the other parameters at random, as Ray's
+/// `BasicVariantGenerator` does. Without grids it is random search.
+class GridSearch final : public Searcher {
+ public:
+  GridSearch() = default;
+  explicit GridSearch(GridSearchOptions options) : options_(options) {}
+
+  std::string name() const override { return "grid"; }
+  Value settings() const override {
+    return {{"constant_grid_search", options_.constant_grid_search}};
+  }
+  bool is_adaptive() const override { return false; }
+  bool walks_grid() const override { return true; }
+  void setup(const MethodContext& context) override { context_ = context; }
+
+  Suggestion suggest(const SearchRequest& request) const override {
+    const std::int64_t size = context_.space.grid_size();
+    const auto pass = static_cast<std::uint64_t>(request.index / size);
+    const std::uint64_t seed = options_.constant_grid_search
+                                   ? derive_seed(derive_seed(context_.seed, "grid pass"), pass)
+                                   : request.seed;
+    return Suggestion::of(context_.space.grid_point(request.index % size, seed));
+  }
+
+ private:
+  GridSearchOptions options_;
+  MethodContext context_;
+};
+
+}  // namespace rung

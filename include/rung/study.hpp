@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rung/analysis.hpp"
+#include "rung/experiment.hpp"
+
+namespace rung {
+
+namespace detail {
+class Session;
+}
+
+/// The fields mean what they do in `Experiment`.
+struct StudyOptions {
+  std::string name = "default";
+  Space space = {};
+  Objective objective = {};
+  /// Unset means one pass if the searcher walks a space of nothing but grids, and else unlimited.
+  std::optional<std::int64_t> num_samples = {};
+  AnyScheduler scheduler = Fifo();
+  AnySearcher searcher = GridSearch();
+  std::vector<Config> points_to_try = {};
+  std::optional<std::uint64_t> seed = {};
+  StopOptions stop = {};
+  /// Whether the host can set a trial aside and pick it up later. If not, a scheduler's
+  /// `Decision::Yield` becomes `Continue`.
+  bool can_pause = false;
+  StorageOptions storage = {};
+  std::vector<std::shared_ptr<Callback>> callbacks = {};
+};
+
+/// A trial for the host to run.
+struct Assignment {
+  TrialId id = 0;
+  Config config = {};
+  std::uint32_t seed = 0;
+  /// How many results it has already: not zero if it was paused or is outstanding.
+  std::int64_t step = 0;
+};
+
+/// Tuning for a host that owns its loop: `ask`, optionally `report`, then `tell` or `fail`.
+///
+/// Any number of threads may use it. Every call that changes it, except `report`, returns once the
+/// change is stored. An id that is unknown or already finished throws `InputError`.
+class Study {
+ public:
+  explicit Study(StudyOptions options);
+  Study(Study&& other) noexcept;
+  Study& operator=(Study&& other) noexcept;
+  /// Stores what is left. Outstanding trials stay so.
+  ~Study();
+
+  /// Nothing if no trial can start now. Unless `is_exhausted`, one may after a report or a tell.
+  std::optional<Assignment> ask();
+  /// Whether every trial has been handed out, or the time budget is spent.
+  bool is_exhausted() const;
+
+  /// Records one step, and answers `Continue`, `Stop` (now `tell` it) or `Pause` (set it aside;
+  /// `ask` will hand it out again).
+  Decision report(TrialId id, Result result);
+
+  /// Ends a trial with a value of the objective, with a last result, or with what it has reported.
+  void tell(TrialId id, double value);
+  void tell(TrialId id, Result result);
+  void tell(TrialId id);
+  void fail(TrialId id, std::string error);
+
+  /// Has a config tried next, on top of `num_samples`. What it leaves out is drawn at random.
+  void enqueue(const Config& config);
+
+  /// Trials that were asked for and not yet told, by this process or an earlier one.
+  std::vector<Assignment> outstanding() const;
+
+  /// A cheap summary, with the best trial so far.
+  Progress progress() const;
+  /// The trials so far. Its cost grows with the study.
+  Analysis snapshot() const;
+
+ private:
+  detail::Session& session() const;
+
+  std::unique_ptr<detail::Session> session_;
+};
+
+}  // namespace rung

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <concepts>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+#include "rung/config.hpp"
+#include "rung/result.hpp"
+#include "rung/trial.hpp"
+
+namespace rung {
+
+class Trainable;
+
+namespace detail {
+
+/// Which optional operations a trainable may have. A function's are unknown until it reports.
+struct Abilities {
+  bool is_function = true;
+  bool saves = true;
+  bool exports_model = true;
+};
+
+void run_steps(Trainable& trainable, Trial& trial, Abilities abilities);
+void report_returned(Trial& trial, double value);
+void report_returned(Trial& trial, Result result);
+std::string short_type_name(const std::type_info& type);
+
+template <class F>
+concept TrialFunction = std::invocable<const F&, const Config&, Trial&> ||
+                        std::invocable<const F&, const Config&> || std::invocable<const F&, Trial&>;
+
+template <TrialFunction F>
+auto call_with(const F& function, Trial& trial) {
+  if constexpr (std::invocable<const F&, const Config&, Trial&>) {
+    return function(trial.config(), trial);
+  } else if constexpr (std::invocable<const F&, const Config&>) {
+    return function(trial.config());
+  } else {
+    return function(trial);
+  }
+}
+
+}  // namespace detail
+
+/// Something that learns a step at a time. Each attempt at a trial gets a new object, which lives
+/// on one thread: `setup`, then `restore` if there is a checkpoint, then `step` until it is
+/// stopped or reports `{"done", true}`. Whatever it throws fails that attempt alone.
+class Trainable {
+ public:
+  Trainable() = default;
+  Trainable(const Trainable&) = delete;
+  Trainable& operator=(const Trainable&) = delete;
+  virtual ~Trainable() = default;
+
+  virtual void setup(const Config& /*config*/) {}
+  virtual Result step() = 0;
+
+  /// Override both to allow checkpoints and pausing. `save` is a `Saver`. To resume exactly, it
+  /// must write all that later steps depend on, random generators included.
+  virtual void save(const std::filesystem::path& dir);
+  virtual void restore(const std::filesystem::path& dir);
+
+  /// Override to allow `Export::Model`.
+  virtual void export_model(const std::filesystem::path& dir);
+
+ protected:
+  /// Available from `setup` on.
+  Trial& trial() const;
+
+ private:
+  friend void detail::run_steps(Trainable&, Trial&, detail::Abilities);
+
+  Trial* trial_ = nullptr;
+};
+
+/// What an experiment runs for each trial: `trainable<T>(args...)`, or a function.
+///
+/// A function takes `(const Config&)`, `(Trial&)` or both, and is called from several threads at
+/// once. It returns a number (the objective's metric, or `value` without one), a `Result`, or
+/// nothing if it reports through the `Trial`.
+class AnyTrainable {
+ public:
+  AnyTrainable() = default;
+
+  template <class F>
+    requires(!std::same_as<F, AnyTrainable>) && detail::TrialFunction<F>
+  AnyTrainable(F function)
+      : name_("function"), run_([shared = std::make_shared<F>(std::move(function))](Trial& trial) {
+          if constexpr (std::is_void_v<decltype(detail::call_with(*shared, trial))>) {
+            detail::call_with(*shared, trial);
+          } else {
+            detail::report_returned(trial, detail::call_with(*shared, trial));
+          }
+        }) {}
+
+  /// For a class that is chosen at run time. `make` is called from several threads at once.
+  static AnyTrainable from_factory(std::string name,
+                                   std::function<std::unique_ptr<Trainable>()> make);
+
+  /// A copy under another name, which trial names and directories start with.
+  AnyTrainable named(std::string name) const;
+
+  const std::string& name() const { return name_; }
+  explicit operator bool() const { return static_cast<bool>(run_); }
+  /// Runs one attempt.
+  void operator()(Trial& trial) const { run_(trial); }
+
+ private:
+  template <std::derived_from<Trainable> T, class... Args>
+  friend AnyTrainable trainable(Args... args);
+  friend detail::Abilities abilities_of(const AnyTrainable& any) { return any.abilities_; }
+
+  static AnyTrainable from_class(std::string name, std::function<std::unique_ptr<Trainable>()> make,
+                                 detail::Abilities abilities);
+
+  std::string name_;
+  std::function<void(Trial&)> run_;
+  detail::Abilities abilities_;
+};
+
+/// Makes a `T(args...)` for each attempt. The arguments are copied once and passed as constants:
+/// share a data set with `std::shared_ptr` or `std::cref`.
+template <std::derived_from<Trainable> T, class... Args>
+AnyTrainable trainable(Args... args) {
+  static_assert(std::constructible_from<T, const Args&...>,
+                "rung::trainable<T>(args...) needs a T that overrides step() and takes these args");
+  // A member that is not overridden still has the base's type.
+  using Inherited = void (Trainable::*)(const std::filesystem::path&);
+  constexpr bool inherits_save = requires { requires std::same_as<decltype(&T::save), Inherited>; };
+  constexpr bool inherits_export =
+      requires { requires std::same_as<decltype(&T::export_model), Inherited>; };
+  return AnyTrainable::from_class(
+      detail::short_type_name(typeid(T)),
+      [... held = std::move(args)] { return std::make_unique<T>(held...); },
+      {.is_function = false, .saves = !inherits_save, .exports_model = !inherits_export});
+}
+
+}  // namespace rung

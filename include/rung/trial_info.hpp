@@ -1,0 +1,79 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rung/config.hpp"
+#include "rung/result.hpp"
+
+namespace rung {
+
+/// A trial's number in its experiment, from 0 in order of creation.
+using TrialId = std::int64_t;
+
+enum class TrialStatus { Pending, Running, Paused, Terminated, Error };
+
+/// Why a trial ended.
+enum class StopReason {
+  Completed,  ///< It returned, or reported `done`.
+  Threshold,  ///< `StopOptions::at_least` or `below`.
+  Predicate,  ///< `StopOptions::when`.
+  Plateau,
+  Scheduler,
+  TimeBudget,
+  Failed,
+};
+
+/// Ray's spelling: `PENDING`, `RUNNING`, `PAUSED`, `TERMINATED`, `ERROR`.
+std::string_view to_string(TrialStatus status);
+std::string_view to_string(StopReason reason);
+
+struct CheckpointId {
+  TrialId trial = 0;
+  /// Counts the trial's checkpoints from 0.
+  std::int64_t index = 0;
+
+  friend auto operator<=>(const CheckpointId&, const CheckpointId&) = default;
+};
+
+struct CheckpointInfo {
+  CheckpointId id = {};
+  std::filesystem::path path = {};
+  /// The result that it was saved with.
+  Result result = {};
+};
+
+/// What is known of a trial at one moment.
+struct TrialInfo {
+  TrialId id = 0;
+  /// The id as Ray writes it, such as `5f1c2_00007`: the `trial_id` of results.
+  std::string label = {};
+  std::string name = {};
+  Config config = {};
+  /// For the trial's own randomness. Below 2^31, and derived from the experiment's seed and `id`.
+  std::uint32_t seed = 0;
+  TrialStatus status = TrialStatus::Pending;
+  std::optional<StopReason> stop_reason = {};
+  /// Empty until it reports.
+  Result last_result = {};
+  /// How often it was started: once, plus once for each retry, pause and interruption.
+  int attempts = 0;
+  int num_failures = 0;
+  /// The latest failure, even if a retry then succeeded.
+  std::string error = {};
+  /// Its directory's name inside the experiment's; see `Analysis::dir` and `RunContext::dir`.
+  std::string dir_name = {};
+  /// Those that retention has kept, oldest first.
+  std::vector<CheckpointInfo> checkpoints = {};
+
+  bool is_finished() const {
+    return status == TrialStatus::Terminated || status == TrialStatus::Error;
+  }
+};
+
+}  // namespace rung

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rung/result.hpp"
+
+namespace rung::detail {
+
+struct ResultAccess {
+  static std::vector<Field>& reported(Result& result) { return result.reported_; }
+  static std::optional<Stamp>& stamp(Result& result) { return result.stamp_; }
+  static const std::optional<Stamp>& stamp(const Result& result) { return result.stamp_; }
+};
+
+/// The automatic fields of a result that has been reported.
+const Stamp& stamp_of(const Result& result);
+Stamp& stamp_of(Result& result);
+
+bool is_automatic_field(std::string_view key);
+
+std::vector<std::string> keys_of(const Result& result);
+
+/// Ray's form of a trial id: `5f1c2_00007`.
+std::string trial_label(std::string_view prefix, std::int64_t trial);
+
+/// `checkpoint_000003`.
+std::string checkpoint_dir_name(std::int64_t index);
+
+}  // namespace rung::detail

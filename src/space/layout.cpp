@@ -1,0 +1,162 @@
+#include "space/layout.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "api/paths.hpp"
+#include "rung/error.hpp"
+#include "text/strings.hpp"
+
+namespace rung::detail {
+namespace {
+
+/// What a node depends on to be in use: an option of a grid or a choice, or a condition.
+struct Guard {
+  const Node* node = nullptr;
+  std::size_t option = 0;
+};
+
+class Placer {
+ public:
+  explicit Placer(Layout& layout) : layout_(layout) {}
+
+  void run() {
+    place(layout_.root, {});
+    for (const Node* condition : conditions_) {
+      check_condition(*condition);
+      layout_.condition_paths.push_back(condition->when_path);
+    }
+    for (const std::vector<Guard>& guards : guards_by_dimension_) {
+      layout_.grid_parents.push_back(innermost_grid(guards));
+    }
+    std::vector<std::string>& varied = layout_.varied_paths;
+    std::ranges::sort(varied);
+    varied.erase(std::ranges::unique(varied).begin(), varied.end());
+  }
+
+ private:
+  void place(Node& node, const std::string& path) {
+    node.path = path;
+    node.path_seed = derive_seed(0, path);
+    if (node.kind == Node::Kind::When) {
+      conditions_.push_back(&node);
+    } else {
+      by_path_.emplace(path, &node);
+    }
+    if (node.kind == Node::Kind::Number || node.has_options()) {
+      add_dimension(node);
+    } else if (node.kind == Node::Kind::Computed) {
+      layout_.varied_paths.push_back(path);
+      layout_.has_computed = true;
+    }
+    for (std::size_t i = 0; i < node.children.size(); ++i) {
+      if (node.kind == Node::Kind::Map) {
+        place(node.children[i], join_path(path, node.keys[i]));
+      } else if (node.kind == Node::Kind::List) {
+        place(node.children[i], join_path(path, std::to_string(i)));
+      } else {
+        guards_.push_back({.node = &node, .option = i});
+        place(node.children[i], path);
+        guards_.pop_back();
+      }
+    }
+  }
+
+  void add_dimension(Node& node) {
+    node.dimension = layout_.dimensions.size();
+    // An option shares its path with the choice above it, but must not share its draw.
+    for (const Guard& guard : guards_) {
+      if (guard.node->has_options() && guard.node->path == node.path) {
+        node.path_seed = derive_seed(node.path_seed, guard.option);
+      }
+    }
+    layout_.dimensions.push_back({.index = node.dimension,
+                                  .path = node.path,
+                                  .distribution = node.distribution,
+                                  .num_options = node.children.size(),
+                                  .is_grid = node.kind == Node::Kind::Grid,
+                                  .is_conditional = !guards_.empty()});
+    layout_.nodes.push_back(&node);
+    layout_.varied_paths.push_back(node.path);
+    guards_by_dimension_.push_back(guards_);
+  }
+
+  std::vector<const Node*> nodes_at(const std::string& path) const {
+    std::vector<const Node*> found;
+    for (auto [entry, end] = by_path_.equal_range(path); entry != end; ++entry) {
+      found.push_back(entry->second);
+    }
+    return found;
+  }
+
+  void check_condition(const Node& condition) const {
+    const std::string start =
+        condition.path + ": its condition is on " + in_quotes(condition.when_path);
+    const std::vector<const Node*> parents = nodes_at(condition.when_path);
+    const bool may_be_computed = std::ranges::any_of(by_path_, [&](const auto& entry) {
+      return entry.second->kind == Node::Kind::Computed &&
+             paths_overlap(entry.first, condition.when_path);
+    });
+    if (may_be_computed) {
+      return;
+    }
+    if (parents.empty()) {
+      std::vector<std::string> known;
+      for (const auto& [path, node] : by_path_) {
+        if (!path.empty() && (known.empty() || known.back() != path)) {
+          known.push_back(path);
+        }
+      }
+      throw InputError(start + ", which is not in the space; " +
+                       suggest_names(condition.when_path, known, "parameters"));
+    }
+  }
+
+  /// The options of a grid under which a condition holds, if that can be told in advance.
+  std::optional<GridParent> grid_behind(const Node& condition) const {
+    const std::vector<const Node*> parents = nodes_at(condition.when_path);
+    if (parents.empty() || parents[0]->kind != Node::Kind::Grid ||
+        parents.size() != parents[0]->children.size() + 1) {
+      return std::nullopt;
+    }
+    GridParent parent{.dimension = parents[0]->dimension, .options = {}};
+    for (std::size_t option = 0; option < parents[0]->children.size(); ++option) {
+      const std::optional<Value> value = constant_of(parents[0]->children[option]);
+      if (!value || std::ranges::count(condition.when_values, *value) > 0) {
+        parent.options.push_back(option);
+      }
+    }
+    return parent;
+  }
+
+  std::optional<GridParent> innermost_grid(const std::vector<Guard>& guards) const {
+    for (std::size_t i = guards.size(); i-- > 0;) {
+      const Node& guard = *guards[i].node;
+      if (guard.kind == Node::Kind::Grid) {
+        return GridParent{.dimension = guard.dimension, .options = {guards[i].option}};
+      }
+      if (guard.kind == Node::Kind::When) {
+        if (std::optional<GridParent> parent = grid_behind(guard)) {
+          return parent;
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  Layout& layout_;
+  std::vector<Guard> guards_;
+  std::vector<std::vector<Guard>> guards_by_dimension_;
+  std::vector<const Node*> conditions_;
+  std::multimap<std::string, const Node*> by_path_;
+};
+
+}  // namespace
+
+Layout::Layout(Node tree) : root(std::move(tree)) {
+  Placer(*this).run();
+  whole_grid = GridWalk(*this, nullptr);
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rung/space.hpp"
+
+namespace rung::detail {
+
+/// One part of a space's tree.
+struct Node {
+  enum class Kind { Constant, Number, Grid, Choice, List, Map, When, Computed };
+
+  Kind kind = Kind::Constant;
+  Value constant = {};
+  std::optional<Distribution> distribution = {};
+  /// The options, the items, the values of a map, or the one child of a `When`.
+  std::vector<Node> children = {};
+  /// A map's keys, sorted, one for each child.
+  std::vector<std::string> keys = {};
+  std::string when_path = {};
+  std::vector<Value> when_values = {};
+  std::function<Value(const Config&, Random&)> function = {};
+  int depth = 0;
+
+  // Set when the node is placed in a space.
+  std::string path = {};
+  std::uint64_t path_seed = 0;
+  std::size_t dimension = 0;
+
+  bool has_options() const { return kind == Kind::Grid || kind == Kind::Choice; }
+};
+
+struct SpaceAccess {
+  static const Node& node(const Parameter& parameter) { return *parameter.node_; }
+  static Parameter wrap(Node node) {
+    return Parameter(std::make_shared<const Node>(std::move(node)));
+  }
+  static const Layout& layout(const Space& space) { return *space.layout_; }
+};
+
+bool is_distribution_name(std::string_view name);
+
+/// The value that a node always gives, if it has only one.
+std::optional<Value> constant_of(const Node& node);
+
+/// The forms that `Space::to_value` writes and `Space(const Value&)` reads.
+Value form_of(const Node& node);
+Parameter parameter_from_form(const Value& form, const std::string& path);
+
+}  // namespace rung::detail

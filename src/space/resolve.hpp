@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "api/config_access.hpp"
+#include "space/layout.hpp"
+
+namespace rung::detail {
+
+using Chooser = std::function<double(const Dimension&)>;
+
+/// Turns a space into one config. Values in `fixed`, if it is given, take the place of choices.
+Config resolve(const Layout& layout, const Chooser& choose, std::uint64_t seed,
+               const Value* fixed = nullptr);
+
+/// As `resolve`, drawing at random. Grids are drawn too, unless `grid_options` gives them.
+Config draw(const Layout& layout, std::uint64_t seed, const std::vector<std::size_t>* grid_options,
+            const Value* fixed = nullptr);
+
+/// Tells `observer` what the conditions and computed parameters of a finished config read.
+void note_dependencies(const Layout& layout, const Config& config,
+                       const std::shared_ptr<ReadObserver>& observer);
+
+/// The first option of a grid or a choice that agrees with a value, which may leave parts out.
+std::optional<std::size_t> matching_option(const Node& node, const Value& given);
+
+/// Whether the tree can give exactly this config.
+bool can_give(const Node& root, const Value& config);
+
+}  // namespace rung::detail
