@@ -1,0 +1,69 @@
+# Each directory's *_test.cpp files make one program, DIRECTORY_tests, whose tests carry the
+# directory's name as their label. support/ is linked into all of them, and each file in programs/
+# is a program for tests to start.
+
+find_package(GTest 1.12 REQUIRED CONFIG)
+include(GoogleTest)
+
+add_library(rung_test_settings INTERFACE)
+target_include_directories(rung_test_settings INTERFACE
+  ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(rung_test_settings INTERFACE
+  RUNG_TEST_PROGRAM_DIR="$<TARGET_FILE_DIR:api_tests>"
+  RUNG_TEST_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+# Optimising test code takes far longer than running it.
+target_compile_options(rung_test_settings INTERFACE -O0 -ffp-contract=off)
+target_link_libraries(rung_test_settings INTERFACE
+  rung::rung Boost::headers SQLite::SQLite3 TBB::tbb GTest::gmock)
+
+file(GENERATE OUTPUT precompiled.cpp CONTENT "")
+add_library(rung_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
+target_link_libraries(rung_test_headers PRIVATE rung_test_settings)
+target_precompile_headers(rung_test_headers PRIVATE
+  <gmock/gmock.h> <gtest/gtest.h> <chrono> <filesystem> <fstream> <thread>)
+rung_set_warnings(rung_test_headers)
+
+function(rung_set_up_test_target target)
+  target_link_libraries(${target} PRIVATE rung_test_settings)
+  target_precompile_headers(${target} REUSE_FROM rung_test_headers)
+  rung_set_warnings(${target})
+endfunction()
+
+set(support "")
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+list(FILTER support_sources EXCLUDE REGEX "_test\\.cpp$")
+if(support_sources)
+  set(support rung_test_support)
+  add_library(${support} STATIC ${support_sources})
+  rung_set_up_test_target(${support})
+endif()
+
+add_custom_target(test_programs)
+file(GLOB program_sources CONFIGURE_DEPENDS programs/*.cpp)
+foreach(source IN LISTS program_sources)
+  cmake_path(GET source STEM program)
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE ${support})
+  rung_set_up_test_target(${program})
+  add_dependencies(test_programs ${program})
+endforeach()
+
+add_custom_target(threaded_tests)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+foreach(source IN LISTS test_sources)
+  string(REGEX MATCH "^[^/]+" directory ${source})
+  set(program ${directory}_tests)
+  if(NOT TARGET ${program})
+    add_executable(${program})
+    target_link_libraries(${program} PRIVATE ${support} GTest::gmock_main)
+    rung_set_up_test_target(${program})
+    gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+      PROPERTIES LABELS ${directory})
+    # The tsan test preset names the same directories.
+    if(directory MATCHES "^(executors|output|runtime)$")
+      add_dependencies(threaded_tests ${program})
+    endif()
+  endif()
+  target_sources(${program} PRIVATE ${source})
+endforeach()
+add_dependencies(threaded_tests test_programs)
