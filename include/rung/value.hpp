@@ -62,6 +62,13 @@ class Value {
   Value(const std::vector<T>& items) : data_(List(items.begin(), items.end())) {}
   Value(std::initializer_list<Field> fields);
 
+  // Inlined, these make GCC warn falsely of uninitialised memory in the caller's code.
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other);
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
+
   static Value list(List items);
   /// Sorts the fields by key. Throws `InputError` if a key repeats.
   static Value map(Map fields = {});

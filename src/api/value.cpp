@@ -40,6 +40,19 @@ std::int64_t detail::checked_signed(std::uint64_t number) {
 
 Value::Value(std::initializer_list<Field> fields) : Value(map(fields)) {}
 
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+// `other` may be a part of this value, as in `value = *value.find("a")`, so it is taken out first.
+Value& Value::operator=(const Value& other) { return *this = Value(other); }
+
+Value& Value::operator=(Value&& other) noexcept {
+  Value taken(std::move(other));
+  data_ = std::move(taken.data_);
+  return *this;
+}
+
 Value Value::list(List items) {
   Value value;
   value.data_ = std::move(items);
