@@ -1,0 +1,80 @@
+#include "output/screen.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <string_view>
+#include <utility>
+
+namespace rung::detail {
+namespace {
+
+// From the first cell, tmux would copy each frame into its history: hence the space.
+constexpr std::string_view clear_downwards = "\r \x1b[J\r\x1b[K";
+// A terminal may draw a character wider than it is listed, or shrink just before a frame.
+constexpr std::string_view wrap_off = "\x1b[?7l";
+constexpr std::string_view wrap_on = "\x1b[?7h";
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): rung never sets any.
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+Screen::Screen(std::FILE* stream)
+    : stream_(stream),
+      is_terminal_(isatty(fileno(stream)) == 1 && environment("TERM") != "dumb"),
+      has_colour_(is_terminal_ && environment("NO_COLOR").empty()) {}
+
+std::optional<Area> Screen::area() const {
+  if (!is_terminal_) {
+    return std::nullopt;
+  }
+  if (const pid_t owner = tcgetpgrp(fileno(stream_)); owner > 0 && owner != getpgrp()) {
+    return std::nullopt;
+  }
+  winsize size{};
+  if (ioctl(fileno(stream_), TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) {
+    size.ws_col = 80;
+    size.ws_row = 24;
+  }
+  return Area{.columns = size.ws_col, .rows = size.ws_row - 1U};
+}
+
+void Screen::show(const Lines& kept, Lines table) {
+  if (kept.empty() && table == table_) {
+    return;
+  }
+  std::string out(table_.empty() && table.empty() ? "" : clear_downwards);
+  for (const Line& line : kept) {
+    append(out, line);
+    out += '\n';
+  }
+  if (!table.empty()) {
+    out += wrap_off;
+    for (const Line& line : table) {
+      out += "\r\n";
+      append(out, line);
+    }
+    out.append(wrap_on).append("\r\x1b[").append(std::to_string(table.size())).append("A");
+  }
+  table_ = std::move(table);
+  // One write, so that it does not flicker. A stream that fails is no reason to end a run.
+  std::fwrite(out.data(), 1, out.size(), stream_);
+  std::fflush(stream_);
+}
+
+void Screen::append(std::string& out, const Line& line) const {
+  constexpr auto codes = std::to_array<std::string_view>({"", "1", "2", "32", "33", "31"});
+  if (has_colour_ && line.style != Style::Plain) {
+    out.append("\x1b[").append(codes.at(static_cast<std::size_t>(line.style))).append("m");
+    out.append(line.text).append("\x1b[m");
+  } else {
+    out += line.text;
+  }
+}
+
+}  // namespace rung::detail
