@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "rung/value.hpp"
 
@@ -35,7 +36,7 @@ class Config {
   template <class T>
   T get_or(std::string_view path, T fallback) const {
     const Value* found = find(path);
-    return found != nullptr && !found->is_null() ? found->as<T>(path) : fallback;
+    return found != nullptr && !found->is_null() ? found->as<T>(path) : std::move(fallback);
   }
   std::string get_or(std::string_view path, const char* fallback) const {
     return get_or<std::string>(path, fallback);

@@ -27,8 +27,6 @@ inline constexpr bool is_vector = false;
 template <class T>
 inline constexpr bool is_vector<std::vector<T>> = true;
 
-std::int64_t checked_signed(std::uint64_t number);
-
 }  // namespace detail
 
 /// Null, a boolean, an integer, a real (NaN and the infinities included), text, a list or a map.
@@ -41,25 +39,21 @@ class Value {
   using Map = std::vector<Field>;
 
   Value() = default;
-  Value(std::nullptr_t) {}
+  Value(std::nullptr_t);
   template <std::same_as<bool> T>
-  Value(T flag) : data_(flag) {}
+  Value(T flag) : Value(from_bool(flag)) {}
   template <detail::Integer T>
-  Value(T number) {
-    if constexpr (std::unsigned_integral<T>) {
-      data_ = detail::checked_signed(number);
-    } else {
-      data_ = static_cast<std::int64_t>(number);
-    }
-  }
+  Value(T number)
+      : Value(std::unsigned_integral<T> ? from_unsigned(static_cast<std::uint64_t>(number))
+                                        : from_signed(static_cast<std::int64_t>(number))) {}
   template <std::floating_point T>
-  Value(T number) : data_(static_cast<double>(number)) {}
-  Value(const char* text) : data_(std::string(text)) {}
-  Value(std::string_view text) : data_(std::string(text)) {}
-  Value(std::string text) : data_(std::move(text)) {}
+  Value(T number) : Value(from_real(static_cast<double>(number))) {}
+  Value(const char* text);
+  Value(std::string_view text);
+  Value(std::string text);
   template <class T>
     requires std::convertible_to<const T&, Value>
-  Value(const std::vector<T>& items) : data_(List(items.begin(), items.end())) {}
+  Value(const std::vector<T>& items) : Value(list(List(items.begin(), items.end()))) {}
   Value(std::initializer_list<Field> fields);
 
   // Inlined, these make GCC warn falsely of uninitialised memory in the caller's code.
@@ -71,7 +65,8 @@ class Value {
 
   static Value list(List items);
   /// Sorts the fields by key. Throws `InputError` if a key repeats.
-  static Value map(Map fields = {});
+  static Value map(Map fields);
+  static Value map();
 
   Kind kind() const { return static_cast<Kind>(data_.index()); }
   bool is_null() const { return kind() == Kind::Null; }
@@ -101,6 +96,12 @@ class Value {
   friend bool operator==(const Value& left, const Value& right);
 
  private:
+  // Clang refuses inline code that builds `data_` while `Field` is incomplete.
+  static Value from_bool(bool flag);
+  static Value from_signed(std::int64_t number);
+  static Value from_unsigned(std::uint64_t number);
+  static Value from_real(double number);
+
   bool as_bool(std::string_view name) const;
   std::int64_t as_integer(std::string_view name, std::int64_t low, std::uint64_t high) const;
   double as_real(std::string_view name, long double largest) const;

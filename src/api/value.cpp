@@ -30,14 +30,36 @@ std::optional<std::int64_t> whole(double real) {
 
 }  // namespace
 
-std::int64_t detail::checked_signed(std::uint64_t number) {
+Value Value::from_bool(bool flag) {
+  Value value;
+  value.data_ = flag;
+  return value;
+}
+
+Value Value::from_signed(std::int64_t number) {
+  Value value;
+  value.data_ = number;
+  return value;
+}
+
+Value Value::from_real(double number) {
+  Value value;
+  value.data_ = number;
+  return value;
+}
+
+Value Value::from_unsigned(std::uint64_t number) {
   if (!std::in_range<std::int64_t>(number)) {
     throw InputError("the integer " + std::to_string(number) +
                      " is above 2^63 - 1; store it as text");
   }
-  return static_cast<std::int64_t>(number);
+  return from_signed(static_cast<std::int64_t>(number));
 }
 
+Value::Value(std::nullptr_t) {}
+Value::Value(const char* text) : Value(text != nullptr ? Value(std::string(text)) : Value()) {}
+Value::Value(std::string_view text) : data_(std::string(text)) {}
+Value::Value(std::string text) : data_(std::move(text)) {}
 Value::Value(std::initializer_list<Field> fields) : Value(map(fields)) {}
 
 Value::Value(const Value& other) = default;
@@ -58,6 +80,8 @@ Value Value::list(List items) {
   value.data_ = std::move(items);
   return value;
 }
+
+Value Value::map() { return map(Map()); }
 
 Value Value::map(Map fields) {
   if (!std::ranges::is_sorted(fields, {}, &Field::key)) {

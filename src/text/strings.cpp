@@ -60,8 +60,8 @@ std::string significant(double number, int digits) {
 
 const std::string& local_date(std::int64_t unix_seconds) {
   // Thousands of results share each second.
-  thread_local std::optional<std::int64_t> cached_seconds;
-  thread_local std::string cached;
+  static thread_local std::optional<std::int64_t> cached_seconds;
+  static thread_local std::string cached;
   if (cached_seconds != unix_seconds) {
     const std::time_t time = unix_seconds;
     std::tm parts{};
