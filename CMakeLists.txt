@@ -46,12 +46,17 @@ target_compile_options(rung PRIVATE
   -ffp-contract=off
   # Position-independent code could otherwise not inline its own functions.
   $<$<CXX_COMPILER_ID:GNU,Clang>:-fno-semantic-interposition>)
-set_source_files_properties(src/api/names.cpp PROPERTIES
-  COMPILE_DEFINITIONS RUNG_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(rung PRIVATE RUNG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rung
   PUBLIC nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE $<BUILD_INTERFACE:Boost::headers> SQLite::SQLite3 TBB::tbb)
 rung_set_warnings(rung)
+if(PROJECT_IS_TOP_LEVEL)
+  # The consumer tests build without this, so it hides no missing include.
+  target_precompile_headers(rung PRIVATE
+    <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional>
+    <stop_token> <string> <variant> <vector>)
+endif()
 
 if(RUNG_INSTALL)
   include(cmake/Install.cmake)
