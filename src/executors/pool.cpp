@@ -37,7 +37,7 @@ struct Pool::Waiter {
 Pool::Pool(const Capacity& capacity) : capacity_(completed(capacity)), free_(capacity_) {}
 
 std::int64_t Pool::slots_for(const Resources& request) const {
-  return Ledger(capacity_).room_for(demand_of(request, capacity_));
+  return Stock(capacity_).room_for(demand_of(request, capacity_));
 }
 
 std::optional<Grant> Pool::acquire(const Resources& request, std::stop_token stop) {
@@ -80,7 +80,7 @@ void Pool::serve_waiters() {
     return;
   }
   // One that must go on waiting still claims its share of `spare`, which later ones cannot touch.
-  Ledger spare = free_;
+  Stock spare = free_;
   for (Waiter* waiter : waiters_) {
     waiter->is_served = spare.fits(waiter->demand);
     waiter->gpus = spare.take(waiter->demand);

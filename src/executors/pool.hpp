@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "executors/ledger.hpp"
+#include "executors/stock.hpp"
 #include "rung/resources.hpp"
 
 namespace rung::detail {
@@ -46,7 +46,7 @@ class Pool {
 
   Capacity capacity_;
   mutable std::mutex mutex_;
-  Ledger free_;
+  Stock free_;
   std::vector<Waiter*> waiters_;
 };
 

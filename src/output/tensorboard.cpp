@@ -12,8 +12,8 @@
 #include <optional>
 #include <string_view>
 
-#include "output/crc32c.hpp"
 #include "output/protobuf.hpp"
+#include "text/crc32c.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {

@@ -14,7 +14,7 @@
 #include <set>
 
 #include "api/result_access.hpp"
-#include "output/crc32c.hpp"
+#include "text/crc32c.hpp"
 #include "rung/random.hpp"
 #include "support/scratch_dir.hpp"
 

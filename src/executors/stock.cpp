@@ -1,4 +1,4 @@
-#include "executors/ledger.hpp"
+#include "executors/stock.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -111,7 +111,7 @@ Demand demand_of(const Resources& request, const Capacity& capacity) {
   return demand;
 }
 
-Ledger::Ledger(const Capacity& capacity)
+Stock::Stock(const Capacity& capacity)
     : cpu_(to_units(capacity.cpu.value_or(0))),
       memory_(capacity.memory_bytes.value_or(0)),
       devices_(static_cast<std::size_t>(capacity.gpu.value_or(0)), Demand::one) {
@@ -120,7 +120,7 @@ Ledger::Ledger(const Capacity& capacity)
   }
 }
 
-std::int64_t Ledger::room_for(const Demand& demand) const {
+std::int64_t Stock::room_for(const Demand& demand) const {
   std::int64_t room = std::numeric_limits<std::int64_t>::max();
   const auto limit = [&room](std::int64_t free, std::int64_t wanted) {
     room = wanted > 0 ? std::min(room, free / wanted) : room;
@@ -140,7 +140,7 @@ std::int64_t Ledger::room_for(const Demand& demand) const {
   return room;
 }
 
-std::vector<int> Ledger::take(const Demand& demand) {
+std::vector<int> Stock::take(const Demand& demand) {
   std::vector<int> chosen(demand.devices > 0 ? devices_.size() : 0);
   std::iota(chosen.begin(), chosen.end(), 0);
   std::ranges::sort(chosen, {}, [this](int device) {
@@ -151,7 +151,7 @@ std::vector<int> Ledger::take(const Demand& demand) {
   return chosen;
 }
 
-void Ledger::take(const Demand& demand, const std::vector<int>& devices) {
+void Stock::take(const Demand& demand, const std::vector<int>& devices) {
   const auto draw = [](std::int64_t& free, std::int64_t wanted) { free -= std::min(free, wanted); };
   for (const int device : devices) {
     draw(devices_[static_cast<std::size_t>(device)], demand.of_each_device);
@@ -163,7 +163,7 @@ void Ledger::take(const Demand& demand, const std::vector<int>& devices) {
   }
 }
 
-void Ledger::give_back(const Demand& demand, const std::vector<int>& devices) {
+void Stock::give_back(const Demand& demand, const std::vector<int>& devices) {
   cpu_ += demand.cpu;
   memory_ += demand.memory;
   for (const auto& [position, amount] : demand.custom) {

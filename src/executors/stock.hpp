@@ -29,9 +29,9 @@ void check_capacity(const Capacity& capacity);
 Demand demand_of(const Resources& request, const Capacity& capacity);
 
 /// What is free of a capacity.
-class Ledger {
+class Stock {
  public:
-  explicit Ledger(const Capacity& capacity);
+  explicit Stock(const Capacity& capacity);
 
   /// How many such demands fit; the largest integer if it asks for nothing.
   std::int64_t room_for(const Demand& demand) const;

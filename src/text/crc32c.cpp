@@ -1,4 +1,4 @@
-#include "output/crc32c.hpp"
+#include "text/crc32c.hpp"
 
 #include <array>
 #include <boost/endian/conversion.hpp>

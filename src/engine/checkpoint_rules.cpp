@@ -1,0 +1,53 @@
+#include "engine/checkpoint_rules.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "api/result_access.hpp"
+
+namespace rung::detail {
+
+bool is_checkpoint_due(const CheckpointOptions& options, const Course& course, const Result& result,
+                       bool ends_trial) {
+  const Totals& totals = stamp_of(result).totals;
+  const std::int64_t every = options.every_iterations;
+  // Crossing a multiple, not landing on it: a trial may count in strides, or lack a saver just
+  // then.
+  return (every > 0 && totals.iteration / every > course.saved_iteration / every) ||
+         (options.every_seconds &&
+          totals.seconds - course.saved_seconds >= *options.every_seconds) ||
+         (options.at_end && ends_trial) ||
+         (course.must_save && result.step() >= course.judged_step) ||
+         result.number("should_checkpoint").value_or(0) > 0;
+}
+
+std::vector<event::Pruned> surplus_checkpoints(const CheckpointOptions& options,
+                                               const Ledger& ledger, TrialId trial) {
+  const std::vector<CheckpointInfo>& all = ledger.trial(trial).checkpoints;
+  if (!options.keep || std::ssize(all) <= *options.keep) {
+    return {};
+  }
+  const auto score_of = [&](const CheckpointInfo* checkpoint) {
+    return options.rank_by.score(checkpoint->result).value_or(std::nan(""));
+  };
+  // Newest first, so that the stable sort prefers the newer among equals.
+  std::vector<const CheckpointInfo*> ranked;
+  for (std::size_t i = all.size(); i-- > 0;) {
+    ranked.push_back(&all[i]);
+  }
+  if (!options.rank_by.empty()) {
+    std::ranges::stable_sort(ranked, outranks, score_of);
+  }
+  std::vector<event::Pruned> surplus;
+  for (auto candidate = ranked.begin() + *options.keep; candidate != ranked.end(); ++candidate) {
+    const CheckpointInfo& checkpoint = **candidate;
+    if (&checkpoint != &all.back() && !ledger.is_held(checkpoint.id) &&
+        checkpoint.path != options.restore) {
+      surplus.push_back({.index = checkpoint.id.index, .path = checkpoint.path});
+    }
+  }
+  return surplus;
+}
+
+}  // namespace rung::detail

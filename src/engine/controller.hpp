@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "engine/journal.hpp"
+#include "engine/read_watch.hpp"
+#include "engine/stamper.hpp"
+
+namespace rung::detail {
+
+/// An attempt to be run.
+struct Launch {
+  TrialId trial = 0;
+  std::string name;
+  std::string dir_name;
+  Config config;
+  std::uint32_t seed = 0;
+  int attempt = 0;
+  std::int64_t created_seq = 0;
+  event::Started start;
+  /// What to load first: a checkpoint of the experiment's, the user's, or nothing.
+  std::optional<std::filesystem::path> restore_dir;
+  std::optional<CheckpointId> checkpoint;
+};
+
+/// Nothing can start until something else happens.
+struct Idle {};
+
+/// What a free slot is to do.
+using Turn = std::variant<Idle, Launch, Requisition>;
+
+/// What an attempt is to do after a report, in this order.
+struct Orders {
+  /// The result ends the trial: write the exports.
+  bool ends_trial = false;
+  /// Write the checkpoint with this index, then call `saved`.
+  std::optional<std::int64_t> checkpoint;
+  /// Whether to carry on without it, if the trainable turns out not to save.
+  bool is_checkpoint_optional = false;
+  bool leave = false;
+  bool leave_once_saved = false;
+};
+
+/// How an attempt ended without an error.
+enum class Exit {
+  /// Of its own accord.
+  Returned,
+  /// Because it was told to.
+  Dismissed,
+};
+
+/// Makes every decision of a run, and records it as events. It has no I/O, clock or threads: a
+/// driver says what happened and when, and stores what is in the journal's outbox after each call.
+/// A kill may then fall between any two calls. After an exception it must not be used again.
+class Controller {
+ public:
+  Controller(const Plan& plan, Journal& journal);
+
+  /// Begins a run, or takes over a replayed one.
+  void open(Origin origin, std::int64_t unix_seconds);
+  /// Once nothing runs.
+  void close();
+  /// The seconds that the experiment has run. To be called before each other call.
+  void advance(double now);
+  /// Lets nothing more start, and has running trials leave.
+  void halt(EndReason reason);
+  std::optional<EndReason> halted() const { return halted_; }
+
+  Turn next();
+  void admit(Proposal proposal);
+  void enqueue(Config point);
+
+  Stamper stamper(TrialId id) const;
+  /// `result` has been stamped.
+  Orders report(TrialId id, Result result, bool can_save);
+  void saved(TrialId id);
+  void leave(TrialId id, Exit exit);
+  void fail(TrialId id, const std::string& error);
+  /// The launch's checkpoint cannot be read. The trial goes back to the queue without it.
+  void lose_checkpoint(const Launch& launch, const std::string& why);
+  void warn(event::Warned warning);
+
+  /// Running trials that the scheduler has stopped since the last call.
+  std::vector<TrialId> take_dismissed() { return std::exchange(dismissed_, {}); }
+
+ private:
+  /// What is known of a running attempt, and not worth storing.
+  struct Running {
+    bool is_from_scratch = false;
+    bool has_offered_saver = false;
+  };
+
+  void record(TrialId id, Event::What what) { journal_.record(now_, id, std::move(what)); }
+  void warn_all(std::vector<event::Warned> warnings);
+  void settle();
+  void perform(std::vector<Action> actions);
+  void check(const Action& action) const;
+  void restart(TrialId id);
+
+  std::optional<TrialId> choose(bool& wants_new) const;
+  event::Started starting_point(TrialId id) const;
+  Launch launch(TrialId id);
+
+  Orders orders_for(TrialId id, const Result& result, bool ends, Decision decision,
+                    bool can_save) const;
+  bool is_saved(TrialId id) const;
+  bool has_ignored_pause(TrialId id, Exit exit) const;
+  void set_aside(TrialId id);
+  void take_over(TrialId id);
+  void end(TrialId id, StopReason reason);
+  void record_failure(TrialId id, const std::string& error, bool is_final);
+
+  const Plan& plan_;
+  const Experiment& experiment_;
+  Journal& journal_;
+  const Ledger& ledger_;
+  ReadWatch read_watch_;
+
+  double now_ = 0;
+  /// The Unix time at which `now_` would have been zero.
+  double epoch_ = 0;
+  std::optional<EndReason> halted_;
+  std::unordered_map<TrialId, Running> running_;
+  std::vector<TrialId> dismissed_;
+  /// The searcher asked to wait for an event after this one.
+  std::int64_t searcher_waits_at_ = -1;
+  bool has_tried_to_unblock_ = false;
+};
+
+}  // namespace rung::detail

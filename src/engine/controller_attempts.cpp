@@ -1,0 +1,233 @@
+// The controller's dealings with one attempt, from its launch to its end.
+
+#include "api/result_access.hpp"
+#include "engine/checkpoint_rules.hpp"
+#include "engine/controller.hpp"
+#include "text/strings.hpp"
+
+namespace rung::detail {
+namespace {
+
+constexpr std::size_t max_error_bytes = std::size_t{64} << 10U;
+
+}  // namespace
+
+event::Started Controller::starting_point(TrialId id) const {
+  const Course& course = ledger_.course(id);
+  if (plan_.is_hosted && course.step > course.base_step) {
+    return {.step = course.step, .totals = stamp_of(ledger_.trial(id).last_result).totals};
+  }
+  const CheckpointInfo* checkpoint = ledger_.starting_checkpoint(id);
+  if (checkpoint == nullptr) {
+    return {.step = course.base_step, .totals = plan_.restore_totals};
+  }
+  return {.step = checkpoint->id == course.borrowed ? course.base_step : checkpoint->result.step(),
+          .totals = stamp_of(checkpoint->result).totals};
+}
+
+Launch Controller::launch(TrialId id) {
+  const TrialInfo& trial = ledger_.trial(id);
+  Launch launch{.trial = id,
+                .name = trial.name,
+                .dir_name = trial.dir_name,
+                .config = read_watch_.watched(trial.config),
+                .seed = trial.seed,
+                .attempt = trial.attempts + 1,
+                .created_seq = ledger_.course(id).created_seq,
+                .start = starting_point(id),
+                .restore_dir = std::nullopt,
+                .checkpoint = std::nullopt};
+  if (const CheckpointInfo* checkpoint = ledger_.starting_checkpoint(id)) {
+    launch.restore_dir = checkpoint->path;
+    launch.checkpoint = checkpoint->id;
+  } else if (!experiment_.checkpoints.restore.empty()) {
+    launch.restore_dir = experiment_.checkpoints.restore;
+  }
+  running_[id] = {.is_from_scratch = !launch.checkpoint};
+  has_tried_to_unblock_ = false;
+  record(id, launch.start);
+  settle();
+  return launch;
+}
+
+Stamper Controller::stamper(TrialId id) const {
+  return {id, ledger_.trial(id).attempts, starting_point(id), ledger_.origins().back(),
+          plan_.abilities.is_function};
+}
+
+Orders Controller::report(TrialId id, Result result, bool can_save) {
+  const TrialInfo& trial = ledger_.trial(id);
+  const Course& course = ledger_.course(id);
+  const bool is_new_step = result.step() > course.judged_step;
+  if (can_save) {
+    running_[id].has_offered_saver = true;
+  }
+  std::optional<StopReason> stop = course.stop && result.step() >= course.stop_step
+                                       ? course.stop
+                                       : journal_.stop_rules().check(trial, result, is_new_step);
+  if (!stop && halted_ == EndReason::TimeBudget) {
+    stop = StopReason::TimeBudget;
+  }
+  std::optional<Decision> decision;
+  if (!stop && is_new_step) {
+    decision = journal_.scheduler().decide(trial, result, ledger_);
+    if (decision == Decision::Stop) {
+      stop = StopReason::Scheduler;
+    }
+  }
+  Orders orders =
+      orders_for(id, result, stop.has_value(), decision.value_or(Decision::Continue), can_save);
+  Stamp& stamp = stamp_of(result);
+  stamp.done = stop.has_value();
+  if (orders.checkpoint && plan_.abilities.is_function) {
+    stamp.checkpoint = *orders.checkpoint;
+  }
+  record(id, event::Reported{.result = std::move(result), .decision = decision, .stop = stop});
+  const std::int64_t reported_at = ledger_.seq();
+  settle();
+  if (ledger_.seq() != reported_at) {
+    // The scheduler's actions may have been for this very trial.
+    orders = orders_for(id, trial.last_result, course.must_end(), Decision::Continue, can_save);
+  }
+  warn_all(journal_.key_watch().take_due(now_, false));
+  return orders;
+}
+
+Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decision decision,
+                              bool can_save) const {
+  const Course& course = ledger_.course(id);
+  const bool takes_orders = !ends && result.step() >= course.judged_step;
+  const bool restarts = takes_orders && course.restart;
+  const auto is_told = [&](Decision kind) {
+    return takes_orders && !restarts && (course.pause == kind || decision == kind);
+  };
+  const bool pauses = is_told(Decision::Pause);
+  const bool yields = is_told(Decision::Yield);
+
+  Orders orders;
+  orders.ends_trial = ends;
+  // A function may bring a saver with a later report; a class that has none never will.
+  orders.leave = ends || restarts || halted_ || (pauses && !plan_.abilities.is_function);
+  orders.leave_once_saved = can_save && (pauses || yields);
+  if (can_save && !plan_.is_hosted) {
+    const bool must = pauses || is_checkpoint_due(experiment_.checkpoints, course, result, ends);
+    if (must || yields || (halted_ && !ends && plan_.is_stored())) {
+      orders.checkpoint = course.next_checkpoint;
+      orders.is_checkpoint_optional = !must;
+    }
+  }
+  return orders;
+}
+
+void Controller::saved(TrialId id) {
+  record(id, event::Saved{ledger_.course(id).next_checkpoint});
+  settle();
+}
+
+bool Controller::is_saved(TrialId id) const {
+  return plan_.is_hosted || (ledger_.starting_checkpoint(id) != nullptr &&
+                             starting_point(id).step == ledger_.course(id).step);
+}
+
+bool Controller::has_ignored_pause(TrialId id, Exit exit) const {
+  const Course& course = ledger_.course(id);
+  if (plan_.is_hosted || course.pause != Decision::Pause || running_.at(id).has_offered_saver ||
+      !ledger_.trial(id).checkpoints.empty()) {
+    return false;
+  }
+  if (!plan_.abilities.is_function) {
+    return course.has_caught_up() && !course.must_end() && !course.restart;
+  }
+  return course.step > course.pause_step && (exit == Exit::Returned || course.must_end());
+}
+
+void Controller::leave(TrialId id, Exit exit) {
+  const Course& course = ledger_.course(id);
+  if (has_ignored_pause(id, exit)) {
+    record_failure(id,
+                   "the scheduler paused this trial, but it never saves a checkpoint; " +
+                       std::string(plan_.abilities.is_function ? "pass a saver to Trial::report"
+                                                               : "override save() and restore()"),
+                   true);
+  } else if (exit == Exit::Returned || course.must_end() || (course.stop && !halted_)) {
+    end(id, course.stop.value_or(StopReason::Completed));
+  } else if (halted_ == EndReason::TimeBudget) {
+    end(id, StopReason::TimeBudget);
+  } else {
+    set_aside(id);
+  }
+  settle();
+}
+
+void Controller::set_aside(TrialId id) {
+  const Course& course = ledger_.course(id);
+  running_.erase(id);
+  if (course.has_caught_up() && course.restart) {
+    restart(id);
+  } else if (course.has_caught_up() && course.pause != Decision::Continue && is_saved(id)) {
+    record(id, event::Paused{});
+  } else {
+    record(id, event::Interrupted{});
+  }
+}
+
+/// Does what the attempt of a killed driver was about to do, if that needs no trainable.
+void Controller::take_over(TrialId id) {
+  const Course& course = ledger_.course(id);
+  const Result& last = ledger_.trial(id).last_result;
+  const CheckpointOptions& options = experiment_.checkpoints;
+  const bool has_reported = !last.empty() && last.attempt() == ledger_.trial(id).attempts;
+  const bool owes_checkpoint = has_reported && plan_.abilities.saves && !is_saved(id) &&
+                               is_checkpoint_due(options, course, last, course.must_end());
+  // Exports come before the last checkpoint, so they are done if it is.
+  const bool owes_exports = course.must_end() && !options.exports.empty() && !is_saved(id);
+  if (owes_checkpoint || owes_exports) {
+    record(id, event::Interrupted{});
+  } else if (course.must_end()) {
+    end(id, course.stop.value_or(StopReason::Completed));
+  } else {
+    set_aside(id);
+  }
+}
+
+void Controller::end(TrialId id, StopReason reason) {
+  const auto attempt = running_.extract(id);
+  record(id, event::Ended{reason});
+  if (attempt && attempt.mapped().is_from_scratch && reason != StopReason::TimeBudget) {
+    read_watch_.count_chance(ledger_.trial(id).config);
+    warn_all(read_watch_.take_due(false));
+  }
+}
+
+void Controller::fail(TrialId id, const std::string& error) {
+  const int allowed = experiment_.failures.max_failures;
+  record_failure(id, error, allowed >= 0 && ledger_.trial(id).num_failures >= allowed);
+  settle();
+}
+
+void Controller::record_failure(TrialId id, const std::string& error, bool is_final) {
+  running_.erase(id);
+  record(id, event::Failed{.error = std::string(cut(error, max_error_bytes)),
+                           .is_final = is_final,
+                           .unix_seconds = static_cast<std::int64_t>(epoch_ + now_)});
+  if (experiment_.failures.fail_fast) {
+    halt(EndReason::FailFast);
+  }
+}
+
+void Controller::lose_checkpoint(const Launch& launch, const std::string& why) {
+  const CheckpointId id = launch.checkpoint.value_or(CheckpointId());
+  running_.erase(launch.trial);
+  record(launch.trial, event::Interrupted{});
+  if (ledger_.find_checkpoint(id) != nullptr) {
+    const std::string name = checkpoint_dir_name(id.index) + " of " + ledger_.trial(id.trial).name;
+    warn(
+        {.subject = "lost " + name,
+         .text = name + " is damaged (" + why + "); falling back on the one before, or the start"});
+    // Without a path, what is left of it stays on the disk.
+    record(id.trial, event::Pruned{.index = id.index, .path = {}});
+  }
+  settle();
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "rung/progress.hpp"
+#include "rung/scheduler.hpp"
+#include "rung/trial_info.hpp"
+
+namespace rung::detail {
+
+inline constexpr TrialId no_trial = -1;
+
+/// Where a trial's config came from.
+enum class Source { Searcher, Point, Enqueued };
+
+namespace event {
+
+/// A driver took the experiment over.
+struct Opened {
+  std::shared_ptr<const Origin> origin;
+  std::int64_t unix_seconds = 0;
+};
+
+struct Closed {
+  EndReason reason = EndReason::Finished;
+};
+
+struct Enqueued {
+  Config point;
+};
+
+/// The searcher has no more configs.
+struct Exhausted {};
+
+struct Warned {
+  /// Each subject is warned of once.
+  std::string subject;
+  std::string text;
+};
+
+struct Created {
+  Source source = Source::Searcher;
+  Config config;
+  Value note;
+  std::string name;
+  std::string dir_name;
+};
+
+/// An attempt begins, with this many steps behind it.
+struct Started {
+  std::int64_t step = 0;
+  Totals totals;
+};
+
+struct Reported {
+  Result result;
+  /// Unset if the scheduler was not asked.
+  std::optional<Decision> decision;
+  std::optional<StopReason> stop;
+};
+
+/// A checkpoint of the trial's last result is on the disk.
+struct Saved {
+  std::int64_t index = 0;
+};
+
+struct Pruned {
+  std::int64_t index = 0;
+  /// Not stored.
+  std::filesystem::path path;
+};
+
+struct Paused {};
+
+/// The attempt was cut off from outside, and the trial goes on as if nothing had happened.
+struct Interrupted {};
+
+/// The trial followed `Action::restart`. Its later steps have this config.
+struct Restarted {
+  std::int64_t step = 0;
+  Config config;
+};
+
+struct Failed {
+  std::string error;
+  bool is_final = true;
+  std::int64_t unix_seconds = 0;
+};
+
+struct Ended {
+  StopReason reason = StopReason::Completed;
+};
+
+struct Acted {
+  Action action;
+};
+
+}  // namespace event
+
+/// One thing that happened. An experiment's state is a function of its events alone.
+struct Event {
+  /// The position of an alternative is its `kind` in the store, so new ones go at the end.
+  using What = std::variant<event::Opened, event::Closed, event::Enqueued, event::Exhausted,
+                            event::Warned, event::Created, event::Started, event::Reported,
+                            event::Saved, event::Pruned, event::Paused, event::Interrupted,
+                            event::Restarted, event::Failed, event::Ended, event::Acted>;
+
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(&what);
+  }
+
+  /// From 1, without gaps.
+  std::int64_t seq = 0;
+  /// Seconds that the experiment had run, summed over its drivers.
+  double time = 0;
+  TrialId trial = no_trial;
+  /// The `seq` of the same trial's event before this one, or 0.
+  std::int64_t previous = 0;
+  What what;
+};
+
+/// The state of a method that cannot be rebuilt from events, as it was after the event `seq`.
+struct MethodState {
+  std::int64_t seq = 0;
+  std::string bytes;
+};
+
+struct MethodStates {
+  std::optional<MethodState> scheduler;
+  std::optional<MethodState> searcher;
+};
+
+/// What is stored together or not at all.
+struct Batch {
+  bool empty() const { return events.empty() && !states.scheduler && !states.searcher; }
+  /// Moves a later batch onto the end, leaving it empty.
+  void absorb(Batch& later);
+  void clear();
+
+  std::vector<Event> events;
+  MethodStates states;
+  /// Roughly the memory that the events take.
+  std::size_t bytes = 0;
+};
+
+std::size_t weight_of(const Value& value);
+std::size_t weight_of(const Result& result);
+std::size_t weight_of(const Event& event);
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace rung::detail

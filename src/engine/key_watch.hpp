@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/events.hpp"
+#include "rung/experiment.hpp"
+
+namespace rung::detail {
+
+/// Notices result fields that an experiment relies on and that no trial reports.
+class KeyWatch {
+ public:
+  KeyWatch(const Experiment& experiment, const Scheduler& scheduler);
+
+  void see(const Result& result, double time);
+
+  /// A key that looks misspelt is due at once. Others may only be reported now and then, so they
+  /// get until the hundredth result, a minute after the first, or the end of the run.
+  std::vector<event::Warned> take_due(double time, bool is_last_chance);
+
+ private:
+  struct Wanted {
+    std::string key;
+    std::string role;
+    bool looks_misspelt = false;
+  };
+
+  void want(const std::string& key, std::string role);
+
+  std::vector<Wanted> missing_;
+  std::vector<std::string> seen_;
+  std::int64_t results_ = 0;
+  double first_time_ = 0;
+};
+
+}  // namespace rung::detail

@@ -1,0 +1,341 @@
+#include "engine/ledger.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "api/result_access.hpp"
+#include "rung/error.hpp"
+
+namespace rung::detail {
+namespace {
+
+constexpr std::size_t position(TrialId id) { return static_cast<std::size_t>(id); }
+
+std::int64_t saturating_sum(std::int64_t left, std::int64_t right) {
+  return left + std::min(right, std::numeric_limits<std::int64_t>::max() - left);
+}
+
+void order_stop(Course& course, StopReason reason, std::int64_t step) {
+  course.stop_step = course.stop ? std::min(course.stop_step, step) : step;
+  course.stop = course.stop.value_or(reason);
+}
+
+void order_pause(Course& course, Decision kind) {
+  if (course.pause != Decision::Pause) {
+    course.pause = kind;
+    course.pause_step = course.judged_step;
+  }
+}
+
+void mark_saved(Course& course, const Totals& totals) {
+  course.saved_iteration = totals.iteration;
+  course.saved_seconds = totals.seconds;
+}
+
+}  // namespace
+
+Ledger::Ledger(const Plan& plan, Quota quota) : plan_(plan), quota_(quota) {}
+
+void Ledger::apply(const Event& event) {
+  seq_ = event.seq;
+  time_ = event.time;
+  apply_to_experiment(event);
+  if (event.trial == no_trial) {
+    return;
+  }
+  const bool is_new = event.as<event::Created>() != nullptr;
+  if (is_new) {
+    trials_.emplace_back();
+    courses_.emplace_back().created_seq = event.seq;
+  }
+  TrialInfo& info = trials_.at(position(event.trial));
+  Course& course = courses_[position(event.trial)];
+  const TrialStatus before = info.status;
+  fold(info, event, plan_.identity);
+  if (is_new) {
+    enter(event.trial, event);
+  } else if (info.status != before) {
+    exit(event.trial, before);
+    enter(event.trial, event);
+  }
+  course.last_seq = event.seq;
+  apply_to_course(course, event);
+}
+
+void Ledger::apply_to_experiment(const Event& event) {
+  const auto update = Overloaded{
+      [&](const event::Opened& opened) {
+        origins_.push_back(opened.origin);
+        end_reason_.reset();
+      },
+      [&](const event::Closed& closed) { end_reason_ = closed.reason; },
+      [&](const event::Enqueued& enqueued) { enqueued_.push_back(enqueued.point); },
+      [&](const event::Exhausted& /*exhausted*/) { is_exhausted_ = true; },
+      [&](const event::Warned& warned) {
+        subjects_.insert(warned.subject);
+        warnings_.push_back(warned.text);
+      },
+      [&](const event::Created& created) {
+        switch (created.source) {
+          case Source::Searcher: ++searched_; break;
+          case Source::Point: ++points_used_; break;
+          case Source::Enqueued: enqueued_.pop_front(); break;
+        }
+      },
+      [](const auto& /*of_a_trial*/) {},
+  };
+  std::visit(update, event.what);
+}
+
+void Ledger::apply_to_course(Course& course, const Event& event) {
+  const TrialInfo& info = trials_[position(event.trial)];
+  const auto update = Overloaded{
+      [&](const event::Started& started) {
+        course.step = started.step;
+        mark_saved(course, started.totals);
+      },
+      [&](const event::Reported& reported) { take_report(course, reported); },
+      [&](const event::Saved& saved) {
+        course.next_checkpoint = saved.index + 1;
+        course.must_save = course.must_save && !course.has_caught_up();
+        mark_saved(course, stamp_of(info.last_result).totals);
+        release(std::exchange(course.borrowed, std::nullopt));
+        prunable_.push_back(event.trial);
+      },
+      [&](const event::Paused& /*paused*/) { course.pause = Decision::Continue; },
+      [&](const event::Restarted& restarted) {
+        release(std::exchange(course.borrowed, course.restart->from));
+        course.restart.reset();
+        course.step = course.base_step = restarted.step;
+        course.first_usable_checkpoint = course.next_checkpoint;
+        course.pause = Decision::Continue;
+        course.must_save = false;
+      },
+      [&](const event::Acted& acted) { take_order(course, acted.action); },
+      [](const auto& /*other*/) {},
+  };
+  std::visit(update, event.what);
+  if (info.is_finished()) {
+    drop_restart(course);
+    release(std::exchange(course.borrowed, std::nullopt));
+  }
+}
+
+void Ledger::take_report(Course& course, const event::Reported& reported) {
+  course.step = reported.result.step();
+  if (course.step > course.judged_step) {
+    course.judged_step = course.step;
+    ++results_;
+  }
+  if (reported.stop) {
+    order_stop(course, *reported.stop, course.step);
+  }
+  const Decision decision = reported.decision.value_or(Decision::Continue);
+  if (decision == Decision::Pause || decision == Decision::Yield) {
+    order_pause(course, decision);
+  }
+}
+
+void Ledger::take_order(Course& course, const Action& action) {
+  switch (action.kind) {
+    case Action::Kind::Pause:
+      if (trial(action.trial).status == TrialStatus::Running) {
+        order_pause(course, Decision::Pause);
+      }
+      break;
+    case Action::Kind::Resume: course.pause = Decision::Continue; break;
+    case Action::Kind::Stop: order_stop(course, StopReason::Scheduler, course.judged_step); break;
+    case Action::Kind::Checkpoint: course.must_save = true; break;
+    case Action::Kind::Restart:
+      drop_restart(course);
+      course.restart = std::make_unique<const Action>(action);
+      if (action.from) {
+        loans_.insert(*action.from);
+      }
+      break;
+    case Action::Kind::Pin: pins_.insert(action.from.value_or(CheckpointId())); break;
+    case Action::Kind::Unpin:
+      pins_.erase(action.from.value_or(CheckpointId()));
+      prunable_.push_back(action.trial);
+      break;
+  }
+}
+
+void Ledger::release(std::optional<CheckpointId> loan) {
+  if (loan) {
+    loans_.erase(loans_.find(*loan));
+    prunable_.push_back(loan->trial);
+  }
+}
+
+void Ledger::drop_restart(Course& course) {
+  if (course.restart) {
+    release(course.restart->from);
+    course.restart.reset();
+  }
+}
+
+void Ledger::enter(TrialId id, const Event& event) {
+  const TrialStatus status = trials_[position(id)].status;
+  Course& course = courses_[position(id)];
+  ++counts_.at(static_cast<std::size_t>(status));
+  course.waiting_since = event.seq;
+  if (status == TrialStatus::Pending) {
+    course.tier = Tier::Returning;
+    if (event.as<event::Created>() != nullptr) {
+      course.tier = Tier::New;
+    } else if (event.as<event::Interrupted>() != nullptr) {
+      course.tier = Tier::Interrupted;
+    }
+    course.failed_among = event.as<event::Failed>() != nullptr ? size() : 0;
+    queue_.emplace(std::pair(course.tier, event.seq), id);
+  } else if (status == TrialStatus::Paused) {
+    course.tier = Tier::Returning;
+    paused_.emplace(event.seq, id);
+  } else if (status == TrialStatus::Running) {
+    running_.insert(id);
+  } else if (status == TrialStatus::Terminated && is_better(id, best_terminated_)) {
+    best_terminated_ = id;
+  }
+}
+
+void Ledger::exit(TrialId id, TrialStatus status) {
+  const Course& course = courses_[position(id)];
+  --counts_.at(static_cast<std::size_t>(status));
+  if (status == TrialStatus::Pending) {
+    queue_.erase({course.tier, course.waiting_since});
+  } else if (status == TrialStatus::Paused) {
+    paused_.erase(course.waiting_since);
+  } else {
+    running_.erase(id);
+  }
+}
+
+bool Ledger::is_better(TrialId id, std::optional<TrialId> other) const {
+  const Objective& objective = plan_.experiment.objective;
+  const auto score_of = [&](TrialId which) {
+    return objective.score(trial(which).last_result).value_or(std::nan(""));
+  };
+  const double score = score_of(id);
+  if (objective.empty() || std::isnan(score)) {
+    return false;
+  }
+  return !other || score > score_of(*other) || (score == score_of(*other) && id < *other);
+}
+
+const TrialInfo& Ledger::trial(TrialId id) const {
+  if (id < 0 || id >= size()) {
+    throw InputError("there is no trial " + std::to_string(id) + "; " + std::to_string(size()) +
+                     " have been created");
+  }
+  return trials_[position(id)];
+}
+
+std::int64_t Ledger::count(TrialStatus status) const {
+  return counts_.at(static_cast<std::size_t>(status));
+}
+
+std::vector<TrialId> Ledger::ids(TrialStatus status) const {
+  std::vector<TrialId> found;
+  const auto add_all = [&](const auto& waiting) {
+    for (const auto& entry : waiting) {
+      found.push_back(entry.second);
+    }
+  };
+  if (status == TrialStatus::Pending) {
+    add_all(queue_);
+  } else if (status == TrialStatus::Paused) {
+    add_all(paused_);
+  } else if (status == TrialStatus::Running) {
+    found.assign(running_.begin(), running_.end());
+  } else {
+    for (const TrialInfo& info : trials_) {
+      if (info.status == status) {
+        found.push_back(info.id);
+      }
+    }
+  }
+  return found;
+}
+
+std::optional<std::int64_t> Ledger::trials_to_come() const {
+  const std::int64_t given = saturating_sum(
+      std::ssize(enqueued_), std::max<std::int64_t>(quota_.points - points_used_, 0));
+  if (is_exhausted_) {
+    return given;
+  }
+  if (!quota_.searched) {
+    return std::nullopt;
+  }
+  return saturating_sum(given, std::max<std::int64_t>(*quota_.searched - searched_, 0));
+}
+
+std::optional<TrialId> Ledger::first_queued() const {
+  return queue_.empty() ? std::nullopt : std::optional(queue_.begin()->second);
+}
+
+std::optional<TrialId> Ledger::longest_paused() const {
+  return paused_.empty() ? std::nullopt : std::optional(paused_.begin()->second);
+}
+
+std::pair<Source, std::int64_t> Ledger::next_source() const {
+  if (!enqueued_.empty()) {
+    return {Source::Enqueued, 0};
+  }
+  return points_used_ < quota_.points ? std::pair(Source::Point, points_used_)
+                                      : std::pair(Source::Searcher, searched_);
+}
+
+const CheckpointInfo* Ledger::find_checkpoint(CheckpointId id) const {
+  const std::vector<CheckpointInfo>& kept = trial(id.trial).checkpoints;
+  const auto found = std::ranges::lower_bound(kept, id, {}, &CheckpointInfo::id);
+  return found != kept.end() && found->id == id ? &*found : nullptr;
+}
+
+const CheckpointInfo* Ledger::starting_checkpoint(TrialId id) const {
+  const std::vector<CheckpointInfo>& own = trial(id).checkpoints;
+  const Course& its = course(id);
+  if (!own.empty() && own.back().id.index >= its.first_usable_checkpoint) {
+    return &own.back();
+  }
+  return its.borrowed ? find_checkpoint(*its.borrowed) : nullptr;
+}
+
+Progress Ledger::progress(double now) const {
+  Progress progress{.pending = count(TrialStatus::Pending),
+                    .paused = count(TrialStatus::Paused),
+                    .terminated = count(TrialStatus::Terminated),
+                    .errors = count(TrialStatus::Error),
+                    .results = results_,
+                    .elapsed_seconds = now,
+                    .end_reason = end_reason_};
+  std::optional<TrialId> best = best_terminated_;
+  for (const auto status : {TrialStatus::Running, TrialStatus::Paused, TrialStatus::Pending}) {
+    for (const TrialId id : ids(status)) {
+      best = is_better(id, best) ? id : best;
+      if (status == TrialStatus::Running) {
+        progress.running.push_back(trial(id));
+      }
+    }
+  }
+  if (best) {
+    progress.best = trial(*best);
+  }
+  const std::int64_t ended = progress.terminated + progress.errors;
+  if (const std::optional<std::int64_t> to_come = trials_to_come()) {
+    const std::int64_t planned = saturating_sum(size(), *to_come);
+    progress.planned = planned;
+    if (ended > 0) {
+      progress.seconds_left =
+          now * static_cast<double>(planned - ended) / static_cast<double>(ended);
+    }
+  }
+  if (const std::optional<double> budget = plan_.experiment.stop.time_budget_seconds) {
+    const double left = std::max(*budget - now, 0.0);
+    progress.seconds_left = std::min(progress.seconds_left.value_or(left), left);
+  }
+  return progress;
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "engine/trial_fold.hpp"
+#include "rung/experiment.hpp"
+
+namespace rung::detail {
+
+/// Everything that the engine is told about a run before it begins.
+struct Plan {
+  Experiment experiment;
+  Identity identity = {};
+  Abilities abilities = {};
+  /// A `Study`: the host runs the trials, and keeps their state without checkpoints.
+  bool is_hosted = false;
+  /// Those of `CheckpointOptions::restore`.
+  Totals restore_totals = {};
+
+  bool is_stored() const { return !experiment.storage.local_dir.empty(); }
+};
+
+/// How many trials come from each source, apart from those that are enqueued.
+struct Quota {
+  std::int64_t points = 0;
+  /// Unset if there is no limit.
+  std::optional<std::int64_t> searched;
+};
+
+/// Throws `InputError` for settings that make no sense, whatever the machine and the disk.
+void check_plan(const Plan& plan);
+
+}  // namespace rung::detail

@@ -1,0 +1,89 @@
+#include "engine/search_desk.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <utility>
+
+#include "api/config_access.hpp"
+#include "api/paths.hpp"
+#include "rung/error.hpp"
+
+namespace rung::detail {
+
+template <class Base>
+std::unique_ptr<Base> make_method(const AnyMethod<Base>& any, const Plan& plan) {
+  std::unique_ptr<Base> method = any.make();
+  if (!method) {
+    throw InputError("the factory of the scheduler or the searcher returned null");
+  }
+  method->setup({.space = plan.experiment.space,
+                 .objective = plan.experiment.objective,
+                 .seed = plan.identity.seed});
+  return method;
+}
+
+template std::unique_ptr<Scheduler> make_method(const AnyScheduler&, const Plan&);
+
+SearchDesk::SearchDesk(const Plan& plan)
+    : plan_(plan),
+      searcher_(make_method(plan.experiment.searcher, plan)),
+      points_(plan.experiment.space, plan.experiment.points_to_try, searcher_->walks_grid()),
+      namer_(plan),
+      seed_(derive_seed(plan.identity.seed, "search")) {}
+
+Quota SearchDesk::quota() const {
+  const Experiment& experiment = plan_.experiment;
+  Quota quota{.points = points_.num_trials(), .searched = std::nullopt};
+  if (experiment.num_samples != unlimited) {
+    const std::int64_t samples =
+        std::max<std::int64_t>(experiment.num_samples - std::ssize(experiment.points_to_try), 0);
+    const std::int64_t each = searcher_->walks_grid() ? experiment.space.grid_size() : 1;
+    quota.searched = std::min(samples, std::numeric_limits<std::int64_t>::max() / each) * each;
+  }
+  return quota;
+}
+
+void SearchDesk::observe(const std::vector<Notice>& notices) {
+  for (const Notice& notice : notices) {
+    switch (notice.kind) {
+      case Notice::Kind::Add:
+        searcher_->on_trial_add(notice.trial, notice.config, notice.note);
+        break;
+      case Notice::Kind::Result: searcher_->on_result(notice.trial, notice.result); break;
+      case Notice::Kind::End:
+        searcher_->on_trial_end(notice.trial, notice.result, notice.reason);
+        break;
+    }
+  }
+}
+
+Proposal SearchDesk::propose(const Requisition& requisition) {
+  observe(requisition.notices);
+  const std::uint64_t seed = derive_seed(seed_, static_cast<std::uint64_t>(requisition.trial));
+  Proposal proposal{.seq = requisition.seq};
+  event::Created& created = proposal.created;
+  created.source = requisition.source;
+  if (requisition.source == Source::Enqueued) {
+    created.config =
+        complete_point(plan_.experiment.space, requisition.enqueued, seed, "the enqueued config");
+  } else if (requisition.source == Source::Point) {
+    created.config = points_.config(requisition.index, seed);
+  } else {
+    Suggestion suggestion =
+        searcher_->suggest({.trial = requisition.trial, .index = requisition.index, .seed = seed});
+    check_depth(suggestion.note, "the searcher's note");
+    proposal.kind = suggestion.kind;
+    created.config = ConfigAccess::observed(std::move(suggestion.config), nullptr);
+    created.note = std::move(suggestion.note);
+    if (std::optional<std::string> state = searcher_->save_state()) {
+      proposal.searcher_state = MethodState{.seq = requisition.seq, .bytes = std::move(*state)};
+    }
+  }
+  if (proposal.kind == Suggestion::Kind::Config) {
+    namer_.name(requisition.trial, created);
+  }
+  return proposal;
+}
+
+}  // namespace rung::detail

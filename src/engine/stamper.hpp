@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "engine/events.hpp"
+
+namespace rung::detail {
+
+/// Gives one attempt's results their automatic fields.
+class Stamper {
+ public:
+  Stamper(TrialId trial, int attempt, const event::Started& start,
+          std::shared_ptr<const Origin> origin, bool is_function);
+
+  /// Moves the automatic fields that a trial may supply into the stamp. Returns a warning for each
+  /// that it may not, and throws `InputError`, changing nothing, for one that makes no sense.
+  std::vector<event::Warned> stamp(Result& result, double seconds, std::int64_t unix_seconds);
+
+  const Totals& totals() const { return last_.totals; }
+
+ private:
+  Stamp last_;
+};
+
+}  // namespace rung::detail

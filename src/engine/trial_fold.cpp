@@ -1,0 +1,67 @@
+#include "engine/trial_fold.hpp"
+
+#include "api/result_access.hpp"
+#include "rung/random.hpp"
+
+namespace rung::detail {
+
+TrialInfo blank_trial(const Identity& identity, TrialId id) {
+  const std::uint64_t bits =
+      derive_seed(derive_seed(identity.seed, "trial"), static_cast<std::uint64_t>(id));
+  return {.id = id,
+          .label = trial_label(identity.id_prefix, id),
+          .seed = static_cast<std::uint32_t>(bits >> 33U)};
+}
+
+void fold(TrialInfo& trial, const Event& event, const Identity& identity) {
+  const auto update = Overloaded{
+      [&](const event::Created& created) {
+        trial = blank_trial(identity, event.trial);
+        trial.config = created.config;
+        trial.name = created.name;
+        trial.dir_name = created.dir_name;
+      },
+      [&](const event::Started& /*started*/) {
+        trial.status = TrialStatus::Running;
+        ++trial.attempts;
+      },
+      [&](const event::Reported& reported) { trial.last_result = reported.result; },
+      [&](const event::Saved& saved) {
+        trial.checkpoints.push_back(
+            {.id = {.trial = trial.id, .index = saved.index},
+             .path = identity.root() / trial.dir_name / checkpoint_dir_name(saved.index),
+             .result = trial.last_result});
+      },
+      [&](const event::Pruned& pruned) {
+        std::erase_if(trial.checkpoints,
+                      [&](const CheckpointInfo& kept) { return kept.id.index == pruned.index; });
+      },
+      [&](const event::Paused& /*paused*/) { trial.status = TrialStatus::Paused; },
+      [&](const event::Interrupted& /*interrupted*/) { trial.status = TrialStatus::Pending; },
+      [&](const event::Restarted& restarted) {
+        trial.status = TrialStatus::Pending;
+        trial.config = restarted.config;
+      },
+      [&](const event::Failed& failed) {
+        ++trial.num_failures;
+        trial.error = failed.error;
+        trial.status = failed.is_final ? TrialStatus::Error : TrialStatus::Pending;
+        if (failed.is_final) {
+          trial.stop_reason = StopReason::Failed;
+        }
+      },
+      [&](const event::Ended& ended) {
+        trial.status = TrialStatus::Terminated;
+        trial.stop_reason = ended.reason;
+      },
+      [&](const event::Acted& acted) {
+        if (acted.action.kind == Action::Kind::Resume && trial.status == TrialStatus::Paused) {
+          trial.status = TrialStatus::Pending;
+        }
+      },
+      [](const auto& /*of_the_experiment*/) {},
+  };
+  std::visit(update, event.what);
+}
+
+}  // namespace rung::detail
