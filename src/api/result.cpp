@@ -134,6 +134,10 @@ void Result::for_each(const std::function<void(std::string_view, const Value&)>&
     return;
   }
   for (const AutomaticField& field : automatic_fields) {
+    // A field set after the report shadows the automatic one, as it does in `find`.
+    if (std::ranges::find(reported_, field.key, &Field::key) != reported_.end()) {
+      continue;
+    }
     if (const Maybe value = field.read(*stamp_)) {
       visit(field.key, *value);
     }
@@ -143,11 +147,7 @@ void Result::for_each(const std::function<void(std::string_view, const Value&)>&
 Value Result::to_value() const {
   Value::Map flat;
   for_each([&](std::string_view key, const Value& value) {
-    // A field set after the report shadows the automatic one, as it does in `find`.
-    if (flat.size() < reported_.size() ||
-        std::ranges::find(reported_, key, &Field::key) == reported_.end()) {
-      flat.emplace_back(std::string(key), value);
-    }
+    flat.emplace_back(std::string(key), value);
   });
   std::ranges::sort(flat, {}, &Field::key);
   Value nested = Value::map();
