@@ -15,6 +15,15 @@
 #include "rung/error.hpp"
 
 namespace rung::detail {
+namespace {
+
+/// One or two letters turn up inside any name, so they count only as its last part: `optimizer/lr`.
+bool is_part_of(std::string_view part, std::string_view name) {
+  return part.size() > 2 ? name.find(part) != std::string_view::npos
+                         : name.substr(name.rfind('/') + 1) == part;
+}
+
+}  // namespace
 
 std::string valid_utf8(std::string_view text) {
   namespace utf = boost::locale::utf;
@@ -104,9 +113,7 @@ std::optional<std::string> nearest_name(std::string_view wanted,
                                         const std::vector<std::string>& known) {
   // `loss` is nearer to `eval/loss` than to `done`, though it takes more edits.
   const auto cost = [&](const std::string& name) {
-    const bool related =
-        std::min(name.size(), wanted.size()) > 2 &&
-        (name.find(wanted) != std::string::npos || wanted.find(name) != std::string_view::npos);
+    const bool related = is_part_of(wanted, name) || is_part_of(name, wanted);
     const std::size_t edits = edit_distance(wanted, name);
     return std::pair(related ? std::min<std::size_t>(edits, 2) : edits, edits);
   };
