@@ -106,7 +106,7 @@ class Space {
   /// Reads the form that `to_value` writes, such as `{"lr": {"loguniform": [1e-4, 1e-1]}}`.
   explicit Space(const Value& form);
 
-  /// Sorted by path.
+  /// Sorted by path, except that those inside options follow the order of the options.
   const std::vector<Dimension>& dimensions() const;
 
   /// The config for a searcher's choices. `choose` is asked for each dimension that is in use, and

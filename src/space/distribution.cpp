@@ -164,7 +164,8 @@ double Distribution::draw(Random& random) const {
 }
 
 Value Distribution::nearest(double number) const {
-  require(!std::isnan(number), "the number chosen for a distribution", number, "a number");
+  require(std::isfinite(std::clamp(number, low_, high_)), "the number chosen for a distribution",
+          number, "finite");
   if (step_ > 0) {
     number = std::nearbyint(number / step_) * step_;
   }

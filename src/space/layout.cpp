@@ -17,6 +17,20 @@ struct Guard {
   std::size_t option = 0;
 };
 
+/// False if nothing that the node gives can meet the condition.
+bool may_meet(const Node& node, const Node& condition) {
+  if (!paths_overlap(node.path, condition.when_path)) {
+    return false;
+  }
+  if (node.path == condition.when_path) {
+    const std::optional<Value> value = constant_of(node);
+    return !value || std::ranges::count(condition.when_values, *value) > 0;
+  }
+  return node.kind == Node::Kind::Computed ||
+         std::ranges::any_of(node.children,
+                             [&](const Node& child) { return may_meet(child, condition); });
+}
+
 class Placer {
  public:
   explicit Placer(Layout& layout) : layout_(layout) {}
@@ -39,6 +53,15 @@ class Placer {
   void place(Node& node, const std::string& path) {
     node.path = path;
     node.path_seed = derive_seed(0, path);
+    // An option shares its path with the choice above it, but must not share its draw.
+    for (const Guard& guard : guards_) {
+      if (guard.node->has_options() && guard.node->path == path) {
+        node.path_seed = derive_seed(node.path_seed, guard.option);
+      }
+    }
+    if (node.kind == Node::Kind::When || node.kind == Node::Kind::Computed) {
+      check_reachable(path);
+    }
     if (node.kind == Node::Kind::When) {
       conditions_.push_back(&node);
     } else {
@@ -51,10 +74,11 @@ class Placer {
       layout_.has_computed = true;
     }
     for (std::size_t i = 0; i < node.children.size(); ++i) {
-      if (node.kind == Node::Kind::Map) {
-        place(node.children[i], join_path(path, node.keys[i]));
-      } else if (node.kind == Node::Kind::List) {
-        place(node.children[i], join_path(path, std::to_string(i)));
+      if (node.kind == Node::Kind::Map || node.kind == Node::Kind::List) {
+        ++depth_;
+        place(node.children[i],
+              join_path(path, node.kind == Node::Kind::Map ? node.keys[i] : std::to_string(i)));
+        --depth_;
       } else {
         guards_.push_back({.node = &node, .option = i});
         place(node.children[i], path);
@@ -63,14 +87,16 @@ class Placer {
     }
   }
 
+  /// These are filled in later by path, and a key such as `/data` makes its whole path one name.
+  void check_reachable(const std::string& path) const {
+    if (depth_ > 1 && split_path(path).second.empty()) {
+      throw InputError(in_quotes(path) + " is conditional or computed, so no part of its path " +
+                       "may be empty; rename the key");
+    }
+  }
+
   void add_dimension(Node& node) {
     node.dimension = layout_.dimensions.size();
-    // An option shares its path with the choice above it, but must not share its draw.
-    for (const Guard& guard : guards_) {
-      if (guard.node->has_options() && guard.node->path == node.path) {
-        node.path_seed = derive_seed(node.path_seed, guard.option);
-      }
-    }
     layout_.dimensions.push_back({.index = node.dimension,
                                   .path = node.path,
                                   .distribution = node.distribution,
@@ -113,21 +139,26 @@ class Placer {
     }
   }
 
-  /// The options of a grid under which a condition holds, if that can be told in advance.
+  /// The options of a grid under which a condition holds, if that can be told in advance. The grid
+  /// gives the value that the condition is on, or a map or list around it.
   std::optional<GridParent> grid_behind(const Node& condition) const {
-    const std::vector<const Node*> parents = nodes_at(condition.when_path);
-    if (parents.empty() || parents[0]->kind != Node::Kind::Grid ||
-        parents.size() != parents[0]->children.size() + 1) {
-      return std::nullopt;
-    }
-    GridParent parent{.dimension = parents[0]->dimension, .options = {}};
-    for (std::size_t option = 0; option < parents[0]->children.size(); ++option) {
-      const std::optional<Value> value = constant_of(parents[0]->children[option]);
-      if (!value || std::ranges::count(condition.when_values, *value) > 0) {
-        parent.options.push_back(option);
+    const std::string& wanted = condition.when_path;
+    for (std::size_t end = wanted.size(); end != 0 && end != std::string::npos;
+         end = wanted.rfind('/', end - 1)) {
+      const std::vector<const Node*> found = nodes_at(wanted.substr(0, end));
+      if (found.empty() || found[0]->kind != Node::Kind::Grid ||
+          found.size() != found[0]->children.size() + 1) {
+        continue;
       }
+      GridParent parent{.dimension = found[0]->dimension, .options = {}};
+      for (std::size_t option = 0; option < found[0]->children.size(); ++option) {
+        if (may_meet(found[0]->children[option], condition)) {
+          parent.options.push_back(option);
+        }
+      }
+      return parent;
     }
-    return parent;
+    return std::nullopt;
   }
 
   std::optional<GridParent> innermost_grid(const std::vector<Guard>& guards) const {
@@ -146,6 +177,7 @@ class Placer {
   }
 
   Layout& layout_;
+  int depth_ = 0;
   std::vector<Guard> guards_;
   std::vector<std::vector<Guard>> guards_by_dimension_;
   std::vector<const Node*> conditions_;

@@ -37,7 +37,7 @@ class Matcher {
  private:
   bool matches_number(const Node& node, const Value& value) const {
     const double number = value.number().value_or(NAN);
-    return is_number(value) && !std::isnan(number) &&
+    return is_number(value) && std::isfinite(number) &&
            (config_ == nullptr ||
             (node.distribution && node.distribution->nearest(number) == value));
   }
