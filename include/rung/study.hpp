@@ -11,10 +11,6 @@
 
 namespace rung {
 
-namespace detail {
-class Session;
-}
-
 /// The fields mean what they do in `Experiment`.
 struct StudyOptions {
   std::string name = "default";
@@ -68,7 +64,7 @@ class Study {
   void tell(TrialId id, double value);
   void tell(TrialId id, Result result);
   void tell(TrialId id);
-  void fail(TrialId id, std::string error);
+  void fail(TrialId id, const std::string& error);
 
   /// Has a config tried next, on top of `num_samples`. What it leaves out is drawn at random.
   void enqueue(const Config& config);
@@ -82,9 +78,10 @@ class Study {
   Analysis snapshot() const;
 
  private:
-  detail::Session& session() const;
+  class Host;
+  Host& host() const;
 
-  std::unique_ptr<detail::Session> session_;
+  std::unique_ptr<Host> host_;
 };
 
 }  // namespace rung

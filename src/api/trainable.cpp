@@ -2,12 +2,13 @@
 
 #include <boost/core/demangle.hpp>
 
+#include "api/cannot_save.hpp"
 #include "rung/error.hpp"
 
 namespace rung {
 
 void Trainable::save(const std::filesystem::path& /*dir*/) {
-  throw Error("a checkpoint is due, but the trainable does not override save()");
+  throw detail::CannotSave("a checkpoint is due, but the trainable does not override save()");
 }
 
 void Trainable::restore(const std::filesystem::path& /*dir*/) {

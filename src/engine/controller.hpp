@@ -87,6 +87,7 @@ class Controller {
   /// The launch's checkpoint cannot be read. The trial goes back to the queue without it.
   void lose_checkpoint(const Launch& launch, const std::string& why);
   void warn(event::Warned warning);
+  void warn_all(std::vector<event::Warned> warnings);
 
   /// Running trials that the scheduler has stopped since the last call.
   std::vector<TrialId> take_dismissed() { return std::exchange(dismissed_, {}); }
@@ -99,7 +100,6 @@ class Controller {
   };
 
   void record(TrialId id, Event::What what) { journal_.record(now_, id, std::move(what)); }
-  void warn_all(std::vector<event::Warned> warnings);
   void settle();
   void perform(std::vector<Action> actions);
   void check(const Action& action) const;

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "api/result_access.hpp"
-#include "rung/error.hpp"
 
 namespace rung::detail {
 namespace {
@@ -224,12 +223,12 @@ bool Ledger::is_better(TrialId id, std::optional<TrialId> other) const {
   return !other || score > score_of(*other) || (score == score_of(*other) && id < *other);
 }
 
-const TrialInfo& Ledger::trial(TrialId id) const {
-  if (id < 0 || id >= size()) {
-    throw InputError("there is no trial " + std::to_string(id) + "; " + std::to_string(size()) +
-                     " have been created");
-  }
-  return trials_[position(id)];
+const TrialInfo& Ledger::trial(TrialId id) const { return trial_among(trials_, id); }
+
+std::vector<std::int64_t> Ledger::last_seqs() const {
+  std::vector<std::int64_t> seqs(courses_.size());
+  std::ranges::transform(courses_, seqs.begin(), &Course::last_seq);
+  return seqs;
 }
 
 std::int64_t Ledger::count(TrialStatus status) const {

@@ -76,6 +76,8 @@ class Ledger final : public TrialBoard {
   double time() const { return time_; }
   const Course& course(TrialId id) const { return courses_.at(static_cast<std::size_t>(id)); }
   const std::vector<TrialInfo>& trials() const { return trials_; }
+  /// The `seq` of each trial's last event.
+  std::vector<std::int64_t> last_seqs() const;
   /// Leaves the ledger without them.
   std::vector<TrialInfo> take_trials() { return std::exchange(trials_, {}); }
   const std::vector<std::shared_ptr<const Origin>>& origins() const { return origins_; }

@@ -1,6 +1,7 @@
 #include "engine/trial_fold.hpp"
 
 #include "api/result_access.hpp"
+#include "rung/error.hpp"
 #include "rung/random.hpp"
 
 namespace rung::detail {
@@ -11,6 +12,14 @@ TrialInfo blank_trial(const Identity& identity, TrialId id) {
   return {.id = id,
           .label = trial_label(identity.id_prefix, id),
           .seed = static_cast<std::uint32_t>(bits >> 33U)};
+}
+
+const TrialInfo& trial_among(const std::vector<TrialInfo>& trials, TrialId id) {
+  if (id < 0 || id >= std::ssize(trials)) {
+    throw InputError("there is no trial " + std::to_string(id) + "; " +
+                     std::to_string(trials.size()) + " have been created");
+  }
+  return trials[static_cast<std::size_t>(id)];
 }
 
 void fold(TrialInfo& trial, const Event& event, const Identity& identity) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "engine/events.hpp"
 
@@ -21,6 +22,9 @@ struct Identity {
 
 /// A trial that has an id, a label and a seed, and nothing else yet.
 TrialInfo blank_trial(const Identity& identity, TrialId id);
+
+/// Throws `InputError` for an id that is not there.
+const TrialInfo& trial_among(const std::vector<TrialInfo>& trials, TrialId id);
 
 /// Brings a trial up to date with one of its events.
 void fold(TrialInfo& trial, const Event& event, const Identity& identity);

@@ -1,0 +1,232 @@
+#include "executors/attempt.hpp"
+
+#include <atomic>
+#include <exception>
+#include <utility>
+
+#include "api/cannot_save.hpp"
+#include "api/result_access.hpp"
+#include "runtime/origin.hpp"
+#include "store/checkpoint_files.hpp"
+#include "store/files.hpp"
+#include "text/strings.hpp"
+
+namespace rung::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The `Trial` of a trainable that runs in this process.
+class Attempt final : public Trial {
+ public:
+  Attempt(Session& session, Ticket& ticket, const Grant& grant)
+      : session_(session),
+        experiment_(session.plan().experiment),
+        ticket_(ticket),
+        launch_(ticket.launch),
+        grant_(grant),
+        step_began_(session.now()) {}
+
+  TrialId id() const override { return launch_.trial; }
+  const std::string& name() const override { return launch_.name; }
+  const Config& config() const override { return launch_.config; }
+  const Objective& objective() const override { return experiment_.objective; }
+  std::uint32_t seed() const override { return launch_.seed; }
+  int attempt() const override { return launch_.attempt; }
+  std::int64_t iteration() const override { return ticket_.stamper.totals().iteration; }
+  const Resources& resources() const override { return grant_.resources; }
+  const std::vector<int>& gpus() const override { return grant_.gpus; }
+  const std::optional<fs::path>& restore_dir() const override { return launch_.restore_dir; }
+  void reset_step_clock() override { step_began_ = session_.now(); }
+
+  const fs::path& dir() override {
+    if (dir_.empty()) {
+      try {
+        dir_ = session_.make_trial_dir(launch_);
+      } catch (const StorageError&) {
+        give_up_on_storage();
+        throw;
+      }
+    }
+    return dir_;
+  }
+
+  bool stop_requested() const override {
+    const bool is_requested = ticket_.stop.stop_requested();
+    if (is_requested) {
+      may_heed_stop_ = true;
+    }
+    return is_requested;
+  }
+
+  std::stop_token stop_token() const override {
+    may_heed_stop_ = true;
+    return ticket_.stop.get_token();
+  }
+
+  void run() {
+    try {
+      experiment_.trainable(*this);
+    } catch (...) {
+      // Throwing is a common way to obey a stop request.
+      if (!failure_ && !has_lost_storage_ && !was_cut_short()) {
+        failure_ = describe(std::current_exception());
+      }
+    }
+    if (!is_dismissed_) {
+      note_timeout();
+      is_dismissed_ = was_cut_short();
+    }
+    session_.hand_in(ticket_);
+    session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
+      if (failure_) {
+        controller.fail(id(), *failure_);
+      } else {
+        warn_of_unwritten_files(controller);
+        controller.leave(id(), is_dismissed_ ? Exit::Dismissed : Exit::Returned);
+      }
+    });
+  }
+
+ private:
+  bool deliver(Result result, const Saver& save, const Saver& export_model) override {
+    if (is_dismissed_) {
+      return false;
+    }
+    note_timeout();
+    try {
+      is_dismissed_ = failure_ || was_cut_short() || !take_step(result, save, export_model);
+    } catch (const StorageError&) {
+      give_up_on_storage();
+    } catch (...) {
+      failure_ = describe(std::current_exception());
+      is_dismissed_ = true;
+    }
+    reset_step_clock();
+    return !is_dismissed_;
+  }
+
+  bool take_step(Result& result, const Saver& save, const Saver& export_model) {
+    auto warnings = ticket_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
+    const bool can_save = save && can_save_;
+    has_offered_saver_ = has_offered_saver_ || can_save;
+    Orders orders;
+    if (!session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
+          controller.warn_all(std::move(warnings));
+          orders = controller.report(id(), std::move(result), can_save);
+        })) {
+      return false;
+    }
+    if (orders.ends_trial) {
+      has_ended_ = true;
+      lacks_last_saver_ = !can_save && experiment_.checkpoints.at_end;
+      write_exports(save, export_model);
+    }
+    if (orders.checkpoint && write_ordered_checkpoint(orders, save)) {
+      return !orders.leave && !orders.leave_once_saved;
+    }
+    return !orders.leave;
+  }
+
+  void write_exports(const Saver& save, const Saver& export_model) {
+    for (const Export format : experiment_.checkpoints.exports) {
+      const bool is_model = format == Export::Model;
+      if (const Saver& write = is_model ? export_model : save) {
+        write_checkpoint(dir() / "export" / (is_model ? "model" : "checkpoint"), write, label());
+      } else {
+        lacks_last_saver_ = true;
+      }
+    }
+  }
+
+  bool write_ordered_checkpoint(const Orders& orders, const Saver& save) {
+    try {
+      write_checkpoint(dir() / checkpoint_dir_name(orders.checkpoint.value_or(0)), save, label());
+    } catch (const CannotSave&) {
+      if (!orders.is_checkpoint_optional) {
+        throw;
+      }
+      can_save_ = false;
+      return false;
+    }
+    session_.transact(
+        [&](Controller& controller, const Ledger& /*ledger*/) { controller.saved(id()); });
+    return true;
+  }
+
+  CheckpointLabel label() const {
+    return {.totals = ticket_.stamper.totals(),
+            .config = launch_.config,
+            .is_durable = session_.plan().is_stored()};
+  }
+
+  bool was_cut_short() const { return may_heed_stop_ && ticket_.stop.stop_requested(); }
+
+  void note_timeout() {
+    const std::optional<double>& limit = experiment_.failures.trial_timeout_seconds;
+    if (limit && session_.now() >= ticket_.deadline) {
+      failure_ = "timed out: the attempt ran for longer than failures.trial_timeout_seconds, " +
+                 significant(*limit, 6);
+    }
+  }
+
+  /// The disk is no fault of the trial's: the run ends, and the trial goes on after a resume.
+  void give_up_on_storage() {
+    session_.abort(std::current_exception());
+    has_lost_storage_ = is_dismissed_ = true;
+  }
+
+  void warn_of_unwritten_files(Controller& controller) const {
+    const CheckpointOptions& options = experiment_.checkpoints;
+    const bool has_reported = iteration() != launch_.start.totals.iteration;
+    if ((is_dismissed_ && !has_ended_) || !has_reported) {
+      return;
+    }
+    if (!has_offered_saver_ && (options.every_iterations > 0 || options.every_seconds)) {
+      controller.warn({.subject = "no saver",
+                       .text = "checkpoints are asked for, but a trial ended without offering to "
+                               "save; pass a saver to Trial::report"});
+    } else if (has_ended_ ? lacks_last_saver_ : options.at_end || !options.exports.empty()) {
+      controller.warn({.subject = "no last saver",
+                       .text =
+                           "a trial ended without its last checkpoint or its exports; give "
+                           "Trial::report the savers, and {\"done\", true} in the last result"});
+    }
+  }
+
+  Session& session_;
+  const Experiment& experiment_;
+  Ticket& ticket_;
+  const Launch& launch_;
+  const Grant& grant_;
+  fs::path dir_;
+  double step_began_;
+
+  std::optional<std::string> failure_;
+  mutable std::atomic<bool> may_heed_stop_ = false;
+  bool is_dismissed_ = false;
+  bool has_lost_storage_ = false;
+  bool has_ended_ = false;
+  bool can_save_ = true;
+  bool has_offered_saver_ = false;
+  bool lacks_last_saver_ = false;
+};
+
+}  // namespace
+
+void run_attempt(Session& session, Ticket& ticket, const Grant& grant) {
+  const Launch& launch = ticket.launch;
+  if (launch.checkpoint && launch.restore_dir) {
+    if (const std::optional<std::string> damage = find_checkpoint_damage(*launch.restore_dir)) {
+      session.hand_in(ticket);
+      session.transact([&](Controller& controller, const Ledger& /*ledger*/) {
+        controller.lose_checkpoint(launch, *damage);
+      });
+      return;
+    }
+  }
+  const std::stop_callback pass_on(session.halted(), [&] { ticket.stop.request_stop(); });
+  Attempt(session, ticket, grant).run();
+}
+
+}  // namespace rung::detail

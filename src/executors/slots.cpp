@@ -1,0 +1,138 @@
+#include "executors/slots.hpp"
+
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <condition_variable>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "executors/attempt.hpp"
+
+namespace rung::detail {
+namespace {
+
+constexpr std::int64_t max_slots = 4096;
+
+class Lease {
+ public:
+  Lease(Pool& pool, const Grant& grant) : pool_(pool), grant_(grant) {}
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() { pool_.release(grant_); }
+
+ private:
+  Pool& pool_;
+  const Grant& grant_;
+};
+
+/// Runs one trial after another on its thread.
+///
+/// The thread is rung's own, because a host's `tbb::global_control` can leave TBB without workers.
+/// The arena is the slot's own, so that a trial which waits in a parallel algorithm cannot pick up
+/// another trial's tasks.
+class Slot {
+ public:
+  /// `more` is how many further slots there may be.
+  Slot(Session& session, Pool& pool, std::int64_t more)
+      : session_(session),
+        pool_(pool),
+        resources_(session.plan().experiment.resources),
+        more_(more),
+        arena_(static_cast<int>(std::clamp<double>(std::ceil(resources_.cpu), 1,
+                                                   tbb::info::default_concurrency())),
+               1) {}
+
+  static void run(Session& session, Pool& pool, std::int64_t more) {
+    try {
+      Slot slot(session, pool, more);
+      slot.work();
+    } catch (...) {
+      session.abort(std::current_exception());
+    }
+  }
+
+ private:
+  void work() {
+    try {
+      while (session_.wait_for_work()) {
+        if (const std::optional<Grant> grant = pool_.acquire(resources_, session_.halted())) {
+          const Lease lease(pool_, *grant);
+          use(*grant);
+        }
+      }
+    } catch (...) {
+      // Here, because the next slot is joined before an exception could leave.
+      session_.abort(std::current_exception());
+    }
+  }
+
+  void use(const Grant& grant) {
+    if (std::optional<Ticket> ticket = session_.try_start()) {
+      open_next_slot();
+      arena_.execute([&] { run_attempt(session_, *ticket, grant); });
+    }
+  }
+
+  /// Each slot opens the next when it first gets work, so threads are made only as they are used.
+  void open_next_slot() {
+    if (more_ > 0 && !next_.joinable()) {
+      try {
+        next_ = std::jthread(run, std::ref(session_), std::ref(pool_), more_ - 1);
+      } catch (const std::system_error&) {
+        more_ = 0;
+      }
+    }
+  }
+
+  Session& session_;
+  Pool& pool_;
+  const Resources& resources_;
+  std::int64_t more_;
+  tbb::task_arena arena_;
+  std::jthread next_;
+};
+
+void watch_deadlines(const std::stop_token& done, Session& session) {
+  std::mutex mutex;
+  std::condition_variable_any sleeper;
+  std::unique_lock lock(mutex);
+  while (!done.stop_requested()) {
+    const double next = session.check_deadlines();
+    const std::chrono::duration<double> wait(std::clamp(next - session.now(), 1e-3, 3600.0));
+    sleeper.wait_for(lock, done, wait, [] { return false; });
+  }
+}
+
+}  // namespace
+
+Placement place(const Experiment& experiment) {
+  const ExecutionOptions& options = experiment.execution;
+  Placement placement{.pool = options.pool ? *options.pool : ResourcePool()};
+  const std::int64_t fitting = PoolAccess::pool(placement.pool).slots_for(experiment.resources);
+  if (options.executor != Executor::Inline) {
+    placement.slots =
+        std::min<std::int64_t>({fitting, max_slots, options.max_concurrent.value_or(max_slots)});
+  }
+  return placement;
+}
+
+void run_slots(Session& session, const Placement& placement) {
+  const Experiment& experiment = session.plan().experiment;
+  std::jthread watchdog;
+  if (experiment.stop.time_budget_seconds || experiment.failures.trial_timeout_seconds) {
+    watchdog = std::jthread(watch_deadlines, std::ref(session));
+  }
+  Pool& pool = PoolAccess::pool(placement.pool);
+  if (experiment.execution.executor == Executor::Inline) {
+    Slot::run(session, pool, 0);
+  } else {
+    std::jthread(Slot::run, std::ref(session), std::ref(pool), placement.slots - 1).join();
+  }
+}
+
+}  // namespace rung::detail

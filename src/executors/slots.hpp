@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "rung/experiment.hpp"
+
+namespace rung::detail {
+
+class Session;
+
+/// Where an experiment's trials run, and how many at most at once.
+struct Placement {
+  ResourcePool pool;
+  std::int64_t slots = 1;
+};
+
+/// Throws `InputError` if a trial's resources can never fit.
+Placement place(const Experiment& experiment);
+
+/// Runs trials until no more will start and all have left.
+void run_slots(Session& session, const Placement& placement);
+
+}  // namespace rung::detail

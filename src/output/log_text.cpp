@@ -1,0 +1,104 @@
+#include "output/log_text.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+#include "api/config_access.hpp"
+#include "api/result_access.hpp"
+#include "output/tensorboard.hpp"
+#include "text/json_text.hpp"
+#include "text/strings.hpp"
+
+namespace rung::detail {
+namespace {
+
+void append_member(std::string& out, std::string_view key, const Value& value) {
+  append_json_text(out, key);
+  out += ": ";
+  append_json(out, value);
+  out += ", ";
+}
+
+}  // namespace
+
+void LogText::set_config(const Config& config) {
+  if (options_.json) {
+    config_json_.clear();
+    append_json(config_json_, ConfigAccess::peek(config));
+    std::string& params = pending(LogFile::Params);
+    params.clear();
+    append_json(params, ConfigAccess::peek(config), {.indent = 2});
+    params += '\n';
+  }
+}
+
+void LogText::add_columns(const Result& result) {
+  result.for_each([&](std::string_view key, const Value& /*value*/) { columns_.add(key); });
+}
+
+void LogText::add_result(const Result& result) {
+  if (options_.json) {
+    add_json_line(result);
+  }
+  if (options_.csv) {
+    result.for_each([&](std::string_view key, const Value& value) { columns_.set(key, value); });
+    if (!has_results_) {
+      columns_.append_header(pending(LogFile::Csv));
+      header_size_ = columns_.size();
+    }
+    columns_.append_row(pending(LogFile::Csv));
+  }
+  if (options_.tensorboard) {
+    if (!has_results_) {
+      append_tensorboard_header(pending(LogFile::TensorBoard),
+                                static_cast<double>(stamp_of(result).timestamp));
+    }
+    append_tensorboard_result(pending(LogFile::TensorBoard), result);
+  }
+  has_results_ = true;
+}
+
+void LogText::add_json_line(const Result& result) {
+  std::string& out = pending(LogFile::Results);
+  out += '{';
+  const auto is_nested = [](const Field& field) {
+    return field.key.find('/') != std::string::npos;
+  };
+  if (std::ranges::none_of(result.reported(), is_nested)) {
+    result.for_each(
+        [&](std::string_view key, const Value& value) { append_member(out, key, value); });
+  } else {
+    // With `config` taken, a key such as `config/x` stays flat instead of repeating it.
+    const Value nested = Result(result).set("config", nullptr).to_value();
+    for (const Field& field : nested.fields()) {
+      if (field.key != "config") {
+        append_member(out, field.key, field.value);
+      }
+    }
+  }
+  out.append("\"config\": ").append(config_json_).append("}\n");
+}
+
+void LogText::add_failure(const event::Failed& failure) {
+  ++failures_;
+  if (options_.errors) {
+    pending(LogFile::Errors) += "Failure # " + std::to_string(failures_) + " (occurred at " +
+                                local_date(failure.unix_seconds) + ")\n" + failure.error + "\n\n";
+  }
+}
+
+void LogText::add_end(const std::vector<Field>& varied_parameters, const Result& last_result) {
+  if (options_.tensorboard && has_results_) {
+    append_tensorboard_hparams(pending(LogFile::TensorBoard), varied_parameters, last_result);
+  }
+}
+
+std::size_t LogText::pending_bytes() const {
+  std::size_t bytes = 0;
+  for (const std::string& text : pending_) {
+    bytes += text.size();
+  }
+  return bytes;
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/events.hpp"
+#include "rung/options.hpp"
+#include "text/csv.hpp"
+
+namespace rung::detail {
+
+enum class LogFile : std::uint8_t { Params, Results, Csv, TensorBoard, Errors };
+
+inline constexpr std::array log_files{LogFile::Params, LogFile::Results, LogFile::Csv,
+                                      LogFile::TensorBoard, LogFile::Errors};
+
+/// The content of one trial's log files, in Ray's formats, as it piles up.
+class LogText {
+ public:
+  explicit LogText(LogOptions options) : options_(options) {}
+
+  /// For later results. The text of `params.json` starts over.
+  void set_config(const Config& config);
+  /// Lets the CSV header know of a result that comes later.
+  void add_columns(const Result& result);
+  void add_result(const Result& result);
+  void add_failure(const event::Failed& failure);
+  void add_end(const std::vector<Field>& varied_parameters, const Result& last_result);
+
+  /// Whether a result had a column that the header lacks, so that the text must be made again.
+  bool has_outgrown_header() const { return has_results_ && columns_.size() > header_size_; }
+
+  /// What has not been written yet. The caller empties it.
+  std::string& pending(LogFile file) { return pending_.at(static_cast<std::size_t>(file)); }
+  std::size_t pending_bytes() const;
+
+ private:
+  void add_json_line(const Result& result);
+
+  LogOptions options_;
+  std::array<std::string, log_files.size()> pending_;
+  std::string config_json_;
+  CsvColumns columns_;
+  std::size_t header_size_ = 0;
+  bool has_results_ = false;
+  int failures_ = 0;
+};
+
+}  // namespace rung::detail

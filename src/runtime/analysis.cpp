@@ -1,0 +1,204 @@
+#include "rung/analysis.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+#include <span>
+#include <utility>
+
+#include "api/config_access.hpp"
+#include "api/paths.hpp"
+#include "api/result_access.hpp"
+#include "engine/trial_fold.hpp"
+#include "rung/error.hpp"
+#include "runtime/findings.hpp"
+#include "text/csv.hpp"
+#include "text/strings.hpp"
+
+namespace rung {
+namespace {
+
+using namespace detail;
+
+const Objective& chosen(const Objective& by, const Findings& findings) {
+  if (by.empty() && findings.objective.empty()) {
+    throw InputError(
+        "the experiment has no objective; say what to rank by, for example "
+        "best(minimize(\"loss\"))");
+  }
+  return by.empty() ? findings.objective : by;
+}
+
+std::optional<double> usable_score(const Objective& objective, const Result& result) {
+  const std::optional<double> score = objective.score(result);
+  return score && !std::isnan(*score) ? score : std::nullopt;
+}
+
+std::optional<double> standing(const Objective& objective, const TrialInfo& trial) {
+  return trial.status == TrialStatus::Error ? std::nullopt
+                                            : usable_score(objective, trial.last_result);
+}
+
+std::string why_no_best(const std::vector<TrialInfo>& trials, const Objective& objective) {
+  if (trials.empty()) {
+    return "the experiment has no trials";
+  }
+  const auto is_sound = [](const TrialInfo& trial) { return trial.status != TrialStatus::Error; };
+  if (std::ranges::none_of(trials, is_sound)) {
+    return "every trial failed, the first with: " + trials.front().error;
+  }
+  const std::string metric = in_quotes(objective.metric);
+  const Result* example = nullptr;
+  for (const TrialInfo& trial : trials) {
+    if (is_sound(trial) && trial.last_result.contains(objective.metric)) {
+      return metric + " is NaN, or not a number, in every last result that has it";
+    }
+    example = is_sound(trial) && !trial.last_result.empty() ? &trial.last_result : example;
+  }
+  return example == nullptr ? "no trial has reported a result"
+                            : "no trial's last result has " + metric + "; " +
+                                  suggest_names(objective.metric, keys_of(*example), "fields");
+}
+
+std::optional<CheckpointInfo> best_among(std::span<const TrialInfo> trials,
+                                         const Objective& objective) {
+  const CheckpointInfo* best = nullptr;
+  double best_score = 0;
+  for (const TrialInfo& trial : trials) {
+    for (const CheckpointInfo& checkpoint : trial.checkpoints) {
+      const std::optional<double> score = usable_score(objective, checkpoint.result);
+      if (score && (best == nullptr || *score >= best_score)) {
+        best = &checkpoint;
+        best_score = *score;
+      }
+    }
+  }
+  return best != nullptr ? std::optional(*best) : std::nullopt;
+}
+
+template <class Visit>
+void visit_history(const Findings& findings, RowReader& reader, TrialId id, Visit visit) {
+  const Trail trail = find_trail(reader, id, findings.last_seqs[static_cast<std::size_t>(id)]);
+  for (const std::int64_t seq : trail.results) {
+    Event event = reader.event(seq, findings.origins);
+    visit(std::get<event::Reported>(event.what).result);
+  }
+}
+
+void set_cells(CsvColumns& columns, const Result& result) {
+  result.for_each([&](std::string_view key, const Value& value) { columns.set(key, value); });
+}
+
+/// `for_each_row` is run twice: first to find the columns, and then to write.
+template <class ForEachRow>
+void write_csv(std::ostream& out, CsvColumns& columns, ForEachRow for_each_row) {
+  std::string line;
+  for_each_row([&] {
+    columns.append_row(line);
+    line.clear();
+  });
+  columns.append_header(line);
+  out << line;
+  for_each_row([&] {
+    line.clear();
+    columns.append_row(line);
+    out << line;
+  });
+  if (!out.flush()) {
+    throw StorageError("the CSV could not be written to its stream");
+  }
+}
+
+}  // namespace
+
+Analysis::Analysis(std::shared_ptr<const Findings> findings) : findings_(std::move(findings)) {}
+
+const std::string& Analysis::name() const { return findings_->name; }
+const Objective& Analysis::objective() const { return findings_->objective; }
+std::optional<EndReason> Analysis::end_reason() const { return findings_->end_reason; }
+const std::vector<std::string>& Analysis::warnings() const { return findings_->warnings; }
+const std::vector<TrialInfo>& Analysis::trials() const { return findings_->trials; }
+const std::filesystem::path& Analysis::dir() const { return findings_->folders->dir(); }
+
+const TrialInfo& Analysis::trial(TrialId id) const { return trial_among(trials(), id); }
+
+std::filesystem::path Analysis::dir(TrialId id) const {
+  return findings_->folders->root() / trial(id).dir_name;
+}
+
+std::vector<TrialId> Analysis::ranking(const Objective& by) const {
+  const Objective& wanted = chosen(by, *findings_);
+  std::vector<std::pair<double, TrialId>> ranked;
+  for (const TrialInfo& info : trials()) {
+    if (const std::optional<double> score = standing(wanted, info)) {
+      ranked.emplace_back(-*score, info.id);
+    }
+  }
+  std::ranges::sort(ranked);
+  std::vector<TrialId> ids(ranked.size());
+  std::ranges::transform(ranked, ids.begin(), &std::pair<double, TrialId>::second);
+  return ids;
+}
+
+const TrialInfo& Analysis::best(const Objective& by) const {
+  const std::vector<TrialId> ids = ranking(by);
+  if (ids.empty()) {
+    throw Error("there is no best trial: " + why_no_best(trials(), chosen(by, *findings_)));
+  }
+  return trial(ids.front());
+}
+
+std::optional<CheckpointInfo> Analysis::best_checkpoint(const Objective& by) const {
+  return best_among(trials(), chosen(by, *findings_));
+}
+
+std::optional<CheckpointInfo> Analysis::best_checkpoint(TrialId id, const Objective& by) const {
+  return best_among({&trial(id), 1}, chosen(by, *findings_));
+}
+
+std::vector<Result> Analysis::history(TrialId id) const {
+  std::vector<Result> results;
+  visit_history(*findings_, *findings_->archive->reader(), trial(id).id,
+                [&](Result& result) { results.push_back(std::move(result)); });
+  return results;
+}
+
+void Analysis::write_trials_csv(std::ostream& out) const {
+  CsvColumns columns;
+  // These have a prefix, like the config's, because a result may have fields of the same names.
+  for (const char* name : {"trial_id", "trial/status", "trial/stop_reason", "trial/num_failures",
+                           "trial/error", "trial/dir_name"}) {
+    columns.add(name);
+  }
+  write_csv(out, columns, [&](const auto& end_row) {
+    for (const TrialInfo& info : trials()) {
+      columns.set("trial_id", info.label);
+      columns.set("trial/status", to_string(info.status));
+      columns.set("trial/stop_reason", info.stop_reason ? to_string(*info.stop_reason) : "");
+      columns.set("trial/num_failures", info.num_failures);
+      columns.set("trial/error", info.error);
+      columns.set("trial/dir_name", info.dir_name);
+      for (const Field& leaf : leaves(ConfigAccess::peek(info.config))) {
+        columns.set("config/" + leaf.key, leaf.value);
+      }
+      set_cells(columns, info.last_result);
+      end_row();
+    }
+  });
+}
+
+void Analysis::write_results_csv(std::ostream& out) const {
+  const std::unique_ptr<RowReader> reader = findings_->archive->reader();
+  CsvColumns columns;
+  columns.add("trial_id");
+  write_csv(out, columns, [&](const auto& end_row) {
+    for (const TrialInfo& info : trials()) {
+      visit_history(*findings_, *reader, info.id, [&](const Result& result) {
+        set_cells(columns, result);
+        end_row();
+      });
+    }
+  });
+}
+
+}  // namespace rung

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "rung/analysis.hpp"
+#include "store/archive.hpp"
+#include "store/folders.hpp"
+
+namespace rung::detail {
+
+/// What an `Analysis` holds.
+struct Findings {
+  std::string name = {};
+  Objective objective = {};
+  std::optional<EndReason> end_reason = {};
+  std::vector<std::string> warnings = {};
+  std::vector<TrialInfo> trials = {};
+  /// Each trial's last event, from which its history is found.
+  std::vector<std::int64_t> last_seqs = {};
+  Origins origins = {};
+  std::shared_ptr<Folders> folders = {};
+  std::shared_ptr<const Archive> archive = {};
+};
+
+struct AnalysisAccess {
+  static Analysis make(Findings findings) {
+    return Analysis(std::make_shared<const Findings>(std::move(findings)));
+  }
+};
+
+}  // namespace rung::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/engine.hpp"
+#include "store/folders.hpp"
+#include "store/store_writer.hpp"
+
+namespace rung::detail {
+
+/// An experiment that has been checked and, if it was stored, replayed.
+struct Opening {
+  std::shared_ptr<Folders> folders;
+  std::unique_ptr<Engine> engine;
+  /// Null in memory.
+  std::unique_ptr<StoreWriter> store;
+};
+
+/// Bad settings are refused before anything is written, and a refused resume changes nothing.
+Opening open_experiment(Experiment experiment, bool is_hosted);
+
+/// Readies the store for writing, and clears away what a killed driver left.
+void take_charge(const Opening& opening);
+
+}  // namespace rung::detail

@@ -1,0 +1,103 @@
+#include "store/definition.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "api/config_access.hpp"
+#include "api/paths.hpp"
+#include "rung/detail/checks.hpp"
+#include "rung/error.hpp"
+#include "text/strings.hpp"
+
+namespace rung::detail {
+namespace {
+
+Value describe_method(const Method& method) {
+  Value settings = method.settings();
+  check_depth(settings, "the settings of " + in_quotes(method.name()));
+  return {{"name", method.name()}, {"settings", std::move(settings)}};
+}
+
+const Value& member(const Value& map, std::string_view key) {
+  const Value* found = map.find(key);
+  if (found == nullptr) {
+    throw InputError("it has no " + in_quotes(key));
+  }
+  return *found;
+}
+
+/// "`path` was this and is now that", for the deepest place at which two maps part.
+std::string difference(const std::string& path, const Value* stored, const Value* given) {
+  const auto is_map = [](const Value* value) {
+    return value != nullptr && value->kind() == Value::Kind::Map;
+  };
+  if (is_map(stored) && is_map(given)) {
+    for (const Field& field : stored->fields()) {
+      const Value* now = given->find(field.key);
+      if (now == nullptr || *now != field.value) {
+        return difference(join_path(path, field.key), &field.value, now);
+      }
+    }
+    for (const Field& field : given->fields()) {
+      if (stored->find(field.key) == nullptr) {
+        return difference(join_path(path, field.key), nullptr, &field.value);
+      }
+    }
+  }
+  const auto show = [](const Value* value) { return value != nullptr ? brief(*value) : "absent"; };
+  return in_quotes(path) + " was " + show(stored) + " and is now " + show(given);
+}
+
+}  // namespace
+
+Definition Definition::of(const Engine& engine) {
+  const Plan& plan = engine.plan;
+  Value::List points;
+  for (const Config& point : plan.experiment.points_to_try) {
+    points.push_back(ConfigAccess::peek(point));
+  }
+  return {.name = plan.experiment.name,
+          .id_prefix = plan.identity.id_prefix,
+          .created_unix_seconds = plan.identity.created_unix_seconds,
+          .seed = plan.identity.seed,
+          .objective = plan.experiment.objective,
+          .fixed = {{"driver", plan.is_hosted ? "Study" : "run"},
+                    {"space", plan.experiment.space.to_value()},
+                    {"objective", describe(plan.experiment.objective)},
+                    {"scheduler", describe_method(engine.journal.scheduler())},
+                    {"searcher", describe_method(engine.desk.searcher())},
+                    {"points_to_try", Value::list(std::move(points))},
+                    {"seed", std::bit_cast<std::int64_t>(plan.identity.seed)}}};
+}
+
+Value Definition::to_value() const {
+  return {{"name", name},
+          {"id_prefix", id_prefix},
+          {"created", created_unix_seconds},
+          {"fixed", fixed}};
+}
+
+Definition Definition::from_value(const Value& value) {
+  Objective objective;
+  if (!member(value, "fixed/objective").is_null()) {
+    objective.metric = member(value, "fixed/objective/metric").text();
+    objective.mode = member(value, "fixed/objective/mode").text() == "min" ? Mode::Min : Mode::Max;
+  }
+  return {.name = member(value, "name").text(),
+          .id_prefix = member(value, "id_prefix").text(),
+          .created_unix_seconds = member(value, "created").as<std::int64_t>(),
+          .seed = std::bit_cast<std::uint64_t>(member(value, "fixed/seed").as<std::int64_t>()),
+          .objective = std::move(objective),
+          .fixed = member(value, "fixed")};
+}
+
+void Definition::check_resumable_as(const Definition& wanted,
+                                    const std::filesystem::path& dir) const {
+  if (fixed != wanted.fixed) {
+    throw InputError("the experiment in " + dir.string() + " cannot be resumed, because " +
+                     difference("", &fixed, &wanted.fixed) +
+                     "; change that back, or choose another name");
+  }
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,167 @@
+#include "store/store_reader.hpp"
+
+#include <string>
+
+#include "store/cbor.hpp"
+#include "text/crc32c.hpp"
+
+namespace rung::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A reader lets go of its lock this often, or a writer with a rollback journal would wait.
+constexpr std::int64_t rows_for_each_lock = 4096;
+
+constexpr const char* select_rows =
+    "SELECT seq, time, kind, trial, previous, step, payload, checksum FROM events "
+    "WHERE seq BETWEEN ? AND ? ORDER BY seq";
+
+StorageError damaged_event(const Connection& store, std::int64_t seq, std::string_view why) {
+  return store.damage("event " + std::to_string(seq) + " cannot be read, since " + std::string(why));
+}
+
+Row next_row(const Connection& store, Statement& select, std::int64_t seq) {
+  if (!select.step() || select.integer(0) != seq) {
+    throw damaged_event(store, seq, "it is missing");
+  }
+  const Row row{.seq = seq,
+                .time = select.real(1),
+                .kind = select.integer(2),
+                .trial = select.integer(3),
+                .previous = select.integer(4),
+                .step = select.integer(5),
+                .payload = select.bytes(6)};
+  if (checksum(row) != select.integer(7)) {
+    throw damaged_event(store, seq, "its checksum is wrong");
+  }
+  return row;
+}
+
+Event decode_stored(const Connection& store, const Row& row, const Origins& origins) {
+  try {
+    return decode(row, origins);
+  } catch (const InputError& error) {
+    throw damaged_event(store, row.seq, error.what());
+  }
+}
+
+/// A blob and its checksum, in the first two columns.
+std::string_view checked_blob(const Connection& store, const Statement& select,
+                              const std::string& what) {
+  if (crc32c(select.bytes(0)) != select.integer(1)) {
+    throw store.damage("the checksum of " + what + " is wrong");
+  }
+  return select.bytes(0);
+}
+
+class StoredRowReader final : public RowReader {
+ public:
+  explicit StoredRowReader(const fs::path& dir)
+      : store_(open_for_reading(dir)), select_(store_, select_rows) {
+    store_.execute("BEGIN");
+  }
+
+  Row row(std::int64_t seq) override {
+    select_.with(seq, seq);
+    if (++rows_read_ % rows_for_each_lock == 0) {
+      store_.execute("COMMIT; BEGIN");
+    }
+    return next_row(store_, select_, seq);
+  }
+
+  Event event(std::int64_t seq, const Origins& origins) override {
+    return decode_stored(store_, row(seq), origins);
+  }
+
+ private:
+  Connection store_;
+  Statement select_;
+  std::int64_t rows_read_ = 0;
+};
+
+Connection open_and_touch(const fs::path& file, Connection::Access access) {
+  Connection store(file, access);
+  store.integer_of("SELECT count(*) FROM sqlite_schema");
+  return store;
+}
+
+}  // namespace
+
+Connection open_for_reading(const fs::path& dir) {
+  const fs::path file = dir / store_file_name;
+  try {
+    return open_and_touch(file, Connection::Access::Read);
+  } catch (const StorageError&) {
+    std::error_code missing;
+    // A driver died in a commit, and only a writer may roll that back.
+    if (fs::exists(fs::path(file) += "-journal", missing)) {
+      return open_and_touch(file, Connection::Access::Write);
+    }
+    // There is no log to miss, and the directory is too full or read-only to make one in.
+    if (const auto size = fs::file_size(fs::path(file) += "-wal", missing); missing || size == 0) {
+      return open_and_touch(file, Connection::Access::ReadFrozen);
+    }
+    throw;
+  }
+}
+
+std::optional<Definition> read_definition(const Connection& store) {
+  if (store.integer_of("SELECT count(*) FROM sqlite_schema") == 0) {
+    return std::nullopt;
+  }
+  if (store.integer_of("PRAGMA application_id") != store_application_id) {
+    throw StorageError(store.file().string() + " is a database, but not one of rung's");
+  }
+  if (const auto version = store.integer_of("PRAGMA user_version"); version > store_format_version) {
+    throw StorageError(store.file().string() + " has format " + std::to_string(version) +
+                       ", but this version of rung reads formats up to " +
+                       std::to_string(store_format_version) + "; upgrade rung");
+  }
+  Statement select(store, "SELECT definition, checksum FROM experiment");
+  if (!select.step()) {
+    throw store.damage("the experiment's definition is missing");
+  }
+  try {
+    return Definition::from_value(read_cbor(checked_blob(store, select, "the definition")));
+  } catch (const InputError& error) {
+    throw store.damage(std::string("the definition cannot be read, since ") + error.what());
+  }
+}
+
+MethodStates read_method_states(const Connection& store) {
+  MethodStates states;
+  Statement select(store, "SELECT state, checksum, seq, method = 'scheduler' FROM method_states");
+  while (select.step()) {
+    (select.integer(3) != 0 ? states.scheduler : states.searcher) = MethodState{
+        .seq = select.integer(2), .bytes = std::string(checked_blob(store, select, "a state"))};
+  }
+  return states;
+}
+
+void scan_events(const Connection& store, const std::function<void(const Event&)>& visit) {
+  const std::int64_t last = store.integer_of("SELECT max(seq) FROM events");
+  Statement select(store, select_rows);
+  Origins origins;
+  TrialId trials = 0;
+  for (std::int64_t seq = 1; seq <= last; ++seq) {
+    if (seq % rows_for_each_lock == 1) {
+      select.with(seq, last);
+    }
+    const Event event = decode_stored(store, next_row(store, select, seq), origins);
+    trials += event.as<event::Created>() != nullptr ? 1 : 0;
+    if (event.trial < no_trial || event.trial >= trials) {
+      throw damaged_event(store, seq, "its trial does not exist");
+    }
+    if (const auto* opened = event.as<event::Opened>()) {
+      origins.push_back(opened->origin);
+    }
+    visit(event);
+  }
+}
+
+std::unique_ptr<RowReader> StoredArchive::reader() const {
+  return std::make_unique<StoredRowReader>(dir_);
+}
+
+}  // namespace rung::detail

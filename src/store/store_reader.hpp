@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "store/archive.hpp"
+#include "store/definition.hpp"
+#include "store/sqlite.hpp"
+
+namespace rung::detail {
+
+inline constexpr const char* store_file_name = "rung.db";
+inline constexpr std::int64_t store_format_version = 1;
+/// "rung" in ASCII.
+inline constexpr std::int64_t store_application_id = 0x72756E67;
+
+/// Opens the store in an experiment's directory without changing it, while a driver may write.
+Connection open_for_reading(const std::filesystem::path& dir);
+
+/// Nothing if the store's creation never finished. Refuses a foreign or a newer file.
+std::optional<Definition> read_definition(const Connection& store);
+MethodStates read_method_states(const Connection& store);
+
+/// Visits, in order, the events that were committed when it began.
+void scan_events(const Connection& store, const std::function<void(const Event&)>& visit);
+
+class StoredArchive final : public Archive {
+ public:
+  explicit StoredArchive(std::filesystem::path dir) : dir_(std::move(dir)) {}
+
+  std::unique_ptr<RowReader> reader() const override;
+
+ private:
+  std::filesystem::path dir_;
+};
+
+}  // namespace rung::detail
