@@ -67,3 +67,8 @@ foreach(source IN LISTS test_sources)
   target_sources(${program} PRIVATE ${source})
 endforeach()
 add_dependencies(threaded_tests test_programs)
+
+# A consumer could not link a library that needs a sanitizer's runtime.
+if(NOT RUNG_SANITIZE)
+  add_subdirectory(consumers)
+endif()

@@ -1,0 +1,18 @@
+foreach(way IN ITEMS installed subdirectory fetched)
+  add_test(NAME Consumers.${way}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${way} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  # One at a time, so that the second to compile rung finds it in ccache.
+  set_tests_properties(Consumers.${way} PROPERTIES
+    LABELS consumers
+    RESOURCE_LOCK consumers
+    COST 100
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
+endforeach()
+if(NOT RUNG_INSTALL)
+  set_tests_properties(Consumers.installed PROPERTIES DISABLED ON)
+endif()
+
+# This gives clang-tidy the file's flags.
+add_library(consumer_source OBJECT EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(consumer_source PRIVATE rung::rung)
+rung_set_warnings(consumer_source)

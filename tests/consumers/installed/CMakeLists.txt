@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+find_package(rung 0.1 REQUIRED)
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE rung::rung)
