@@ -1,9 +1,11 @@
 #include "output/screen.hpp"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <string_view>
 #include <utility>
@@ -17,6 +19,9 @@ constexpr std::string_view clear_downwards = "\r \x1b[J\r\x1b[K";
 constexpr std::string_view wrap_off = "\x1b[?7l";
 constexpr std::string_view wrap_on = "\x1b[?7h";
 
+/// Where a table shows; negative if none does.
+std::atomic<int> table_descriptor = -1;
+
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): rung never sets any.
   return value != nullptr ? value : "";
@@ -28,6 +33,12 @@ Screen::Screen(std::FILE* stream)
     : stream_(stream),
       is_terminal_(isatty(fileno(stream)) == 1 && environment("TERM") != "dumb"),
       has_colour_(is_terminal_ && environment("NO_COLOR").empty()) {}
+
+Screen::~Screen() {
+  if (!table_.empty()) {
+    table_descriptor = -1;
+  }
+}
 
 std::optional<Area> Screen::area() const {
   if (!is_terminal_) {
@@ -48,7 +59,11 @@ void Screen::show(const Lines& kept, Lines table) {
   if (kept.empty() && table == table_) {
     return;
   }
-  std::string out(table_.empty() && table.empty() ? "" : clear_downwards);
+  std::string out;
+  if (!table_.empty() || !table.empty()) {
+    out = clear_downwards;
+    table_descriptor = table.empty() ? -1 : fileno(stream_);
+  }
   for (const Line& line : kept) {
     append(out, line);
     out += '\n';
@@ -74,6 +89,14 @@ void Screen::append(std::string& out, const Line& line) const {
     out.append(line.text).append("\x1b[m");
   } else {
     out += line.text;
+  }
+}
+
+void clear_table_before_exit() {
+  pollfd terminal{.fd = table_descriptor, .events = POLLOUT, .revents = 0};
+  if (poll(&terminal, 1, 0) == 1 && terminal.revents == POLLOUT) {
+    [[maybe_unused]] const ssize_t written =
+        write(terminal.fd, clear_downwards.data(), clear_downwards.size());
   }
 }
 

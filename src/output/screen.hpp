@@ -27,11 +27,14 @@ struct Area {
 
 /// A stream with lines that stay and, on a terminal, a table below them that is drawn again.
 ///
-/// The cursor rests on an empty line above the table. Clearing from there is right however a resize
-/// has rewrapped the table, and never erases a line that the program printed meanwhile.
+/// The cursor rests on an empty line above the table. Clearing from there needs no guess at how a
+/// resize has rewrapped the table, and never erases a line that the program printed meanwhile.
 class Screen {
  public:
   explicit Screen(std::FILE* stream);
+  Screen(const Screen&) = delete;
+  Screen& operator=(const Screen&) = delete;
+  ~Screen();
 
   /// The room for a table now. Nothing if the stream is no capable terminal, or if the process is
   /// in the background.
@@ -48,5 +51,9 @@ class Screen {
   bool has_colour_;
   Lines table_;
 };
+
+/// For a process about to end at once, whose shell would put its prompt on top of a table. It is
+/// safe in a signal handler, and writes nothing if no table shows or the terminal is blocked.
+void clear_table_before_exit();
 
 }  // namespace rung::detail

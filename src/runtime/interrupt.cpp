@@ -9,6 +9,7 @@
 #include <functional>
 #include <thread>
 
+#include "output/screen.hpp"
 #include "rung/error.hpp"
 
 namespace rung {
@@ -27,6 +28,7 @@ static_assert(std::atomic<bool>::is_always_lock_free);
 
 void on_signal(int /*signal*/) {
   if (was_signalled.exchange(true)) {
+    detail::clear_table_before_exit();
     _exit(interrupted_status);
   }
   const int interrupted_errno = errno;

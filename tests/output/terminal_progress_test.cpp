@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "output/pseudo_terminal.hpp"
+#include "output/screen.hpp"
 #include "rung/error.hpp"
 #include "support/scratch_dir.hpp"
 
@@ -138,6 +139,18 @@ TEST_F(TerminalProgress, KeepsALineThatTheProgramPrints) {
   progress->on_progress(run, after(2));
   EXPECT_THAT(terminal.lines(), ElementsAre("mlp: starting in out", "loading", "",
                                             "mlp: 2 trials in 2s", StartsWith("best")));
+}
+
+TEST_F(TerminalProgress, MakesRoomForThePromptBeforeAnAbruptExit) {
+  const auto progress = started();
+  progress->on_progress(run, after(1, 3));
+  detail::clear_table_before_exit();
+  EXPECT_THAT(terminal.lines(), ElementsAre("mlp: starting in out", ""));
+
+  progress->on_run_end(run, finished());
+  const std::string before = terminal.bytes();
+  detail::clear_table_before_exit();
+  EXPECT_EQ(terminal.bytes(), before);
 }
 
 TEST_F(TerminalProgress, SharesTheScreenBetweenRuns) {
