@@ -46,7 +46,8 @@ struct Orders {
   /// Whether to carry on without it, if the trainable turns out not to save.
   bool is_checkpoint_optional = false;
   bool leave = false;
-  bool leave_once_saved = false;
+  /// For a host, which keeps a trial's state without a checkpoint.
+  bool pause = false;
 };
 
 /// How an attempt ended without an error.
@@ -81,7 +82,8 @@ class Controller {
   Stamper stamper(TrialId id) const;
   /// `result` has been stamped.
   Orders report(TrialId id, Result result, bool can_save);
-  void saved(TrialId id);
+  /// Returns whether the attempt is to leave now.
+  bool saved(TrialId id);
   void leave(TrialId id, Exit exit);
   void fail(TrialId id, const std::string& error);
   /// The launch's checkpoint cannot be read. The trial goes back to the queue without it.
@@ -112,8 +114,10 @@ class Controller {
   Orders orders_for(TrialId id, const Result& result, bool ends, Decision decision,
                     bool can_save) const;
   bool is_saved(TrialId id) const;
+  bool is_due_to_leave(TrialId id) const;
+  bool has_run_past_pause(TrialId id) const;
   bool has_ignored_pause(TrialId id, Exit exit) const;
-  void set_aside(TrialId id);
+  void conclude(TrialId id, Exit exit);
   void take_over(TrialId id);
   void end(TrialId id, StopReason reason);
   void record_failure(TrialId id, const std::string& error, bool is_final);

@@ -108,7 +108,7 @@ Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decis
   orders.ends_trial = ends;
   // A function may bring a saver with a later report; a class that has none never will.
   orders.leave = ends || restarts || halted_ || (pauses && !plan_.abilities.is_function);
-  orders.leave_once_saved = can_save && (pauses || yields);
+  orders.pause = can_save && (pauses || yields);
   if (can_save && !plan_.is_hosted) {
     const bool must = pauses || is_checkpoint_due(experiment_.checkpoints, course, result, ends);
     if (must || yields || (halted_ && !ends && plan_.is_stored())) {
@@ -119,9 +119,10 @@ Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decis
   return orders;
 }
 
-void Controller::saved(TrialId id) {
+bool Controller::saved(TrialId id) {
   record(id, event::Saved{ledger_.course(id).next_checkpoint});
   settle();
+  return is_due_to_leave(id);
 }
 
 bool Controller::is_saved(TrialId id) const {
@@ -129,45 +130,60 @@ bool Controller::is_saved(TrialId id) const {
                              starting_point(id).step == ledger_.course(id).step);
 }
 
+bool Controller::is_due_to_leave(TrialId id) const {
+  const Course& course = ledger_.course(id);
+  const bool can_pause = course.pause != Decision::Continue && is_saved(id);
+  return course.must_end() || (course.has_caught_up() && (course.restart || can_pause));
+}
+
+bool Controller::has_run_past_pause(TrialId id) const {
+  const Course& course = ledger_.course(id);
+  return !plan_.is_hosted && course.pause == Decision::Pause && course.step > course.pause_step &&
+         ledger_.trial(id).checkpoints.empty();
+}
+
 bool Controller::has_ignored_pause(TrialId id, Exit exit) const {
   const Course& course = ledger_.course(id);
-  if (plan_.is_hosted || course.pause != Decision::Pause || running_.at(id).has_offered_saver ||
-      !ledger_.trial(id).checkpoints.empty()) {
+  if (plan_.is_hosted || running_.at(id).has_offered_saver) {
     return false;
   }
-  if (!plan_.abilities.is_function) {
-    return course.has_caught_up() && !course.must_end() && !course.restart;
+  if (plan_.abilities.is_function) {
+    return has_run_past_pause(id) && (exit == Exit::Returned || course.must_end());
   }
-  return course.step > course.pause_step && (exit == Exit::Returned || course.must_end());
+  return course.pause == Decision::Pause && course.has_caught_up() && !is_due_to_leave(id) &&
+         course.step > starting_point(id).step;
 }
 
 void Controller::leave(TrialId id, Exit exit) {
-  const Course& course = ledger_.course(id);
   if (has_ignored_pause(id, exit)) {
     record_failure(id,
                    "the scheduler paused this trial, but it never saves a checkpoint; " +
                        std::string(plan_.abilities.is_function ? "pass a saver to Trial::report"
                                                                : "override save() and restore()"),
                    true);
-  } else if (exit == Exit::Returned || course.must_end() || (course.stop && !halted_)) {
-    end(id, course.stop.value_or(StopReason::Completed));
-  } else if (halted_ == EndReason::TimeBudget) {
-    end(id, StopReason::TimeBudget);
   } else {
-    set_aside(id);
+    conclude(id, exit);
   }
   settle();
 }
 
-void Controller::set_aside(TrialId id) {
+void Controller::conclude(TrialId id, Exit exit) {
   const Course& course = ledger_.course(id);
+  if (exit == Exit::Returned || course.must_end() || (course.stop && !halted_)) {
+    end(id, course.stop.value_or(StopReason::Completed));
+    return;
+  }
+  if (halted_ == EndReason::TimeBudget) {
+    end(id, StopReason::TimeBudget);
+    return;
+  }
   running_.erase(id);
-  if (course.has_caught_up() && course.restart) {
-    restart(id);
-  } else if (course.has_caught_up() && course.pause != Decision::Continue && is_saved(id)) {
-    record(id, event::Paused{});
-  } else {
+  if (!is_due_to_leave(id)) {
     record(id, event::Interrupted{});
+  } else if (course.restart) {
+    restart(id);
+  } else {
+    record(id, event::Paused{});
   }
 }
 
@@ -176,17 +192,17 @@ void Controller::take_over(TrialId id) {
   const Course& course = ledger_.course(id);
   const Result& last = ledger_.trial(id).last_result;
   const CheckpointOptions& options = experiment_.checkpoints;
-  const bool has_reported = !last.empty() && last.attempt() == ledger_.trial(id).attempts;
-  const bool owes_checkpoint = has_reported && plan_.abilities.saves && !is_saved(id) &&
-                               is_checkpoint_due(options, course, last, course.must_end());
-  // Exports come before the last checkpoint, so they are done if it is.
-  const bool owes_exports = course.must_end() && !options.exports.empty() && !is_saved(id);
-  if (owes_checkpoint || owes_exports) {
-    record(id, event::Interrupted{});
-  } else if (course.must_end()) {
-    end(id, course.stop.value_or(StopReason::Completed));
+  const auto owes_files = [&] {
+    // Exports come before the last checkpoint, so they are done if it is.
+    return !is_saved(id) &&
+           ((course.must_end() && !options.exports.empty()) ||
+            (plan_.abilities.saves && is_checkpoint_due(options, course, last, course.must_end())));
+  };
+  const bool has_reported = last.attempt() == ledger_.trial(id).attempts;
+  if (has_reported && is_due_to_leave(id) && !owes_files() && !has_run_past_pause(id)) {
+    conclude(id, Exit::Dismissed);
   } else {
-    set_aside(id);
+    record(id, event::Interrupted{});
   }
 }
 

@@ -92,11 +92,13 @@ void Ledger::apply_to_course(Course& course, const Event& event) {
   const auto update = Overloaded{
       [&](const event::Started& started) {
         course.step = started.step;
+        course.is_at_report = false;
         mark_saved(course, started.totals);
       },
       [&](const event::Reported& reported) { take_report(course, reported); },
       [&](const event::Saved& saved) {
         course.next_checkpoint = saved.index + 1;
+        course.is_at_report = false;
         course.must_save = course.must_save && !course.has_caught_up();
         mark_saved(course, stamp_of(info.last_result).totals);
         release(std::exchange(course.borrowed, std::nullopt));
@@ -123,6 +125,7 @@ void Ledger::apply_to_course(Course& course, const Event& event) {
 
 void Ledger::take_report(Course& course, const event::Reported& reported) {
   course.step = reported.result.step();
+  course.is_at_report = true;
   if (course.step > course.judged_step) {
     course.judged_step = course.step;
     ++results_;
@@ -144,7 +147,10 @@ void Ledger::take_order(Course& course, const Action& action) {
       }
       break;
     case Action::Kind::Resume: course.pause = Decision::Continue; break;
-    case Action::Kind::Stop: order_stop(course, StopReason::Scheduler, course.judged_step); break;
+    case Action::Kind::Stop:
+      order_stop(course, StopReason::Scheduler,
+                 std::max(course.judged_step, course.step + (course.is_at_report ? 0 : 1)));
+      break;
     case Action::Kind::Checkpoint: course.must_save = true; break;
     case Action::Kind::Restart:
       drop_restart(course);

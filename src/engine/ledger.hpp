@@ -56,6 +56,9 @@ struct Course {
   std::unique_ptr<const Action> restart;
   bool must_save = false;
 
+  /// Whether a report is the last thing that it did, so that it can still end with that result.
+  bool is_at_report = false;
+
   Tier tier = Tier::New;
 };
 

@@ -123,7 +123,9 @@ class Attempt final : public Trial {
       write_exports(save, export_model);
     }
     if (orders.checkpoint && write_ordered_checkpoint(orders, save)) {
-      return !orders.leave && !orders.leave_once_saved;
+      session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
+        orders.leave = controller.saved(id()) || orders.leave;
+      });
     }
     return !orders.leave;
   }
@@ -149,8 +151,6 @@ class Attempt final : public Trial {
       can_save_ = false;
       return false;
     }
-    session_.transact(
-        [&](Controller& controller, const Ledger& /*ledger*/) { controller.saved(id()); });
     return true;
   }
 

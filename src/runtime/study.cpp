@@ -133,7 +133,7 @@ class Study::Host {
           const Orders orders = controller.report(id, std::move(result), can_pause_);
           if (orders.ends_trial) {
             decision = Decision::Stop;
-          } else if (orders.leave_once_saved || (orders.leave && can_set_aside(controller))) {
+          } else if (orders.pause || (orders.leave && can_set_aside(controller))) {
             desks_.erase(id);
             controller.leave(id, Exit::Dismissed);
             decision = Decision::Pause;

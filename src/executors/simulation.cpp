@@ -1,0 +1,99 @@
+#include "executors/simulation.hpp"
+
+#include <iterator>
+
+namespace rung::detail {
+
+Simulation::Simulation(Engine& engine, Workload workload, std::int64_t workers, Sink sink)
+    : engine_(engine),
+      controller_(engine.controller),
+      workload_(std::move(workload)),
+      workers_(workers),
+      sink_(std::move(sink)),
+      now_(engine.ledger().time()) {}
+
+bool Simulation::run() {
+  Origin origin;
+  origin.hostname = "simulation";
+  controller_.open(std::move(origin), 0);
+  if (!commit() || !fill_workers()) {
+    return false;
+  }
+  while (!busy_.empty()) {
+    auto next = busy_.extract(busy_.begin());
+    now_ = next.key();
+    controller_.advance(now_);
+    if (!end_step(std::move(next.mapped())) || !fill_workers()) {
+      return false;
+    }
+  }
+  engine_.desk.observe(engine_.journal.take_notices());
+  controller_.close();
+  commit();
+  return true;
+}
+
+bool Simulation::commit() {
+  // These trials notice at their next report.
+  controller_.take_dismissed();
+  Batch& outbox = engine_.journal.outbox();
+  return outbox.empty() || sink_(outbox);
+}
+
+bool Simulation::fill_workers() {
+  while (std::ssize(busy_) < workers_) {
+    const Turn turn = controller_.next();
+    if (const auto* launch = std::get_if<Launch>(&turn)) {
+      begin_step({.trial = launch->trial,
+                  .stamper = controller_.stamper(launch->trial),
+                  .step = launch->start.step});
+    } else if (const auto* requisition = std::get_if<Requisition>(&turn)) {
+      controller_.admit(engine_.desk.propose(*requisition));
+    } else {
+      return commit();
+    }
+    if (!commit()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Simulation::begin_step(Worker worker) {
+  worker.doing =
+      workload_(engine_.ledger().trial(worker.trial), worker.step++, worker.stamper.totals());
+  const double ends_at = now_ + worker.doing.seconds;
+  busy_.emplace(ends_at, std::move(worker));
+}
+
+bool Simulation::end_step(Worker worker) {
+  SimulatedStep& step = worker.doing;
+  if (step.kind == SimulatedStep::Kind::Fail) {
+    controller_.fail(worker.trial, "a simulated failure");
+    return commit();
+  }
+  if (step.kind == SimulatedStep::Kind::Return) {
+    controller_.leave(worker.trial, Exit::Returned);
+    return commit();
+  }
+  controller_.warn_all(worker.stamper.stamp(step.result, step.seconds, 0));
+  const Orders orders = controller_.report(worker.trial, std::move(step.result), step.can_save);
+  if (!commit()) {
+    return false;
+  }
+  bool leaves = orders.leave;
+  if (orders.checkpoint) {
+    leaves = controller_.saved(worker.trial) || leaves;
+    if (!commit()) {
+      return false;
+    }
+  }
+  if (leaves) {
+    controller_.leave(worker.trial, Exit::Dismissed);
+    return commit();
+  }
+  begin_step(std::move(worker));
+  return true;
+}
+
+}  // namespace rung::detail

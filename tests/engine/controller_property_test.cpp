@@ -1,0 +1,190 @@
+// Seeded runs of the real controller on the simulated clock.
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <map>
+#include <set>
+
+#include "conformance/made_up_trials.hpp"
+#include "conformance/rehearsal.hpp"
+#include "engine/methods.hpp"
+
+namespace rung::test {
+namespace {
+
+using namespace detail;
+
+constexpr std::int64_t steps = 7;
+
+/// `RUNG_TEST_SEEDS` makes the search longer.
+std::uint64_t num_seeds() {
+  const char* given = std::getenv("RUNG_TEST_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  return given != nullptr ? std::stoull(given) : 40;
+}
+
+template <class T>
+T one_of(Random& random, const std::vector<T>& options) {
+  return options[random.below(options.size())];
+}
+
+Scenario random_scenario(std::uint64_t seed, std::int64_t workers) {
+  Random random(seed);
+  const auto coin = [&] { return random.below(2) == 0; };
+  Experiment experiment{
+      .space = mixed_space(),
+      .objective = minimize("loss"),
+      .num_samples = 6,
+      .scheduler = one_of<AnyScheduler>(
+          random,
+          {Fifo(), AsyncHyperBand({.max_t = 6, .reduction_factor = 2}),
+           MedianStopping({.grace_period = 1, .min_samples_required = 2, .hard_stop = false}),
+           Halving(), Imitation(), Meddler(), Meddler(), Meddler()}),
+      .searcher = one_of<AnySearcher>(random, {RandomSearch(), Listener(), BlackBox(true)}),
+      .points_to_try = {{{"layers", 2}}},
+      .seed = seed,
+      .checkpoints = {.every_iterations = one_of<std::int64_t>(random, {0, 1, 3}),
+                      .every_seconds = one_of<std::optional<double>>(random, {{}, 2.5}),
+                      .at_end = coin(),
+                      .keep = one_of<std::optional<int>>(random, {{}, 1, 2}),
+                      .rank_by = minimize("loss")},
+      .failures = {.max_failures = one_of<int>(random, {0, 2})},
+      .storage = {.local_dir = "simulated"}};
+  if (coin()) {
+    experiment.stop = {.below = {{"loss", 0.3}},
+                       .plateau = Plateau{.tolerance = 0.03, .window = 3}};
+    experiment.checkpoints.exports = {Export::Model};
+  }
+  const bool is_function = coin();
+  Workload workload = made_up_trials(experiment.objective, steps, {true, true, true});
+  if (is_function) {
+    // It can save at even steps only, and returns instead of saying that it is done.
+    workload = [workload](const TrialInfo& trial, std::int64_t step, const Totals& totals) {
+      SimulatedStep made = workload(trial, step, totals);
+      made.can_save = step % 2 == 1;
+      made.kind = made.result.contains("done") ? SimulatedStep::Kind::Return : made.kind;
+      return made;
+    };
+  }
+  return {.plan = simulated_plan(experiment, {.is_function = is_function}),
+          .workload = workload,
+          .workers = workers,
+          .max_calls = 10'000};
+}
+
+/// Checks what must hold of any recording, knowing nothing but its events.
+class Auditor {
+ public:
+  explicit Auditor(std::int64_t workers) : workers_(workers) {}
+
+  void audit(const Recording& recording) {
+    for (const Batch& batch : recording) {
+      for (const Event& event : batch.events) {
+        ASSERT_EQ(event.seq, ++seq_);
+        see(event);
+        ASSERT_LE(std::ssize(running_), workers_);
+        ASSERT_FALSE(testing::Test::HasFailure()) << "at event " << seq_;
+      }
+    }
+    EXPECT_EQ(find_loose_end(recording), std::nullopt);
+  }
+
+ private:
+  struct Trial {
+    std::int64_t step = 0;
+    std::int64_t furthest = 0;
+    std::int64_t base = 0;
+    /// The steps of its checkpoints, by index.
+    std::map<std::int64_t, std::int64_t> kept;
+  };
+
+  void see(const Event& event) {
+    Trial& trial = trials_[event.trial];
+    const auto check = Overloaded{
+        [&](const event::Started& started) {
+          EXPECT_TRUE(running_.insert(event.trial).second);
+          const std::int64_t saved = trial.kept.empty() ? 0 : trial.kept.rbegin()->second;
+          EXPECT_EQ(started.step, std::max(saved, trial.base));
+          trial.step = started.step;
+        },
+        [&](const event::Reported& reported) {
+          EXPECT_TRUE(running_.contains(event.trial));
+          EXPECT_EQ(reported.result.step(), ++trial.step);
+          // The scheduler is asked about each step once, unless the step ends the trial.
+          const bool is_new = trial.step > trial.furthest;
+          EXPECT_TRUE(is_new ? reported.decision || reported.stop : !reported.decision);
+          trial.furthest = std::max(trial.furthest, trial.step);
+        },
+        [&](const event::Saved& saved) { trial.kept[saved.index] = trial.step; },
+        [&](const event::Pruned& pruned) {
+          EXPECT_NE(pruned.index, trial.kept.rbegin()->first);
+          EXPECT_FALSE(pinned_.contains({event.trial, pruned.index}));
+          EXPECT_EQ(trial.kept.erase(pruned.index), 1);
+        },
+        [&](const event::Acted& acted) {
+          if (acted.action.kind == Action::Kind::Pin) {
+            pinned_.insert(*acted.action.from);
+          } else if (acted.action.kind == Action::Kind::Unpin) {
+            pinned_.erase(*acted.action.from);
+          }
+        },
+        [&](const event::Restarted& restarted) {
+          trial.base = restarted.step;
+          running_.erase(event.trial);
+        },
+        [&](const auto& /*leaves*/) { running_.erase(event.trial); },
+    };
+    std::visit(check, event.what);
+  }
+
+  std::int64_t workers_;
+  std::int64_t seq_ = 0;
+  std::map<TrialId, Trial> trials_;
+  std::set<TrialId> running_;
+  std::set<CheckpointId> pinned_;
+};
+
+TEST(ControllerProperty, WithOneSlotAKillAtAnyMomentChangesNothing) {
+  for (std::uint64_t seed = 0; seed < num_seeds(); ++seed) {
+    const Scenario scenario = random_scenario(seed, 1);
+    const Recording whole = rehearse(scenario);
+    const std::vector<std::string> story = story_of(whole);
+    // Each seed takes every third moment, beginning at another.
+    for (auto kill = static_cast<std::ptrdiff_t>(seed % 3); kill < std::ssize(whole); kill += 3) {
+      const Recording resumed = rehearse(scenario, {whole.begin(), whole.begin() + kill});
+      ASSERT_EQ(first_difference(story, story_of(resumed)), std::nullopt)
+          << "seed " << seed << ", killed after " << kill << " calls";
+    }
+  }
+}
+
+TEST(ControllerProperty, WithOneSlotKillUponKillChangesNothing) {
+  for (std::uint64_t seed = 0; seed < num_seeds(); ++seed) {
+    const Scenario scenario = random_scenario(seed, 1);
+    Random random(seed);
+    Recording stored;
+    for (int kill = 0; kill < 20; ++kill) {
+      stored = rehearse(scenario, stored, 1 + random.below(12));
+    }
+    ASSERT_EQ(first_difference(story_of(rehearse(scenario)), story_of(rehearse(scenario, stored))),
+              std::nullopt)
+        << "seed " << seed;
+  }
+}
+
+TEST(ControllerProperty, ManySlotsKillsAndCancelsLeaveASoundRecord) {
+  for (std::uint64_t seed = 0; seed < 5 * num_seeds(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random(~seed);
+    const Scenario scenario = random_scenario(seed, one_of<std::int64_t>(random, {1, 2, 4, 9}));
+    Recording stored;
+    for (int interruption = 0; interruption < 4; ++interruption) {
+      stored = rehearse(scenario, stored, 1 + random.below(30), random.below(2) == 0);
+    }
+    Auditor(scenario.workers).audit(rehearse(scenario, stored));
+    ASSERT_FALSE(HasFailure());
+  }
+}
+
+}  // namespace
+}  // namespace rung::test
