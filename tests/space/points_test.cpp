@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -16,6 +17,7 @@ Config complete(const Space& space, const Config& point) {
 
 std::vector<Config> trials(const Points& points) {
   std::vector<Config> configs;
+  configs.reserve(static_cast<std::size_t>(points.num_trials()));
   for (std::int64_t index = 0; index < points.num_trials(); ++index) {
     configs.push_back(points.config(index, 0));
   }
