@@ -31,14 +31,12 @@ std::vector<event::Pruned> surplus_checkpoints(const CheckpointOptions& options,
   const auto score_of = [&](const CheckpointInfo* checkpoint) {
     return options.rank_by.score(checkpoint->result).value_or(std::nan(""));
   };
-  // Newest first, so that the stable sort prefers the newer among equals.
-  std::vector<const CheckpointInfo*> ranked;
-  for (std::size_t i = all.size(); i-- > 0;) {
-    ranked.push_back(&all[i]);
-  }
-  if (!options.rank_by.empty()) {
-    std::ranges::stable_sort(ranked, outranks, score_of);
-  }
+  std::vector<const CheckpointInfo*> ranked(all.size());
+  std::ranges::transform(all, ranked.begin(), [](const CheckpointInfo& each) { return &each; });
+  std::ranges::sort(ranked, [&](const CheckpointInfo* one, const CheckpointInfo* other) {
+    return outranks(score_of(one), score_of(other)) ||
+           (!outranks(score_of(other), score_of(one)) && one->id > other->id);
+  });
   std::vector<event::Pruned> surplus;
   for (auto candidate = ranked.begin() + *options.keep; candidate != ranked.end(); ++candidate) {
     const CheckpointInfo& checkpoint = **candidate;

@@ -26,7 +26,8 @@ std::string text_of(const ConformanceReport& report) {
 template <class Decide>
 class Deciding final : public Scheduler {
  public:
-  explicit Deciding(Decide decide, Pick pick = Pick::usual()) : decide_(decide), pick_(pick) {}
+  explicit Deciding(Decide decide, Pick pick = Pick::usual())
+      : decide_(std::move(decide)), pick_(pick) {}
   std::string name() const override { return "deciding"; }
   Pick pick(const TrialBoard& /*board*/) const override { return pick_; }
   Decision decide(const TrialInfo& /*trial*/, const Result& result,

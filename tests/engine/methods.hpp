@@ -28,7 +28,7 @@ class Halving final : public Scheduler {
 
   std::vector<Action> unblock(const TrialBoard& board) const override {
     std::vector<TrialId> ids = board.ids(TrialStatus::Paused);
-    std::ranges::stable_sort(ids, outranks, [&](TrialId id) {
+    std::ranges::sort(ids, outranks, [&](TrialId id) {
       return objective_.score(board.trial(id).last_result).value_or(std::nan(""));
     });
     std::vector<Action> actions;

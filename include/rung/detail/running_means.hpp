@@ -80,8 +80,8 @@ class RunningMeans {
     };
 
     auto after(double time) const {
-      return std::upper_bound(points.begin(), points.end(), time,
-                              [](double limit, const Point& p) { return limit < p.reading.time; });
+      return std::ranges::upper_bound(points, time, {},
+                                      [](const Point& p) { return p.reading.time; });
     }
 
     void insert(Reading reading) {
