@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
@@ -29,8 +30,7 @@ fs::path staging_path(const fs::path& target) {
 /// A directory that is removed again unless it is moved into place.
 class Staging {
  public:
-  explicit Staging(const fs::path& target)
-      : dir_(staging_path(target)) {
+  explicit Staging(const fs::path& target) : dir_(staging_path(target)) {
     remove_tree(dir_);
     make_directories(dir_);
   }
@@ -47,11 +47,26 @@ class Staging {
   fs::path dir_;
 };
 
-/// Savers seldom say why they failed, and streams fail without a word.
-void throw_if_full(const fs::path& dir) {
-  constexpr std::size_t probe_bytes = std::size_t{64} << 10U;
-  make_directories(dir);
-  File(dir / manifest_name, O_WRONLY | O_CREAT | O_TRUNC).write(std::string(probe_bytes, ' '));
+/// Savers seldom say why they failed, and streams fail without a word. What they leave in `errno`
+/// tells of a full disk even if there is room again by now; a write of our own tells of one that
+/// they met on another thread.
+void run_saver(const Saver& save, const fs::path& dir) {
+  const auto throw_if_it_met_a_full_disk = [&] {
+    if (const std::error_code cause(errno, std::generic_category()); means_full_disk(cause)) {
+      throw storage_error("write", dir, cause);
+    }
+  };
+  try {
+    errno = 0;
+    save(dir);
+  } catch (...) {
+    throw_if_it_met_a_full_disk();
+    constexpr std::size_t probe_bytes = std::size_t{64} << 10U;
+    make_directories(dir);
+    File(dir / manifest_name, O_WRONLY | O_CREAT | O_TRUNC).write(std::string(probe_bytes, ' '));
+    throw;
+  }
+  throw_if_it_met_a_full_disk();
 }
 
 Value list_and_sync(const fs::path& dir, bool is_durable) {
@@ -137,12 +152,7 @@ bool is_checkpoint_name(std::string_view name) {
 
 void write_checkpoint(const fs::path& dir, const Saver& save, const CheckpointLabel& label) {
   const Staging staging(dir);
-  try {
-    save(staging.dir());
-  } catch (...) {
-    throw_if_full(staging.dir());
-    throw;
-  }
+  run_saver(save, staging.dir());
   // On a full disk this fails too, and so exposes files that were silently cut short.
   write_manifest(staging.dir(), label);
   if (label.is_durable) {
@@ -187,10 +197,10 @@ void sweep_checkpoints(const fs::path& trial_dir, const TrialInfo& trial, const 
     const std::string name = path.filename().string();
     // The manifest tells rung's checkpoints from a directory that the trial made itself.
     std::error_code absent;
-    const bool is_stray =
-        is_checkpoint_name(name) && path != spared &&
-        std::ranges::find(trial.checkpoints, path, &CheckpointInfo::path) == trial.checkpoints.end() &&
-        fs::exists(path / manifest_name, absent);
+    const bool is_stray = is_checkpoint_name(name) && path != spared &&
+                          std::ranges::find(trial.checkpoints, path, &CheckpointInfo::path) ==
+                              trial.checkpoints.end() &&
+                          fs::exists(path / manifest_name, absent);
     if (is_stray || name.starts_with(staging_prefix)) {
       strays.push_back(path);
     }

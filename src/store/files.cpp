@@ -31,16 +31,20 @@ auto checked(std::string_view action, const fs::path& path, Call call) {
 
 }  // namespace
 
+bool means_full_disk(std::error_code cause) {
+  return cause.value() == ENOSPC || cause.value() == EDQUOT;
+}
+
 StorageError storage_error(std::string_view action, const fs::path& path, std::error_code cause) {
-  const bool is_full = cause.value() == ENOSPC || cause.value() == EDQUOT;
   return StorageError("could not " + std::string(action) + ' ' + path.string() + ": " +
-                      cause.message() + (is_full ? "; the disk is full: make room, then resume" : ""));
+                      cause.message() +
+                      (means_full_disk(cause) ? "; the disk is full: make room, then resume" : ""));
 }
 
 File::File(fs::path path, int flags)
-    : path_(std::move(path)), descriptor_(checked("open", path_, [&] {
-        return ::open(path_.c_str(), flags | O_CLOEXEC, 0666);
-      })) {}
+    : path_(std::move(path)),
+      descriptor_(
+          checked("open", path_, [&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0666); })) {}
 
 File::~File() { ::close(descriptor_); }
 
@@ -74,7 +78,7 @@ std::string File::read_at(std::int64_t offset, std::size_t size) const {
 }
 
 std::int64_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   checked("measure", path_, [&] { return ::fstat(descriptor_, &status); });
   return status.st_size;
 }
@@ -116,10 +120,10 @@ void sync_path(const fs::path& path) { File(path, O_RDONLY).sync(); }
 
 bool is_on_network(const fs::path& dir) {
   // NFS, SMB, SMB2, CIFS, AFS, Ceph, 9P, FUSE, Lustre, GPFS, BeeGFS.
-  constexpr auto types = std::to_array<std::uint32_t>({0x6969, 0x517B, 0xFE534D42, 0xFF534D42,
-                                                       0x5346414F, 0x00C36400, 0x01021997, 0x65735546,
-                                                       0x0BD00BD0, 0x47504653, 0x19830326});
-  struct statfs status {};
+  constexpr auto types =
+      std::to_array<std::uint32_t>({0x6969, 0x517B, 0xFE534D42, 0xFF534D42, 0x5346414F, 0x00C36400,
+                                    0x01021997, 0x65735546, 0x0BD00BD0, 0x47504653, 0x19830326});
+  struct statfs status{};
   checked("examine", dir, [&] { return ::statfs(dir.c_str(), &status); });
   return std::ranges::find(types, static_cast<std::uint32_t>(status.f_type)) != types.end();
 }

@@ -13,6 +13,8 @@
 
 namespace rung::detail {
 
+bool means_full_disk(std::error_code cause);
+
 /// "could not `action` `path`: the cause", with the remedy if the disk is full.
 StorageError storage_error(std::string_view action, const std::filesystem::path& path,
                            std::error_code cause);
