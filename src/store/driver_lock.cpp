@@ -10,7 +10,7 @@ namespace {
 constexpr const char* file_name = "rung.lock";
 
 struct flock whole_file() {
-  struct flock range {};
+  struct flock range{};
   range.l_type = F_WRLCK;
   range.l_whence = SEEK_SET;
   return range;
@@ -21,7 +21,8 @@ struct flock whole_file() {
 // Locks of an open file description, unlike plain POSIX ones, also keep threads apart; unlike
 // those of flock(2), they can be looked at without being taken.
 
-DriverLock::DriverLock(const std::filesystem::path& dir) : file_(dir / file_name, O_RDWR | O_CREAT) {
+DriverLock::DriverLock(const std::filesystem::path& dir)
+    : file_(dir / file_name, O_RDWR | O_CREAT) {
   struct flock range = whole_file();
   if (::fcntl(file_.descriptor(), F_OFD_SETLK, &range) == 0) {
     return;
@@ -32,6 +33,13 @@ DriverLock::DriverLock(const std::filesystem::path& dir) : file_(dir / file_name
                     "; wait for it to end, or choose another name");
   }
   throw storage_error("lock", dir / file_name, {cause, std::generic_category()});
+}
+
+DriverLock::~DriverLock() {
+  // Closing the file is not enough while a process that the host forked still has it open.
+  struct flock range = whole_file();
+  range.l_type = F_UNLCK;
+  ::fcntl(file_.descriptor(), F_OFD_SETLK, &range);
 }
 
 bool DriverLock::is_held(const std::filesystem::path& dir) {

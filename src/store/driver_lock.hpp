@@ -11,6 +11,9 @@ class DriverLock {
  public:
   /// Throws `BusyError` if another driver, in this process or any other, holds it.
   explicit DriverLock(const std::filesystem::path& dir);
+  DriverLock(const DriverLock&) = delete;
+  DriverLock& operator=(const DriverLock&) = delete;
+  ~DriverLock();
 
   static bool is_held(const std::filesystem::path& dir);
 
