@@ -134,11 +134,19 @@ void TrialLogs::flush() {
   std::unique_ptr<RowReader> reader;
   for (const TrialId id : std::exchange(touched_, {})) {
     Log& log = logs_.at(id);
+    try {
+      if (!log.is_stale) {
+        append(log);
+      }
+    } catch (const StorageError&) {
+      // Someone may have deleted a file. If the disk is at fault, the rebuild will say so too.
+      log.is_stale = true;
+    }
     if (log.is_stale) {
-      reader = reader ? std::move(reader) : archive_->reader();
+      if (!reader) {
+        reader = archive_->reader();
+      }
       rebuild(log, id, *reader);
-    } else {
-      append(log);
     }
     log.is_touched = false;
     if (log.is_finished) {
@@ -158,8 +166,8 @@ void TrialLogs::append(Log& log) const {
       make_directories(log.dir);
     }
     const bool goes_on = std::exchange(log.is_begun.at(position(file)), true);
-    const int mode = goes_on && file != LogFile::Params ? O_APPEND : O_TRUNC;
-    File(log.dir / name_of(file), O_WRONLY | O_CREAT | mode).write(bytes);
+    const int mode = goes_on && file != LogFile::Params ? O_APPEND : O_CREAT | O_TRUNC;
+    File(log.dir / name_of(file), O_WRONLY | mode).write(bytes);
     // Paused trials would otherwise each keep the room of their largest burst.
     std::string().swap(bytes);
   }
