@@ -53,6 +53,13 @@ void append_tag_value(std::string& out, const Value& value) {
   }
 }
 
+std::string lower_case(std::string text) {
+  for (char& c : text) {
+    c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  return text;
+}
+
 /// One path component that is not hidden, and not among the store's files.
 std::string made_safe(std::string_view name, std::size_t bytes) {
   constexpr std::string_view unsafe = "/\\()<>:\"|?*\x7f";
@@ -60,14 +67,7 @@ std::string made_safe(std::string_view name, std::size_t bytes) {
   for (char& c : safe) {
     c = static_cast<unsigned char>(c) < 0x20 || unsafe.find(c) != std::string_view::npos ? '_' : c;
   }
-  return safe.starts_with('.') || safe.starts_with("rung.") ? '_' + safe : safe;
-}
-
-std::string lower_case(std::string text) {
-  for (char& c : text) {
-    c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return text;
+  return safe.starts_with('.') || lower_case(safe.substr(0, 5)) == "rung." ? '_' + safe : safe;
 }
 
 }  // namespace
