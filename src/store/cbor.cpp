@@ -35,7 +35,8 @@ class ValueBuilder {
 
   bool end_array() {
     const auto first = items_.begin() + static_cast<std::ptrdiff_t>(starts_.back());
-    return close(Value::list({std::make_move_iterator(first), std::make_move_iterator(items_.end())}));
+    return close(
+        Value::list({std::make_move_iterator(first), std::make_move_iterator(items_.end())}));
   }
 
   bool end_object() {

@@ -93,11 +93,15 @@ Definition Definition::from_value(const Value& value) {
 
 void Definition::check_resumable_as(const Definition& wanted,
                                     const std::filesystem::path& dir) const {
-  if (fixed != wanted.fixed) {
-    throw InputError("the experiment in " + dir.string() + " cannot be resumed, because " +
-                     difference("", &fixed, &wanted.fixed) +
-                     "; change that back, or choose another name");
+  if (fixed == wanted.fixed) {
+    return;
   }
+  // A `Value` would show a large seed as negative.
+  const std::string why = seed == wanted.seed ? difference("", &fixed, &wanted.fixed)
+                                              : "'seed' was " + std::to_string(seed) +
+                                                    " and is now " + std::to_string(wanted.seed);
+  throw InputError("the experiment in " + dir.string() + " cannot be resumed, because " + why +
+                   "; change that back, or choose another name");
 }
 
 }  // namespace rung::detail

@@ -11,7 +11,11 @@
 namespace rung::detail {
 namespace {
 
-std::string frozen_uri(const std::filesystem::path& file) {
+std::string name_for(const std::filesystem::path& file, Connection::Access access) {
+  const bool has_log = access == Connection::Access::ReadFrozenLog;
+  if (!has_log && access != Connection::Access::ReadFrozen) {
+    return file.string();
+  }
   std::string uri = "file://";
   for (const char c : std::filesystem::absolute(file).string()) {
     switch (c) {
@@ -21,7 +25,7 @@ std::string frozen_uri(const std::filesystem::path& file) {
       default: uri += c;
     }
   }
-  return uri + "?immutable=1";
+  return uri + (has_log ? "?vfs=unix-none" : "?immutable=1");
 }
 
 int flags_for(Connection::Access access) {
@@ -44,13 +48,17 @@ bool is_disk_full(const std::filesystem::path& dir) {
 void Connection::Close::operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
 
 Connection::Connection(std::filesystem::path file, Access access) : file_(std::move(file)) {
-  const std::string name = access == Access::ReadFrozen ? frozen_uri(file_) : file_.string();
+  const std::string name = name_for(file_, access);
   sqlite3* opened = nullptr;
   const int code =
       sqlite3_open_v2(name.c_str(), &opened, flags_for(access) | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(opened);
   check(code);
   wait_for_locks(60'000);
+  tidy_on_close(false);
+  if (access == Access::ReadFrozenLog) {
+    execute("PRAGMA locking_mode = EXCLUSIVE");
+  }
 }
 
 void Connection::check(int code) const {
@@ -91,6 +99,10 @@ std::int64_t Connection::integer_of(const char* query) const {
 
 void Connection::wait_for_locks(int milliseconds) const {
   sqlite3_busy_timeout(handle_.get(), milliseconds);
+}
+
+void Connection::tidy_on_close(bool is_allowed) const {
+  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_allowed ? 0 : 1, nullptr);
 }
 
 void Statement::Finalize::operator()(sqlite3_stmt* handle) const { sqlite3_finalize(handle); }

@@ -23,6 +23,8 @@ class Connection {
     Read,
     /// Without locks or a write-ahead log, for a file that nobody can be writing.
     ReadFrozen,
+    /// Likewise, but with its log, whose index is built in memory.
+    ReadFrozenLog,
   };
 
   Connection(std::filesystem::path file, Access access);
@@ -32,6 +34,8 @@ class Connection {
   void attempt(const char* sql) const noexcept;
   std::int64_t integer_of(const char* query) const;
   void wait_for_locks(int milliseconds) const;
+  /// Whether closing may move the write-ahead log into the file. At first it may not.
+  void tidy_on_close(bool is_allowed) const;
 
   StorageError damage(std::string_view what) const;
   const std::filesystem::path& file() const { return file_; }

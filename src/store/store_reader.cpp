@@ -3,6 +3,7 @@
 #include <string>
 
 #include "store/cbor.hpp"
+#include "store/driver_lock.hpp"
 #include "text/crc32c.hpp"
 
 namespace rung::detail {
@@ -18,7 +19,8 @@ constexpr const char* select_rows =
     "WHERE seq BETWEEN ? AND ? ORDER BY seq";
 
 StorageError damaged_event(const Connection& store, std::int64_t seq, std::string_view why) {
-  return store.damage("event " + std::to_string(seq) + " cannot be read, since " + std::string(why));
+  return store.damage("event " + std::to_string(seq) + " cannot be read, since " +
+                      std::string(why));
 }
 
 Row next_row(const Connection& store, Statement& select, std::int64_t seq) {
@@ -80,9 +82,24 @@ class StoredRowReader final : public RowReader {
   std::int64_t rows_read_ = 0;
 };
 
+bool is_blank(const Connection& store) {
+  return store.integer_of("SELECT count(*) FROM sqlite_schema") == 0;
+}
+
+bool holds_trials(const fs::path& dir) {
+  std::error_code cause;
+  for (fs::directory_iterator entry(dir, cause), end; !cause && entry != end;
+       entry.increment(cause)) {
+    if (std::error_code absent; fs::exists(entry->path() / "params.json", absent)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 Connection open_and_touch(const fs::path& file, Connection::Access access) {
   Connection store(file, access);
-  store.integer_of("SELECT count(*) FROM sqlite_schema");
+  is_blank(store);
   return store;
 }
 
@@ -102,18 +119,31 @@ Connection open_for_reading(const fs::path& dir) {
     if (const auto size = fs::file_size(fs::path(file) += "-wal", missing); missing || size == 0) {
       return open_and_touch(file, Connection::Access::ReadFrozen);
     }
+    // Likewise for the log's index, which a copy may lack. A live driver would have made one.
+    if (!DriverLock::is_held(dir)) {
+      return open_and_touch(file, Connection::Access::ReadFrozenLog);
+    }
     throw;
   }
 }
 
 std::optional<Definition> read_definition(const Connection& store) {
-  if (store.integer_of("SELECT count(*) FROM sqlite_schema") == 0) {
-    return std::nullopt;
+  if (is_blank(store)) {
+    if (!holds_trials(store.file().parent_path())) {
+      return std::nullopt;
+    }
+    // Again, since a driver may have made both in the meantime.
+    if (is_blank(store)) {
+      throw store.damage(
+          "it is empty, though there are trials beside it; restore it with its -wal file, if it "
+          "had one, or choose another name");
+    }
   }
   if (store.integer_of("PRAGMA application_id") != store_application_id) {
     throw StorageError(store.file().string() + " is a database, but not one of rung's");
   }
-  if (const auto version = store.integer_of("PRAGMA user_version"); version > store_format_version) {
+  if (const auto version = store.integer_of("PRAGMA user_version");
+      version > store_format_version) {
     throw StorageError(store.file().string() + " has format " + std::to_string(version) +
                        ", but this version of rung reads formats up to " +
                        std::to_string(store_format_version) + "; upgrade rung");

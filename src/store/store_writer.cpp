@@ -66,6 +66,7 @@ StoreWriter::~StoreWriter() {
 }
 
 void StoreWriter::begin(const Definition& definition) {
+  connection_.tidy_on_close(true);
   connection_.execute("PRAGMA synchronous = FULL");
   // A write-ahead log needs memory that all users of the file share.
   connection_.execute(is_on_network(dir_) ? "PRAGMA journal_mode = DELETE"
