@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -13,8 +15,9 @@ namespace rung::test {
 /// A new directory, removed with all that it holds.
 class ScratchDir {
  public:
-  ScratchDir() {
-    std::string pattern = std::filesystem::temp_directory_path() / "rung-test-XXXXXX";
+  ScratchDir() : ScratchDir(std::filesystem::temp_directory_path()) {}
+  explicit ScratchDir(const std::filesystem::path& parent) {
+    std::string pattern = parent / "rung-test-XXXXXX";
     if (mkdtemp(pattern.data()) == nullptr) {
       throw std::system_error(errno, std::generic_category(), pattern);
     }
@@ -36,6 +39,14 @@ class ScratchDir {
 
  private:
   std::filesystem::path path_;
+};
+
+/// In memory if it can be, for tests that would spend most of their time waiting for syncs.
+class QuickDir : public ScratchDir {
+ public:
+  QuickDir()
+      : ScratchDir(std::filesystem::canonical(
+            access("/dev/shm", W_OK) == 0 ? "/dev/shm" : std::filesystem::temp_directory_path())) {}
 };
 
 }  // namespace rung::test
