@@ -1,0 +1,17 @@
+# These need the examples, so examples/CMakeLists.txt adds them. Their names end in _tests.cpp to
+# stay out of the programs that tests/CMakeLists.txt gathers.
+
+find_package(GTest 1.12 REQUIRED CONFIG)
+find_package(ZLIB REQUIRED)
+include(GoogleTest)
+
+add_executable(examples_tests dataset_tests.cpp mlp_tests.cpp program_tests.cpp)
+target_compile_definitions(examples_tests PRIVATE
+  RUNG_EXAMPLE_DIR="$<TARGET_FILE_DIR:fashion_mnist>")
+target_compile_options(examples_tests PRIVATE -O0)
+target_link_libraries(examples_tests PRIVATE fashion_mnist_model GTest::gmock_main ZLIB::ZLIB)
+rung_set_warnings(examples_tests)
+add_dependencies(examples_tests
+  ask_tell_example custom_scheduler_example fashion_mnist lambda_example)
+gtest_discover_tests(examples_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  PROPERTIES LABELS examples)

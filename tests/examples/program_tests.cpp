@@ -1,0 +1,135 @@
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstdio>
+#include <optional>
+#include <string>
+
+#include "flags.hpp"
+#include "made_up_data.hpp"
+#include "rung/analysis.hpp"
+
+namespace fashion {
+namespace {
+
+using testing::HasSubstr;
+
+struct Outcome {
+  int status = -1;
+  /// Standard output and standard error together.
+  std::string output;
+
+  double number_after(const std::string& label) const {
+    return std::stod(output.substr(output.rfind(label)).substr(label.size()));
+  }
+};
+
+/// With `interrupt_at`, sends SIGINT as soon as the program has printed that text.
+Outcome run_example(const std::string& program, const std::string& flags = "",
+                    const std::optional<std::string>& interrupt_at = {}) {
+  const std::string command = "echo $$; exec '" RUNG_EXAMPLE_DIR "/" + program + "' 2>&1 " + flags;
+  std::FILE* pipe = popen(command.c_str(), "r");
+  Outcome outcome;
+  if (pipe == nullptr) {
+    return outcome;
+  }
+  bool interrupted = false;
+  for (int byte = std::fgetc(pipe); byte != EOF; byte = std::fgetc(pipe)) {
+    outcome.output += static_cast<char>(byte);
+    if (interrupt_at && !interrupted && outcome.output.ends_with(*interrupt_at)) {
+      interrupted = kill(std::stoi(outcome.output), SIGINT) == 0;
+    }
+  }
+  if (const int status = pclose(pipe); WIFEXITED(status)) {
+    outcome.status = WEXITSTATUS(status);
+  }
+  return outcome;
+}
+
+TEST(Examples, LambdaFindsTheMinimum) {
+  const Outcome outcome = run_example("lambda_example");
+  ASSERT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_NEAR(outcome.number_after("\"x\":"), 3, 0.1);
+}
+
+TEST(Examples, AskTellReachesTheValleyInFewSteps) {
+  const Outcome outcome = run_example("ask_tell_example");
+  ASSERT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_LT(outcome.number_after("height:"), 1e-4);
+  EXPECT_LT(outcome.number_after("steps:"), 200 * 64 / 3);
+}
+
+TEST(Examples, CustomSchedulerConformsAndStopsThreeStepsAfterTheTurn) {
+  const Outcome outcome = run_example("custom_scheduler_example");
+  ASSERT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_EQ(outcome.number_after("turn 5: stopped at step"), 8);
+  EXPECT_EQ(outcome.number_after("turn 20: stopped at step"), 23);
+}
+
+class Demo : public MadeUpData {
+ protected:
+  /// On the made-up data, unless the flags name other data.
+  Outcome demo(const std::string& flags,
+               const std::optional<std::string>& interrupt_at = {}) const {
+    const std::string quoted = "'" + dir.string() + "'";
+    return run_example("fashion_mnist", "--local-dir " + quoted + " --data " + quoted + " " + flags,
+                       interrupt_at);
+  }
+
+  rung::Analysis stored() const { return rung::Analysis::open(dir / "fashion_mnist"); }
+};
+
+TEST_F(Demo, LearnsFromASliceOfTheRealImages) {
+  const std::filesystem::path data = Flags().data;
+  if (!std::filesystem::exists(data)) {
+    GTEST_SKIP() << "needs the package dataset-fashion-mnist";
+  }
+  const Outcome outcome = demo("--images 3000 --trials 4 --epochs 4 --data " + data.string());
+  ASSERT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_GT(outcome.number_after("Test accuracy:"), 70);
+  EXPECT_THAT(outcome.output, HasSubstr("on 10000 images"));
+}
+
+TEST_F(Demo, ShowsTheSameResultOnceFinishedWithoutTrainingAgain) {
+  const Outcome first = demo("--trials 3 --epochs 2");
+  const Outcome second = demo("--trials=3 --epochs=2");
+  ASSERT_EQ(first.status, 0) << first.output;
+  ASSERT_EQ(second.status, 0) << second.output;
+  EXPECT_THAT(second.output, HasSubstr(first.output.substr(first.output.find("Best config:"))));
+  EXPECT_THAT(second.output, HasSubstr("To start afresh"));
+  EXPECT_THAT(stored().trials(), testing::Each(testing::Field(&rung::TrialInfo::attempts, 1)));
+}
+
+TEST_F(Demo, CarriesOnAfterAnInterrupt) {
+  const Outcome first = demo("--epochs 2 --trials 1000000", "to choose by");
+  ASSERT_EQ(first.status, 130) << first.output;
+  EXPECT_THAT(first.output, HasSubstr("same command again"));
+
+  const std::size_t trials = stored().trials().size() + 2;
+  const Outcome second = demo("--epochs 2 --trials " + std::to_string(trials));
+  ASSERT_EQ(second.status, 0) << second.output;
+  EXPECT_EQ(stored().ranking().size(), trials);
+}
+
+TEST_F(Demo, RefusesToCarryOnWithAnotherSlice) {
+  ASSERT_EQ(demo("--trials 1 --epochs 1").status, 0);
+  const Outcome outcome = demo("--trials 1 --epochs 1 --images 100");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.output, HasSubstr("space"));
+}
+
+TEST_F(Demo, NamesWhatIsWrongWithItsInput) {
+  for (const auto& [flags, message] :
+       {std::pair("--trails 3", "no flag '--trails'"), std::pair("--trials", "--trials is ''"),
+        std::pair("--trials 0", "at least 1"), std::pair("--epochs 2.5", "a whole number"),
+        std::pair("--local-dir=", "needs a directory"),
+        std::pair("--data no-such-folder", "no-such-folder has neither")}) {
+    const Outcome outcome = demo(flags);
+    EXPECT_EQ(outcome.status, 2) << flags;
+    EXPECT_THAT(outcome.output, HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace fashion
