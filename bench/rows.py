@@ -1,0 +1,148 @@
+"""What is compared with what, and the ratio that each comparison needs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from runners import Figures, Runner, compile_seconds
+
+# Without reuse_actors Ray starts a process for each trial, at a steady rate that a few show.
+FEW_TRIALS = 10
+OPTUNA_TRIALS = 1000
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    figure: float
+    needed: str
+    peer: str = ""
+    peer_figure: float | None = None
+    ratio: float | None = None
+    holds: bool | None = None
+
+
+def beats(work: str, key: str, ours: Figures, peer: str, theirs: list[Figures], times: int) -> Row:
+    """Against the peer's best run. A rate is better when higher, anything else when lower."""
+    is_rate = key.endswith("_per_s")
+    needed = f"{times}x {'more' if is_rate else 'less'}"
+    if not theirs:
+        return Row(work, ours[key], needed)
+    best = (max if is_rate else min)(run[key] for run in theirs)
+    ratio = ours[key] / best if is_rate else best / ours[key]
+    return Row(work, ours[key], needed, peer, best, ratio, ratio >= times)
+
+
+def within(work: str, figure: float, base: str, base_figure: float, times: float) -> Row:
+    ratio = figure / base_figure
+    return Row(work, figure, f"within {times}x", base, base_figure, ratio, ratio <= times)
+
+
+def logged_results(run: Runner) -> Iterator[Row]:
+    ours = run.rung("logged_results")
+    flags = f"--steps {run.scaled(3000)}"
+    ray = run.ray(flags, f"{flags} --reuse-actors")
+    yield beats("Results/s, stored, default loggers", "results_per_s", ours, "Ray", ray, 100)
+
+
+def logged_trials(run: Runner) -> Iterator[Row]:
+    ours = run.rung("logged_trials")
+    ray = run.ray(
+        f"--trials {run.scaled(FEW_TRIALS)}",
+        f"--trials {run.scaled(200)} --reuse-actors",
+    )
+    yield beats("Trials/s, stored, default loggers", "trials_per_s", ours, "Ray", ray, 50)
+
+
+def stored_results(run: Runner) -> Iterator[Row]:
+    ours = run.rung("stored_results")
+    flags = f"curve --journal --trials {run.scaled(OPTUNA_TRIALS)}"
+    optuna = run.optuna(flags, f"{flags} --jobs 2")
+    yield beats("Results/s, stored, no log files", "results_per_s", ours, "Optuna", optuna, 50)
+
+
+def stored_trials(run: Runner) -> Iterator[Row]:
+    ours = run.rung("stored_trials")
+    flags = f"sphere --journal --trials {run.scaled(OPTUNA_TRIALS)}"
+    optuna = run.optuna(flags, f"{flags} --jobs 2")
+    yield beats("Trials/s, stored, no log files", "trials_per_s", ours, "Optuna", optuna, 50)
+
+
+def ask_tell(run: Runner) -> Iterator[Row]:
+    ours = run.rung("ask_tell")
+    flags = f"sphere --trials {run.scaled(OPTUNA_TRIALS)}"
+    optuna = run.optuna(flags, f"{flags} --ask-tell")
+    yield beats(
+        "Asks and tells/s, in memory, 10 floats",
+        "trials_per_s",
+        ours,
+        "Optuna",
+        optuna,
+        30,
+    )
+
+
+def busy_cores(run: Runner) -> Iterator[Row]:
+    ours = run.rung("busy_cores", repeats=1)["busy_percent"]
+    flags = "--asha --steps 81 --step-seconds 0.01 --trials"
+    ray = run.ray(f"{flags} {run.scaled(FEW_TRIALS)}", f"{flags} {run.scaled(400)} --reuse-actors")
+    best = max((figures["busy_percent"] for figures in ray), default=None)
+    ratio = ours / best if best else None
+    yield Row(
+        "Cores busy under ASHA, 10 ms steps, %",
+        ours,
+        "97%",
+        "Ray",
+        best,
+        ratio,
+        ours >= 97,
+    )
+
+
+def startup(run: Runner) -> Iterator[Row]:
+    ours = run.rung("startup")
+    # Sampling memory slows Ray's start, so the other run is left to show that at its best.
+    ray = run.ray("--memory --reuse-actors", "")
+    yield beats("Start to first result, ms", "first_result_ms", ours, "Ray", ray, 100)
+    yield beats("Peak memory, MiB", "peak_mib", ours, "Ray", ray[:1], 20)
+
+
+def scaling(run: Runner) -> Iterator[Row]:
+    for name, title in (("fifo", "FIFO"), ("asha", "ASHA"), ("median", "median")):
+        small = run.rung(f"{name}/10000", repeats=3)
+        large = run.rung(f"{name}/100000", repeats=1)
+        for unit in ("trial", "result"):
+            work = f"µs per {unit} at {run.scaled(100_000):,} trials, {title}"
+            key = f"{unit}s_per_s"
+            yield within(
+                work,
+                1e6 / large[key],
+                f"at {run.scaled(10_000):,}:",
+                1e6 / small[key],
+                1.5,
+            )
+
+
+def memory(run: Runner) -> Iterator[Row]:
+    for name, trials in (("long_trials", 1000), ("fifo", 100_000)):
+        ours = run.rung(f"{name}/{trials}", repeats=1)
+        work = f"Peak MiB, {ours['results']:,.0f} stored results in {run.scaled(trials):,} trials"
+        yield Row(work, ours["peak_mib"], "under 200", holds=ours["peak_mib"] < 200)
+
+
+def compile_time(_: Runner) -> Iterator[Row]:
+    ours, base = compile_seconds("rung/rung.hpp"), compile_seconds("nlohmann/json.hpp")
+    yield within("Compiling `<rung/rung.hpp>`, s", ours, "`<nlohmann/json.hpp>`", base, 2)
+
+
+ROWS: dict[str, Callable[[Runner], Iterator[Row]]] = {
+    "logged-results": logged_results,
+    "logged-trials": logged_trials,
+    "stored-results": stored_results,
+    "stored-trials": stored_trials,
+    "ask-tell": ask_tell,
+    "busy-cores": busy_cores,
+    "startup": startup,
+    "scaling": scaling,
+    "memory": memory,
+    "compile-time": compile_time,
+}

@@ -1,0 +1,133 @@
+"""Starts each measurement in a process of its own, and reads its figures."""
+
+import functools
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = ROOT / "build/release/bin/rung_bench"
+PEERS = ROOT / "bench/peers"
+
+Figures = dict[str, float]
+
+
+class MeasurementError(Exception):
+    pass
+
+
+def output_of(command: list[str], stdin: str = "", **environment: str) -> str:
+    try:
+        done = subprocess.run(
+            command,
+            input=stdin,
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+        )
+    except OSError as error:
+        raise MeasurementError(f"cannot start {command[0]}: {error.strerror}") from error
+    if done.returncode != 0:
+        raise MeasurementError(f"{shlex.join(command)} failed:\n{done.stderr[-2000:].strip()}")
+    return done.stdout
+
+
+def with_start_time(figures: Figures, launched_at: float) -> Figures:
+    """Both sides stamp their first result on the monotonic clock, so loading counts for both."""
+    if "first_result_at" in figures:
+        figures["first_result_ms"] = 1000 * (figures["first_result_at"] - launched_at)
+    return figures
+
+
+def run_benchmark(name: str, scale: float) -> Any:
+    command = [str(PROGRAM), f"--benchmark_filter=^{name}/", "--benchmark_format=json"]
+    return json.loads(output_of(command, RUNG_BENCH_SCALE=str(scale)))
+
+
+@functools.cache
+def build_facts() -> dict[str, str]:
+    """The version of rung, and the compiler that built it."""
+    context = run_benchmark("startup", 1)["context"]
+    return {key: context[key] for key in ("rung", "compiler")}
+
+
+@functools.cache
+def without_network() -> list[str]:
+    """The start of a command that runs in a new network namespace."""
+    problem = ""
+    for flags in ("-n", "-rn"):
+        try:
+            output_of(["unshare", flags, "true"])
+            return ["unshare", flags]
+        except MeasurementError as error:
+            problem = str(error)
+    raise MeasurementError(
+        f"Ray is run only in a network namespace of its own, and {problem}\n"
+        "Run this as root, choose rows without Ray, or give --no-peers."
+    )
+
+
+@functools.cache
+def rung_figures(name: str, scale: float, repeats: int) -> Figures:
+    print(f"rung: {name}", file=sys.stderr)
+    runs = []
+    for _ in range(repeats):
+        launched_at = time.monotonic()
+        (report,) = run_benchmark(name, scale)["benchmarks"]
+        numbers = {key: value for key, value in report.items() if isinstance(value, float)}
+        runs.append(with_start_time(numbers, launched_at))
+    return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+
+
+@dataclass(frozen=True)
+class Runner:
+    scale: float
+    with_peers: bool
+
+    def scaled(self, size: int) -> int:
+        """As `scaled` in harness.cpp."""
+        return max(2, int(size * self.scale))
+
+    def rung(self, name: str, repeats: int = 5) -> Figures:
+        """The median of each counter of one benchmark."""
+        return rung_figures(name, self.scale, repeats)
+
+    def ray(self, *variants: str) -> list[Figures]:
+        return self._peer("ray_tune.py", variants, isolated=True)
+
+    def optuna(self, *variants: str) -> list[Figures]:
+        return self._peer("optuna_study.py", variants, isolated=False)
+
+    def _peer(self, script: str, variants: tuple[str, ...], isolated: bool) -> list[Figures]:
+        """Runs it once with each set of flags."""
+        runs = []
+        for flags in variants if self.with_peers else ():
+            print(f"{script} {flags}", file=sys.stderr)
+            prefix = without_network() if isolated else []
+            command = [*prefix, sys.executable, str(PEERS / script), *flags.split()]
+            launched_at = time.monotonic()
+            # Idle BLAS threads would spin on the cores being measured.
+            output = output_of(command, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+            last = [line for line in output.splitlines() if line.startswith("{")][-1]
+            runs.append(with_start_time(json.loads(last), launched_at))
+        return runs
+
+
+def compile_seconds(header: str) -> float:
+    """The best of three compilations of a file that only includes the header."""
+    print(f"compiling <{header}>", file=sys.stderr)
+    flags = ["-std=c++20", "-O2", f"-I{ROOT / 'include'}", "-xc++", "-S", "-o-", "-"]
+    command = [build_facts()["compiler"], *flags]
+    times = []
+    for _ in range(3):
+        start = time.monotonic()
+        output_of(command, f"#include <{header}>\n", CCACHE_DISABLE="1")
+        times.append(time.monotonic() - start)
+    return min(times)
