@@ -56,6 +56,36 @@ TEST(RunningQuantile, AgreesWithSorting) {
   }
 }
 
+TEST(SpanCounter, AgreesWithAPassOverTheSpans) {
+  struct Span {
+    double from;
+    double to;
+    double value;
+  };
+  Random random(2);
+  // Few different numbers, so that times and values often tie.
+  const auto draw = [&] { return static_cast<double>(random.below(40)); };
+  SpanCounter counter;
+  std::vector<Span> spans;
+  for (int round = 0; round < 3000; ++round) {
+    const double from = draw();
+    const Span span = spans.emplace_back(Span{from, from + draw(), draw()});
+    counter.add(span.from, span.to, span.value);
+    if (round % 7 == 0) {
+      counter.add(spans.front().to, spans.front().from, spans.front().value);
+      spans.erase(spans.begin());
+    }
+    const double time = (2 * draw()) - 1;
+    const double threshold = draw() - (round % 2);
+    const auto holds = [&](const Span& each) { return each.from <= time && time < each.to; };
+    const SpanCounter::Count count = counter.count(time, threshold);
+    ASSERT_EQ(count.all, std::ranges::count_if(spans, holds));
+    ASSERT_EQ(count.above, std::ranges::count_if(spans, [&](const Span& each) {
+                return holds(each) && each.value > threshold;
+              }));
+  }
+}
+
 TEST(RunningMeans, AgreesWithAPassOverTheHistories) {
   constexpr double start = 2;
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
@@ -73,13 +103,15 @@ TEST(RunningMeans, AgreesWithAPassOverTheHistories) {
       time += unit * static_cast<double>(1 + random.below(longest_jump));
 
       const std::vector<double> means = peer_means(histories, own, start, time);
-      const RunningMeans::Median median = running.median(time, own);
-      ASSERT_EQ(median.peers, means.size()) << "seed " << seed << ", report " << report;
-      if (!means.empty()) {
-        ASSERT_NEAR(median.value, quantile_by_sorting(means, 0.5), 1e-9) << "seed " << seed;
+      const double median = means.empty() ? 0 : quantile_by_sorting(means, 0.5);
+      for (const double score : {median - 1e-9, median + 1e-9, random.normal()}) {
+        const RunningMeans::Comparison found = running.compare(score, time, own);
+        ASSERT_EQ(found.peers, means.size()) << "seed " << seed << ", report " << report;
+        ASSERT_EQ(found.is_below_median, !means.empty() && score < median) << "seed " << seed;
       }
       histories[own].push_back({.time = time, .score = random.normal()});
       running.add(own, histories[own].back());
+      running.rest(random.below(2 * histories.size()));
     }
   }
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -75,12 +74,13 @@ class MedianStopping final : public Scheduler {
     if (!reading || standing.was_behind || reading->time < options_.grace_period) {
       return Decision::Continue;
     }
-    const auto median = means_.median(reading->time, static_cast<std::size_t>(trial.id));
-    if (std::cmp_less(median.peers, options_.min_samples_required)) {
+    const auto best = means_.compare(std::fmax(standing.best, reading->score), reading->time,
+                                     static_cast<std::size_t>(trial.id));
+    if (std::cmp_less(best.peers, options_.min_samples_required)) {
       const bool had_its_turn = reading->time - standing.yielded_at > options_.min_time_slice;
       return had_its_turn && board.any_waiting() ? Decision::Yield : Decision::Continue;
     }
-    if (std::isnan(reading->score) || std::max(standing.best, reading->score) < median.value) {
+    if (std::isnan(reading->score) || best.is_below_median) {
       return options_.hard_stop ? Decision::Stop : Decision::Pause;
     }
     return Decision::Continue;
@@ -98,6 +98,9 @@ class MedianStopping final : public Scheduler {
     standing.best = std::fmax(standing.best, reading->score);
     standing.recorded_at = reading->time;
     standing.was_behind = decision == Decision::Pause;
+    if (standing.was_behind) {
+      means_.rest(static_cast<std::size_t>(trial.id));
+    }
     if (decision == Decision::Yield) {
       standing.yielded_at = reading->time;
     }
@@ -108,12 +111,12 @@ class MedianStopping final : public Scheduler {
     if (last && last->time != standings_.at(trial.id).recorded_at) {
       means_.add(static_cast<std::size_t>(trial.id), *last);
     }
-    standings_.erase(trial.id);
+    forget(trial.id);
   }
 
   void on_trial_error(const TrialInfo& trial) override {
     if (trial.is_finished()) {
-      standings_.erase(trial.id);
+      forget(trial.id);
     }
   }
 
@@ -124,6 +127,11 @@ class MedianStopping final : public Scheduler {
     std::optional<double> recorded_at;
     bool was_behind = false;
   };
+
+  void forget(TrialId trial) {
+    means_.rest(static_cast<std::size_t>(trial));
+    standings_.erase(trial);
+  }
 
   MedianStoppingOptions options_;
   Objective objective_;
