@@ -16,6 +16,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A `StorageError` that a saver throws is about some store of its own, and must not end the run.
+Saver contained(const Saver& save) {
+  return [&save](const fs::path& dir) {
+    try {
+      save(dir);
+    } catch (const StorageError& error) {
+      throw Error(error.what());
+    }
+  };
+}
+
 /// The `Trial` of a trainable that runs in this process.
 class Attempt final : public Trial {
  public:
@@ -134,7 +145,8 @@ class Attempt final : public Trial {
     for (const Export format : experiment_.checkpoints.exports) {
       const bool is_model = format == Export::Model;
       if (const Saver& write = is_model ? export_model : save) {
-        write_checkpoint(dir() / "export" / (is_model ? "model" : "checkpoint"), write, label());
+        write_checkpoint(dir() / "export" / (is_model ? "model" : "checkpoint"), contained(write),
+                         label());
       } else {
         lacks_last_saver_ = true;
       }
@@ -143,7 +155,8 @@ class Attempt final : public Trial {
 
   bool write_ordered_checkpoint(const Orders& orders, const Saver& save) {
     try {
-      write_checkpoint(dir() / checkpoint_dir_name(orders.checkpoint.value_or(0)), save, label());
+      write_checkpoint(dir() / checkpoint_dir_name(orders.checkpoint.value_or(0)), contained(save),
+                       label());
     } catch (const CannotSave&) {
       if (!orders.is_checkpoint_optional) {
         throw;
