@@ -13,12 +13,12 @@ namespace rung {
 /// Runs an experiment, and returns once all of it is stored.
 ///
 /// Failed trials are in the analysis, not thrown. It throws `InputError` before anything starts,
-/// `StorageError` if the disk fails, and whatever a scheduler, searcher, predicate or callback
-/// threw.
+/// `StorageError` if the disk fails, and whatever a scheduler, searcher, predicate, name creator,
+/// computed parameter or callback threw.
 Analysis run(Experiment experiment);
 
 /// Runs experiments at once. Those without a pool share one. All are checked before any starts;
-/// if one then throws, the others finish first.
+/// if one then throws, the others finish first. Inline ones take turns on the calling thread.
 std::vector<Analysis> run_all(std::vector<Experiment> experiments);
 
 /// An experiment running in the background. Any thread may use it, but a callback must not wait

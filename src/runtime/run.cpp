@@ -65,8 +65,11 @@ std::vector<Analysis> run_all(std::vector<Experiment> experiments) {
       return each->complete();
     }));
   }
+  // The inline ones run here, and so come before waiting for any other.
   for (const std::future<Analysis>& ending : endings) {
-    ending.wait();
+    if (ending.wait_for(std::chrono::seconds(0)) == std::future_status::deferred) {
+      ending.wait();
+    }
   }
   std::vector<Analysis> analyses;
   analyses.reserve(endings.size());
