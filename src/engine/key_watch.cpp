@@ -1,15 +1,39 @@
 #include "engine/key_watch.hpp"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 #include <utility>
 
 #include "api/result_access.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
+namespace {
+
+std::string without_digits(std::string key) {
+  std::erase_if(key, [](char c) { return c >= '0' && c <= '9'; });
+  return key;
+}
+
+/// Automatic fields that make poor suggestions: being short, they are near to many names.
+bool is_bookkeeping(std::string_view key) {
+  constexpr auto keys =
+      std::to_array<std::string_view>({"checkpoint_dir_name", "date", "done", "hostname", "node_ip",
+                                       "pid", "timestamp", "trial_id"});
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+/// `top5` is no slip for `top1`.
+bool is_slip_for(const std::string& wanted, const std::string& seen) {
+  return edit_distance(seen, wanted) <= (wanted.size() > 4 ? 2U : 1U) &&
+         without_digits(seen) != without_digits(wanted);
+}
+
+}  // namespace
 
 KeyWatch::KeyWatch(const Experiment& experiment, const Scheduler& scheduler) {
-  want(experiment.objective.metric, "the objective");
+  want(experiment.objective.metric, "the objective", false);
   for (const std::string& key : scheduler.result_keys()) {
     want(key, "the scheduler");
   }
@@ -19,14 +43,17 @@ KeyWatch::KeyWatch(const Experiment& experiment, const Scheduler& scheduler) {
     }
   }
   if (experiment.stop.plateau) {
-    want(experiment.stop.plateau->metric, "the plateau criterion");
+    const std::string& own = experiment.stop.plateau->metric;
+    want(own.empty() ? experiment.objective.metric : own, "the plateau criterion");
   }
   want(experiment.checkpoints.rank_by.metric, "checkpoint retention");
 }
 
-void KeyWatch::want(const std::string& key, std::string role) {
-  if (!key.empty() && std::ranges::find(missing_, key, &Wanted::key) == missing_.end()) {
-    missing_.push_back({.key = key, .role = std::move(role)});
+void KeyWatch::want(const std::string& key, std::string role, bool steers_trials) {
+  if (const auto known = std::ranges::find(missing_, key, &Wanted::key); known != missing_.end()) {
+    known->steers_trials |= steers_trials;
+  } else if (!key.empty()) {
+    missing_.push_back({.key = key, .role = std::move(role), .steers_trials = steers_trials});
   }
 }
 
@@ -39,11 +66,14 @@ void KeyWatch::see(const Result& result, double time) {
   if (results_++ == 0) {
     first_time_ = time;
   }
+  if (stamp_of(result).done) {
+    see_end();
+  }
   for (std::string& key : keys_of(result)) {
-    if (seen_.size() < max_seen && std::ranges::find(seen_, key) == seen_.end()) {
+    if (seen_.size() < max_seen && !is_bookkeeping(key) &&
+        std::ranges::find(seen_, key) == seen_.end()) {
       for (Wanted& wanted : missing_) {
-        const std::size_t slip = wanted.key.size() > 4 ? 2 : 1;
-        wanted.looks_misspelt |= key != wanted.key && edit_distance(key, wanted.key) <= slip;
+        wanted.looks_misspelt |= is_slip_for(wanted.key, key);
       }
       seen_.push_back(std::move(key));
     }
@@ -55,9 +85,10 @@ std::vector<event::Warned> KeyWatch::take_due(double time, bool is_last_chance) 
   if (results_ == 0) {
     return due;
   }
-  const bool is_late = is_last_chance || results_ >= 100 || time - first_time_ >= 60;
+  const bool is_late = results_ >= 100 || time - first_time_ >= 60;
   std::erase_if(missing_, [&](const Wanted& wanted) {
-    if (!is_late && !wanted.looks_misspelt) {
+    const bool is_overdue = is_late && (wanted.steers_trials || has_seen_end_);
+    if (!is_last_chance && !is_overdue && !wanted.looks_misspelt) {
       return false;
     }
     const bool is_present = std::ranges::find(seen_, wanted.key) != seen_.end();

@@ -103,7 +103,8 @@ class Study::Host {
     session_.wait_until_stored(call([&](Controller& /*controller*/, const Ledger& /*ledger*/) {
       if (ticket) {
         desks_.insert_or_assign(ticket->launch.trial, Desk{.stamper = std::move(ticket->stamper),
-                                                           .since = session_.now()});
+                                                           .since = session_.now(),
+                                                           .config = ticket->launch.config});
       }
     }));
     if (!ticket) {
@@ -177,11 +178,30 @@ class Study::Host {
         }));
   }
 
+  std::vector<Assignment> outstanding() {
+    std::vector<Assignment> assignments;
+    call([&](Controller& /*controller*/, const Ledger& ledger) {
+      for (const TrialId id : ledger.ids(TrialStatus::Running)) {
+        const TrialInfo& trial = ledger.trial(id);
+        const auto desk = desks_.find(id);
+        assignments.push_back({.id = id,
+                               .config = desk == desks_.end()
+                                             ? trial.config
+                                             : desk->second.config.value_or(trial.config),
+                               .seed = trial.seed,
+                               .step = ledger.course(id).step});
+      }
+    });
+    return assignments;
+  }
+
  private:
   struct Desk {
     Stamper stamper;
     /// When its present step began.
     double since = 0;
+    /// The copy that `ask` gave, from which reading a parameter counts.
+    std::optional<Config> config = {};
   };
 
   /// After a callback has cancelled, trials that the host holds simply go on.
@@ -247,18 +267,7 @@ void Study::enqueue(const Config& config) {
       [&](Controller& controller, const Ledger& /*ledger*/) { controller.enqueue(config); }));
 }
 
-std::vector<Assignment> Study::outstanding() const {
-  std::vector<Assignment> assignments;
-  host().call([&](Controller& /*controller*/, const Ledger& ledger) {
-    for (const TrialId id : ledger.ids(TrialStatus::Running)) {
-      const TrialInfo& trial = ledger.trial(id);
-      assignments.push_back(
-          {.id = id, .config = trial.config, .seed = trial.seed, .step = ledger.course(id).step});
-    }
-  });
-  return assignments;
-}
-
+std::vector<Assignment> Study::outstanding() const { return host().outstanding(); }
 Progress Study::progress() const { return host().session().progress(); }
 Analysis Study::snapshot() const { return host().session().snapshot(); }
 
