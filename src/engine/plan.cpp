@@ -28,6 +28,7 @@ void check_seconds(std::string_view field, const std::optional<double>& seconds)
 
 void check_thresholds(std::string_view field, const std::map<std::string, double>& thresholds) {
   for (const auto& [key, limit] : thresholds) {
+    require(!key.empty(), "a key of " + std::string(field), key, "the name of a result field");
     require(!std::isnan(limit), std::string(field) + '[' + in_quotes(key) + ']', limit, "a number");
   }
 }

@@ -34,7 +34,11 @@ std::int64_t read_count(const Field& field) {
 /// Returns false for a field that trials may not set.
 bool absorb(const Field& field, Stamp& stamp) {
   if (field.key == "done") {
-    stamp.done = read_amount(field) != 0;
+    const double flag = field.value.number().value_or(-1);
+    if (!(flag >= 0)) {
+      require(false, field_name(field), field.value, "true or false");
+    }
+    stamp.done = flag != 0;
   } else if (field.key == "training_iteration") {
     stamp.totals.iteration = read_count(field);
   } else if (field.key == "time_this_iter_s") {
@@ -94,13 +98,17 @@ std::vector<event::Warned> Stamper::stamp(Result& result, double seconds,
   add_increments(fields, next);
   std::vector<event::Warned> warnings;
   std::erase_if(fields, [&](const Field& field) {
-    if (!is_automatic_field(field.key) && field.key != "config") {
+    // A map under `config` has been flattened by now.
+    const bool is_config = field.key == "config" || field.key.starts_with("config/");
+    if (!is_config && !is_automatic_field(field.key)) {
       return false;
     }
     if (!field.value.is_null() && !absorb(field, next)) {
-      warnings.push_back({.subject = "reserved " + field.key,
-                          .text = field_name(field) + " is set by rung, so the trial's own value " +
-                                  "is dropped; report it under another name"});
+      const std::string key = is_config ? "config" : field.key;
+      warnings.push_back({.subject = "reserved " + key,
+                          .text = "the result field " + in_quotes(key) +
+                                  " is set by rung, so the " +
+                                  "trial's own value is dropped; report it under another name"});
     }
     return true;
   });
