@@ -52,8 +52,8 @@ class Analysis {
   /// The first of `ranking`. If there is none, it throws an `Error` that says why.
   const TrialInfo& best(const Objective& by = {}) const;
 
-  /// Among the checkpoints that were kept, the one with the best result, and the newest among
-  /// equals: of all trials, or of one.
+  /// Among the checkpoints that were kept, the one with the best result: of all trials, failed ones
+  /// included, or of one. Among equals it is the newest of the latest trial.
   std::optional<CheckpointInfo> best_checkpoint(const Objective& by = {}) const;
   std::optional<CheckpointInfo> best_checkpoint(TrialId id, const Objective& by = {}) const;
 

@@ -36,7 +36,8 @@ struct StopOptions {
   std::map<std::string, double> at_least = {};
   /// Fields and the values that they must fall strictly below.
   std::map<std::string, double> below = {};
-  /// Asked once for each step, never concurrently. It should be quick.
+  /// Asked once for each step, never concurrently. Other trials wait to report meanwhile, so it
+  /// should be quick, and of its own `RunHandle` or `Study` it may call only `cancel`.
   std::function<bool(const TrialInfo&, const Result&)> when = {};
   std::optional<Plateau> plateau = {};
   /// For the whole experiment, summed over resumes. When it is spent, every trial is stopped.

@@ -24,7 +24,7 @@ struct StudyOptions {
   std::optional<std::uint64_t> seed = {};
   StopOptions stop = {};
   /// Whether the host can set a trial aside and pick it up later. If not, a scheduler's
-  /// `Decision::Yield` becomes `Continue`.
+  /// `Decision::Yield` becomes `Continue`; its `Decision::Pause` is passed on either way.
   bool can_pause = false;
   StorageOptions storage = {};
   std::vector<std::shared_ptr<Callback>> callbacks = {};
@@ -53,7 +53,7 @@ class Study {
 
   /// Nothing if no trial can start now. Unless `is_exhausted`, one may after a report or a tell.
   std::optional<Assignment> ask();
-  /// Whether every trial has been handed out, or the time budget is spent.
+  /// Whether every trial has been handed out, the time budget is spent or a callback cancelled.
   bool is_exhausted() const;
 
   /// Records one step, and answers `Continue`, `Stop` (now `tell` it) or `Pause` (set it aside;
@@ -61,6 +61,7 @@ class Study {
   Decision report(TrialId id, Result result);
 
   /// Ends a trial with a value of the objective, with a last result, or with what it has reported.
+  /// A value or a result sums up the last report, and takes over its `training_iteration`.
   void tell(TrialId id, double value);
   void tell(TrialId id, Result result);
   void tell(TrialId id);
