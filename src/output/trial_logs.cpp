@@ -54,9 +54,11 @@ class Mender {
   bool differs_ = false;
 };
 
-bool is_wanted(LogOptions options, LogFile file) {
-  return std::array{options.json, options.json, options.csv, options.tensorboard, options.errors}
-      .at(position(file));
+bool is_wanted(LogOptions options, LogFile file, const TrialInfo& trial) {
+  // A trial that never failed may have an `error.txt` of its own.
+  const bool errors = options.errors && trial.num_failures > 0;
+  return std::array{options.json, options.json, options.csv, options.tensorboard, errors}.at(
+      position(file));
 }
 
 }  // namespace
@@ -211,8 +213,8 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
     mender.feed(text.pending(file));
     return mender;
   };
-  for (const std::int64_t seq : options_.csv ? shown : shown.first(0)) {
-    text.add_columns(result_at(seq));
+  if (options_.csv) {
+    std::ranges::for_each(shown, [&](std::int64_t seq) { text.add_columns(result_at(seq)); });
   }
   auto config = configs.begin();
   for (const std::int64_t seq : shown) {
@@ -231,8 +233,7 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
                  result_at(std::ranges::max(shown)));
   }
   for (const LogFile file : log_files) {
-    // A trial that never failed may have an `error.txt` of its own.
-    if (is_wanted(options_, file) && (file != LogFile::Errors || trial.num_failures > 0)) {
+    if (is_wanted(options_, file, trial)) {
       log.is_begun.at(position(file)) = feed(file).finish();
     }
   }

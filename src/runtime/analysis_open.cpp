@@ -66,7 +66,7 @@ Analysis Analysis::open(const fs::path& dir) {
   const Identity identity{.seed = definition->seed,
                           .id_prefix = definition->id_prefix,
                           .created_unix_seconds = definition->created_unix_seconds,
-                          .root = [&] { return root; }};
+                          .root = [&]() -> const fs::path& { return root; }};
   Findings findings{.name = definition->name,
                     .objective = definition->objective,
                     .folders = std::make_shared<Folders>(root),

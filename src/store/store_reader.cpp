@@ -112,11 +112,11 @@ Connection open_for_reading(const fs::path& dir) {
   } catch (const StorageError&) {
     std::error_code missing;
     // A driver died in a commit, and only a writer may roll that back.
-    if (fs::exists(fs::path(file) += "-journal", missing)) {
+    if (fs::exists(file.string() + "-journal", missing)) {
       return open_and_touch(file, Connection::Access::Write);
     }
     // There is no log to miss, and the directory is too full or read-only to make one in.
-    if (const auto size = fs::file_size(fs::path(file) += "-wal", missing); missing || size == 0) {
+    if (const auto size = fs::file_size(file.string() + "-wal", missing); missing || size == 0) {
       return open_and_touch(file, Connection::Access::ReadFrozen);
     }
     // Likewise for the log's index, which a copy may lack. A live driver would have made one.

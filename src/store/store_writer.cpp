@@ -21,7 +21,7 @@ constexpr const char* schema = R"(
     method TEXT PRIMARY KEY, seq INTEGER NOT NULL, state BLOB NOT NULL, checksum INTEGER NOT NULL);
 )";
 
-const std::filesystem::path& made(const std::filesystem::path& dir) {
+std::filesystem::path made(const std::filesystem::path& dir) {
   make_directories(dir);
   return dir;
 }
