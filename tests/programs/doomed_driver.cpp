@@ -1,7 +1,7 @@
 // Usage: doomed_driver SCENARIO LOCAL_DIR [FATE MOMENT [MICROSECONDS]]
 //
-// Runs or resumes a scenario, printing `step TRIAL STEP` before each step. The calls into its own
-// code are the moments, counted from 0. At the given one it meets its fate:
+// Runs or resumes a scenario, printing `step TRIAL STEP` before each step. Its start is moment -1,
+// and each call into its own code is the next. At the given moment it meets its fate:
 //
 //   kill       SIGKILL, so many microseconds later, wherever its threads are by then
 //   settle     SIGKILL, once all results so far are stored
@@ -14,6 +14,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <iostream>
 #include <map>
 #include <stdexcept>
@@ -90,7 +91,7 @@ class Fate final : public Callback {
   int moment_;
   std::chrono::microseconds delay_;
   InterruptGuard guard_;
-  std::atomic<int> moments_ = 0;
+  std::atomic<int> moments_ = -1;
   std::atomic<int> made_ = 0;
   std::atomic<int> stored_ = 0;
 };
@@ -302,9 +303,10 @@ void host_study(const fs::path& local_dir, Fate& fate) {
 int main(int argc, char** argv) {
   try {
     std::vector<std::string> arguments(argv + 1, argv + argc);
-    arguments.resize(5, "-1");
+    arguments.resize(5, "-2");
     const auto fate = std::make_shared<Fate>(arguments[2], std::stoi(arguments[3]),
                                              std::chrono::microseconds(std::stoi(arguments[4])));
+    fate->pass_moment();
     if (arguments[0] == "Study") {
       host_study(arguments[1], *fate);
       return 0;

@@ -168,6 +168,27 @@ INSTANTIATE_TEST_SUITE_P(Scenarios, Interrupted,
                                          Scenario{"BlackBoxes", "TERMINATED scheduler"}),
                          name_of);
 
+TEST(KilledAtItsStart, LeavesAStoreThatCanBeOpenedAndResumed) {
+  const QuickDir calm;
+  ASSERT_EQ(ChildProcess(driver("Plain", calm)).wait().status, 0);
+  const std::string expected = outcome_of(calm.path() / "walk");
+  Random random = moments_for("Start");
+  for (int round = 0; round < 15; ++round) {
+    const QuickDir rough;
+    // While the store is created, and while it is recovered.
+    for (int life = 0; life < 3; ++life) {
+      const std::string delay =
+          std::to_string(random.below(std::uint64_t{1000} << random.below(4)));
+      const auto [status, output] =
+          ChildProcess(driver("Plain", rough, {"kill", "-1", delay})).wait();
+      ASSERT_EQ(status, killed) << output;
+      stored_trials(rough);
+    }
+    ASSERT_EQ(ChildProcess(driver("Plain", rough)).wait().status, 0);
+    ASSERT_EQ(outcome_of(rough.path() / "walk"), expected);
+  }
+}
+
 void expect_same_end_with_slots(const std::string& scenario, Checkpoints checkpoints) {
   const QuickDir calm;
   const QuickDir rough;

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <future>
 #include <latch>
+#include <thread>
 
 #include "rung/rung.hpp"
 #include "store/sqlite.hpp"

@@ -8,6 +8,7 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <thread>
 
 #include "rung/rung.hpp"
 #include "support/child_process.hpp"
@@ -248,11 +249,11 @@ TEST_F(SmallDisk, FullForAStudyWhichKeepsWhatWasTold) {
 
 TEST_F(SmallDisk, ReadOnlyStillOpensFinishedAndKilledRuns) {
   if (mount_or_delegate()) {
+    const std::string driver = RUNG_TEST_PROGRAM_DIR "/doomed_driver";
     const fs::path odd = disk_ / "a b%41?#";
     run(stored_walk(odd / "finished"));
     for (const char* name : {"killed", "without_index"}) {
-      ChildProcess({RUNG_TEST_PROGRAM_DIR "/doomed_driver", "Plain", odd / name, "settle", "13"})
-          .wait();
+      ChildProcess({driver, "Plain", odd / name, "settle", "13"}).wait();
     }
     ASSERT_TRUE(fs::remove(odd / "without_index/walk/rung.db-shm"));
     remount(MS_RDONLY, nullptr);
