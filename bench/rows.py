@@ -107,7 +107,13 @@ def startup(run: Runner) -> Iterator[Row]:
 
 
 def scaling(run: Runner) -> Iterator[Row]:
-    for name, title in (("fifo", "FIFO"), ("asha", "ASHA"), ("median", "median")):
+    titles = {
+        "fifo": "FIFO",
+        "asha": "ASHA",
+        "median": "median by iterations",
+        "median_seconds": "median by seconds",
+    }
+    for name, title in titles.items():
         small = run.rung(f"{name}/10000", repeats=3)
         large = run.rung(f"{name}/100000", repeats=1)
         for unit in ("trial", "result"):

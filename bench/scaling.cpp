@@ -37,11 +37,17 @@ void median(benchmark::State& state) {
   run_curves(state, MedianStopping({.time_attr = "training_iteration", .grace_period = 1}), 10);
 }
 
+/// Times from a clock never recur, so this takes the rule's other path.
+void median_seconds(benchmark::State& state) {
+  run_curves(state, MedianStopping({.grace_period = 0}), 10);
+}
+
 void long_trials(benchmark::State& state) { run_curves(state, Fifo(), 1000); }
 
 BENCHMARK(fifo)->Arg(10'000)->Arg(100'000)->Apply(once);
 BENCHMARK(asha)->Arg(10'000)->Arg(100'000)->Apply(once);
 BENCHMARK(median)->Arg(10'000)->Arg(100'000)->Apply(once);
+BENCHMARK(median_seconds)->Arg(10'000)->Arg(100'000)->Apply(once);
 BENCHMARK(long_trials)->Arg(1000)->Apply(once);
 
 }  // namespace

@@ -21,7 +21,8 @@ struct AnalysisAccess;
 /// An experiment's trials at one moment. Histories stay in the store until they are asked for.
 ///
 /// Copies are cheap and any thread may use one. References stay valid while a copy lives, and so
-/// do the temporary checkpoints of an experiment in memory.
+/// do the temporary checkpoints of an experiment in memory. A temporary analysis returns its trials
+/// by value, so that `for (const auto& trial : run(...).trials())` is safe.
 class Analysis {
  public:
   /// Reads the experiment in `dir` (`local_dir / name`), which may still be running. It changes
@@ -33,11 +34,14 @@ class Analysis {
   /// Nothing while it runs, or if its driver was killed.
   std::optional<EndReason> end_reason() const;
   /// Likely mistakes, such as a metric that no trial reported.
-  const std::vector<std::string>& warnings() const;
+  const std::vector<std::string>& warnings() const&;
+  std::vector<std::string> warnings() const&& { return warnings(); }
 
   /// In order of creation, so a trial's id is its position.
-  const std::vector<TrialInfo>& trials() const;
-  const TrialInfo& trial(TrialId id) const;
+  const std::vector<TrialInfo>& trials() const&;
+  std::vector<TrialInfo> trials() const&& { return trials(); }
+  const TrialInfo& trial(TrialId id) const&;
+  TrialInfo trial(TrialId id) const&& { return trial(id); }
 
   /// Empty if the experiment is in memory.
   const std::filesystem::path& dir() const;
@@ -50,7 +54,8 @@ class Analysis {
   /// whose metric is missing or NaN, are left out.
   std::vector<TrialId> ranking(const Objective& by = {}) const;
   /// The first of `ranking`. If there is none, it throws an `Error` that says why.
-  const TrialInfo& best(const Objective& by = {}) const;
+  const TrialInfo& best(const Objective& by = {}) const&;
+  TrialInfo best(const Objective& by = {}) const&& { return best(by); }
 
   /// Among the checkpoints that were kept, the one with the best result: of all trials, failed ones
   /// included, or of one. Among equals it is the newest of the latest trial.

@@ -58,7 +58,8 @@ struct CheckpointOptions {
   /// How many of each trial's best to keep; all if unset. Its newest is kept as well, and so is
   /// one that is pinned or that another trial still needs.
   std::optional<int> keep = {};
-  /// What "best" means for `keep`. Without it, newer is better. A missing value ranks as NaN does.
+  /// What "best" means for `keep`: the experiment's objective if empty, and the newest if that is
+  /// empty too. A missing value ranks as NaN does.
   Objective rank_by = {};
   /// Every trial starts from this checkpoint, which is never changed or pruned.
   std::filesystem::path restore = {};

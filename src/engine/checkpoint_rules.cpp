@@ -22,14 +22,16 @@ bool is_checkpoint_due(const CheckpointOptions& options, const Course& course, c
          result.number("should_checkpoint").value_or(0) > 0;
 }
 
-std::vector<event::Pruned> surplus_checkpoints(const CheckpointOptions& options,
-                                               const Ledger& ledger, TrialId trial) {
+std::vector<event::Pruned> surplus_checkpoints(const Experiment& experiment, const Ledger& ledger,
+                                               TrialId trial) {
+  const CheckpointOptions& options = experiment.checkpoints;
+  const Objective& rank_by = options.rank_by.empty() ? experiment.objective : options.rank_by;
   const std::vector<CheckpointInfo>& all = ledger.trial(trial).checkpoints;
   if (!options.keep || std::ssize(all) <= *options.keep) {
     return {};
   }
   const auto score_of = [&](const CheckpointInfo* checkpoint) {
-    return options.rank_by.score(checkpoint->result).value_or(std::nan(""));
+    return rank_by.score(checkpoint->result).value_or(std::nan(""));
   };
   std::vector<const CheckpointInfo*> ranked(all.size());
   std::ranges::transform(all, ranked.begin(), [](const CheckpointInfo& each) { return &each; });

@@ -11,7 +11,7 @@ bool is_checkpoint_due(const CheckpointOptions& options, const Course& course, c
                        bool ends_trial);
 
 /// The trial's checkpoints that retention gives up.
-std::vector<event::Pruned> surplus_checkpoints(const CheckpointOptions& options,
-                                               const Ledger& ledger, TrialId trial);
+std::vector<event::Pruned> surplus_checkpoints(const Experiment& experiment, const Ledger& ledger,
+                                               TrialId trial);
 
 }  // namespace rung::detail

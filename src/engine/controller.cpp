@@ -106,7 +106,7 @@ void Controller::settle() {
   }
   // Only now, so that the scheduler has had its chance to pin.
   for (const TrialId id : journal_.ledger().take_prunable()) {
-    for (event::Pruned& pruned : surplus_checkpoints(experiment_.checkpoints, ledger_, id)) {
+    for (event::Pruned& pruned : surplus_checkpoints(experiment_, ledger_, id)) {
       record(id, std::move(pruned));
     }
   }

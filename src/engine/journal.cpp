@@ -69,6 +69,9 @@ void Journal::apply(const Event& event) {
   } else if (trial.is_finished() || event.as<event::Restarted>() != nullptr) {
     stop_rules_.forget(trial.id);
   }
+  if (event.as<event::Ended>() != nullptr) {
+    key_watch_.see_end();
+  }
   if (event.seq > scheduler_knows_ && !carries_on && tell_scheduler(event, trial)) {
     has_scheduler_news_ = true;
   }

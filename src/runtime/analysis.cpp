@@ -116,11 +116,11 @@ Analysis::Analysis(std::shared_ptr<const Findings> findings) : findings_(std::mo
 const std::string& Analysis::name() const { return findings_->name; }
 const Objective& Analysis::objective() const { return findings_->objective; }
 std::optional<EndReason> Analysis::end_reason() const { return findings_->end_reason; }
-const std::vector<std::string>& Analysis::warnings() const { return findings_->warnings; }
-const std::vector<TrialInfo>& Analysis::trials() const { return findings_->trials; }
+const std::vector<std::string>& Analysis::warnings() const& { return findings_->warnings; }
+const std::vector<TrialInfo>& Analysis::trials() const& { return findings_->trials; }
 const std::filesystem::path& Analysis::dir() const { return findings_->folders->dir(); }
 
-const TrialInfo& Analysis::trial(TrialId id) const { return trial_among(trials(), id); }
+const TrialInfo& Analysis::trial(TrialId id) const& { return trial_among(trials(), id); }
 
 std::filesystem::path Analysis::dir(TrialId id) const {
   return findings_->folders->root() / trial(id).dir_name;
@@ -140,7 +140,7 @@ std::vector<TrialId> Analysis::ranking(const Objective& by) const {
   return ids;
 }
 
-const TrialInfo& Analysis::best(const Objective& by) const {
+const TrialInfo& Analysis::best(const Objective& by) const& {
   const std::vector<TrialId> ids = ranking(by);
   if (ids.empty()) {
     throw Error("there is no best trial: " + why_no_best(trials(), chosen(by, *findings_)));

@@ -50,6 +50,16 @@ std::map<std::string, std::vector<std::string>> columns_of(const std::string& cs
   return columns;
 }
 
+TEST(Analysis, ATemporaryOneLeavesNoDanglingReference) {
+  const TrialInfo& best = analyse({{2}, {1}}).best();
+  std::vector<double> losses;
+  for (const TrialInfo& trial : analyse({{4}, {3}}).trials()) {
+    losses.push_back(trial.last_result.get<double>("loss"));
+  }
+  EXPECT_EQ(best.last_result.number("loss"), 1);
+  EXPECT_THAT(losses, ElementsAre(4, 3));
+}
+
 TEST(Ranking, GoesByTheLastResultAndPutsTheEarliestFirst) {
   const double infinite = std::numeric_limits<double>::infinity();
   const Analysis analysis =

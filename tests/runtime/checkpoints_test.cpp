@@ -128,6 +128,14 @@ TEST(Retention, KeepsTheBestAndTheNewest) {
   EXPECT_THAT(kept({5, 5, 5, 9}, 1, minimize("loss")), ElementsAre(3, 4));
 }
 
+TEST(Retention, RanksByTheObjectiveUnlessToldOtherwise) {
+  const Analysis analysis = run({.trainable = curves({{3, 1, 4, 5}}),
+                                 .objective = minimize("loss"),
+                                 .checkpoints = {.every_iterations = 1, .keep = 1}});
+  EXPECT_EQ(analysis.trial(0).checkpoints.size(), 2);
+  EXPECT_EQ(analysis.best_checkpoint().value().result.step(), 2);
+}
+
 TEST(Retention, RanksNanAndAMissingValueWorst) {
   for (const Objective& objective : {minimize("loss"), maximize("loss")}) {
     EXPECT_THAT(kept({nullptr, 1, std::nan(""), nullptr, nullptr}, 1, objective),
