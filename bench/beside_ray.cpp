@@ -61,13 +61,13 @@ void spin(benchmark::State& state, const Space& space, std::int64_t max_steps,
           const AnyScheduler& scheduler = Fifo()) {
   while (state.KeepRunning()) {
     const auto tally = std::make_shared<Tally>();
-    Experiment experiment;
-    experiment.trainable = trainable<Spin>();
-    experiment.space = space;
-    experiment.objective = minimize("loss");
-    experiment.scheduler = scheduler;
-    experiment.stop.at_least["training_iteration"] = static_cast<double>(max_steps);
-    experiment.callbacks = {tally};
+    Experiment experiment{
+        .trainable = trainable<Spin>(),
+        .space = space,
+        .objective = minimize("loss"),
+        .scheduler = scheduler,
+        .stop = {.at_least = {{"training_iteration", static_cast<double>(max_steps)}}},
+        .callbacks = {tally}};
     const Work work = run_stored(state, std::move(experiment));
     state.counters["busy_percent"] = 100 * tally->busy_s / (cpus * work.seconds);
     state.counters["first_result_at"] = tally->first_result_at.value();

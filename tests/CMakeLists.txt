@@ -60,7 +60,7 @@ foreach(source IN LISTS test_sources)
     gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
       PROPERTIES LABELS ${directory})
     # The tsan test preset names the same directories.
-    if(directory MATCHES "^(executors|output|runtime)$")
+    if(directory MATCHES "^(executors|output|runtime|store)$")
       add_dependencies(threaded_tests ${program})
     endif()
   endif()

@@ -62,7 +62,8 @@ class Analysis {
   std::optional<CheckpointInfo> best_checkpoint(const Objective& by = {}) const;
   std::optional<CheckpointInfo> best_checkpoint(TrialId id, const Objective& by = {}) const;
 
-  /// One result for each step, from the newest attempt that made it.
+  /// One result for each step, from the newest attempt that made it. That of a terminated trial
+  /// ends with its last result.
   std::vector<Result> history(TrialId id) const;
 
   /// One row for each trial: its status, last result and config.

@@ -16,7 +16,7 @@ namespace detail {
 class Dispatcher;
 }
 
-/// The run that a callback is called for.
+/// The run that a callback is called for. Only rung implements it: it will gain members.
 class RunContext {
  public:
   virtual ~RunContext() = default;

@@ -24,7 +24,7 @@ struct Experiment {
   std::string name = "default";
   AnyTrainable trainable = {};
   Space space = {};
-  Objective objective = {};
+  Objective objective = Objective();
   /// Passes through the grid, or trials if the searcher walks none. It may be `unlimited`.
   std::int64_t num_samples = 1;
   AnyScheduler scheduler = Fifo();

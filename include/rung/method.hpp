@@ -18,7 +18,7 @@ namespace rung {
 /// The experiment, as a scheduler or searcher needs to know it.
 struct MethodContext {
   Space space = {};
-  Objective objective = {};
+  Objective objective = Objective();
   std::uint64_t seed = 0;
 };
 
@@ -32,7 +32,8 @@ class Method {
  public:
   virtual ~Method() = default;
 
-  /// A resume is refused if the name or the settings differ from the stored ones.
+  /// A resume is refused if the name or the settings differ from the stored ones. So leave an
+  /// option that is added later out of the settings while it has its default.
   virtual std::string name() const = 0;
   virtual Value settings() const { return {}; }
 

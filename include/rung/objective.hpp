@@ -12,6 +12,7 @@ namespace rung {
 enum class Mode { Min, Max };
 
 /// A result field, and which way is better. An empty metric means that there is no objective.
+// As a member its default is spelt `Objective()`: `{}` draws a false warning from GCC 12.
 struct Objective {
   std::string metric = {};
   Mode mode = Mode::Min;

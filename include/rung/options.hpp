@@ -60,7 +60,7 @@ struct CheckpointOptions {
   std::optional<int> keep = {};
   /// What "best" means for `keep`: the experiment's objective if empty, and the newest if that is
   /// empty too. A missing value ranks as NaN does.
-  Objective rank_by = {};
+  Objective rank_by = Objective();
   /// Every trial starts from this checkpoint, which is never changed or pruned.
   std::filesystem::path restore = {};
   std::vector<Export> exports = {};

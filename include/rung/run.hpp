@@ -18,7 +18,8 @@ namespace rung {
 Analysis run(Experiment experiment);
 
 /// Runs experiments at once. Those without a pool share one. All are checked before any starts;
-/// if one then throws, the others finish first. Inline ones take turns on the calling thread.
+/// if one then throws, the others finish first. To get their analyses even so, `start` each. Inline
+/// ones take turns on the calling thread.
 std::vector<Analysis> run_all(std::vector<Experiment> experiments);
 
 /// An experiment running in the background. Any thread may use it, but a callback must not wait

@@ -68,7 +68,8 @@ struct Pick {
   TrialId trial = 0;
 };
 
-/// All trials of the run, valid during the call that receives it.
+/// All trials of the run, valid during the call that receives it. Only rung implements it: it will
+/// gain members.
 class TrialBoard {
  public:
   virtual ~TrialBoard() = default;

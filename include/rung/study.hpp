@@ -15,7 +15,7 @@ namespace rung {
 struct StudyOptions {
   std::string name = "default";
   Space space = {};
-  Objective objective = {};
+  Objective objective = Objective();
   /// Unset means one pass if the searcher walks a space of nothing but grids, and else unlimited.
   std::optional<std::int64_t> num_samples = {};
   AnyScheduler scheduler = Fifo();
@@ -48,7 +48,7 @@ class Study {
   explicit Study(StudyOptions options);
   Study(Study&& other) noexcept;
   Study& operator=(Study&& other) noexcept;
-  /// Stores what is left. Outstanding trials stay so.
+  /// Calls `finish`, and passes over its errors.
   ~Study();
 
   /// Nothing if no trial can start now. Unless `is_exhausted`, one may after a report or a tell.
@@ -77,6 +77,11 @@ class Study {
   Progress progress() const;
   /// The trials so far. Its cost grows with the study.
   Analysis snapshot() const;
+
+  /// Stores what is left, waits for the logs and callbacks, and lets go of the directory; it throws
+  /// if any of them failed. Outstanding trials stay so. After it, only `progress` and `snapshot`
+  /// work. A callback must not call it.
+  Analysis finish();
 
  private:
   class Host;

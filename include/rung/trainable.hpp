@@ -92,7 +92,11 @@ class AnyTrainable {
     requires(!std::same_as<F, AnyTrainable>) && detail::TrialFunction<F>
   AnyTrainable(F function)
       : name_("function"), run_([shared = std::make_shared<F>(std::move(function))](Trial& trial) {
-          if constexpr (std::is_void_v<decltype(detail::call_with(*shared, trial))>) {
+          using Returned = decltype(detail::call_with(*shared, trial));
+          static_assert(
+              !std::same_as<Returned, bool>,
+              "a bool would be taken for the metric; do not return what report() returns");
+          if constexpr (std::is_void_v<Returned>) {
             detail::call_with(*shared, trial);
           } else {
             detail::report_returned(trial, detail::call_with(*shared, trial));

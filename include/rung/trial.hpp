@@ -23,6 +23,7 @@ using Saver = std::function<void(const std::filesystem::path& dir)>;
 
 /// A running trial, as its own code sees it. Use it from one thread at a time, and only until the
 /// function or `Trainable` that received it is done; `stop_requested` is safe on any thread.
+/// Only rung implements it: it will gain members.
 class Trial {
  public:
   Trial(const Trial&) = delete;
@@ -45,7 +46,8 @@ class Trial {
 
   /// The trial's own directory, made on first use. Temporary if the experiment is in memory.
   virtual const std::filesystem::path& dir() = 0;
-  /// The checkpoint to load before going on, if there is one. It is only to be read.
+  /// The checkpoint to load before going on, if there is one. It is only to be read. A trial that
+  /// reports without having asked for this or for `iteration` is started over, with a warning.
   virtual const std::optional<std::filesystem::path>& restore_dir() const = 0;
 
   /// For steps too long to wait for: true once the run is cancelled, its time is up or the

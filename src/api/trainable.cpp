@@ -2,17 +2,18 @@
 
 #include <boost/core/demangle.hpp>
 
-#include "api/cannot_save.hpp"
+#include "api/not_overridden.hpp"
 #include "rung/error.hpp"
 
 namespace rung {
 
 void Trainable::save(const std::filesystem::path& /*dir*/) {
-  throw detail::CannotSave("a checkpoint is due, but the trainable does not override save()");
+  throw detail::NotOverridden("a checkpoint is due, but the trainable does not override save()");
 }
 
 void Trainable::restore(const std::filesystem::path& /*dir*/) {
-  throw Error("there is a checkpoint to load, but the trainable does not override restore()");
+  throw detail::NotOverridden(
+      "there is a checkpoint to load, but the trainable does not override restore()");
 }
 
 void Trainable::export_model(const std::filesystem::path& /*dir*/) {

@@ -36,6 +36,10 @@ void Controller::open(Origin origin, std::int64_t unix_seconds) {
   origin.id_prefix = plan_.identity.id_prefix;
   record(no_trial, event::Opened{.origin = std::make_shared<const Origin>(std::move(origin)),
                                  .unix_seconds = unix_seconds});
+  // The last driver was killed on its way out.
+  if (experiment_.failures.fail_fast && ledger_.has_failed_since_close()) {
+    halt(EndReason::FailFast);
+  }
   if (!plan_.is_hosted) {
     for (const TrialId id : ledger_.ids(TrialStatus::Running)) {
       take_over(id);

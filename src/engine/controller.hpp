@@ -82,12 +82,16 @@ class Controller {
   Stamper stamper(TrialId id) const;
   /// `result` has been stamped.
   Orders report(TrialId id, Result result, bool can_save);
+  /// In place of a report, for a step that a stop request cut short.
+  Orders drop_step(TrialId id, bool can_save) const;
   /// Returns whether the attempt is to leave now.
   bool saved(TrialId id);
   void leave(TrialId id, Exit exit);
   void fail(TrialId id, const std::string& error);
   /// The launch's checkpoint cannot be read. The trial goes back to the queue without it.
   void lose_checkpoint(const Launch& launch, const std::string& why);
+  /// The attempt did not load its checkpoint. The trial goes back to the queue, and to its start.
+  void start_over(TrialId id);
   void warn(event::Warned warning);
   void warn_all(std::vector<event::Warned> warnings);
 
@@ -117,6 +121,7 @@ class Controller {
   bool is_due_to_leave(TrialId id) const;
   bool has_run_past_pause(TrialId id) const;
   bool has_ignored_pause(TrialId id, Exit exit) const;
+  std::optional<StopReason> reason_to_end(TrialId id) const;
   void conclude(TrialId id, Exit exit);
   void take_over(TrialId id);
   void end(TrialId id, StopReason reason);

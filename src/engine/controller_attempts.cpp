@@ -119,6 +119,18 @@ Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decis
   return orders;
 }
 
+Orders Controller::drop_step(TrialId id, bool can_save) const {
+  // Half a step is no place to resume from, but it is the last that an ending trial will have.
+  const Course& course = ledger_.course(id);
+  Orders orders;
+  orders.leave = true;
+  orders.ends_trial = reason_to_end(id).has_value();
+  if (orders.ends_trial && experiment_.checkpoints.at_end && can_save && course.is_at_report) {
+    orders.checkpoint = course.next_checkpoint;
+  }
+  return orders;
+}
+
 bool Controller::saved(TrialId id) {
   record(id, event::Saved{ledger_.course(id).next_checkpoint});
   settle();
@@ -167,14 +179,21 @@ void Controller::leave(TrialId id, Exit exit) {
   settle();
 }
 
+/// For a trial that is dismissed now.
+std::optional<StopReason> Controller::reason_to_end(TrialId id) const {
+  const Course& course = ledger_.course(id);
+  if (course.must_end() || (course.stop && !halted_)) {
+    return course.stop;
+  }
+  return halted_ == EndReason::TimeBudget ? std::optional(StopReason::TimeBudget) : std::nullopt;
+}
+
 void Controller::conclude(TrialId id, Exit exit) {
   const Course& course = ledger_.course(id);
-  if (exit == Exit::Returned || course.must_end() || (course.stop && !halted_)) {
-    end(id, course.stop.value_or(StopReason::Completed));
-    return;
-  }
-  if (halted_ == EndReason::TimeBudget) {
-    end(id, StopReason::TimeBudget);
+  if (const std::optional<StopReason> reason = exit == Exit::Returned
+                                                   ? course.stop.value_or(StopReason::Completed)
+                                                   : reason_to_end(id)) {
+    end(id, *reason);
     return;
   }
   running_.erase(id);
@@ -229,6 +248,17 @@ void Controller::record_failure(TrialId id, const std::string& error, bool is_fi
   if (experiment_.failures.fail_fast) {
     halt(EndReason::FailFast);
   }
+}
+
+void Controller::start_over(TrialId id) {
+  running_.erase(id);
+  record(id, event::Interrupted{.starts_over = true});
+  warn({.subject = "not restored",
+        .text =
+            "a trial did not load its checkpoint, so it starts over; " +
+            std::string(plan_.abilities.is_function ? "read Trial::restore_dir() before reporting"
+                                                    : "override restore()")});
+  settle();
 }
 
 void Controller::lose_checkpoint(const Launch& launch, const std::string& why) {

@@ -80,7 +80,10 @@ struct Pruned {
 struct Paused {};
 
 /// The attempt was cut off from outside, and the trial goes on as if nothing had happened.
-struct Interrupted {};
+struct Interrupted {
+  /// Its checkpoints so far are of no use to it.
+  bool starts_over = false;
+};
 
 /// The trial followed `Action::restart`. Its later steps have this config.
 struct Restarted {

@@ -27,6 +27,7 @@ class Journal {
   void record(MethodState searcher_state) { outbox_.states.searcher = std::move(searcher_state); }
   /// What was recorded since the caller last emptied it.
   Batch& outbox();
+  const std::vector<Event>& unsent() const { return outbox_.events; }
 
   std::vector<Notice> take_notices();
   std::size_t notice_bytes() const { return notice_bytes_; }

@@ -68,7 +68,11 @@ void Ledger::apply_to_experiment(const Event& event) {
         origins_.push_back(opened.origin);
         end_reason_.reset();
       },
-      [&](const event::Closed& closed) { end_reason_ = closed.reason; },
+      [&](const event::Closed& closed) {
+        end_reason_ = closed.reason;
+        has_failed_since_close_ = false;
+      },
+      [&](const event::Failed& /*failed*/) { has_failed_since_close_ = true; },
       [&](const event::Enqueued& enqueued) { enqueued_.push_back(enqueued.point); },
       [&](const event::Exhausted& /*exhausted*/) { is_exhausted_ = true; },
       [&](const event::Warned& warned) {
@@ -105,6 +109,12 @@ void Ledger::apply_to_course(Course& course, const Event& event) {
         prunable_.push_back(event.trial);
       },
       [&](const event::Paused& /*paused*/) { course.pause = Decision::Continue; },
+      [&](const event::Interrupted& interrupted) {
+        if (interrupted.starts_over) {
+          release(std::exchange(course.borrowed, std::nullopt));
+          course.first_usable_checkpoint = course.next_checkpoint;
+        }
+      },
       [&](const event::Restarted& restarted) {
         release(std::exchange(course.borrowed, course.restart->from));
         course.restart.reset();

@@ -88,6 +88,8 @@ class Ledger final : public TrialBoard {
   bool has_warned_of(const std::string& subject) const { return subjects_.contains(subject); }
   std::optional<EndReason> end_reason() const { return end_reason_; }
 
+  bool has_failed_since_close() const { return has_failed_since_close_; }
+
   std::optional<TrialId> first_queued() const;
   std::optional<TrialId> longest_paused() const;
 
@@ -123,6 +125,7 @@ class Ledger final : public TrialBoard {
   std::int64_t seq_ = 0;
   double time_ = 0;
   std::optional<EndReason> end_reason_;
+  bool has_failed_since_close_ = false;
   std::vector<std::shared_ptr<const Origin>> origins_;
   std::vector<std::string> warnings_;
   std::set<std::string> subjects_;

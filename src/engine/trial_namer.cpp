@@ -116,6 +116,10 @@ void TrialNamer::name(TrialId id, event::Created& created) {
 
 std::string TrialNamer::default_dir_name(const TrialInfo& trial) const {
   std::string name = made_safe(trial.name, max_default_bytes);
+  // Nobody browses a temporary directory, and the tag would be a third of an ask's cost.
+  if (!plan_.is_stored()) {
+    return name;
+  }
   name += '_';
   append_integer(name, trial.id);
   char separator = '_';

@@ -4,7 +4,7 @@
 #include <exception>
 #include <utility>
 
-#include "api/cannot_save.hpp"
+#include "api/not_overridden.hpp"
 #include "api/result_access.hpp"
 #include "runtime/origin.hpp"
 #include "store/checkpoint_files.hpp"
@@ -44,11 +44,22 @@ class Attempt final : public Trial {
   const Objective& objective() const override { return experiment_.objective; }
   std::uint32_t seed() const override { return launch_.seed; }
   int attempt() const override { return launch_.attempt; }
-  std::int64_t iteration() const override { return ticket_.stamper.totals().iteration; }
+
   const Resources& resources() const override { return grant_.resources; }
   const std::vector<int>& gpus() const override { return grant_.gpus; }
-  const std::optional<fs::path>& restore_dir() const override { return launch_.restore_dir; }
+
   void reset_step_clock() override { step_began_ = session_.now(); }
+
+  // A trial with no other state may carry on from its iteration alone.
+  std::int64_t iteration() const override {
+    knows_where_it_is_ = true;
+    return ticket_.stamper.totals().iteration;
+  }
+
+  const std::optional<fs::path>& restore_dir() const override {
+    knows_where_it_is_ = true;
+    return launch_.restore_dir;
+  }
 
   const fs::path& dir() override {
     if (dir_.empty()) {
@@ -78,23 +89,27 @@ class Attempt final : public Trial {
   void run() {
     try {
       experiment_.trainable(*this);
+    } catch (const NotOverridden&) {
+      must_start_over_ = launch_.checkpoint && !has_reported_;
+      note_exception();
     } catch (...) {
-      // Throwing is a common way to obey a stop request.
-      if (!failure_ && !has_lost_storage_ && !was_cut_short()) {
-        failure_ = describe(std::current_exception());
-      }
+      note_exception();
     }
     if (!is_dismissed_) {
       note_timeout();
       is_dismissed_ = was_cut_short();
     }
     session_.hand_in(ticket_);
-    session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
-      if (failure_) {
+    session_.transact([&](Controller& controller, const Ledger& ledger) {
+      if (must_start_over_) {
+        controller.start_over(id());
+      } else if (failure_) {
         controller.fail(id(), *failure_);
       } else {
-        warn_of_unwritten_files(controller);
         controller.leave(id(), is_dismissed_ ? Exit::Dismissed : Exit::Returned);
+        if (has_reported_ && ledger.trial(id()).status == TrialStatus::Terminated) {
+          warn_of_unwritten_files(controller);
+        }
       }
     });
   }
@@ -105,8 +120,10 @@ class Attempt final : public Trial {
       return false;
     }
     note_timeout();
+    // rung would count on from the checkpoint, while the trial has begun again.
+    must_start_over_ = launch_.checkpoint && !knows_where_it_is_;
     try {
-      is_dismissed_ = failure_ || was_cut_short() || !take_step(result, save, export_model);
+      is_dismissed_ = failure_ || must_start_over_ || !take_step(result, save, export_model);
     } catch (const StorageError&) {
       give_up_on_storage();
     } catch (...) {
@@ -118,13 +135,19 @@ class Attempt final : public Trial {
   }
 
   bool take_step(Result& result, const Saver& save, const Saver& export_model) {
-    auto warnings = ticket_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
+    const bool is_cut_short = was_cut_short();
     const bool can_save = save && can_save_;
     has_offered_saver_ = has_offered_saver_ || can_save;
+    std::vector<event::Warned> warnings;
+    if (!is_cut_short) {
+      warnings = ticket_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
+      has_reported_ = true;
+    }
     Orders orders;
     if (!session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
           controller.warn_all(std::move(warnings));
-          orders = controller.report(id(), std::move(result), can_save);
+          orders = is_cut_short ? controller.drop_step(id(), can_save)
+                                : controller.report(id(), std::move(result), can_save);
         })) {
       return false;
     }
@@ -157,7 +180,7 @@ class Attempt final : public Trial {
     try {
       write_checkpoint(dir() / checkpoint_dir_name(orders.checkpoint.value_or(0)), contained(save),
                        label());
-    } catch (const CannotSave&) {
+    } catch (const NotOverridden&) {
       if (!orders.is_checkpoint_optional) {
         throw;
       }
@@ -175,6 +198,13 @@ class Attempt final : public Trial {
 
   bool was_cut_short() const { return may_heed_stop_ && ticket_.stop.stop_requested(); }
 
+  void note_exception() {
+    // Throwing is a common way to obey a stop request.
+    if (!failure_ && !has_lost_storage_ && !was_cut_short()) {
+      failure_ = describe(std::current_exception());
+    }
+  }
+
   void note_timeout() {
     const std::optional<double>& limit = experiment_.failures.trial_timeout_seconds;
     if (limit && session_.now() >= ticket_.deadline) {
@@ -191,10 +221,7 @@ class Attempt final : public Trial {
 
   void warn_of_unwritten_files(Controller& controller) const {
     const CheckpointOptions& options = experiment_.checkpoints;
-    const bool has_reported = iteration() != launch_.start.totals.iteration;
-    if ((is_dismissed_ && !has_ended_) || !has_reported) {
-      return;
-    }
+
     if (!has_offered_saver_ && (options.every_iterations > 0 || options.every_seconds)) {
       controller.warn({.subject = "no saver",
                        .text = "checkpoints are asked for, but a trial ended without offering to "
@@ -217,6 +244,9 @@ class Attempt final : public Trial {
 
   std::optional<std::string> failure_;
   mutable std::atomic<bool> may_heed_stop_ = false;
+  mutable std::atomic<bool> knows_where_it_is_ = false;
+  bool must_start_over_ = false;
+  bool has_reported_ = false;
   bool is_dismissed_ = false;
   bool has_lost_storage_ = false;
   bool has_ended_ = false;

@@ -68,12 +68,9 @@ void LogText::add_json_line(const Result& result) {
     result.for_each(
         [&](std::string_view key, const Value& value) { append_member(out, key, value); });
   } else {
-    // With `config` taken, a key such as `config/x` stays flat instead of repeating it.
-    const Value nested = Result(result).set("config", nullptr).to_value();
+    const Value nested = result.to_value();
     for (const Field& field : nested.fields()) {
-      if (field.key != "config") {
-        append_member(out, field.key, field.value);
-      }
+      append_member(out, field.key, field.value);
     }
   }
   out.append("\"config\": ").append(config_json_).append("}\n");

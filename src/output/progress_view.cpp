@@ -232,7 +232,7 @@ std::string whereabouts(const RunView& run, EndReason reason) {
     return dir.empty() ? "" : "stored in " + dir;
   }
   return dir.empty() ? "it was not stored, so it cannot be resumed; storage.local_dir stores a run"
-                     : "to carry on, run it again with resume set; it is stored in " + dir;
+                     : "it can be resumed; it is stored in " + dir;
 }
 
 std::string at_most(std::string_view text, std::size_t bytes) {

@@ -89,21 +89,29 @@ void set_cells(CsvColumns& columns, const Result& result) {
   result.for_each([&](std::string_view key, const Value& value) { columns.set(key, value); });
 }
 
-/// `for_each_row` is run twice: first to find the columns, and then to write.
+/// `for_each_row` is run twice: first to find the columns, and then to write. It may use `reader`.
 template <class ForEachRow>
-void write_csv(std::ostream& out, CsvColumns& columns, ForEachRow for_each_row) {
-  std::string line;
+void write_csv(std::ostream& out, CsvColumns& columns, RowReader* reader, ForEachRow for_each_row) {
+  constexpr std::size_t block_bytes = std::size_t{256} << 10U;
+  std::string block;
+  const auto write_block = [&] {
+    if (reader != nullptr) {
+      reader->release_lock();
+    }
+    out << std::exchange(block, {});
+  };
   for_each_row([&] {
-    columns.append_row(line);
-    line.clear();
+    columns.append_row(block);
+    block.clear();
   });
-  columns.append_header(line);
-  out << line;
+  columns.append_header(block);
   for_each_row([&] {
-    line.clear();
-    columns.append_row(line);
-    out << line;
+    columns.append_row(block);
+    if (block.size() > block_bytes) {
+      write_block();
+    }
   });
+  write_block();
   if (!out.flush()) {
     throw StorageError("the CSV could not be written to its stream");
   }
@@ -170,7 +178,7 @@ void Analysis::write_trials_csv(std::ostream& out) const {
                            "trial/error", "trial/dir_name"}) {
     columns.add(name);
   }
-  write_csv(out, columns, [&](const auto& end_row) {
+  write_csv(out, columns, nullptr, [&](const auto& end_row) {
     for (const TrialInfo& info : trials()) {
       columns.set("trial_id", info.label);
       columns.set("trial/status", to_string(info.status));
@@ -191,7 +199,7 @@ void Analysis::write_results_csv(std::ostream& out) const {
   const std::unique_ptr<RowReader> reader = findings_->archive->reader();
   CsvColumns columns;
   columns.add("trial_id");
-  write_csv(out, columns, [&](const auto& end_row) {
+  write_csv(out, columns, reader.get(), [&](const auto& end_row) {
     for (const TrialInfo& info : trials()) {
       visit_history(*findings_, *reader, info.id, [&](const Result& result) {
         set_cells(columns, result);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "rung/error.hpp"
 #include "runtime/findings.hpp"
 #include "runtime/origin.hpp"
 
@@ -251,11 +252,19 @@ Progress Session::progress() const {
 
 Findings Session::findings_without_trials() const {
   const Ledger& ledger = engine_.ledger();
+  // After a breakdown the ledger has events that no archive has.
+  std::vector<std::int64_t> last_seqs = ledger.last_seqs();
+  for (const Event& event : engine_.journal.unsent()) {
+    if (event.trial != no_trial) {
+      std::int64_t& last = last_seqs.at(static_cast<std::size_t>(event.trial));
+      last = std::min(last, event.previous);
+    }
+  }
   return {.name = plan().experiment.name,
           .objective = plan().experiment.objective,
           .end_reason = is_aborted_ ? EndReason::Aborted : ledger.end_reason(),
           .warnings = ledger.warnings(),
-          .last_seqs = ledger.last_seqs(),
+          .last_seqs = std::move(last_seqs),
           .origins = ledger.origins(),
           .folders = opening_.folders,
           .archive = recorder_->archive()};
@@ -263,15 +272,20 @@ Findings Session::findings_without_trials() const {
 
 Analysis Session::snapshot() {
   std::unique_lock lock(mutex_);
-  if (final_analysis_) {
-    return *final_analysis_;
+  std::optional<Analysis> analysis = final_analysis_;
+  if (!analysis) {
+    Findings findings = findings_without_trials();
+    findings.trials = engine_.ledger().trials();
+    analysis = AnalysisAccess::make(std::move(findings));
   }
-  Findings findings = findings_without_trials();
-  findings.trials = engine_.ledger().trials();
   const std::int64_t seq = recorded_seq_;
   lock.unlock();
-  wait_until_stored(seq);
-  return AnalysisAccess::make(std::move(findings));
+  try {
+    wait_until_stored(seq);
+  } catch (const StorageError&) {
+    return Analysis::open(opening_.folders->dir());
+  }
+  return *analysis;
 }
 
 Analysis Session::finish() {

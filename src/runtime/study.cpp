@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <mutex>
 #include <unordered_map>
 #include <utility>
 
@@ -61,9 +62,18 @@ class Study::Host {
   Host& operator=(const Host&) = delete;
   ~Host() {
     try {
-      session_.finish();
-    } catch (...) {  // NOLINT(bugprone-empty-catch): every call that promised storage has thrown.
+      finish();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a host that wants to know calls `finish`.
     }
+  }
+
+  Analysis finish() {
+    const std::scoped_lock lock(finishing_);
+    if (!std::exchange(is_finished_, true)) {
+      return session_.finish();
+    }
+    session_.rethrow_if_aborted();
+    return session_.snapshot();
   }
 
   Session& session() { return session_; }
@@ -88,7 +98,7 @@ class Study::Host {
     if (!seq) {
       // The thread that broke the controller may still be on its way to saying why.
       session_.rethrow_if_aborted();
-      throw Error("the study has been ended by an error");
+      throw Error("the study has been finished, or ended by an error");
     }
     return *seq;
   }
@@ -223,6 +233,8 @@ class Study::Host {
 
   bool can_pause_;
   Session session_;
+  std::mutex finishing_;
+  bool is_finished_ = false;
   /// For the trials that this process has handed out or heard from, under the session's lock.
   std::unordered_map<TrialId, Desk> desks_;
 };
@@ -268,6 +280,7 @@ void Study::enqueue(const Config& config) {
 }
 
 std::vector<Assignment> Study::outstanding() const { return host().outstanding(); }
+Analysis Study::finish() { return host().finish(); }
 Progress Study::progress() const { return host().session().progress(); }
 Analysis Study::snapshot() const { return host().session().snapshot(); }
 

@@ -96,23 +96,18 @@ void RunningMeans::add(std::size_t index, Reading reading) {
 void RunningMeans::update_kept(const Curve& curve, double before) {
   const double time = curve.latest;
   ++readings_;
-  if (time <= before) {
-    for (auto kept = kept_.lower_bound(time); kept != kept_.end(); kept = kept_.erase(kept)) {
-      kept_means_ -= kept->second.size();
-    }
-    return;
-  }
   for (auto kept = kept_.upper_bound(before); kept != kept_.end() && kept->first <= time; ++kept) {
     if (const std::optional<double> mean = curve.mean(kept->first)) {
       kept->second.add(*mean);
       ++kept_means_;
     }
   }
-  if (time < start_) {
+  if (std::max(time, before) < start_) {
     return;
   }
-  // Fractions come from a clock, and uneven jumps make the kept medians outgrow the curves.
-  is_irregular_ = time != std::floor(time) || kept_means_ > 4 * readings_;
+  // Fractions come from a clock, a time that does not advance changes means that are already
+  // kept, and uneven jumps make the kept medians outgrow the curves.
+  is_irregular_ = time != std::floor(time) || time <= before || kept_means_ > 4 * readings_;
   if (is_irregular_) {
     kept_.clear();
     for (const Curve& each : curves_) {

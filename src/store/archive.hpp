@@ -16,6 +16,8 @@ class RowReader {
   /// Valid until the next call.
   virtual Row row(std::int64_t seq) = 0;
   virtual Event event(std::int64_t seq, const Origins& origins) = 0;
+  /// Before a wait of unknown length, so that no driver is held up.
+  virtual void release_lock() {}
 };
 
 /// Where an experiment's events are kept. Any thread may use it.
@@ -29,7 +31,8 @@ class Archive {
 
 /// One trial's events, by `seq`.
 struct Trail {
-  /// For each step in order, the result of the newest attempt that made it.
+  /// For each step in order, the result of the newest attempt that made it. If the trial has
+  /// terminated, they stop at its last result, however far an earlier attempt had got.
   std::vector<std::int64_t> results;
   /// All but results, in order.
   std::vector<std::int64_t> others;

@@ -26,7 +26,10 @@ void MemoryArchive::append(const std::vector<Event>& events) {
   const std::scoped_lock lock(mutex_);
   for (const Event& event : events) {
     if (event.as<event::Reported>() == nullptr) {
-      rows_.push_back({.seq = event.seq, .trial = event.trial, .previous = event.previous});
+      rows_.push_back({.seq = event.seq,
+                       .kind = static_cast<std::int64_t>(event.what.index()),
+                       .trial = event.trial,
+                       .previous = event.previous});
       continue;
     }
     Row row = encode(event, buffer_);

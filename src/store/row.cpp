@@ -18,7 +18,7 @@ namespace {
 
 void members(auto& /*io*/, event::Exhausted& /*none*/) {}
 void members(auto& /*io*/, event::Paused& /*none*/) {}
-void members(auto& /*io*/, event::Interrupted& /*none*/) {}
+
 void members(auto& io, event::Opened& e) { io(e.unix_seconds, e.origin); }
 void members(auto& io, event::Closed& e) { io(e.reason); }
 void members(auto& io, event::Enqueued& e) { io(e.point); }
@@ -28,6 +28,7 @@ void members(auto& io, event::Started& e) { io(e.step, e.totals); }
 void members(auto& io, event::Reported& e) { io(e.result, e.decision, e.stop); }
 void members(auto& io, event::Saved& e) { io(e.index); }
 void members(auto& io, event::Pruned& e) { io(e.index); }
+void members(auto& io, event::Interrupted& e) { io(e.starts_over); }
 void members(auto& io, event::Restarted& e) { io(e.step, e.config); }
 void members(auto& io, event::Failed& e) { io(e.error, e.is_final, e.unix_seconds); }
 void members(auto& io, event::Ended& e) { io(e.reason); }

@@ -65,11 +65,16 @@ class StoredRowReader final : public RowReader {
   }
 
   Row row(std::int64_t seq) override {
-    select_.with(seq, seq);
     if (++rows_read_ % rows_for_each_lock == 0) {
-      store_.execute("COMMIT; BEGIN");
+      release_lock();
     }
-    return next_row(store_, select_, seq);
+    return next_row(store_, select_.with(seq, seq), seq);
+  }
+
+  void release_lock() override {
+    select_.rewind();
+    // A transaction takes its lock only when it first reads.
+    store_.execute("COMMIT; BEGIN");
   }
 
   Event event(std::int64_t seq, const Origins& origins) override {

@@ -26,6 +26,9 @@ bool is_part_of(std::string_view part, std::string_view name) {
 }  // namespace
 
 std::string valid_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) {
+    return std::string(text);
+  }
   namespace utf = boost::locale::utf;
   std::string valid;
   valid.reserve(text.size());

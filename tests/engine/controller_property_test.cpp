@@ -186,5 +186,17 @@ TEST(ControllerProperty, ManySlotsKillsAndCancelsLeaveASoundRecord) {
   }
 }
 
+TEST(ControllerProperty, AKillDoesNotMakeFailFastForgetTheFailure) {
+  const Experiment experiment{.num_samples = 30, .failures = {.fail_fast = true}};
+  const Scenario scenario{.plan = simulated_plan(experiment, {}),
+                          .workload = made_up_trials(minimize("loss"), steps, {.failures = true}),
+                          .max_calls = 10'000};
+  const Recording whole = rehearse(scenario);
+  ASSERT_TRUE(story_of(whole).back().ends_with("fails"));
+  EXPECT_EQ(story_of(rehearse(scenario, {whole.begin(), whole.end() - 1})), story_of(whole));
+  // Once it has ended, resuming is the way to go on.
+  EXPECT_GT(story_of(rehearse(scenario, whole)).size(), story_of(whole).size());
+}
+
 }  // namespace
 }  // namespace rung::test

@@ -111,8 +111,7 @@ TEST(ProgressView, SaysHowToCarryOnOnlyIfThatIsPossible) {
   RunView run = example();
   run.progress.end_reason = EndReason::Cancelled;
   EXPECT_THAT(summary(run).front().text, EndsWith("cancelled"));
-  EXPECT_EQ(summary(run).back().text,
-            "  to carry on, run it again with resume set; it is stored in out/mlp");
+  EXPECT_EQ(summary(run).back().text, "  it can be resumed; it is stored in out/mlp");
   run.dir.clear();
   EXPECT_THAT(summary(run).back().text, HasSubstr("cannot be resumed"));
 }

@@ -99,7 +99,7 @@ TEST_F(ReadByPython, ResultsAreNestedAndCarryTheConfig) {
   EXPECT_EQ(results[1].at("note"), "a\n\"b\"\uFFFD");
   EXPECT_EQ(results[2].at("loss"), 1);
   EXPECT_EQ(results[2].at("loss/train"), 2);
-  EXPECT_EQ(results[2].at("config/lr"), 3);
+  EXPECT_FALSE(results[2].contains("config/lr"));
   int iteration = 0;
   for (const json& result : results) {
     EXPECT_EQ(result.at("config"), config);
@@ -124,7 +124,9 @@ TEST_F(ReadByPython, TheTableKeepsLateColumnsAndTextAsText) {
 
 TEST_F(ReadByPython, TheTableHasOneHeaderForAColumnThatComesAfterAResume) {
   const fs::path dir = cancel_walk_at(walk_, 0, 2).dir(0);
-  walk_.trainable = [](Trial& trial) { trial.report({{"late", 7}, {"loss", 1}}); };
+  walk_.trainable = [](Trial& trial) {
+    trial.report({{"late", 5 + trial.iteration()}, {"loss", 1}});
+  };
   run(walk_);
   const json columns = read("read_logs.py", dir).at("columns");
   EXPECT_EQ(columns.at("training_iteration"), json({"1", "2", "3"}));

@@ -85,7 +85,7 @@ TEST(OwnScheduler, PausesAFunctionAtItsNextSaver) {
   EXPECT_THAT(tape.lines(), ElementsAre("from 0", "from 2"));
 }
 
-TEST(OwnScheduler, FailsWithTheRemedyWhatItPausesButCannotSave) {
+TEST(OwnScheduler, FailsWithTheRemedyWhatItPausesButNotOverridden) {
   const auto error_of = [](const AnyTrainable& trainable) {
     return schedule({.decide = decide_at(1, Decision::Pause)}, 1, trainable).trial(0).error;
   };
@@ -94,7 +94,7 @@ TEST(OwnScheduler, FailsWithTheRemedyWhatItPausesButCannotSave) {
   EXPECT_THAT(error_of(report_without_saving), HasSubstr("pass a saver"));
 }
 
-TEST(OwnScheduler, LetsWhatCannotSaveGoOnAfterAYield) {
+TEST(OwnScheduler, LetsWhatNotOverriddenGoOnAfterAYield) {
   for (const AnyTrainable& each :
        {trainable<Forgetful>(), forgetful_from_factory(), AnyTrainable(report_without_saving)}) {
     const Analysis analysis = schedule({.decide = decide_at(1, Decision::Yield)}, 2, each);

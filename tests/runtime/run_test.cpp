@@ -144,9 +144,11 @@ TEST(Run, MayBeCalledFromATrial) {
 }
 
 TEST(TrialNames, FollowRayByDefault) {
+  const test::ScratchDir scratch;
   const Analysis analysis =
       run({.trainable = AnyTrainable(idle).named("fit"),
-           .space = {{"net/act", grid({"re/lu"})}, {"lr", grid({0.5})}, {"fixed", 1}}});
+           .space = {{"net/act", grid({"re/lu"})}, {"lr", grid({0.5})}, {"fixed", 1}},
+           .storage = {.local_dir = scratch.path()}});
   const TrialInfo& trial = analysis.trial(0);
   EXPECT_THAT(trial.label, MatchesRegex("[0-9a-f]{5}_00000"));
   EXPECT_EQ(trial.name, "fit_" + trial.label);
@@ -155,10 +157,12 @@ TEST(TrialNames, FollowRayByDefault) {
 }
 
 TEST(TrialNames, GiveUsableDirectoriesWhateverTheValues) {
+  const test::ScratchDir scratch;
   const std::vector<std::string> values = {"../../up", std::string(5000, 'x'), "é\n:*", ""};
   const Analysis analysis =
       run({.trainable = AnyTrainable([](Trial& trial) { trial.dir(); }).named("../a"),
-           .space = {{"env", grid(values)}}});
+           .space = {{"env", grid(values)}},
+           .storage = {.local_dir = scratch.path()}});
   for (const TrialInfo& trial : analysis.trials()) {
     EXPECT_TRUE(fs::is_directory(analysis.dir(trial.id))) << trial.dir_name;
     EXPECT_EQ(fs::path(trial.dir_name).filename(), trial.dir_name);

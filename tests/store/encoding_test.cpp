@@ -147,7 +147,7 @@ std::vector<std::pair<Event::What, const char*>> format_one() {
       {event::Saved{6}, "[6]"},
       {event::Pruned{5, "not stored"}, "[5]"},
       {event::Paused{}, "[]"},
-      {event::Interrupted{}, "[]"},
+      {event::Interrupted{.starts_over = true}, "[true]"},
       {event::Restarted{9, config}, R"([9, {"x": 1}])"},
       {event::Failed{"error", false, 1000}, R"(["error", false, 1000])"},
       {event::Ended{StopReason::TimeBudget}, "[5]"},

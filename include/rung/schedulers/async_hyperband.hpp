@@ -31,7 +31,7 @@ struct AsyncHyperBandOptions {
   /// Whether to stop the survivors at `max_t`.
   bool stop_last_trials = true;
   /// Empty means the experiment's.
-  Objective objective = {};
+  Objective objective = Objective();
 };
 
 /// Asynchronous successive halving (Li et al., "A System for Massively Parallel Hyperparameter

@@ -27,7 +27,7 @@ struct MedianStoppingOptions {
   /// If false, a trial that is behind is paused, and runs to its end once nothing else waits.
   bool hard_stop = true;
   /// Empty means the experiment's.
-  Objective objective = {};
+  Objective objective = Objective();
 };
 
 /// The median rule (Golovin et al., "Google Vizier: A Service for Black-Box Optimization", 2017):
