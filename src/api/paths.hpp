@@ -14,7 +14,7 @@ namespace rung::detail {
 /// How deep configs, results and spaces may nest.
 inline constexpr int max_depth = 64;
 
-/// `a/b/c` as `a` and `b/c`. A key with an empty part, such as `/tmp/data`, is a plain name: it
+/// `a/b/c` as `a` and `b/c`. A key with an empty part, such as `/data/raw`, is a plain name: it
 /// comes back whole, with an empty rest.
 std::pair<std::string_view, std::string_view> split_path(std::string_view path);
 

@@ -18,17 +18,14 @@ namespace {
 
 constexpr std::int64_t max_slots = 4096;
 
-class Lease {
- public:
-  Lease(Pool& pool, const Grant& grant) : pool_(pool), grant_(grant) {}
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
-  ~Lease() { pool_.release(grant_); }
-
- private:
-  Pool& pool_;
-  const Grant& grant_;
-};
+template <class Work>
+void abort_on_error(Session& session, Work work) {
+  try {
+    work();
+  } catch (...) {
+    session.abort(std::current_exception());
+  }
+}
 
 /// Runs one trial after another on its thread.
 ///
@@ -48,27 +45,20 @@ class Slot {
                1) {}
 
   static void run(Session& session, Pool& pool, std::int64_t more) {
-    try {
-      Slot slot(session, pool, more);
-      slot.work();
-    } catch (...) {
-      session.abort(std::current_exception());
-    }
+    abort_on_error(session, [&] { Slot(session, pool, more).work(); });
   }
 
  private:
   void work() {
-    try {
+    // Caught in here, since the next slot is joined before an exception could leave this one.
+    abort_on_error(session_, [&] {
       while (session_.wait_for_work()) {
         if (const std::optional<Grant> grant = pool_.acquire(resources_, session_.halted())) {
-          const Lease lease(pool_, *grant);
-          use(*grant);
+          abort_on_error(session_, [&] { use(*grant); });
+          pool_.release(*grant);
         }
       }
-    } catch (...) {
-      // Here, because the next slot is joined before an exception could leave.
-      session_.abort(std::current_exception());
-    }
+    });
   }
 
   void use(const Grant& grant) {

@@ -20,7 +20,7 @@ namespace rung::detail {
 namespace {
 
 // Field numbers, by message, from TensorBoard's .proto files.
-namespace event {
+namespace event_field {
 constexpr int wall_time = 1, step = 2, file_version = 3, summary = 5;
 }
 namespace summary {
@@ -82,7 +82,7 @@ void append_event(std::string& out, double wall_time, const auto& write_fields) 
   out.append(size_bytes + sizeof(std::uint32_t), '\0');
   const std::size_t body = out.size();
   ProtoWriter proto(out);
-  proto.real64(event::wall_time, wall_time);
+  proto.real64(event_field::wall_time, wall_time);
   write_fields(proto);
   overwrite<std::uint64_t>(out, record, out.size() - body);
   overwrite(out, record + size_bytes, masked_crc(std::string_view(out).substr(record, size_bytes)));
@@ -226,7 +226,7 @@ void append_hparams_event(std::string& out, double wall_time, std::string_view t
       proto.nested(summary_value::metadata,
                    [&] { proto.nested(summary_metadata::plugin_data, write_plugin_data); });
     };
-    proto.nested(event::summary, [&] { proto.nested(summary::value, write_value); });
+    proto.nested(event_field::summary, [&] { proto.nested(summary::value, write_value); });
   });
 }
 
@@ -234,13 +234,13 @@ void append_hparams_event(std::string& out, double wall_time, std::string_view t
 
 void append_tensorboard_header(std::string& out, double wall_time) {
   append_event(out, wall_time,
-               [](ProtoWriter& proto) { proto.text(event::file_version, "brain.Event:2"); });
+               [](ProtoWriter& proto) { proto.text(event_field::file_version, "brain.Event:2"); });
 }
 
 void append_tensorboard_result(std::string& out, const Result& result) {
   append_event(out, time_of(result), [&result](ProtoWriter& proto) {
-    proto.integer(event::step, step_of(result));
-    proto.nested(event::summary, [&] {
+    proto.integer(event_field::step, step_of(result));
+    proto.nested(event_field::summary, [&] {
       for (const Field& field : result.reported()) {
         write_reported(proto, field);
       }

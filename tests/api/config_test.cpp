@@ -23,9 +23,9 @@ TEST(Config, ASlashMeansNesting) {
 }
 
 TEST(Config, AKeyWithAnEmptyPartIsAPlainName) {
-  const Config config = {{"/tmp/data", 1}, {"a//b", 2}};
-  EXPECT_EQ(to_string(config.to_value()), R"({"/tmp/data": 1, "a//b": 2})");
-  EXPECT_EQ(config.get<int>("/tmp/data"), 1);
+  const Config config = {{"/data/raw", 1}, {"a//b", 2}};
+  EXPECT_EQ(to_string(config.to_value()), R"({"/data/raw": 1, "a//b": 2})");
+  EXPECT_EQ(config.get<int>("/data/raw"), 1);
 }
 
 TEST(Config, RefusesKeysThatCollide) {

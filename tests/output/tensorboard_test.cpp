@@ -14,9 +14,9 @@
 #include <set>
 
 #include "api/result_access.hpp"
-#include "text/crc32c.hpp"
 #include "rung/random.hpp"
 #include "support/scratch_dir.hpp"
+#include "text/crc32c.hpp"
 
 namespace rung::detail {
 namespace {
