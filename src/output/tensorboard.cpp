@@ -23,7 +23,7 @@ namespace {
 namespace event_field {
 constexpr int wall_time = 1, step = 2, file_version = 3, summary = 5;
 }
-namespace summary {
+namespace summary_field {
 constexpr int value = 1;
 }
 namespace summary_value {
@@ -99,7 +99,7 @@ void write_text(ProtoWriter& proto, int field, std::string_view prefix, std::str
 }
 
 void write_tagged(ProtoWriter& proto, std::string_view key, const auto& write_value) {
-  proto.nested(summary::value, [&] {
+  proto.nested(summary_field::value, [&] {
     write_text(proto, summary_value::tag, "ray/tune/", key);
     write_value();
   });
@@ -226,7 +226,7 @@ void append_hparams_event(std::string& out, double wall_time, std::string_view t
       proto.nested(summary_value::metadata,
                    [&] { proto.nested(summary_metadata::plugin_data, write_plugin_data); });
     };
-    proto.nested(event_field::summary, [&] { proto.nested(summary::value, write_value); });
+    proto.nested(event_field::summary, [&] { proto.nested(summary_field::value, write_value); });
   });
 }
 

@@ -72,11 +72,13 @@ class Handler {
 
 void watch(const std::stop_token& closing, std::stop_source& source) {
   const std::stop_callback wake(closing, [] { sem_post(&wake_watcher); });
-  while (!was_signalled && !closing.stop_requested()) {
+  // It stays until it is joined: a second signal would otherwise find it ended, which is a leak.
+  for (bool is_closing = false; !is_closing;) {
     sem_wait(&wake_watcher);
-  }
-  if (was_signalled) {
-    source.request_stop();
+    is_closing = closing.stop_requested();
+    if (was_signalled) {
+      source.request_stop();
+    }
   }
 }
 
