@@ -1,9 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS include/rung/version.hpp rung_version REGEX "define RUNG_VERSION")
+string(REGEX MATCH "[0-9.]+" rung_version "${rung_version}")
 project(rung
-  VERSION 0.1.0
+  VERSION ${rung_version}
   DESCRIPTION "Embeddable hyperparameter tuning and trial management"
   LANGUAGES CXX)
 
+option(RUNG_BUILD_CLI "Build rung::cli and the rung program" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -11,6 +15,7 @@ option(RUNG_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_WARNINGS_AS_ERRORS "Fail on a compiler warning in rung's own code" OFF)
 
 include(GNUInstallDirs)
+include(cmake/Library.cmake)
 include(cmake/Warnings.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/TopLevel.cmake)
@@ -20,6 +25,8 @@ endif()
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(SQLite3 3.37 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(rung_pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.34)
 # A host that builds its own copy must not end up with a second one.
 if(NOT TARGET nlohmann_json::nlohmann_json)
   find_package(nlohmann_json 3.11 REQUIRED)
@@ -29,35 +36,18 @@ if(NOT TARGET TBB::tbb)
 endif()
 
 file(GLOB_RECURSE rung_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER rung_sources EXCLUDE REGEX "/src/(cli|spec)/[^/]+$")
 add_library(rung ${rung_sources})
 add_library(rung::rung ALIAS rung)
-set_target_properties(rung PROPERTIES
-  POSITION_INDEPENDENT_CODE ON
-  VERSION ${PROJECT_VERSION}
-  # No two releases promise the same ABI.
-  SOVERSION ${PROJECT_VERSION})
-target_compile_features(rung PUBLIC cxx_std_20)
-target_include_directories(rung
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE src)
-target_compile_options(rung PRIVATE
-  # Fused multiply-adds would make seeded draws differ between processors.
-  -ffp-contract=off
-  # Position-independent code could otherwise not inline its own functions.
-  $<$<CXX_COMPILER_ID:GNU,Clang>:-fno-semantic-interposition>)
-target_compile_definitions(rung PRIVATE RUNG_VERSION="${PROJECT_VERSION}")
+rung_set_up_library(rung)
 target_link_libraries(rung
   PUBLIC nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE $<BUILD_INTERFACE:Boost::headers> SQLite::SQLite3 TBB::tbb)
-rung_set_warnings(rung)
-if(PROJECT_IS_TOP_LEVEL)
-  # The consumer tests build without this, so it hides no missing include.
-  target_precompile_headers(rung PRIVATE
-    <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional>
-    <stop_token> <string> <variant> <vector>)
-endif()
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> SQLite::SQLite3 TBB::tbb PkgConfig::rung_pcre2
+          ${CMAKE_DL_LIBS})
 
+if(RUNG_BUILD_CLI)
+  include(cmake/CommandLine.cmake)
+endif()
 if(RUNG_INSTALL)
   include(cmake/Install.cmake)
 endif()

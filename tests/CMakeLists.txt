@@ -59,6 +59,9 @@ foreach(source IN LISTS test_sources)
     rung_set_up_test_target(${program})
     gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
       PROPERTIES LABELS ${directory})
+    if(directory MATCHES "^(cli|spec)$")
+      target_link_libraries(${program} PRIVATE rung::cli)
+    endif()
     # The tsan test preset names the same directories.
     if(directory MATCHES "^(executors|output|runtime|store)$")
       add_dependencies(threaded_tests ${program})

@@ -71,8 +71,8 @@ struct FailureOptions {
   int max_failures = 0;
   /// End the run at the first failure. It needs `max_failures` 0.
   bool fail_fast = false;
-  /// An attempt that takes longer fails. A thread cannot be killed: it is asked to stop, and holds
-  /// its slot until it returns or reports.
+  /// An attempt that takes longer fails. A process is killed. A thread cannot be: it is asked to
+  /// stop, and holds its slot until it returns or reports.
   std::optional<double> trial_timeout_seconds = {};
 };
 
@@ -86,6 +86,11 @@ struct LogOptions {
   bool tensorboard = true;
   /// `error.txt`.
   bool errors = true;
+  /// Ray's `log_to_file`: the files that take what a trial prints, which may be one and the same.
+  /// They need `Executor::Processes`, whose workers otherwise print where the driver does. A
+  /// `program` always prints into files, `stdout` and `stderr` unless these name others.
+  std::string stdout_file = {};
+  std::string stderr_file = {};
 
   static LogOptions none() { return {false, false, false, false}; }
 };
@@ -107,6 +112,9 @@ enum class Executor {
   Threads,
   /// One trial at a time on the thread that called `run`, for debuggers.
   Inline,
+  /// As `Threads`, but each trial runs in a worker process, so that a crash or a hang fails only
+  /// that attempt. It needs a trainable from a `Registry`, and `worker_main`.
+  Processes,
 };
 
 struct ExecutionOptions {

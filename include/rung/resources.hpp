@@ -13,8 +13,9 @@ class Pool;
 struct PoolAccess;
 }  // namespace detail
 
-/// What one trial needs. These amounts decide how many trials run at once; on threads nothing
-/// enforces them, except that a trial's oneTBB algorithms use at most its CPUs.
+/// What one trial needs. These amounts decide how many trials run at once. On threads nothing
+/// enforces them, except that a trial's oneTBB algorithms use at most its CPUs. A worker or a
+/// program also gets `CUDA_VISIBLE_DEVICES`, `OMP_NUM_THREADS` and its like, and a memory limit.
 struct Resources {
   double cpu = 1;
   /// A whole number of devices, or a fraction of one.
@@ -30,6 +31,8 @@ struct Capacity {
   std::optional<int> gpu = {};
   std::optional<std::int64_t> memory_bytes = {};
   std::map<std::string, double> custom = {};
+  /// Emulates so many machines on this one, each with the amounts above. No trial spans two.
+  int nodes = 1;
 };
 
 /// Resources that experiments take turns at. Copies refer to the same pool.

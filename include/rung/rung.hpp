@@ -1,11 +1,14 @@
 #pragma once
 
-// All of rung, except the opt-in <rung/json.hpp> and <rung/conformance.hpp>.
+// All of rung, except the opt-in <rung/cli.hpp>, <rung/conformance.hpp>, <rung/json.hpp> and
+// <rung/plugin.hpp>.
 
 #include "rung/analysis.hpp"
 #include "rung/error.hpp"
 #include "rung/experiment.hpp"
 #include "rung/interrupt.hpp"
+#include "rung/program.hpp"
+#include "rung/registry.hpp"
 #include "rung/run.hpp"
 #include "rung/schedulers/async_hyperband.hpp"
 #include "rung/schedulers/fifo.hpp"
@@ -15,3 +18,4 @@
 #include "rung/study.hpp"
 #include "rung/terminal_progress.hpp"
 #include "rung/version.hpp"
+#include "rung/worker.hpp"

@@ -24,7 +24,11 @@ struct Abilities {
   bool is_function = true;
   bool saves = true;
   bool exports_model = true;
+  /// It starts a process of its own for each attempt, and so needs no worker.
+  bool is_program = false;
 };
+
+struct TrainableAccess;
 
 void run_steps(Trainable& trainable, Trial& trial, Abilities abilities);
 void report_returned(Trial& trial, double value);
@@ -118,6 +122,7 @@ class AnyTrainable {
  private:
   template <std::derived_from<Trainable> T, class... Args>
   friend AnyTrainable trainable(Args... args);
+  friend struct detail::TrainableAccess;
   friend detail::Abilities abilities_of(const AnyTrainable& any) { return any.abilities_; }
 
   static AnyTrainable from_class(std::string name, std::function<std::unique_ptr<Trainable>()> make,
@@ -126,6 +131,8 @@ class AnyTrainable {
   std::string name_;
   std::function<void(Trial&)> run_;
   detail::Abilities abilities_;
+  /// How a worker makes the same trainable; null if it cannot.
+  Value recipe_;
 };
 
 /// Makes a `T(args...)` for each attempt. The arguments are copied once and passed as constants:

@@ -2,9 +2,12 @@
 
 #include <string_view>
 
+/// The version of the headers.
+#define RUNG_VERSION "0.1.0"
+
 namespace rung {
 
-/// The library's version, such as `0.1.0`.
+/// The version of the library, such as `0.1.0`.
 std::string_view version();
 
 }  // namespace rung

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "rung/registry.hpp"
+
+namespace rung::cli {
+
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_bad_input = 2;
+inline constexpr int exit_interrupted = 130;
+
+/// Parsing, help and completion all come from these.
+struct Flag {
+  /// Without the dashes.
+  std::string name = {};
+  char letter = 0;
+  /// Empty for a switch. `FILE` and `DIR` are completed as paths.
+  std::string value_name = {};
+  std::string help = {};
+  /// For completion only.
+  std::vector<std::string> choices = {};
+  /// The heading that it stands under in the help. An empty one hides it there.
+  std::string group = "Options";
+};
+
+struct Arguments {
+  /// Each flag's name and value, which is empty for a switch, in the order given. They may repeat.
+  std::vector<std::pair<std::string, std::string>> flags = {};
+  std::vector<std::string> positional = {};
+  /// What follows `--`, for a command that takes a program.
+  std::optional<std::vector<std::string>> program = {};
+
+  /// The last value given for a flag.
+  std::optional<std::string> find(std::string_view name) const;
+  bool has(std::string_view name) const { return find(name).has_value(); }
+};
+
+struct Example {
+  std::string about;
+  std::string command;
+};
+
+struct Command {
+  std::string name = {};
+  std::string summary = {};
+  /// One for each form, without `rung NAME`.
+  std::vector<std::string> usages = {};
+  std::vector<Flag> flags = {};
+  /// The names of the positional arguments, all of which are required.
+  std::vector<std::string> positional = {};
+  bool takes_program = false;
+  std::vector<Example> examples = {};
+  /// Returns the exit status. An `InputError` is status 2, and any other exception status 1.
+  std::function<int(const Arguments&, Registry&)> run = {};
+};
+
+Command run_command();
+
+}  // namespace rung::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <string>
+#include <utility>
+
+#include "process/child.hpp"
+#include "rung/error.hpp"
+#include "rung/options.hpp"
+#include "rung/trial.hpp"
+
+namespace rung::detail {
+
+/// What the driver's `Trial` also offers to a trainable that does its work in a child process.
+/// Get it with `dynamic_cast`; the `Trial` in a worker has none.
+class Supervision {
+ public:
+  virtual const LogOptions& logs() const = 0;
+  /// Which emulated node the trial was given, from 0.
+  virtual int node() const = 0;
+  /// The `pid` of the results that follow.
+  virtual void set_pid(std::int64_t pid) = 0;
+  /// Ends the run with an error that is no fault of the trial's, which goes on after a resume.
+  virtual void give_up(std::exception_ptr error) = 0;
+
+ protected:
+  Supervision() = default;
+  Supervision(const Supervision&) = default;
+  Supervision& operator=(const Supervision&) = default;
+  ~Supervision() = default;
+};
+
+/// Fails an attempt with just this text. Throw it also for a child that was ended on a stop
+/// request: it then counts only if the attempt has timed out, and is added to that message.
+class ChildFailure : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The variables and the memory limit that hold a child to what its trial was granted.
+ChildOptions confined_to(const Resources& resources, const std::vector<int>& gpus, int node);
+
+/// "; its memory was limited to ...", for the error of a child that had a limit.
+std::string memory_limit_note(const Resources& resources);
+
+}  // namespace rung::detail
