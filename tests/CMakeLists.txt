@@ -61,6 +61,7 @@ foreach(source IN LISTS test_sources)
       PROPERTIES LABELS ${directory})
     if(directory MATCHES "^(cli|spec)$")
       target_link_libraries(${program} PRIVATE rung::cli)
+      add_dependencies(${program} rung_program)
     endif()
     # The tsan test preset names the same directories.
     if(directory MATCHES "^(executors|output|runtime|store)$")

@@ -43,6 +43,7 @@ struct Arguments {
 
 struct Example {
   std::string about;
+  /// Written with `rung`, which the help replaces by the program's name.
   std::string command;
 };
 
@@ -58,6 +59,16 @@ struct Command {
   std::vector<Example> examples = {};
   /// Returns the exit status. An `InputError` is status 2, and any other exception status 1.
   std::function<int(const Arguments&, Registry&)> run = {};
+  /// Paragraphs for the help, below the summary.
+  std::vector<std::string> details = {};
+  /// What completes a positional argument that is no path.
+  std::vector<std::string> choices = {};
+};
+
+/// `rung`, or a user's own program.
+struct CommandSet {
+  std::string program;
+  std::vector<Command> commands;
 };
 
 Command run_command();

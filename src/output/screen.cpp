@@ -27,12 +27,30 @@ std::string_view environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool is_capable_terminal(std::FILE* stream) {
+  return isatty(fileno(stream)) == 1 && environment("TERM") != "dumb";
+}
+
 }  // namespace
+
+bool shows_colour(std::FILE* stream) {
+  return is_capable_terminal(stream) && environment("NO_COLOR").empty();
+}
+
+void append_styled(std::string& out, std::string_view text, Style style) {
+  constexpr auto codes = std::to_array<std::string_view>({"", "1", "2", "32", "33", "31"});
+  if (style != Style::Plain) {
+    out.append("\x1b[").append(codes.at(static_cast<std::size_t>(style))).append("m");
+    out.append(text).append("\x1b[m");
+  } else {
+    out += text;
+  }
+}
 
 Screen::Screen(std::FILE* stream)
     : stream_(stream),
-      is_terminal_(isatty(fileno(stream)) == 1 && environment("TERM") != "dumb"),
-      has_colour_(is_terminal_ && environment("NO_COLOR").empty()) {}
+      is_terminal_(is_capable_terminal(stream)),
+      has_colour_(shows_colour(stream)) {}
 
 Screen::~Screen() {
   if (!table_.empty()) {
@@ -83,13 +101,7 @@ void Screen::show(const Lines& kept, Lines table) {
 }
 
 void Screen::append(std::string& out, const Line& line) const {
-  constexpr auto codes = std::to_array<std::string_view>({"", "1", "2", "32", "33", "31"});
-  if (has_colour_ && line.style != Style::Plain) {
-    out.append("\x1b[").append(codes.at(static_cast<std::size_t>(line.style))).append("m");
-    out.append(line.text).append("\x1b[m");
-  } else {
-    out += line.text;
-  }
+  append_styled(out, line.text, has_colour_ ? line.style : Style::Plain);
 }
 
 void clear_table_before_exit() {

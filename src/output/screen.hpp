@@ -4,11 +4,16 @@
 #include <cstdio>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace rung::detail {
 
 enum class Style { Plain, Strong, Faint, Good, Warning, Bad };
+
+/// On a terminal, unless `NO_COLOR` is set or `TERM` is `dumb`.
+bool shows_colour(std::FILE* stream);
+void append_styled(std::string& out, std::string_view text, Style style);
 
 struct Line {
   /// It must be `printable`.

@@ -12,7 +12,6 @@
 #include <utility>
 
 namespace rung::test {
-namespace {
 
 std::vector<char*> as_argv(std::vector<std::string>& words) {
   std::vector<char*> pointers(words.size() + 1);
@@ -21,8 +20,6 @@ std::vector<char*> as_argv(std::vector<std::string>& words) {
   }
   return pointers;
 }
-
-}  // namespace
 
 ChildProcess::ChildProcess(std::vector<std::string> command, std::vector<std::string> variables) {
   for (char** inherited = environ; *inherited != nullptr; ++inherited) {

@@ -7,6 +7,9 @@
 
 namespace rung::test {
 
+/// Pointers to the words, and a null one.
+std::vector<char*> as_argv(std::vector<std::string>& words);
+
 /// A program whose standard output is read. It is killed if it outlives this object.
 class ChildProcess {
  public:
