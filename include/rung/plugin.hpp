@@ -3,7 +3,8 @@
 #include "rung/registry.hpp"
 #include "rung/version.hpp"
 
-// A plug-in hands C++ objects to its host, so both need the same rung and the same standard library.
+// A plug-in hands C++ objects to its host, so both need the same rung and the same standard
+// library.
 #if defined(_LIBCPP_VERSION)
 #define RUNG_DETAIL_PLUGIN_BUILD "rung " RUNG_VERSION " on libc++"
 #elif defined(_GLIBCXX_DEBUG)

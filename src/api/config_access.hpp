@@ -29,6 +29,8 @@ struct ConfigAccess {
     return config;
   }
 
+  static ReadObserver* observer(const Config& config) { return config.observer_.get(); }
+
   /// The map, without counting as a read.
   static const Value& peek(const Config& config);
 };

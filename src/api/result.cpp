@@ -49,7 +49,7 @@ constexpr auto automatic_fields = std::to_array<AutomaticField>({
      [](const Stamp& s) -> Maybe { return detail::trial_label(s.origin->id_prefix, s.trial); }},
     {"date", [](const Stamp& s) -> Maybe { return detail::local_date(s.timestamp); }},
     {"timestamp", [](const Stamp& s) -> Maybe { return s.timestamp; }},
-    {"pid", [](const Stamp& s) -> Maybe { return s.origin->pid; }},
+    {"pid", [](const Stamp& s) -> Maybe { return s.child_pid != 0 ? s.child_pid : s.origin->pid; }},
     {"hostname", [](const Stamp& s) -> Maybe { return s.origin->hostname; }},
     {"node_ip", [](const Stamp& s) -> Maybe { return s.origin->node_ip; }},
     {"time_since_restore", [](const Stamp& s) -> Maybe { return s.seconds_since_restore; }},

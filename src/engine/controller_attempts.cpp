@@ -170,8 +170,7 @@ void Controller::leave(TrialId id, Exit exit) {
   if (has_ignored_pause(id, exit)) {
     record_failure(id,
                    "the scheduler paused this trial, but it never saves a checkpoint; " +
-                       std::string(plan_.abilities.is_function ? "pass a saver to Trial::report"
-                                                               : "override save() and restore()"),
+                       how_to_save(plan_.abilities),
                    true);
   } else {
     conclude(id, exit);

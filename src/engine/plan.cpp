@@ -71,6 +71,13 @@ void check_checkpoints(const CheckpointOptions& options, const Plan& plan) {
 
 }  // namespace
 
+std::string how_to_save(const Abilities& abilities) {
+  if (abilities.is_program) {
+    return R"(have the program name a directory as "checkpoint" in its RUNG lines)";
+  }
+  return abilities.is_function ? "pass a saver to Trial::report" : "override save() and restore()";
+}
+
 void check_plan(const Plan& plan) {
   const Experiment& experiment = plan.experiment;
   check_name(experiment.name);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "engine/trial_fold.hpp"
 #include "rung/experiment.hpp"
@@ -27,6 +28,9 @@ struct Quota {
   /// Unset if there is no limit.
   std::optional<std::int64_t> searched;
 };
+
+/// The remedy for a trainable that does not save.
+std::string how_to_save(const Abilities& abilities);
 
 /// Throws `InputError` for settings that make no sense, whatever the machine and the disk.
 void check_plan(const Plan& plan);

@@ -18,6 +18,8 @@ class Stamper {
   /// that it may not, and throws `InputError`, changing nothing, for one that makes no sense.
   std::vector<event::Warned> stamp(Result& result, double seconds, std::int64_t unix_seconds);
 
+  void set_pid(std::int64_t pid) { last_.child_pid = pid; }
+
   const Totals& totals() const { return last_.totals; }
 
  private:

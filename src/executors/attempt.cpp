@@ -6,6 +6,7 @@
 
 #include "api/not_overridden.hpp"
 #include "api/result_access.hpp"
+#include "process/supervision.hpp"
 #include "runtime/origin.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/files.hpp"
@@ -27,8 +28,8 @@ Saver contained(const Saver& save) {
   };
 }
 
-/// The `Trial` of a trainable that runs in this process.
-class Attempt final : public Trial {
+/// The driver's `Trial`: of a trainable that runs in this process, or of its stand-in.
+class Attempt final : public Trial, public Supervision {
  public:
   Attempt(Session& session, Ticket& ticket, const Grant& grant)
       : session_(session),
@@ -48,6 +49,15 @@ class Attempt final : public Trial {
   const Resources& resources() const override { return grant_.resources; }
   const std::vector<int>& gpus() const override { return grant_.gpus; }
 
+  const LogOptions& logs() const override { return experiment_.storage.logs; }
+  int node() const override { return grant_.node; }
+  void set_pid(std::int64_t pid) override { ticket_.stamper.set_pid(pid); }
+
+  void give_up(std::exception_ptr error) override {
+    session_.abort(std::move(error));
+    has_given_up_ = is_dismissed_ = true;
+  }
+
   void reset_step_clock() override { step_began_ = session_.now(); }
 
   // A trial with no other state may carry on from its iteration alone.
@@ -66,7 +76,7 @@ class Attempt final : public Trial {
       try {
         dir_ = session_.make_trial_dir(launch_);
       } catch (const StorageError&) {
-        give_up_on_storage();
+        give_up(std::current_exception());
         throw;
       }
     }
@@ -86,17 +96,22 @@ class Attempt final : public Trial {
     return ticket_.stop.get_token();
   }
 
-  void run() {
+  void run(const AttemptBody& body) {
+    std::string how_child_ended;
     try {
-      experiment_.trainable(*this);
+      body(*this);
+    } catch (const ChildFailure& failure) {
+      how_child_ended = std::string("; ") + failure.what();
+      note_exception();
     } catch (const NotOverridden&) {
       must_start_over_ = launch_.checkpoint && !has_reported_;
       note_exception();
     } catch (...) {
       note_exception();
     }
-    if (!is_dismissed_) {
-      note_timeout();
+    // A child may also have been killed for the timeout while it saved, or after a late report.
+    if (!is_dismissed_ || (failure_ && !how_child_ended.empty())) {
+      note_timeout(how_child_ended);
       is_dismissed_ = was_cut_short();
     }
     session_.hand_in(ticket_);
@@ -125,7 +140,7 @@ class Attempt final : public Trial {
     try {
       is_dismissed_ = failure_ || must_start_over_ || !take_step(result, save, export_model);
     } catch (const StorageError&) {
-      give_up_on_storage();
+      give_up(std::current_exception());
     } catch (...) {
       failure_ = describe(std::current_exception());
       is_dismissed_ = true;
@@ -200,37 +215,35 @@ class Attempt final : public Trial {
 
   void note_exception() {
     // Throwing is a common way to obey a stop request.
-    if (!failure_ && !has_lost_storage_ && !was_cut_short()) {
+    if (!failure_ && !has_given_up_ && !was_cut_short()) {
       failure_ = describe(std::current_exception());
     }
   }
 
-  void note_timeout() {
+  void note_timeout(const std::string& postscript = {}) {
     const std::optional<double>& limit = experiment_.failures.trial_timeout_seconds;
     if (limit && session_.now() >= ticket_.deadline) {
-      failure_ = "timed out: the attempt ran for longer than failures.trial_timeout_seconds, " +
-                 significant(*limit, 6);
+      failure_ = "timed out: the attempt ran for longer than the trial timeout of " +
+                 significant(*limit, 6) + " s" + postscript;
     }
-  }
-
-  /// The disk is no fault of the trial's: the run ends, and the trial goes on after a resume.
-  void give_up_on_storage() {
-    session_.abort(std::current_exception());
-    has_lost_storage_ = is_dismissed_ = true;
   }
 
   void warn_of_unwritten_files(Controller& controller) const {
     const CheckpointOptions& options = experiment_.checkpoints;
-
+    const Abilities& abilities = session_.plan().abilities;
     if (!has_offered_saver_ && (options.every_iterations > 0 || options.every_seconds)) {
       controller.warn({.subject = "no saver",
                        .text = "checkpoints are asked for, but a trial ended without offering to "
-                               "save; pass a saver to Trial::report"});
+                               "save; " +
+                               how_to_save(abilities)});
     } else if (has_ended_ ? lacks_last_saver_ : options.at_end || !options.exports.empty()) {
-      controller.warn({.subject = "no last saver",
-                       .text =
-                           "a trial ended without its last checkpoint or its exports; give "
-                           "Trial::report the savers, and {\"done\", true} in the last result"});
+      controller.warn(
+          {.subject = "no last saver",
+           .text = "a trial ended without its last checkpoint or its exports; " +
+                   std::string(abilities.is_program
+                                   ? R"(print "checkpoint" and "done": true in its last RUNG line)"
+                                   : "give Trial::report the savers, and {\"done\", true} in the "
+                                     "last result")});
     }
   }
 
@@ -248,7 +261,7 @@ class Attempt final : public Trial {
   bool must_start_over_ = false;
   bool has_reported_ = false;
   bool is_dismissed_ = false;
-  bool has_lost_storage_ = false;
+  bool has_given_up_ = false;
   bool has_ended_ = false;
   bool can_save_ = true;
   bool has_offered_saver_ = false;
@@ -257,7 +270,7 @@ class Attempt final : public Trial {
 
 }  // namespace
 
-void run_attempt(Session& session, Ticket& ticket, const Grant& grant) {
+void run_attempt(Session& session, Ticket& ticket, const Grant& grant, const AttemptBody& body) {
   const Launch& launch = ticket.launch;
   if (launch.checkpoint && launch.restore_dir) {
     if (const std::optional<std::string> damage = find_checkpoint_damage(*launch.restore_dir)) {
@@ -269,7 +282,7 @@ void run_attempt(Session& session, Ticket& ticket, const Grant& grant) {
     }
   }
   const std::stop_callback pass_on(session.halted(), [&] { ticket.stop.request_stop(); });
-  Attempt(session, ticket, grant).run();
+  Attempt(session, ticket, grant).run(body);
 }
 
 }  // namespace rung::detail

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <functional>
+
 #include "executors/pool.hpp"
 #include "runtime/session.hpp"
 
 namespace rung::detail {
 
-/// Runs the trainable on this thread until the attempt is over, and tells the session how it went.
-void run_attempt(Session& session, Ticket& ticket, const Grant& grant);
+/// The trainable, or what stands in for one that runs elsewhere.
+using AttemptBody = std::function<void(Trial&)>;
+
+/// Runs `body` on this thread until the attempt is over, and tells the session how it went.
+void run_attempt(Session& session, Ticket& ticket, const Grant& grant, const AttemptBody& body);
 
 }  // namespace rung::detail

@@ -17,6 +17,7 @@ struct Grant {
   Resources resources = {};
   /// In ascending order.
   std::vector<int> gpus = {};
+  int node = 0;
 };
 
 /// Hands out a capacity. Any thread may use it.
@@ -46,7 +47,8 @@ class Pool {
 
   Capacity capacity_;
   mutable std::mutex mutex_;
-  Stock free_;
+  /// One for each node.
+  std::vector<Stock> free_;
   std::vector<Waiter*> waiters_;
 };
 

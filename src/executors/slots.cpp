@@ -11,7 +11,12 @@
 #include <system_error>
 #include <thread>
 
+#include "api/trainable_access.hpp"
 #include "executors/attempt.hpp"
+#include "executors/workers.hpp"
+#include "rung/detail/checks.hpp"
+#include "rung/error.hpp"
+#include "text/strings.hpp"
 
 namespace rung::detail {
 namespace {
@@ -34,18 +39,20 @@ void abort_on_error(Session& session, Work work) {
 /// another trial's tasks.
 class Slot {
  public:
-  /// `more` is how many further slots there may be.
-  Slot(Session& session, Pool& pool, std::int64_t more)
+  /// `workers` is null if trials run in this process. `more` is how many further slots there may
+  /// be.
+  Slot(Session& session, Pool& pool, Workers* workers, std::int64_t more)
       : session_(session),
         pool_(pool),
+        workers_(workers),
         resources_(session.plan().experiment.resources),
         more_(more),
         arena_(static_cast<int>(std::clamp<double>(std::ceil(resources_.cpu), 1,
                                                    tbb::info::default_concurrency())),
                1) {}
 
-  static void run(Session& session, Pool& pool, std::int64_t more) {
-    abort_on_error(session, [&] { Slot(session, pool, more).work(); });
+  static void run(Session& session, Pool& pool, Workers* workers, std::int64_t more) {
+    abort_on_error(session, [&] { Slot(session, pool, workers, more).work(); });
   }
 
  private:
@@ -64,7 +71,13 @@ class Slot {
   void use(const Grant& grant) {
     if (std::optional<Ticket> ticket = session_.try_start()) {
       open_next_slot();
-      arena_.execute([&] { run_attempt(session_, *ticket, grant); });
+      if (workers_ != nullptr) {
+        run_attempt(session_, *ticket, grant,
+                    [&](Trial& trial) { workers_->run(trial, session_, *ticket, grant); });
+      } else {
+        const AttemptBody trainable = std::cref(session_.plan().experiment.trainable);
+        arena_.execute([&] { run_attempt(session_, *ticket, grant, trainable); });
+      }
     }
   }
 
@@ -72,7 +85,7 @@ class Slot {
   void open_next_slot() {
     if (more_ > 0 && !next_.joinable()) {
       try {
-        next_ = std::jthread(run, std::ref(session_), std::ref(pool_), more_ - 1);
+        next_ = std::jthread(run, std::ref(session_), std::ref(pool_), workers_, more_ - 1);
       } catch (const std::system_error&) {
         more_ = 0;
       }
@@ -81,6 +94,7 @@ class Slot {
 
   Session& session_;
   Pool& pool_;
+  Workers* workers_;
   const Resources& resources_;
   std::int64_t more_;
   tbb::task_arena arena_;
@@ -98,9 +112,45 @@ void watch_deadlines(const std::stop_token& done, Session& session) {
   }
 }
 
+bool needs_workers(const Experiment& experiment) {
+  return experiment.execution.executor == Executor::Processes &&
+         !abilities_of(experiment.trainable).is_program;
+}
+
+void check_output_file(const Experiment& experiment, const std::string& file) {
+  if (file.empty()) {
+    return;
+  }
+  const std::filesystem::path path = std::filesystem::path(file).lexically_normal();
+  require(path.is_relative() && path.has_filename() && path != "." && *path.begin() != "..",
+          "the file for a trial's output", file, "a name inside the trial's directory");
+  for (const char* taken : {"params.json", "result.json", "progress.csv", "error.txt"}) {
+    require(path != taken, "the file for a trial's output", file, "none of rung's own files");
+  }
+  if (experiment.execution.executor != Executor::Processes &&
+      !abilities_of(experiment.trainable).is_program) {
+    throw InputError("a trial's output is to go to " + in_quotes(file) +
+                     ", but threads all share one stdout and stderr; use the process executor");
+  }
+}
+
+void check_isolation(const Experiment& experiment) {
+  refuse_if_worker();
+  check_output_file(experiment, experiment.storage.logs.stdout_file);
+  check_output_file(experiment, experiment.storage.logs.stderr_file);
+  if (experiment.trainable && needs_workers(experiment) &&
+      TrainableAccess::recipe(experiment.trainable).is_null()) {
+    throw InputError("a worker process could not make the trainable " +
+                     in_quotes(experiment.trainable.name()) +
+                     "; add it to the Registry that worker_main gets, and take it from there with "
+                     "Registry::trainable");
+  }
+}
+
 }  // namespace
 
 Placement place(const Experiment& experiment) {
+  check_isolation(experiment);
   const ExecutionOptions& options = experiment.execution;
   Placement placement{.pool = options.pool ? *options.pool : ResourcePool()};
   const std::int64_t fitting = PoolAccess::pool(placement.pool).slots_for(experiment.resources);
@@ -119,9 +169,12 @@ void run_slots(Session& session, const Placement& placement) {
   }
   Pool& pool = PoolAccess::pool(placement.pool);
   if (experiment.execution.executor == Executor::Inline) {
-    Slot::run(session, pool, 0);
+    Slot::run(session, pool, nullptr, 0);
   } else {
-    std::jthread(Slot::run, std::ref(session), std::ref(pool), placement.slots - 1).join();
+    Workers workers;
+    std::jthread(Slot::run, std::ref(session), std::ref(pool),
+                 needs_workers(experiment) ? &workers : nullptr, placement.slots - 1)
+        .join();
   }
 }
 

@@ -14,7 +14,7 @@ struct Placement {
   std::int64_t slots = 1;
 };
 
-/// Throws `InputError` if a trial's resources can never fit.
+/// Throws `InputError` if a trial's resources can never fit, or the executor cannot run it.
 Placement place(const Experiment& experiment);
 
 /// Runs trials until no more will start and all have left.

@@ -16,7 +16,7 @@ class ChildOutput {
  public:
   /// Passes it on to this process's own stdout and stderr.
   ChildOutput() = default;
-  /// Appends to two files, which may be the same.
+  /// Appends to two files, which may be the same. Without a path, that stream is passed on.
   ChildOutput(const std::filesystem::path& stdout_file, const std::filesystem::path& stderr_file);
 
   void write_out(std::string_view bytes);

@@ -39,7 +39,7 @@ void members(auto& io, Totals& t) { io(t.iteration, t.seconds, t.timesteps, t.ep
 void members(auto& io, Origin& o) { io(o.index, o.id_prefix, o.pid, o.hostname, o.node_ip); }
 void members(auto& io, Stamp& s) {
   io(s.attempt, s.done, s.totals, s.seconds_this_step, s.seconds_since_restore,
-     s.iterations_since_restore, s.timesteps_since_restore, s.timestamp, s.checkpoint);
+     s.iterations_since_restore, s.timesteps_since_restore, s.timestamp, s.checkpoint, s.child_pid);
 }
 
 constexpr EndReason last(EndReason /*of*/) { return EndReason::Aborted; }

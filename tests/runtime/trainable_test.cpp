@@ -333,7 +333,7 @@ TEST(Timeouts, FailAnAttemptHoweverItEnds) {
                                  .execution = on_cpus(2)});
   ASSERT_THAT(statuses(analysis), ElementsAre(Error, Error, Error));
   for (const TrialInfo& trial : analysis.trials()) {
-    EXPECT_THAT(trial.error, HasSubstr("trial_timeout_seconds, 0.01"));
+    EXPECT_THAT(trial.error, HasSubstr("the trial timeout of 0.01 s"));
     EXPECT_EQ(trial.num_failures, 2);
     EXPECT_TRUE(trial.last_result.empty());
   }

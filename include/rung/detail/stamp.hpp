@@ -15,7 +15,7 @@ struct Totals {
   std::optional<std::int64_t> episodes;
 };
 
-/// The process that ran a trial. Its results all share one copy.
+/// The driver of a trial. Its results all share one copy.
 struct Origin {
   std::int64_t index = 0;
   std::string id_prefix;
@@ -40,6 +40,8 @@ struct Stamp {
   std::int64_t timesteps_since_restore = 0;
   std::int64_t timestamp = 0;
   std::int64_t checkpoint = not_a_function;
+  /// The worker or the program that ran it; 0 if the driver did.
+  std::int64_t child_pid = 0;
   std::shared_ptr<const Origin> origin;
 };
 

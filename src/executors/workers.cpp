@@ -1,0 +1,269 @@
+#include "executors/workers.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <csignal>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "api/config_access.hpp"
+#include "api/result_access.hpp"
+#include "api/trainable_access.hpp"
+#include "process/supervision.hpp"
+#include "workers/protocol.hpp"
+
+namespace rung::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double exit_patience_seconds = 2;
+
+/// Workers cannot run at all, so retrying is of no use.
+class NoWorkers : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The driver's side of one attempt in a worker.
+class Relay {
+ public:
+  Relay(Trial& trial, const Session& session, const Ticket& ticket, WorkerProcess& worker,
+        ChildOutput& output)
+      : trial_(trial), session_(session), ticket_(ticket), worker_(worker), output_(output) {}
+
+  void await_hello() {
+    if (!next_message()) {
+      const std::optional<ChildEnding> ending = worker_.child().ending();
+      if (!ending || ending->signal != 0) {
+        lose_worker();
+      }
+      throw NoWorkers("a worker " + ending->describe() + " before it called rung::worker_main" +
+                      memory_limit_note(trial_.resources()) + last_words());
+    }
+  }
+
+  void run() {
+    const Errand errand = make_errand();
+    worker_.send(message_of(Message::Start, errand.to_value()));
+    const std::stop_callback pass_on(ticket_.stop.get_token(),
+                                     [&] { worker_.request_stop(errand.serial); });
+    Value message = hear();
+    for (; kind_of(message) == Message::Report; message = hear()) {
+      const bool goes_on = report(message);
+      if (loss_) {
+        std::rethrow_exception(loss_);
+      }
+      worker_.send(message_of(Message::Verdict, goes_on, iteration()));
+    }
+    if (kind_of(message) == Message::Refused) {
+      throw NoWorkers("a worker could not make the trainable: " + item_of(message, 1).text());
+    }
+    mirror(item_of(message, 1));
+    output_.drain(worker_.child());
+    if (const Value& mishap = item_of(message, 2); !mishap.is_null()) {
+      throw_mishap(mishap, memory_limit_note(trial_.resources()) + output_.last_words());
+    }
+  }
+
+ private:
+  // It is read from the ticket, since asking the trial would count as the trainable's asking.
+  std::int64_t iteration() const { return ticket_.stamper.totals().iteration; }
+
+  Errand make_errand() {
+    return {.serial = worker_.begin_attempt(),
+            .recipe = TrainableAccess::recipe(session_.plan().experiment.trainable),
+            .id = trial_.id(),
+            .name = trial_.name(),
+            .config = trial_.config(),
+            .is_watched = ConfigAccess::observer(trial_.config()) != nullptr,
+            .objective = trial_.objective(),
+            .seed = trial_.seed(),
+            .attempt = trial_.attempt(),
+            .iteration = iteration(),
+            .resources = trial_.resources(),
+            .num_gpus = static_cast<int>(trial_.gpus().size()),
+            .restore_dir = ticket_.launch.restore_dir};
+  }
+
+  void mirror(const Value& told) {
+    const Awareness awareness = Awareness::from_value(told);
+    if (awareness.knows_where_it_is) {
+      trial_.restore_dir();
+    }
+    if (awareness.may_heed_stop) {
+      trial_.stop_token();
+    }
+    if (ReadObserver* observer = ConfigAccess::observer(trial_.config())) {
+      for (const std::string& path : awareness.paths_read) {
+        observer->on_read(path);
+      }
+    }
+  }
+
+  bool report(const Value& message) {
+    constexpr std::size_t first_key = 5;
+    mirror(item_of(message, 1));
+    Result result;
+    std::vector<Field>& fields = ResultAccess::reported(result);
+    fields.reserve(message.items().size() / 2);
+    for (std::size_t i = first_key; i < message.items().size(); i += 2) {
+      fields.emplace_back(item_of(message, i).text(), item_of(message, i + 1));
+    }
+    if (!result.number("time_this_iter_s")) {
+      result.set("time_this_iter_s", item_of(message, 2));
+    }
+    const Saver save = [this](const fs::path& dir) { have_written(Message::Save, dir); };
+    const Saver export_model = [this](const fs::path& dir) { have_written(Message::Export, dir); };
+    const Saver none;
+    return trial_.report(std::move(result), item_of(message, 3).as<bool>() ? save : none,
+                         item_of(message, 4).as<bool>() ? export_model : none);
+  }
+
+  void have_written(Message order, const fs::path& dir) {
+    worker_.send(message_of(order, dir.string(), iteration()));
+    Value answer;
+    try {
+      answer = hear();
+    } catch (...) {
+      // `Trial::report` keeps what a saver throws to itself.
+      loss_ = std::current_exception();
+      errno = 0;
+      throw;
+    }
+    // That is how a full disk shows.
+    errno = item_of(answer, 2).as<int>();
+    if (!item_of(answer, 1).is_null()) {
+      throw_mishap(item_of(answer, 1));
+    }
+  }
+
+  /// The next message other than `WantDir`, which may come at any turn.
+  Value hear() {
+    for (;;) {
+      std::optional<Value> message = next_message();
+      if (!message) {
+        lose_worker();
+      }
+      if (kind_of(*message) != Message::WantDir) {
+        return std::move(*message);
+      }
+      worker_.send(message_of(Message::Dir, trial_.dir().string()));
+    }
+  }
+
+  std::optional<Value> next_message() {
+    try {
+      return worker_.receive(output_, std::isinf(ticket_.deadline)
+                                          ? std::nullopt
+                                          : std::optional(ticket_.deadline - session_.now()));
+    } catch (const InputError&) {
+      throw ChildFailure("the worker sent a garbled message: the trial has written to descriptor " +
+                         std::to_string(worker_channel_descriptor) + ", or corrupted its memory" +
+                         last_words());
+    }
+  }
+
+  std::string last_words() {
+    worker_.child().kill();
+    output_.drain(worker_.child());
+    return output_.last_words();
+  }
+
+  [[noreturn]] void lose_worker() {
+    const bool was_alive = !worker_.child().ending();
+    const std::string words = last_words();
+    const ChildEnding ending = worker_.child().ending().value_or(ChildEnding());
+    std::string text = "the worker " + ending.describe();
+    if (ending.signal == SIGTERM || ending.signal == SIGINT) {
+      excuse_if_driver_is_signalled_too();
+    } else if (!was_alive) {
+      text += ending.signal == SIGKILL ? ", as happens when memory runs out" : "";
+      text += memory_limit_note(trial_.resources());
+    }
+    throw ChildFailure(text + words);
+  }
+
+  /// systemd and batch systems signal every process of a job, in no particular order.
+  void excuse_if_driver_is_signalled_too() {
+    const Bell bell;
+    const std::stop_callback ring(trial_.stop_token(), [&] { bell.ring(); });
+    wait_for_input({&bell.descriptor()}, 0.25);
+  }
+
+  Trial& trial_;
+  const Session& session_;
+  const Ticket& ticket_;
+  WorkerProcess& worker_;
+  ChildOutput& output_;
+  std::exception_ptr loss_;
+};
+
+fs::path output_path(Trial& trial, const std::string& file) {
+  return file.empty() ? fs::path() : trial.dir() / file;
+}
+
+}  // namespace
+
+Workers::~Workers() {
+  for (const Posted& worker : idle_) {
+    worker.process->dismiss();
+  }
+  // They all end at once, so after the first there is little left to wait for.
+  double patience = exit_patience_seconds;
+  for (const Posted& worker : idle_) {
+    try {
+      worker.process->see_off(std::exchange(patience, exit_patience_seconds / 8));
+    } catch (const Error&) {
+      continue;
+    }
+  }
+}
+
+std::unique_ptr<WorkerProcess> Workers::take_idle(const Grant& grant) {
+  std::unique_lock lock(mutex_);
+  if (idle_.empty()) {
+    return nullptr;
+  }
+  const auto fits = [&](const Posted& worker) {
+    return worker.node == grant.node && worker.gpus == grant.gpus;
+  };
+  // One that does not fit makes way, so that there are never more workers than slots.
+  const auto found = std::min(std::ranges::find_if(idle_, fits), idle_.end() - 1);
+  Posted worker = std::move(*found);
+  idle_.erase(found);
+  lock.unlock();
+  return fits(worker) && worker.process->is_alive() ? std::move(worker.process) : nullptr;
+}
+
+void Workers::run(Trial& trial, const Session& session, const Ticket& ticket, const Grant& grant) {
+  auto& supervision = dynamic_cast<Supervision&>(trial);
+  try {
+    ChildOutput output(output_path(trial, supervision.logs().stdout_file),
+                       output_path(trial, supervision.logs().stderr_file));
+    std::unique_ptr<WorkerProcess> worker = take_idle(grant);
+    const bool is_new = !worker;
+    if (is_new) {
+      worker =
+          std::make_unique<WorkerProcess>(confined_to(grant.resources, grant.gpus, grant.node));
+    }
+    supervision.set_pid(worker->child().pid());
+    Relay relay(trial, session, ticket, *worker, output);
+    if (is_new) {
+      relay.await_hello();
+    }
+    // After an exception it is not used again: a CUDA error, for one, sticks to its process.
+    relay.run();
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back({.node = grant.node, .gpus = grant.gpus, .process = std::move(worker)});
+  } catch (const NoWorkers&) {
+    supervision.give_up(std::current_exception());
+  } catch (const StorageError&) {
+    supervision.give_up(std::current_exception());
+  }
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,74 @@
+#include "process/child_output.hpp"
+
+#include <fcntl.h>
+
+#include <cstdio>
+
+#include "text/strings.hpp"
+
+namespace rung::detail {
+namespace {
+
+constexpr std::size_t tail_bytes = 4096;
+
+void write_to(const std::optional<File>& file, std::FILE* otherwise, std::string_view bytes) {
+  if (file) {
+    file->write(bytes);
+  } else if (!bytes.empty()) {
+    std::fwrite(bytes.data(), 1, bytes.size(), otherwise);
+    std::fflush(otherwise);
+  }
+}
+
+void open_log(std::optional<File>& file, const std::filesystem::path& path) {
+  make_directories(path.parent_path());
+  file.emplace(path, O_WRONLY | O_CREAT | O_APPEND);
+}
+
+}  // namespace
+
+ChildOutput::ChildOutput(const std::filesystem::path& stdout_file,
+                         const std::filesystem::path& stderr_file) {
+  if (!stdout_file.empty()) {
+    open_log(stdout_, stdout_file);
+  }
+  if (!stderr_file.empty()) {
+    open_log(stderr_, stderr_file);
+  }
+}
+
+void ChildOutput::write_out(std::string_view bytes) { write_to(stdout_, stdout, bytes); }
+
+void ChildOutput::write_err(std::string_view bytes) {
+  stderr_tail_ += bytes;
+  if (stderr_tail_.size() > tail_bytes) {
+    stderr_tail_.erase(0, stderr_tail_.size() - tail_bytes);
+    is_tail_cut_ = true;
+  }
+  write_to(stderr_, stderr, bytes);
+}
+
+void ChildOutput::drain(Child& child) {
+  // A pipe holds at most 1 MiB. Beyond that, something is still writing and might never stop.
+  for (int reads = 0; reads < 16; ++reads) {
+    const std::string_view out = child.out().read_some();
+    write_out(out);
+    const std::string_view err = child.err().read_some();
+    write_err(err);
+    if (out.empty() && err.empty()) {
+      return;
+    }
+  }
+}
+
+std::string ChildOutput::last_words() const {
+  std::string_view tail = stderr_tail_;
+  tail = tail.substr(0, tail.find_last_not_of(" \t\r\n") + 1);
+  if (const std::size_t line_end = tail.find('\n');
+      is_tail_cut_ && line_end != std::string_view::npos) {
+    tail.remove_prefix(line_end + 1);
+  }
+  return tail.empty() ? "" : "\nThe end of its stderr:\n" + valid_utf8(tail);
+}
+
+}  // namespace rung::detail

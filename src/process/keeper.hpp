@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <span>
+
+namespace rung::detail {
+
+/// What a keeper is to start. It cannot allocate, so all is laid out beforehand.
+struct KeeperBrief {
+  const char* file = nullptr;
+  char* const* arguments = nullptr;
+  char* const* environment = nullptr;
+  std::int64_t memory_limit_bytes = 0;
+  /// Become the child's 0, 1, 2 and so on. The last is the keeper's own end of a socket.
+  std::span<int> descriptors = {};
+};
+
+/// Sent over that socket: `Started` or `Failed`, later `Ended`. It closes when all are gone.
+struct KeeperNews {
+  enum class Kind : int { Started, Failed, Ended };
+
+  Kind kind = Kind::Failed;
+  /// A process id, an `errno`, or a status of waitpid(2).
+  int value = 0;
+};
+
+/// Forks a process that starts the child and adopts every orphan below it, and returns its id.
+///
+/// A byte on the socket makes it send SIGTERM. The end of the socket, or of this process, makes it
+/// kill them all. Nothing less reaches a grandchild that has left its process group, or works
+/// after `kill -9`. It does not exec, because a library has no program of its own to run.
+pid_t fork_keeper(const KeeperBrief& brief);
+
+}  // namespace rung::detail

@@ -1,0 +1,109 @@
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <stop_token>
+#include <thread>
+#include <utility>
+
+#include "rung/worker.hpp"
+#include "text/strings.hpp"
+#include "workers/remote_trial.hpp"
+
+namespace rung {
+namespace detail {
+namespace {
+
+/// Hears stop requests while the trial is busy.
+class StopListener {
+ public:
+  StopListener() : thread_([this] { listen(); }) {}
+  StopListener(const StopListener&) = delete;
+  StopListener& operator=(const StopListener&) = delete;
+  ~StopListener() { ::shutdown(worker_stops_descriptor, SHUT_RD); }
+
+  std::stop_token token_for(std::int64_t serial) {
+    const std::scoped_lock lock(mutex_);
+    serial_ = serial;
+    source_ = std::stop_source();
+    // The request has a socket of its own, and may have overtaken the start.
+    if (stopped_serial_ == serial) {
+      source_.request_stop();
+    }
+    return source_.get_token();
+  }
+
+ private:
+  void listen() {
+    while (const std::optional<Value> request = stops_.receive()) {
+      std::unique_lock lock(mutex_);
+      stopped_serial_ = request->as<std::int64_t>();
+      const std::stop_source source = stopped_serial_ == serial_ ? source_ : std::stop_source();
+      lock.unlock();
+      source.request_stop();
+    }
+  }
+
+  Channel stops_{Descriptor(worker_stops_descriptor)};
+  std::mutex mutex_;
+  std::int64_t serial_ = 0;
+  std::int64_t stopped_serial_ = 0;
+  std::stop_source source_;
+  std::jthread thread_;
+};
+
+AnyTrainable follow_recipe(const Value& recipe, Registry& registry) {
+  for (const Value& plugin : recipe.find("plugins")->items()) {
+    registry.load_plugin(plugin.text());
+  }
+  const Value* path = recipe.find("named_by");
+  return path != nullptr ? registry.trainable_named_by(path->text())
+                         : registry.trainable(recipe.find("name")->text());
+}
+
+void serve(Registry& registry) {
+  Channel channel{Descriptor(worker_channel_descriptor)};
+  StopListener stops;
+  AnyTrainable trainable;
+  channel.send(message_of(Message::Hello));
+  while (const std::optional<Value> start = channel.receive()) {
+    Errand errand = Errand::from_value(item_of(*start, 1));
+    try {
+      if (!trainable) {
+        trainable = follow_recipe(errand.recipe, registry);
+      }
+    } catch (...) {
+      channel.send(message_of(Message::Refused, describe(std::current_exception())));
+      continue;
+    }
+    std::stop_token stop = stops.token_for(errand.serial);
+    run_errand(trainable, std::move(errand), channel, std::move(stop));
+  }
+}
+
+}  // namespace
+}  // namespace detail
+
+std::optional<int> worker_main(Registry registry) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): this is the start of `main`.
+  if (std::getenv(detail::worker_variable) == nullptr) {
+    return std::nullopt;
+  }
+  // What a trial starts is no worker, and must not get hold of the sockets.
+  ::unsetenv(detail::worker_variable);
+  // NOLINTEND(concurrency-mt-unsafe)
+  if (::fcntl(detail::worker_channel_descriptor, F_SETFD, FD_CLOEXEC) != 0 ||
+      ::fcntl(detail::worker_stops_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
+    return std::nullopt;
+  }
+  ::prctl(PR_SET_NAME, "trial-worker");
+  // A crash would lose what stdio holds back from a pipe.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  detail::serve(registry);
+  return EXIT_SUCCESS;
+}
+
+}  // namespace rung

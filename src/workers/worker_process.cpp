@@ -1,0 +1,106 @@
+#include "workers/worker_process.hpp"
+
+#include <chrono>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "rung/error.hpp"
+#include "workers/protocol.hpp"
+
+namespace rung::detail {
+namespace {
+
+std::vector<std::string> own_arguments() {
+  std::vector<std::string> arguments;
+  std::ifstream file("/proc/self/cmdline");
+  for (std::string argument; std::getline(file, argument, '\0');) {
+    arguments.push_back(argument);
+  }
+  return arguments;
+}
+
+class Countdown {
+ public:
+  explicit Countdown(std::optional<double> seconds) : seconds_(seconds) {}
+
+  std::optional<double> left() const {
+    const std::chrono::duration<double> spent = Clock::now() - began_;
+    return seconds_ ? std::optional(*seconds_ - spent.count()) : std::nullopt;
+  }
+  bool is_over() const { return seconds_ && left() <= 0; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::optional<double> seconds_;
+  Clock::time_point began_ = Clock::now();
+};
+
+}  // namespace
+
+void refuse_if_worker() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): rung never sets a driver's environment.
+  if (std::getenv(worker_variable) != nullptr) {
+    throw InputError(
+        "this process was started as a worker, but runs an experiment; call rung::worker_main "
+        "before that");
+  }
+}
+
+WorkerProcess::WorkerProcess(ChildOptions confinement) {
+  DescriptorPair channel = make_socket_pair();
+  DescriptorPair stops = make_socket_pair();
+  // The link leads to the running program even after its file has been rebuilt.
+  confinement.file = "/proc/self/exe";
+  confinement.arguments = own_arguments();
+  confinement.variables[worker_variable] = "1";
+  confinement.extra_descriptors = {channel.theirs.number(), stops.theirs.number()};
+  child_.emplace(confinement);
+  channel_.emplace(std::move(channel.ours));
+  stops_.emplace(std::move(stops.ours));
+}
+
+bool WorkerProcess::is_alive() {
+  // Between attempts it says nothing, so anything to read is the end of the socket.
+  return wait_for_input({&channel_->descriptor(), &child_->news()}, 0) == 0;
+}
+
+void WorkerProcess::attend(ChildOutput& output, std::optional<double> timeout_seconds) {
+  const unsigned ready = wait_for_input(
+      {&channel_->descriptor(), &child_->out(), &child_->err(), &child_->news()}, timeout_seconds);
+  if ((ready & 0b0010U) != 0) {
+    output.write_out(child_->out().read_some());
+  }
+  if ((ready & 0b0100U) != 0) {
+    output.write_err(child_->err().read_some());
+  }
+  // What it said before it died comes first.
+  if ((ready & 0b0001U) != 0) {
+    channel_->read();
+  } else if ((ready & 0b1000U) != 0) {
+    child_->take_news();
+  }
+}
+
+std::optional<Value> WorkerProcess::receive(ChildOutput& output,
+                                            std::optional<double> timeout_seconds) {
+  const Countdown countdown(timeout_seconds);
+  std::optional<Value> message = channel_->take();
+  while (!message && !child_->ending() && !countdown.is_over()) {
+    attend(output, countdown.left());
+    message = channel_->take();
+  }
+  return message;
+}
+
+void WorkerProcess::see_off(double patience_seconds) {
+  ChildOutput output;
+  receive(output, patience_seconds);
+  child_->kill();
+  output.drain(*child_);
+}
+
+}  // namespace rung::detail
