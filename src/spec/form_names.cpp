@@ -1,0 +1,54 @@
+#include "spec/form_names.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "space/node.hpp"
+#include "text/strings.hpp"
+
+namespace rung::spec {
+
+bool is_list_form(std::string_view key) {
+  return key == "grid_search" || key == "choice" || detail::is_distribution_name(key);
+}
+
+std::optional<std::string> misspelt_form(std::string_view key) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"grid_search", "choice", "uniform", "loguniform", "randint", "lograndint", "randn",
+       "quniform", "qloguniform", "qrandint", "qlograndint", "qrandn"});
+  if (key.starts_with("tune.")) {
+    key.remove_prefix(5);
+  }
+  std::optional<std::string> nearest;
+  std::size_t fewest_edits = key.size();
+  for (const std::string_view name : names) {
+    const std::size_t allowed = name.size() > 8 ? 2 : 1;
+    if (key.size() > name.size() + allowed || key.size() + allowed < name.size()) {
+      continue;
+    }
+    const std::size_t edits = detail::edit_distance(key, name);
+    if (edits <= allowed && edits < fewest_edits) {
+      nearest = name;
+      fewest_edits = edits;
+    }
+  }
+  return nearest;
+}
+
+std::optional<std::string> form_known_as(std::string_view key) {
+  constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"grid", "grid_search"},
+      {"categorical", "choice"},
+      {"normal", "randn"},
+      {"gaussian", "randn"},
+      {"qnormal", "qrandn"},
+      {"int_uniform", "randint"},
+      {"uniformint", "randint"},
+  });
+  const auto* const found =
+      std::ranges::find_if(synonyms, [&](const auto& synonym) { return synonym.first == key; });
+  return found != synonyms.end() ? std::optional<std::string>(found->second) : std::nullopt;
+}
+
+}  // namespace rung::spec

@@ -1,0 +1,242 @@
+// Only yaml-cpp's events are used. Its own tree keeps the first of equal keys, ignores merge keys,
+// and takes cycles and any amount of alias expansion.
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+#include <utility>
+
+#include "spec/parsers.hpp"
+#include "spec/plain_scalar.hpp"
+#include "spec/yaml_errors.hpp"
+#include "text/strings.hpp"
+
+namespace rung::spec {
+namespace {
+
+constexpr std::string_view standard_tag_prefix = "tag:yaml.org,2002:";
+
+std::string tag_as_written(const std::string& tag) {
+  return tag.starts_with(standard_tag_prefix) ? "!!" + tag.substr(standard_tag_prefix.size()) : tag;
+}
+
+[[noreturn]] void refuse_tag(const std::string& tag, const Place& place) {
+  refuse(place, "the tag " + detail::in_quotes(detail::valid_utf8(detail::cut(tag, 120))) +
+                    " is not supported here; write plain data, and put text that begins with '!' "
+                    "in quotes");
+}
+
+Item text_scalar(const std::string& text, Place place) {
+  // yaml-cpp turns the escapes `\_` and `\N` into bytes that are not UTF-8.
+  if (detail::valid_utf8(text) != text) {
+    refuse(place, R"(the escapes \_ and \N are not supported; write \u00A0 and \u0085)");
+  }
+  return {.kind = Value::Kind::Text, .place = std::move(place), .scalar = text, .spelling = text};
+}
+
+Item tagged_scalar(const std::string& tag, const std::string& text, const Place& place) {
+  if (tag == "!" || tag == "!!str") {
+    return text_scalar(text, place);
+  }
+  static const std::map<std::string, Value::Kind> kinds = {{"!!null", Value::Kind::Null},
+                                                           {"!!bool", Value::Kind::Bool},
+                                                           {"!!int", Value::Kind::Integer},
+                                                           {"!!float", Value::Kind::Real}};
+  const auto wanted = kinds.find(tag);
+  if (wanted == kinds.end()) {
+    refuse_tag(tag, place);
+  }
+  Item item = plain_scalar(text, place);
+  item.is_plain = false;
+  if (wanted->second == Value::Kind::Real && item.kind == Value::Kind::Integer) {
+    item.kind = Value::Kind::Real;
+    item.scalar = *item.scalar.number();
+  }
+  if (item.kind != wanted->second) {
+    refuse(place, detail::brief(text) + " does not fit its tag, " + tag);
+  }
+  return item;
+}
+
+std::size_t offset_of(const YAML::Mark& mark) {
+  return static_cast<std::size_t>(std::max(mark.pos, 0));
+}
+
+class YamlEvents final : public YAML::EventHandler {
+ public:
+  YamlEvents(const SourceText& source, Outline& outline) : source_(source), outline_(outline) {}
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // yaml-cpp starts one document after another at a token that it cannot place.
+    if (std::exchange(document_start_, mark.pos) == mark.pos) {
+      refuse_yaml(source_, offset_of(mark), "a comma or a bracket is out of place");
+    }
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (levels_.empty()) {
+      return;  // An empty document, as after a final `---`.
+    }
+    const bool lacks_colon = is_at_value() && mark.pos <= levels_.back().key_mark.pos;
+    const std::string spelling = lacks_colon ? "" : null_spelling(mark);
+    if (spelling.empty()) {
+      check_omission(mark, lacks_colon);
+    }
+    // The mark of a value that is left out is that of whatever comes next.
+    add(plain_scalar(spelling, place_of(is_at_value() ? levels_.back().key_mark : mark)), mark,
+        anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    if (tag == "?" && is_at_key() && text.starts_with("\u00A0")) {
+      refuse_yaml(source_, offset_of(mark), {});
+    }
+    add(tag == "?" ? plain_scalar(text, place_of(mark))
+                   : tagged_scalar(tag_as_written(tag), text, place_of(mark)),
+        mark, anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    begin_part(mark, {});
+    outline_.add_alias(anchors_.at(anchor), place_of(mark));
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value style) override {
+    const std::string written = tag_as_written(tag);
+    if (written != "?" && written != "!!seq" && written != "!!python/tuple") {
+      refuse_tag(written, place_of(mark));
+    }
+    open(Value::Kind::List, mark, anchor, style);
+  }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value style) override {
+    const std::string written = tag_as_written(tag);
+    if (written != "?" && written != "!!map") {
+      refuse_tag(written, place_of(mark));
+    }
+    open(Value::Kind::Map, mark, anchor, style);
+  }
+
+  void OnSequenceEnd() override { OnMapEnd(); }
+  void OnMapEnd() override {
+    outline_.close();
+    levels_.pop_back();
+  }
+
+ private:
+  /// A list or a map that is still open.
+  struct Level {
+    bool is_map = false;
+    bool is_flow = false;
+    std::size_t parts = 0;
+    YAML::Mark key_mark = {};
+    std::string plain_key = {};
+  };
+
+  Place place_of(const YAML::Mark& mark) const { return source_.place(mark.line + 1); }
+
+  bool is_at_key() const {
+    return !levels_.empty() && levels_.back().is_map && levels_.back().parts % 2 == 0;
+  }
+  bool is_at_value() const { return !levels_.empty() && levels_.back().is_map && !is_at_key(); }
+
+  std::string null_spelling(const YAML::Mark& mark) const {
+    const std::string_view text = source_.text();
+    std::string_view word = text.substr(std::min(offset_of(mark), text.size()), 5);
+    const std::size_t end = word.find_first_of(is_at_key() ? " \t\n,]}:" : " \t\n,]}");
+    word = word.substr(0, end);
+    return word == "~" || word == "null" || word == "Null" || word == "NULL" ? std::string(word)
+                                                                             : "";
+  }
+
+  /// yaml-cpp reads many slips as a key or a value that was left out.
+  void check_omission(const YAML::Mark& mark, bool lacks_colon) const {
+    const Level& level = levels_.back();
+    if (!is_at_value()) {
+      if (level.is_map || level.is_flow) {
+        refuse_yaml(source_, offset_of(mark),
+                    level.is_map ? "a key is missing" : "a list item is missing");
+      }
+      return;
+    }
+    // A lone word in braces is kept, since `{lr}` in a command stands for a config value.
+    const bool is_placeholder = level.is_flow && level.parts == 1 && !source_.is_argument() &&
+                                level.plain_key.find_first_of(":=") == std::string::npos;
+    if (lacks_colon && !is_placeholder) {
+      refuse_yaml(source_, offset_of(level.key_mark),
+                  "a key needs a colon and a space after it, as in 'lr: 0.1'");
+    }
+    if (source_.is_argument()) {
+      refuse_yaml(source_, offset_of(level.key_mark), "a value is missing; write null for none");
+    }
+  }
+
+  void begin_part(const YAML::Mark& mark, const std::string& plain_text) {
+    if (levels_.empty()) {
+      if (!outline_.empty()) {
+        source_.refuse_at(offset_of(mark),
+                          "a second document begins here, and only one is read; remove the '---' "
+                          "before it, or check the indentation and the brackets");
+      }
+      return;
+    }
+    if (is_at_key()) {
+      levels_.back().key_mark = mark;
+      levels_.back().plain_key = plain_text;
+    }
+    ++levels_.back().parts;
+  }
+
+  void add(Item scalar, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    begin_part(mark, scalar.is_plain ? scalar.spelling : "");
+    anchors_[anchor] = outline_.add_scalar(std::move(scalar));
+  }
+
+  void open(Value::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
+            YAML::EmitterStyle::value style) {
+    begin_part(mark, {});
+    anchors_[anchor] = outline_.open(kind, place_of(mark));
+    levels_.push_back(
+        {.is_map = kind == Value::Kind::Map, .is_flow = style == YAML::EmitterStyle::Flow});
+  }
+
+  const SourceText& source_;
+  Outline& outline_;
+  std::vector<Level> levels_;
+  std::map<YAML::anchor_t, std::size_t> anchors_;
+  int document_start_ = -1;
+};
+
+/// yaml-cpp takes a quote that is never closed if the text ends in a blank line, so such a line
+/// becomes a comment.
+std::string with_comment_at_the_end(const std::string& text) {
+  const std::size_t last = text.find_last_not_of(" \t");
+  return last != std::string::npos && text[last] == '\n' ? text.substr(0, last + 1) + '#' : text;
+}
+
+}  // namespace
+
+Outline parse_yaml(const SourceText& source) {
+  Outline outline;
+  YamlEvents events(source, outline);
+  std::istringstream stream(with_comment_at_the_end(source.text()));
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(events)) {
+    }
+  } catch (const YAML::Exception& error) {
+    refuse_yaml(source, error.mark.is_null() ? source.text().size() : offset_of(error.mark),
+                error.msg);
+  }
+  return outline;
+}
+
+}  // namespace rung::spec
