@@ -52,6 +52,7 @@ class Attempt final : public Trial, public Supervision {
   const LogOptions& logs() const override { return experiment_.storage.logs; }
   int node() const override { return grant_.node; }
   void set_pid(std::int64_t pid) override { ticket_.stamper.set_pid(pid); }
+  std::stop_token quiet_stop_token() const override { return ticket_.stop.get_token(); }
 
   void give_up(std::exception_ptr error) override {
     session_.abort(std::move(error));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -21,6 +22,9 @@ class Supervision {
   virtual int node() const = 0;
   /// The `pid` of the results that follow.
   virtual void set_pid(std::int64_t pid) = 0;
+  /// As `Trial::stop_token`, but holding it does not cost the trial a result that it has finished.
+  /// Call `Trial::stop_requested` before leaving on it.
+  virtual std::stop_token quiet_stop_token() const = 0;
   /// Ends the run with an error that is no fault of the trial's, which goes on after a resume.
   virtual void give_up(std::exception_ptr error) = 0;
 
