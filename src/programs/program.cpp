@@ -1,0 +1,48 @@
+#include "rung/program.hpp"
+
+#include <filesystem>
+#include <utility>
+
+#include "api/trainable_access.hpp"
+#include "programs/arguments.hpp"
+#include "programs/executable.hpp"
+#include "programs/program_attempt.hpp"
+#include "rung/error.hpp"
+#include "text/strings.hpp"
+
+namespace rung {
+namespace {
+
+void check_command(const std::vector<std::string>& command) {
+  if (command.empty() || command.front().empty()) {
+    throw InputError("the command is empty; give a program and its arguments");
+  }
+  for (const std::string& argument : command) {
+    if (argument.find('\0') != std::string::npos) {
+      throw InputError("the command has " + detail::brief(argument) +
+                       ", but no argument can hold a NUL character");
+    }
+  }
+  if (!detail::may_have_placeholder(command.front())) {
+    detail::find_executable(command.front());
+  }
+}
+
+}  // namespace
+
+AnyTrainable program(ProgramOptions options) {
+  check_command(options.command);
+  std::string name = detail::may_have_placeholder(options.command.front())
+                         ? "program"
+                         : std::filesystem::path(options.command.front()).filename();
+  detail::Program checked{
+      .command = std::move(options.command),
+      .patterns = {options.metric_patterns.begin(), options.metric_patterns.end()}};
+  AnyTrainable any = [checked = std::move(checked)](Trial& trial) {
+    detail::run_program(checked, trial);
+  };
+  detail::TrainableAccess::abilities(any) = {.exports_model = false, .is_program = true};
+  return any.named(std::move(name));
+}
+
+}  // namespace rung

@@ -1,0 +1,201 @@
+#include "programs/program_attempt.hpp"
+
+#include <chrono>
+#include <optional>
+#include <stop_token>
+
+#include "process/child.hpp"
+#include "process/child_output.hpp"
+#include "process/supervision.hpp"
+#include "programs/program_launch.hpp"
+#include "programs/report_queue.hpp"
+#include "rung/error.hpp"
+
+namespace rung::detail {
+namespace {
+
+/// For a `tee` to pass on the last lines. A daemon would hold the pipes for ever.
+constexpr double seconds_to_read_after_exit = 1;
+constexpr double seconds_to_exit_when_done = 5;
+constexpr double seconds_to_obey_sigterm = 10;
+
+class Countdown {
+ public:
+  explicit Countdown(double seconds) : seconds_(seconds) {}
+
+  double seconds_left() const {
+    return seconds_ - std::chrono::duration<double>(Clock::now() - began_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  double seconds_;
+  Clock::time_point began_ = Clock::now();
+};
+
+ChildOutput open_logs(const std::filesystem::path& trial_dir, const LogOptions& logs) {
+  return {trial_dir / (logs.stdout_file.empty() ? "stdout" : logs.stdout_file),
+          trial_dir / (logs.stderr_file.empty() ? "stderr" : logs.stderr_file)};
+}
+
+/// One start of a program, until it and all that it started are gone.
+class ProgramAttempt {
+ public:
+  ProgramAttempt(const Program& program, Trial& trial, Supervision* supervision,
+                 const ProgramPlaces& places)
+      : trial_(trial),
+        stop_(supervision != nullptr ? supervision->quiet_stop_token() : trial.stop_token()),
+        log_(open_logs(places.trial_dir,
+                       supervision != nullptr ? supervision->logs() : LogOptions())),
+        queue_(trial, log_, places, program.patterns),
+        child_(prepare_launch(program.command, trial, places,
+                              supervision != nullptr ? supervision->node() : 0)) {
+    if (supervision != nullptr) {
+      supervision->set_pid(child_.pid());
+    }
+    trial.reset_step_clock();
+  }
+
+  void run() {
+    const std::stop_callback wake(stop_, [this] { bell_.ring(); });
+    bool has_ended_by_itself = false;
+    std::optional<std::string> failure;
+    try {
+      has_ended_by_itself = follow();
+    } catch (const InputError& error) {
+      failure = error.what();
+    }
+    queue_.close();
+    end_child();
+    if (failure) {
+      throw ChildFailure(*failure + log_.last_words());
+    }
+    const ChildEnding& ending = *child_.ending();
+    if (has_ended_by_itself ? !ending.is_success() : trial_.stop_requested()) {
+      throw ChildFailure("the program " + ending.describe() +
+                         (has_ended_by_itself ? memory_limit_note(trial_.resources()) : "") +
+                         log_.last_words());
+    }
+  }
+
+ private:
+  using Answer = ReportQueue::Answer;
+
+  /// Reports results until the program has ended and all are in, or false if it is stopped first.
+  bool follow() {
+    while (!child_.ending()) {
+      wait_for_input({&child_.out(), &child_.err(), &child_.news(), &bell_.descriptor()});
+      child_.take_news();
+      const bool is_stopped = stop_.stop_requested() && !child_.ending();
+      read();
+      if (!report_all() || is_stopped) {
+        return false;
+      }
+    }
+    const Countdown patience(seconds_to_read_after_exit);
+    while (child_.out() || child_.err()) {
+      if (patience.seconds_left() <= 0) {
+        child_.kill();
+      }
+      wait_for_input({&child_.out(), &child_.err()}, patience.seconds_left());
+      if (!read() && patience.seconds_left() <= 0) {
+        break;
+      }
+      if (!report_all()) {
+        return false;
+      }
+    }
+    queue_.finish(child_.ending()->is_success());
+    if (!report_all()) {
+      return false;
+    }
+    child_.kill();
+    return true;
+  }
+
+  /// Whether there was anything.
+  bool read() {
+    const std::string_view out = child_.out().read_some();
+    queue_.read_out(out);
+    const std::string_view err = child_.err().read_some();
+    queue_.read_err(err);
+    return !out.empty() || !err.empty();
+  }
+
+  /// Saving is slow, and the program runs on. What it hands over meanwhile is taken without delay,
+  /// and may show that it has written over the checkpoint at hand.
+  void read_ahead() {
+    if (queue_.has_room()) {
+      read();
+    }
+  }
+
+  /// Whether the trial goes on.
+  bool report_all() {
+    Answer answer = Answer::GoOn;
+    while (answer == Answer::GoOn && !queue_.empty()) {
+      const bool saves = queue_.is_checkpoint_next();
+      if (saves) {
+        read_ahead();
+      }
+      answer = queue_.report_next();
+      if (saves) {
+        read_ahead();
+      }
+    }
+    is_done_ = answer == Answer::Done;
+    return answer == Answer::GoOn;
+  }
+
+  void end_child() {
+    if (is_done_) {
+      log_until(seconds_to_exit_when_done,
+                [&] { return child_.ending() || stop_.stop_requested(); });
+    }
+    if (child_.ending()) {
+      log_until(seconds_to_read_after_exit, [&] { return child_.is_gone(); });
+    } else {
+      child_.terminate();
+      log_until(seconds_to_obey_sigterm, [&] { return child_.is_gone(); });
+    }
+    child_.kill();
+    log_.drain(child_);
+  }
+
+  template <class Condition>
+  void log_until(double seconds, Condition is_over) {
+    for (const Countdown patience(seconds); !is_over() && patience.seconds_left() > 0;) {
+      wait_for_input({&child_.out(), &child_.err(), &child_.news(), &bell_.descriptor()},
+                     patience.seconds_left());
+      bell_.silence();
+      child_.take_news();
+      log_.drain(child_);
+    }
+  }
+
+  Trial& trial_;
+  std::stop_token stop_;
+  Bell bell_;
+  ChildOutput log_;
+  // It outlives the child, so that checkpoints are put back where nothing writes any more.
+  ReportQueue queue_;
+  Child child_;
+  bool is_done_ = false;
+};
+
+}  // namespace
+
+void run_program(const Program& program, Trial& trial) {
+  auto* supervision = dynamic_cast<Supervision*>(&trial);
+  try {
+    ProgramAttempt(program, trial, supervision, places_of(trial)).run();
+  } catch (const StorageError&) {
+    if (supervision != nullptr) {
+      supervision->give_up(std::current_exception());
+    }
+    throw;
+  }
+}
+
+}  // namespace rung::detail

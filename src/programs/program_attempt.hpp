@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "programs/metric_pattern.hpp"
+#include "rung/trial.hpp"
+
+namespace rung::detail {
+
+struct Program {
+  std::vector<std::string> command;
+  std::vector<MetricPattern> patterns;
+};
+
+/// Runs the program once. It and all that it started are gone when this returns or throws.
+void run_program(const Program& program, Trial& trial);
+
+}  // namespace rung::detail

@@ -1,0 +1,226 @@
+#include "programs/report_queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "api/result_access.hpp"
+#include "programs/result_line.hpp"
+#include "rung/error.hpp"
+#include "text/strings.hpp"
+
+namespace rung::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Takes the `checkpoint` field out of the result. The path is empty if it names no directory.
+fs::path extract_named_dir(Result& result, const fs::path& working_dir) {
+  std::vector<Field>& fields = ResultAccess::reported(result);
+  const auto field = std::ranges::find(fields, checkpoint_key, &Field::key);
+  if (field == fields.end()) {
+    return {};
+  }
+  const Value named = std::move(field->value);
+  fields.erase(field);
+  if (named.is_null()) {
+    return {};
+  }
+  if (named.kind() != Value::Kind::Text || named.text().empty() ||
+      named.text().find('\0') != std::string::npos) {
+    throw InputError("the result field \"checkpoint\" is " + brief(named) +
+                     ", not the path of a directory");
+  }
+  const fs::path dir = working_dir / named.text();
+  return dir.has_filename() ? dir : dir.parent_path();
+}
+
+bool is_well_formed(std::string_view line) {
+  try {
+    parse_result_line(line);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+ReportQueue::ReportQueue(Trial& trial, ChildOutput& log, ProgramPlaces places,
+                         std::span<const MetricPattern> patterns)
+    : trial_(trial),
+      log_(log),
+      places_(std::move(places)),
+      gatherer_(patterns, trial.objective().empty() ? "value" : trial.objective().metric,
+                [this](Result result) { add_result(std::move(result), {}); }) {}
+
+bool ReportQueue::has_room() const {
+  constexpr std::size_t most_bytes = std::size_t{1} << 20U;
+  return weight_ + output_after_.size() < most_bytes;
+}
+
+/// A failure waits in line, since an earlier result may stop the trial first.
+template <class Read>
+void ReportQueue::read_with(Read read) {
+  const std::size_t first = entries_.size();
+  try {
+    if (!has_failure_) {
+      read();
+    }
+  } catch (const InputError& failure) {
+    add_entry({}).failure = failure.what();
+    has_failure_ = true;
+  }
+  take_checkpoints(first);
+}
+
+void ReportQueue::read_out(std::string_view bytes) {
+  read_with([&] {
+    while (const std::optional<LineReader::Piece> piece = lines_.next(bytes)) {
+      add_piece(*piece);
+    }
+  });
+  output_after_ += bytes;
+  if (empty()) {
+    log_.write_out(output_after_);
+    output_after_.clear();
+  }
+}
+
+void ReportQueue::read_err(std::string_view bytes) {
+  log_.write_err(bytes);
+  read_with([&] { gatherer_.read(MetricGatherer::Stream::Err, bytes); });
+}
+
+void ReportQueue::finish(bool has_ended_well) {
+  read_with([&] {
+    const LineReader::Piece rest = lines_.rest();
+    if (has_ended_well || (rest.is_result_line && is_well_formed(rest.text))) {
+      add_piece(rest);
+    } else {
+      output_after_ += rest.text;
+    }
+    if (has_ended_well) {
+      gatherer_.finish();
+    }
+  });
+}
+
+void ReportQueue::add_piece(LineReader::Piece piece) {
+  if (!piece.is_result_line) {
+    output_after_ += piece.text;
+    gatherer_.read(MetricGatherer::Stream::Out, piece.text);
+    return;
+  }
+  try {
+    add_result(parse_result_line(piece.text), piece.text);
+  } catch (const InputError&) {
+    output_after_ += piece.text;
+    throw;
+  }
+}
+
+void ReportQueue::add_result(Result result, std::string_view line) {
+  fs::path named_dir = extract_named_dir(result, places_.working_dir);
+  Entry& entry = add_entry(line);
+  entry.result = std::move(result);
+  entry.named_dir = std::move(named_dir);
+}
+
+ReportQueue::Entry& ReportQueue::add_entry(std::string_view line) {
+  const std::size_t weight = sizeof(Entry) + output_after_.size() + line.size();
+  weight_ += weight;
+  return entries_.emplace_back(Entry{.output_before = std::exchange(output_after_, {}),
+                                     .line = std::string(line),
+                                     .weight = weight});
+}
+
+/// Where results that were read together name one directory, it holds only the last one's state.
+void ReportQueue::take_checkpoints(std::size_t first) {
+  std::map<fs::path, std::vector<std::size_t>> namers;
+  for (std::size_t i = first; i < entries_.size(); ++i) {
+    if (!entries_[i].named_dir.empty()) {
+      namers[entries_[i].named_dir].push_back(i);
+    }
+  }
+  for (std::size_t i = first; i < entries_.size(); ++i) {
+    Entry& entry = entries_[i];
+    const auto same_dir = namers.find(entry.named_dir);
+    if (same_dir == namers.end() || same_dir->second.back() != i) {
+      continue;
+    }
+    try {
+      take_checkpoint(entry, same_dir->second.size() > 1);
+    } catch (const InputError& failure) {
+      entries_[same_dir->second.front()].failure = failure.what();
+      has_failure_ = true;
+      return;
+    }
+  }
+}
+
+void ReportQueue::take_checkpoint(Entry& entry, bool has_run_ahead) {
+  std::error_code absent;
+  const bool is_gone = !fs::exists(entry.named_dir, absent);
+  // What was last taken from there may then hold a later step than its result's.
+  const bool was_waiting = (is_gone || has_run_ahead) && drop_waiting_checkpoints(entry.named_dir);
+  const auto stored = stored_as_.find(entry.named_dir);
+  if (is_gone && (was_waiting || stored != stored_as_.end())) {
+    if (!was_waiting) {
+      withdraw_checkpoint(stored->second);
+    }
+    throw InputError("the checkpoint " + in_quotes(valid_utf8(entry.named_dir.native())) +
+                     " is gone: rung took it with an earlier result, maybe while it was written "
+                     "again; save each checkpoint in a new directory");
+  }
+  entry.checkpoint = std::make_unique<HandedDirectory>(entry.named_dir, places_);
+}
+
+bool ReportQueue::drop_waiting_checkpoints(const fs::path& named_dir) {
+  bool has_dropped = false;
+  for (Entry& entry : entries_) {
+    if (entry.checkpoint && entry.named_dir == named_dir) {
+      entry.checkpoint.reset();
+      has_dropped = true;
+    }
+  }
+  return has_dropped;
+}
+
+ReportQueue::Answer ReportQueue::report_next() {
+  if (const std::optional<std::string>& failure = entries_.front().failure) {
+    throw InputError(*failure);
+  }
+  Entry entry = std::move(entries_.front());
+  entries_.pop_front();
+  weight_ -= entry.weight;
+  log_.write_out(entry.output_before);
+
+  const bool is_done = entry.result.number("done").value_or(0) > 0;
+  Saver save;
+  if (entry.checkpoint) {
+    entry.result.set("should_checkpoint", true);
+    save = [&](const fs::path& dir) { entry.checkpoint->save_into(dir); };
+  }
+  const bool goes_on = trial_.report(std::move(entry.result), save);
+  if (entry.checkpoint && !entry.checkpoint->stored_as().empty()) {
+    stored_as_[entry.named_dir] = entry.checkpoint->stored_as();
+  }
+  if (!goes_on) {
+    return is_done ? Answer::Done : Answer::Stop;
+  }
+  if (empty()) {
+    log_.write_out(std::exchange(output_after_, {}));
+  }
+  return Answer::GoOn;
+}
+
+void ReportQueue::close() {
+  std::string unreported;
+  for (const Entry& entry : entries_) {
+    unreported.append(entry.output_before).append(entry.line);
+  }
+  unreported.append(output_after_).append(lines_.rest().text);
+  log_.write_out(unreported);
+}
+
+}  // namespace rung::detail
