@@ -47,6 +47,22 @@ class Queued {
 
 Grant take(Pool& pool, const Resources& request) { return pool.acquire(request, {}).value(); }
 
+TEST(Pool, SpreadsRequestsOverNodesAndLetsNoneSpanTwo) {
+  Pool pool({.cpu = 3, .gpu = 1, .nodes = 2});
+  EXPECT_EQ(pool.slots_for({.cpu = 2}), 2);
+  EXPECT_THROW(pool.slots_for({.cpu = 4}), InputError);
+  EXPECT_THROW(Pool({.nodes = 0}), InputError);
+  const Grant first = take(pool, {.cpu = 2, .gpu = 1});
+  const Grant second = take(pool, {.cpu = 2, .gpu = 1});
+  EXPECT_EQ(first.node, 0);
+  EXPECT_EQ(second.node, 1);
+  EXPECT_THAT(second.gpus, ElementsAre(0));
+  EXPECT_FALSE(Queued(pool, {.cpu = 2}).give_up());
+  Queued third(pool, {.cpu = 2});
+  pool.release(second);
+  EXPECT_EQ(third.give_up().value().node, 1);
+}
+
 TEST(Pool, FillsInWhatIsUnsetAndIsSharedByCopies) {
   const ResourcePool pool({.gpu = 3, .custom = {{"licence", 2}}});
   EXPECT_GE(pool.capacity().cpu, 1);

@@ -1,0 +1,36 @@
+#include "rung/registry.hpp"
+
+#include <gmock/gmock.h>
+
+#include "rung/schedulers/async_hyperband.hpp"
+#include "support/refusal.hpp"
+
+namespace rung {
+namespace {
+
+double constant_loss(const Config& /*config*/) { return 1; }
+
+TEST(Registry, GivesATrainableItsRegisteredName) {
+  Registry registry;
+  registry.add_trainable("mlp", constant_loss);
+  registry.add_trainable("cnn", constant_loss);
+  EXPECT_EQ(registry.trainable("mlp").name(), "mlp");
+  EXPECT_THAT(registry.trainable_names(), testing::ElementsAre("cnn", "mlp"));
+  EXPECT_REFUSED("did you mean 'mlp'? Known trainables: cnn, mlp", registry.trainable("MLP"));
+  EXPECT_REFUSED("registered twice", registry.add_trainable("mlp", constant_loss));
+  EXPECT_REFUSED("its name is empty", registry.add_trainable("", constant_loss));
+  EXPECT_REFUSED("it is empty", registry.add_trainable("none", {}));
+}
+
+TEST(Registry, MakesAMethodFromItsOptions) {
+  Registry registry;
+  registry.add_scheduler("short", [](const Value& options) {
+    return AsyncHyperBand({.max_t = Config(options).get<double>("steps")});
+  });
+  const Value settings = registry.scheduler("short", {{"steps", 9}}).make()->settings();
+  EXPECT_EQ(Config(settings).at("max_t"), 9);
+  EXPECT_REFUSED("there is no searcher 'x'; none is registered", registry.searcher("x"));
+}
+
+}  // namespace
+}  // namespace rung

@@ -1,0 +1,146 @@
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "process/worker_rig.hpp"
+#include "runtime/scripted_scheduler.hpp"
+#include "support/processes.hpp"
+#include "support/scratch_dir.hpp"
+
+namespace rung::rig {
+namespace {
+
+using test::eventually;
+using test::is_running;
+using testing::AllOf;
+using testing::Each;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::StartsWith;
+using testing::ThrowsMessage;
+
+Experiment with_fault(const std::string& trainable, const std::string& fault) {
+  Experiment experiment = in_worker(trainable);
+  experiment.space = {{"fault", fault}};
+  experiment.storage.logs.stderr_file = "stderr";
+  if (fault == "hang") {
+    experiment.failures.trial_timeout_seconds = 2;
+  }
+  return experiment;
+}
+
+TEST(WorkerFaults, FailOneAttemptWhichIsRetriedFromItsCheckpoint) {
+  for (const auto& [fault, story] : std::map<std::string, std::string>{
+           {"segfault", "the worker was killed by SIGSEGV (Segmentation fault)"},
+           {"abort", "the worker was killed by SIGABRT"},
+           {"be killed", "the worker was killed by SIGKILL (Killed), as happens when memory runs"},
+           {"exit", "the worker exited with status 0"},
+           {"throw", "std::logic_error: as asked"},
+           {"scribble", "the worker sent a garbled message"},
+           {"hang",
+            "timed out: the attempt ran for longer than the trial timeout of 2 s; the "
+            "worker was killed by SIGKILL"}}) {
+    SCOPED_TRACE(fault);
+    Experiment experiment = with_fault("faulty", fault);
+    experiment.num_samples = 2;
+    experiment.stop = after_steps(4);
+    experiment.checkpoints.every_iterations = 2;
+    experiment.failures.max_failures = 1;
+    const Analysis analysis = run(experiment);
+    EXPECT_THAT(statuses(analysis), Each(TrialStatus::Terminated));
+    EXPECT_THAT(analysis.trial(0).error,
+                AllOf(StartsWith(story), EndsWith("stderr:\nabout to " + fault)));
+    const std::vector<Result> history = analysis.history(0);
+    EXPECT_THAT(column(history, "count"), ElementsAre(1, 2, 3, 4));
+    EXPECT_THAT(column(history, "iterations_since_restore"), ElementsAre(1, 2, 1, 2));
+    EXPECT_NE(history.at(0).at("pid"), history.at(3).at("pid"));
+    EXPECT_EQ(analysis.trial(1).num_failures, 0);
+  }
+}
+
+TEST(WorkerFaults, LeaveNoHalfWrittenCheckpoint) {
+  for (const auto& [fault, story] :
+       {std::pair("segfault", "SIGSEGV"), std::pair("throw", "as asked"),
+        std::pair("hang", "timed out")}) {
+    const Analysis analysis = run(with_fault("faulty_save", fault));
+    EXPECT_EQ(analysis.trial(0).status, TrialStatus::Error);
+    EXPECT_THAT(analysis.trial(0).error, HasSubstr(story));
+    EXPECT_THAT(saved_counts(analysis), testing::IsEmpty());
+  }
+}
+
+TEST(WorkerFaults, AFullDiskEndsTheRunAndNotTheTrial) {
+  const test::QuickDir dir;
+  Experiment experiment = with_fault("faulty_save", "fill the disk");
+  experiment.storage.local_dir = dir.path();
+  EXPECT_THAT([&] { run(experiment); }, ThrowsMessage<StorageError>(HasSubstr("disk is full")));
+  const TrialInfo trial = Analysis::open(dir.path() / "default").trial(0);
+  EXPECT_EQ(trial.status, TrialStatus::Pending);
+  EXPECT_EQ(trial.num_failures, 0);
+}
+
+// A sanitizer's shadow memory counts against the limit.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST(WorkerFaults, MemoryPastTheLimitFailsTheAttempt) {
+  Experiment experiment = in_worker("hog");
+  experiment.resources.memory_bytes = 200 << 20;
+  EXPECT_THAT(run(experiment).trial(0).error,
+              AllOf(HasSubstr("bad_alloc"), HasSubstr("its memory was limited to 200 MiB")));
+}
+#endif
+
+TEST(WorkerFaults, ACrashTakesTheWorkersDescendantsAlong) {
+  const TrialInfo trial = run(with_fault("spawn", "segfault")).trial(0);
+  EXPECT_THAT(trial.error, HasSubstr("SIGSEGV"));
+  EXPECT_FALSE(is_running(trial.last_result.get<std::int64_t>("daemon")));
+}
+
+TEST(WorkerFaults, AWorkerThatDiedWhileIdleCostsNoTrialAnything) {
+  Experiment experiment = in_worker("describe_worker");
+  experiment.num_samples = 2;
+  pid_t worker = 0;
+  const auto note_worker = [&](const TrialInfo& trial) {
+    worker = trial.last_result.get<pid_t>("pid");
+    return Actions();
+  };
+  experiment.scheduler = Scripted({.after_complete = note_worker});
+  // With one slot, the second trial is named between the two attempts.
+  experiment.storage.trial_name_creator = [&](const TrialInfo& trial) {
+    if (trial.id == 1) {
+      EXPECT_EQ(worker > 0 ? ::kill(worker, SIGKILL) : -1, 0);
+      EXPECT_TRUE(eventually([&] { return ::kill(worker, 0) != 0; }));
+    }
+    return "trial";
+  };
+  const Analysis analysis = run(experiment);
+  EXPECT_THAT(statuses(analysis), Each(TrialStatus::Terminated));
+  EXPECT_NE(analysis.trial(0).last_result.at("pid"), analysis.trial(1).last_result.at("pid"));
+}
+
+TEST(WorkerFaults, ASignalToTheWholeJobIsNoFailure) {
+  RunHandle handle = start(with_fault("spawn", "wait"));
+  ASSERT_TRUE(eventually([&] { return handle.progress().results > 0; }));
+  handle.cancel();
+  ::kill(handle.snapshot().trial(0).last_result.get<pid_t>("pid"), SIGTERM);
+  const TrialInfo trial = handle.wait().trial(0);
+  EXPECT_EQ(trial.status, TrialStatus::Pending);
+  EXPECT_EQ(trial.num_failures, 0);
+}
+
+TEST(WorkerFaults, WorkersThatCannotServeEndTheRun) {
+  for (const auto& [fault, story] :
+       {std::pair("no worker_main", "exited with status 2 before it called rung::worker_main"),
+        std::pair("no names", "there is no trainable 'stepper'")}) {
+    Experiment experiment = with_fault("stepper", "");
+    experiment.failures.max_failures = unlimited;
+    ::setenv(worker_fault_variable, fault, 1);  // NOLINT(concurrency-mt-unsafe)
+    EXPECT_THAT([&] { run(experiment); }, ThrowsMessage<Error>(HasSubstr(story)));
+    ::unsetenv(worker_fault_variable);  // NOLINT(concurrency-mt-unsafe)
+  }
+}
+
+}  // namespace
+}  // namespace rung::rig
