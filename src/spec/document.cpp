@@ -16,6 +16,14 @@ void refuse(const Place& place, const std::string& message) {
   throw InputError(place.describe() + ": " + message);
 }
 
+void add_notice(Notices& notices, const Place& place, const std::string& message) {
+  constexpr std::size_t most_notices = 100;
+  if (notices.size() <= most_notices) {
+    notices.push_back(place.describe() + ": " +
+                      (notices.size() < most_notices ? message : "further notices are left out"));
+  }
+}
+
 const Item* Item::find(std::string_view key) const {
   const auto found = std::ranges::find(entries, key, &Entry::key);
   return found != entries.end() ? &found->value : nullptr;

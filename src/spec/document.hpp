@@ -27,6 +27,9 @@ struct Place {
 /// Things that the user should hear of, a line each, beginning with their place.
 using Notices = std::vector<std::string>;
 
+/// Adds a notice, unless there are so many that nobody would read it.
+void add_notice(Notices& notices, const Place& place, const std::string& message);
+
 struct Entry;
 
 /// A value that knows where it was written. Aliases and merge keys have been expanded.
@@ -57,7 +60,7 @@ struct Entry {
 
 // These throw `InputError`, with the place.
 
-/// Reads a file: as JSON if its name ends in `.json`, otherwise as YAML.
+/// Reads a file: as JSON if its name ends in `.json`, otherwise as JSON or else YAML.
 Item read_document(const std::filesystem::path& file, Notices& notices);
 /// Reads the argument of a flag such as `--config`: JSON, or else YAML's flow style.
 Item read_argument(std::string_view text, const std::string& flag, Notices& notices);

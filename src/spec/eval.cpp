@@ -1,9 +1,7 @@
 #include "spec/eval.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
-#include <ranges>
 #include <utility>
 
 #include "rung/error.hpp"
@@ -61,6 +59,14 @@ class Evaluator {
     return draw;
   }
 
+  void spend(std::size_t steps) {
+    steps_ += steps;
+    if (steps_ > max_eval_steps) {
+      throw InputError("it takes more than the limit of " + std::to_string(max_eval_steps) +
+                       " steps");
+    }
+  }
+
   std::size_t steps() const { return steps_; }
 
  private:
@@ -108,40 +114,43 @@ class Evaluator {
                              : draw.options[random_.below(draw.options.size())];
   }
 
-  void spend(std::size_t steps) {
-    steps_ += steps;
-    if (steps_ > max_eval_steps) {
-      throw InputError("it takes more than the limit of " + std::to_string(max_eval_steps) +
-                       " steps");
-    }
-  }
-
   const Config& config_;
   Random& random_;
   std::vector<std::pair<std::string_view, const Value*>> variables_;
   std::size_t steps_ = 0;
 };
 
-/// `10 ** uniform(a, b)` or `exp(uniform(a, b))`.
-std::optional<Distribution> as_loguniform(const Expression& expression, Evaluator& evaluator) {
-  const bool is_power = expression.name == "**" && is_fixed(expression.operands[0]);
-  if ((!is_power && expression.name != "exp") || !is_plain_draw(expression.operands.back()) ||
-      expression.operands.back().name != "uniform") {
-    return std::nullopt;
-  }
-  const std::optional<Distribution> exponent =
-      evaluator.draw_of(expression.operands.back()).distribution;
-  if (!exponent) {
-    return std::nullopt;
-  }
-  const auto bound = [&](double power) {
-    const Value::List arguments =
-        is_power ? Value::List{evaluator.evaluate(expression.operands[0]), power}
-                 : Value::List{power};
-    return apply_function(expression.name, arguments).as<double>();
+/// Whether it is a constant, or e, to the power of a plain draw.
+bool is_power_of_draw(const Expression& expression) {
+  return expression.kind == Expression::Kind::Call &&
+         (expression.name == "exp" ||
+          (expression.name == "**" && is_fixed(expression.operands[0]))) &&
+         is_plain_draw(expression.operands.back());
+}
+
+/// `10 ** uniform(a, b)` is log-uniform, and `2 ** randint(a, b)` is a choice.
+std::optional<Parameter> power_of_draw(const Expression& expression, Evaluator& evaluator) {
+  const auto raised_to = [&](const Value& exponent) {
+    return apply_function(expression.name,
+                          expression.name == "exp"
+                              ? Value::List{exponent}
+                              : Value::List{evaluator.evaluate(expression.operands[0]), exponent});
   };
-  const auto [low, high] = std::minmax({bound(exponent->low()), bound(exponent->high())});
-  return low > 0 && low < high ? std::optional(loguniform(low, high)) : std::nullopt;
+  Draw draw = evaluator.draw_of(expression.operands.back());
+  if (const std::optional<Distribution>& range = draw.distribution) {
+    if (range->shape() != Distribution::Shape::Uniform) {
+      return std::nullopt;
+    }
+    if (!range->is_integer()) {
+      const auto [low, high] = std::minmax(
+          {raised_to(range->low()).as<double>(), raised_to(range->high()).as<double>()});
+      return low > 0 && low < high ? std::optional<Parameter>(loguniform(low, high)) : std::nullopt;
+    }
+    draw.options = apply_function("range", {range->low(), range->high() + 1}).items();
+    evaluator.spend(draw.options.size());
+  }
+  std::ranges::transform(draw.options, draw.options.begin(), raised_to);
+  return choice(draw.options);
 }
 
 /// A parameter that a searcher can see into, if there is an equivalent one.
@@ -153,10 +162,7 @@ std::optional<Parameter> as_native(const Expression& expression, Evaluator& eval
     const Draw draw = evaluator.draw_of(expression);
     return draw.distribution ? Parameter(*draw.distribution) : choice(draw.options);
   }
-  const std::optional<Distribution> distribution = expression.kind == Expression::Kind::Call
-                                                       ? as_loguniform(expression, evaluator)
-                                                       : std::nullopt;
-  return distribution ? std::optional<Parameter>(*distribution) : std::nullopt;
+  return is_power_of_draw(expression) ? power_of_draw(expression, evaluator) : std::nullopt;
 }
 
 std::string eval_label(std::string_view text) { return "eval " + detail::brief(text) + ": "; }

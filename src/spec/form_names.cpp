@@ -8,12 +8,9 @@
 #include "text/strings.hpp"
 
 namespace rung::spec {
+namespace {
 
-bool is_list_form(std::string_view key) {
-  return key == "grid_search" || key == "choice" || detail::is_distribution_name(key);
-}
-
-std::optional<std::string> misspelt_form(std::string_view key) {
+std::optional<std::string> list_form_near(std::string_view key) {
   constexpr auto names = std::to_array<std::string_view>(
       {"grid_search", "choice", "uniform", "loguniform", "randint", "lograndint", "randn",
        "quniform", "qloguniform", "qrandint", "qlograndint", "qrandn"});
@@ -36,7 +33,32 @@ std::optional<std::string> misspelt_form(std::string_view key) {
   return nearest;
 }
 
-std::optional<std::string> form_known_as(std::string_view key) {
+}  // namespace
+
+bool is_list_form(std::string_view key) {
+  return key == "grid_search" || key == "choice" || detail::is_distribution_name(key);
+}
+
+std::optional<std::string> misspelt_form(const Entry& entry) {
+  const Item& value = entry.value;
+  if (value.kind == Value::Kind::List) {
+    return list_form_near(entry.key);
+  }
+  // These two names are near too many real keys, such as `val`, so the value has to fit as well.
+  if (value.find("path") != nullptr && value.find("in") != nullptr &&
+      value.find("then") != nullptr) {
+    return "when";
+  }
+  const bool is_python = value.spelling.find("spec.config") != std::string::npos ||
+                         (value.spelling.find("random.") != std::string::npos &&
+                          value.spelling.find('(') != std::string::npos);
+  if (is_python && (entry.key == "sample_from" || detail::edit_distance(entry.key, "eval") <= 1)) {
+    return "eval";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> form_known_as(const Entry& entry) {
   constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"grid", "grid_search"},
       {"categorical", "choice"},
@@ -46,9 +68,11 @@ std::optional<std::string> form_known_as(std::string_view key) {
       {"int_uniform", "randint"},
       {"uniformint", "randint"},
   });
-  const auto* const found =
-      std::ranges::find_if(synonyms, [&](const auto& synonym) { return synonym.first == key; });
-  return found != synonyms.end() ? std::optional<std::string>(found->second) : std::nullopt;
+  const auto* const found = std::ranges::find_if(
+      synonyms, [&](const auto& synonym) { return synonym.first == entry.key; });
+  return found != synonyms.end() && entry.value.kind == Value::Kind::List
+             ? std::optional<std::string>(found->second)
+             : std::nullopt;
 }
 
 }  // namespace rung::spec

@@ -9,7 +9,7 @@ namespace rung::spec {
 inline constexpr std::size_t max_file_bytes = std::size_t{1} << 20;
 inline constexpr int max_nesting = 100;
 /// Keys count, and so does each copy that an alias makes.
-inline constexpr std::size_t max_values = 200'000;
+inline constexpr std::size_t max_values = 100'000;
 /// Of all scalars once aliases and variables are expanded, and of all paths in a space.
 inline constexpr std::size_t max_text_bytes = std::size_t{8} << 20;
 

@@ -21,7 +21,7 @@ void check_nesting(std::size_t depth, const Place& place) {
 }
 
 std::string repeated_key_notice(const Entry& earlier, const Entry& later) {
-  const std::string start = later.place.describe() + ": the key " + detail::in_quotes(later.key);
+  const std::string start = "the key " + detail::in_quotes(later.key);
   if (earlier.place.line == later.place.line) {
     return start + " is a duplicate; the last value wins";
   }
@@ -108,7 +108,7 @@ class Outline::Expander {
     }
     // Under an alias it has been said already, at the anchor.
     if (alias_ == nullptr) {
-      notices_.push_back(repeated_key_notice(map.entries[found->second], entry));
+      add_notice(notices_, entry.place, repeated_key_notice(map.entries[found->second], entry));
     }
     map.entries[found->second] = std::move(entry);
   }

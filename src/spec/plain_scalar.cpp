@@ -86,9 +86,13 @@ std::string_view advice_on_text(std::string_view text) {
   if (is_one_of(rest, {"inf", "Inf", "nan"})) {
     return "for the number, write .inf or .nan";
   }
-  if (has_only(rest, "0123456789,.") && decimal_digits.find(rest[0]) != std::string_view::npos &&
-      rest.find(',') != std::string_view::npos) {
-    return "a number has no commas, and a list needs brackets";
+  const bool is_numeric =
+      has_only(rest, "0123456789.e-,; ") && rest.find_first_of(decimal_digits) == 0;
+  if (is_numeric && rest.find_first_of(",; ") != std::string_view::npos) {
+    return "a number has no commas or spaces, and a list is written [1, 2]";
+  }
+  if (is_numeric && rest.find('e') == rest.rfind('e') && rest.find('e') != std::string_view::npos) {
+    return "it is not a number that a double can hold";
   }
   if (text.starts_with("\u2212") || text.starts_with("\u2013")) {
     return "a minus sign must be the plain '-'";

@@ -58,7 +58,11 @@ SourceText SourceText::of_file(const std::filesystem::path& file) {
     refuse({.source = std::make_shared<const std::string>(file.string())},
            "cannot be read: " + cause);
   }
-  return {bytes, file.string(), false};
+  return of_bytes(bytes, file.string());
+}
+
+SourceText SourceText::of_bytes(std::string_view bytes, const std::string& file_name) {
+  return {bytes, file_name, false};
 }
 
 SourceText SourceText::of_argument(std::string_view bytes, const std::string& flag) {

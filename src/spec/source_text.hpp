@@ -13,8 +13,9 @@ namespace rung::spec {
 /// mark or control characters.
 class SourceText {
  public:
-  /// Both throw `InputError`.
+  /// These throw `InputError`.
   static SourceText of_file(const std::filesystem::path& file);
+  static SourceText of_bytes(std::string_view bytes, const std::string& file_name);
   static SourceText of_argument(std::string_view bytes, const std::string& flag);
 
   const std::string& text() const { return text_; }

@@ -128,9 +128,7 @@ class SpaceReader {
           "a computed parameter can only be made with eval, or in code with rung::computed. " +
               literal_remedy(form.key));
     }
-    if (kind == Value::Kind::List) {
-      check_near_miss(form, path);
-    }
+    check_near_miss(form, path);
     return std::nullopt;
   }
 
@@ -192,12 +190,13 @@ class SpaceReader {
   }
 
   void check_near_miss(const Entry& entry, const std::string& path) {
-    if (const std::optional<std::string> meant = misspelt_form(entry.key)) {
+    if (const std::optional<std::string> meant = misspelt_form(entry)) {
       refuse_parameter(entry.place, path,
-                       detail::in_quotes(entry.key) + " is no way to search; did you mean " +
+                       detail::in_quotes(entry.key) +
+                           " is not a known kind of parameter; did you mean " +
                            detail::in_quotes(*meant) + "? " + literal_remedy(entry.key));
     }
-    if (const std::optional<std::string> meant = form_known_as(entry.key)) {
+    if (const std::optional<std::string> meant = form_known_as(entry)) {
       notice(entry.place, path,
              detail::in_quotes(entry.key) + " is read as an ordinary key; to search, write " +
                  detail::in_quotes(*meant));
@@ -207,14 +206,16 @@ class SpaceReader {
   /// A form beside other keys is usually a slip of indentation.
   void check_lone_forms(const Item& map, const std::string& path) {
     for (const Entry& entry : map.entries) {
-      if (map.entries.size() == 1 || entry.value.kind != Value::Kind::List ||
-          !is_list_form(entry.key)) {
+      const bool is_condition = entry.key == "when" && (entry.value.find("then") != nullptr ||
+                                                        map.find("then") != nullptr);
+      const bool is_search = is_list_form(entry.key) && entry.value.kind == Value::Kind::List;
+      if (map.entries.size() == 1 || (!is_condition && !is_search)) {
         continue;
       }
       const Entry& other = map.entries[&entry == map.entries.data() ? 1 : 0];
       const std::string problem = entry.key + " stands beside " + detail::in_quotes(other.key) +
-                                  ", and searches only as the one key of its map";
-      if (entry.key == "grid_search") {
+                                  ", and works only as the one key of its map";
+      if (is_condition || entry.key == "grid_search") {
         refuse_parameter(entry.place, path, problem + "; check the indentation");
       }
       notice(entry.place, path, problem + "; it is read as an ordinary key");
@@ -228,7 +229,7 @@ class SpaceReader {
   }
 
   void notice(const Place& place, const std::string& path, const std::string& message) {
-    notices_.push_back(place.describe() + ": " + (path.empty() ? message : path + ": " + message));
+    add_notice(notices_, place, path.empty() ? message : path + ": " + message);
   }
 
   /// A space keeps the whole path of each value, so long keys above many values multiply.

@@ -51,6 +51,10 @@ std::string likely_slip(std::string_view line, std::string_view report) {
   if (has_braces_in_a_word(line)) {
     return "put text that has braces in quotes, as in \"--lr={lr}\"";
   }
+  if (report == "end of map not found" && line.find(": ") == nowhere &&
+      line.find("- ") == nowhere) {
+    return "the line lacks a key with ': ' after it, or is wrongly indented";
+  }
   constexpr auto causes = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"end of sequence flow", "a list in brackets lacks a ',' or its ']'"},
       {"end of map flow", "a map in braces lacks a ',' or its '}'"},
@@ -67,7 +71,8 @@ std::string likely_slip(std::string_view line, std::string_view report) {
       {"unknown escape", "a backslash in double quotes begins an escape; use single quotes"},
       {"bad character found while scanning hex",
        "a backslash in double quotes begins an escape; use single quotes"},
-      {"unknown token", "put text that begins with '@', '`' or '%' in quotes"},
+      {"invalid unicode", "write the character itself, or one \\U escape with eight digits"},
+      {"unknown token", "put text that has '@', '`', '%', '?' or brackets in quotes"},
   });
   const auto* const known = std::ranges::find_if(
       causes, [&](const auto& cause) { return report.starts_with(cause.first); });

@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <sstream>
 #include <utility>
 
+#include "spec/limits.hpp"
 #include "spec/parsers.hpp"
 #include "spec/plain_scalar.hpp"
 #include "spec/yaml_errors.hpp"
@@ -82,7 +84,7 @@ class YamlEvents final : public YAML::EventHandler {
     if (levels_.empty()) {
       return;  // An empty document, as after a final `---`.
     }
-    const bool lacks_colon = is_at_value() && mark.pos <= levels_.back().key_mark.pos;
+    const bool lacks_colon = is_at_value() && !has_colon(levels_.back(), mark);
     const std::string spelling = lacks_colon ? "" : null_spelling(mark);
     if (spelling.empty()) {
       check_omission(mark, lacks_colon);
@@ -97,9 +99,18 @@ class YamlEvents final : public YAML::EventHandler {
     if (tag == "?" && is_at_key() && text.starts_with("\u00A0")) {
       refuse_yaml(source_, offset_of(mark), {});
     }
+    if (tag == "?" && source_.is_argument() && text.find('"') != std::string::npos) {
+      refuse_yaml(source_, offset_of(mark),
+                  "a double quote is unmatched or has a backslash before it");
+    }
     add(tag == "?" ? plain_scalar(text, place_of(mark))
                    : tagged_scalar(tag_as_written(tag), text, place_of(mark)),
         mark, anchor);
+    const std::string_view written = text_from(mark);
+    if ((written.starts_with('"') || written.starts_with('\'')) &&
+        written.substr(0, written.find(written[0], 1)).find('\n') != std::string_view::npos) {
+      runaway_quote_ = offset_of(mark);
+    }
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -131,6 +142,9 @@ class YamlEvents final : public YAML::EventHandler {
     levels_.pop_back();
   }
 
+  /// Where the last scalar began, if its quotes span lines. An error that follows is its fault.
+  std::optional<std::size_t> runaway_quote() const { return runaway_quote_; }
+
  private:
   /// A list or a map that is still open.
   struct Level {
@@ -148,9 +162,22 @@ class YamlEvents final : public YAML::EventHandler {
   }
   bool is_at_value() const { return !levels_.empty() && levels_.back().is_map && !is_at_key(); }
 
-  std::string null_spelling(const YAML::Mark& mark) const {
+  bool has_colon(const Level& level, const YAML::Mark& value_mark) const {
+    const std::string_view rest = text_from(level.key_mark);
+    if (level.plain_key.empty() || !rest.starts_with(level.plain_key)) {
+      return value_mark.pos > level.key_mark.pos;
+    }
+    const std::size_t next = rest.find_first_not_of(" \t", level.plain_key.size());
+    return next != std::string_view::npos && rest[next] == ':';
+  }
+
+  std::string_view text_from(const YAML::Mark& mark) const {
     const std::string_view text = source_.text();
-    std::string_view word = text.substr(std::min(offset_of(mark), text.size()), 5);
+    return text.substr(std::min(offset_of(mark), text.size()));
+  }
+
+  std::string null_spelling(const YAML::Mark& mark) const {
+    std::string_view word = text_from(mark).substr(0, 5);
     const std::size_t end = word.find_first_of(is_at_key() ? " \t\n,]}:" : " \t\n,]}");
     word = word.substr(0, end);
     return word == "~" || word == "null" || word == "Null" || word == "NULL" ? std::string(word)
@@ -180,11 +207,15 @@ class YamlEvents final : public YAML::EventHandler {
   }
 
   void begin_part(const YAML::Mark& mark, const std::string& plain_text) {
+    runaway_quote_.reset();
     if (levels_.empty()) {
       if (!outline_.empty()) {
-        source_.refuse_at(offset_of(mark),
-                          "a second document begins here, and only one is read; remove the '---' "
-                          "before it, or check the indentation and the brackets");
+        source_.refuse_at(
+            offset_of(mark),
+            source_.is_argument()
+                ? "more text follows the value"
+                : "a second document begins here, and only one is read; remove the '---' "
+                  "before it, or check the indentation and the brackets");
       }
       return;
     }
@@ -213,6 +244,7 @@ class YamlEvents final : public YAML::EventHandler {
   std::vector<Level> levels_;
   std::map<YAML::anchor_t, std::size_t> anchors_;
   int document_start_ = -1;
+  std::optional<std::size_t> runaway_quote_;
 };
 
 /// yaml-cpp takes a quote that is never closed if the text ends in a blank line, so such a line
@@ -222,9 +254,22 @@ std::string with_comment_at_the_end(const std::string& text) {
   return last != std::string::npos && text[last] == '\n' ? text.substr(0, last + 1) + '#' : text;
 }
 
+/// yaml-cpp scans all that stands in brackets before its first event, so the outline's limits
+/// would come too late.
+void check_punctuation(const SourceText& source) {
+  const auto count =
+      std::ranges::count_if(source.text(), [](char c) { return c == ',' || c == '[' || c == '{'; });
+  if (std::cmp_greater(count, max_values)) {
+    refuse(source.place(),
+           "lists and maps are too long or nested too deeply: there are more than the limit of " +
+               std::to_string(max_values) + " commas and opening brackets");
+  }
+}
+
 }  // namespace
 
 Outline parse_yaml(const SourceText& source) {
+  check_punctuation(source);
   Outline outline;
   YamlEvents events(source, outline);
   std::istringstream stream(with_comment_at_the_end(source.text()));
@@ -233,6 +278,9 @@ Outline parse_yaml(const SourceText& source) {
     while (parser.HandleNextDocument(events)) {
     }
   } catch (const YAML::Exception& error) {
+    if (events.runaway_quote() && error.msg.starts_with("end of")) {
+      refuse_yaml(source, *events.runaway_quote(), "the quote is not closed on its line");
+    }
     refuse_yaml(source, error.mark.is_null() ? source.text().size() : offset_of(error.mark),
                 error.msg);
   }

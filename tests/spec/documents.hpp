@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "spec/document.hpp"
+#include "spec/space_reader.hpp"
+#include "support/scratch_dir.hpp"
+
+namespace rung::test {
+
+/// A text, and what reading it gives: JSON, or words of the error or the notice.
+struct Reading {
+  std::string_view text;
+  std::string_view expected;
+};
+
+inline spec::Item read_saved(std::string_view bytes, spec::Notices& notices,
+                             const std::string& name = "tune.yaml") {
+  static const QuickDir dir;
+  dir.write(name, bytes);
+  return spec::read_document(dir.path() / name, notices);
+}
+
+inline spec::Item read_saved(std::string_view bytes, const std::string& name = "tune.yaml") {
+  spec::Notices notices;
+  return read_saved(bytes, notices, name);
+}
+
+inline Space space_saved_as(std::string_view bytes, spec::Notices& notices) {
+  return spec::read_space(read_saved(bytes, notices), notices);
+}
+
+inline Space space_saved_as(std::string_view bytes) {
+  spec::Notices notices;
+  return space_saved_as(bytes, notices);
+}
+
+inline std::string times(std::size_t count, std::string_view text) {
+  std::string all;
+  for (; count > 0; --count) {
+    all += text;
+  }
+  return all;
+}
+
+}  // namespace rung::test
