@@ -58,15 +58,16 @@ Space spread(std::int64_t trials, double step_s) {
 }
 
 void spin(benchmark::State& state, const Space& space, std::int64_t max_steps,
-          const AnyScheduler& scheduler = Fifo()) {
+          Executor executor = Executor::Threads, const AnyScheduler& scheduler = Fifo()) {
   while (state.KeepRunning()) {
     const auto tally = std::make_shared<Tally>();
     Experiment experiment{
-        .trainable = trainable<Spin>(),
+        .trainable = registry().trainable("Spin"),
         .space = space,
         .objective = minimize("loss"),
         .scheduler = scheduler,
         .stop = {.at_least = {{"training_iteration", static_cast<double>(max_steps)}}},
+        .execution = {.executor = executor},
         .callbacks = {tally}};
     const Work work = run_stored(state, std::move(experiment));
     state.counters["busy_percent"] = 100 * tally->busy_s / (cpus * work.seconds);
@@ -78,17 +79,35 @@ void logged_results(benchmark::State& state) { spin(state, spread(cpus, 0), scal
 
 void logged_trials(benchmark::State& state) { spin(state, spread(scaled(200), 0), 1); }
 
+void worker_results(benchmark::State& state) {
+  spin(state, spread(cpus, 0), scaled(3000), Executor::Processes);
+}
+
+void worker_trials(benchmark::State& state) {
+  spin(state, spread(scaled(200), 0), 1, Executor::Processes);
+}
+
 /// Enough trials that one long trial running alone at the end does not decide the figure.
 void busy_cores(benchmark::State& state) {
-  spin(state, spread(scaled(400), 0.01), 81, AsyncHyperBand({.max_t = 81, .reduction_factor = 3}));
+  spin(state, spread(scaled(400), 0.01), 81, Executor::Threads,
+       AsyncHyperBand({.max_t = 81, .reduction_factor = 3}));
 }
 
 void startup(benchmark::State& state) { spin(state, spread(cpus, 0), 1); }
 
 BENCHMARK(logged_results)->Apply(once);
 BENCHMARK(logged_trials)->Apply(once);
+BENCHMARK(worker_results)->Apply(once);
+BENCHMARK(worker_trials)->Apply(once);
 BENCHMARK(busy_cores)->Apply(once);
 BENCHMARK(startup)->Apply(once);
 
 }  // namespace
+
+Registry registry() {
+  Registry all;
+  all.add_trainable("Spin", trainable<Spin>());
+  return all;
+}
+
 }  // namespace rung::bench

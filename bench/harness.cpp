@@ -14,6 +14,7 @@
 
 #include "rung/run.hpp"
 #include "rung/version.hpp"
+#include "rung/worker.hpp"
 
 namespace rung::bench {
 namespace {
@@ -95,6 +96,9 @@ Work run_stored(benchmark::State& state, Experiment experiment) {
 
 int main(int argc, char** argv) {
   try {
+    if (const auto status = rung::worker_main(rung::bench::registry())) {
+      return *status;
+    }
     benchmark::Initialize(&argc, argv);
     if (benchmark::ReportUnrecognizedArguments(argc, argv)) {
       return 2;

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "rung/experiment.hpp"
+#include "rung/registry.hpp"
 
 namespace rung::bench {
 
@@ -13,6 +14,9 @@ using Clock = std::chrono::steady_clock;
 
 /// Every comparison is on this many CPUs.
 inline constexpr int cpus = 2;
+
+/// What the workers can run.
+Registry registry();
 
 double seconds_since(Clock::time_point start);
 

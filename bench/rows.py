@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from runners import Figures, Runner, compile_seconds
+from runners import Figures, Runner, command_figures, compile_seconds
 
 # Without reuse_actors Ray starts a process for each trial, at a steady rate that a few show.
 FEW_TRIALS = 10
@@ -42,6 +42,8 @@ def logged_results(run: Runner) -> Iterator[Row]:
     flags = f"--steps {run.scaled(3000)}"
     ray = run.ray(flags, f"{flags} --reuse-actors")
     yield beats("Results/s, stored, default loggers", "results_per_s", ours, "Ray", ray, 100)
+    ours = run.rung("worker_results")
+    yield beats("The same in worker processes", "results_per_s", ours, "Ray", ray, 50)
 
 
 def logged_trials(run: Runner) -> Iterator[Row]:
@@ -51,6 +53,8 @@ def logged_trials(run: Runner) -> Iterator[Row]:
         f"--trials {run.scaled(200)} --reuse-actors",
     )
     yield beats("Trials/s, stored, default loggers", "trials_per_s", ours, "Ray", ray, 50)
+    ours = run.rung("worker_trials")
+    yield beats("The same in worker processes", "trials_per_s", ours, "Ray", ray, 20)
 
 
 def stored_results(run: Runner) -> Iterator[Row]:
@@ -106,6 +110,21 @@ def startup(run: Runner) -> Iterator[Row]:
     yield beats("Peak memory, MiB", "peak_mib", ours, "Ray", ray[:1], 20)
 
 
+def command_line(run: Runner) -> Iterator[Row]:
+    ray = run.ray_import()
+    digits = {"grid_search": list(range(10))}
+    small = {"lr": {"loguniform": [1e-4, 1e-1]}, "a": digits, "b": digits}
+    huge = dict.fromkeys("abcdefghijkl", digits)
+    for work, ours in {
+        "`rung --help`, ms": command_figures("--help"),
+        "A dry run of a file of 100 trials, ms": command_figures("run", "--dry-run", space=small),
+        "First line of a dry run of 10^12 trials, ms": command_figures(
+            "run", "--dry-run", space=huge, first_line_only=True
+        ),
+    }.items():
+        yield beats(work, "ms", ours, "`import ray.tune`", ray, 50)
+
+
 def scaling(run: Runner) -> Iterator[Row]:
     titles = {
         "fifo": "FIFO",
@@ -148,6 +167,7 @@ ROWS: dict[str, Callable[[Runner], Iterator[Row]]] = {
     "ask-tell": ask_tell,
     "busy-cores": busy_cores,
     "startup": startup,
+    "command-line": command_line,
     "scaling": scaling,
     "memory": memory,
     "compile-time": compile_time,

@@ -7,6 +7,7 @@ import shlex
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build/release/bin/rung_bench"
+COMMAND = ROOT / "build/release/bin/rung"
 PEERS = ROOT / "bench/peers"
 
 Figures = dict[str, float]
@@ -102,6 +104,10 @@ class Runner:
     def ray(self, *variants: str) -> list[Figures]:
         return self._peer("ray_tune.py", variants, isolated=True)
 
+    def ray_import(self) -> list[Figures]:
+        """Timed inside Python, so the interpreter's own start is left out."""
+        return self._peer("ray_import.py", ("",) * 3, isolated=True)
+
     def optuna(self, *variants: str) -> list[Figures]:
         return self._peer("optuna_study.py", variants, isolated=False)
 
@@ -118,6 +124,25 @@ class Runner:
             last = [line for line in output.splitlines() if line.startswith("{")][-1]
             runs.append(with_start_time(json.loads(last), launched_at))
         return runs
+
+
+def command_figures(*arguments: str, space: Any = None, first_line_only: bool = False) -> Figures:
+    """The median time of 21 runs of `rung`, given a file with this space if there is one."""
+    print(f"rung {shlex.join(arguments)}", file=sys.stderr)
+    times = []
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+        json.dump({"bench": {"run": "Spin", "config": space}}, file)
+        file.flush()
+        command = [str(COMMAND), *arguments, *(["-f", file.name] if space else [])]
+        for _ in range(21):
+            start = time.monotonic()
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+                assert process.stdout is not None
+                output = process.stdout.readline() if first_line_only else process.stdout.read()
+            times.append(time.monotonic() - start)
+            if not output or (process.returncode != 0 and not first_line_only):
+                raise MeasurementError(f"{shlex.join(command)} failed")
+    return {"ms": 1000 * statistics.median(times)}
 
 
 def compile_seconds(header: str) -> float:

@@ -2,6 +2,8 @@ find_package(Eigen3 3.4 REQUIRED CONFIG)
 find_package(ZLIB 1.2.11 REQUIRED)
 
 add_library(fashion_mnist_model STATIC dataset.cpp idx.cpp mlp.cpp network.cpp)
+set_target_properties(fashion_mnist_model PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 target_include_directories(fashion_mnist_model PUBLIC .)
 target_link_libraries(fashion_mnist_model PUBLIC rung::rung Eigen3::Eigen PRIVATE ZLIB::ZLIB)
 rung_set_warnings(fashion_mnist_model)
@@ -24,3 +26,10 @@ endif()
 add_executable(fashion_mnist flags.cpp main.cpp)
 target_link_libraries(fashion_mnist PRIVATE fashion_mnist_model)
 rung_set_warnings(fashion_mnist)
+
+add_library(fashion_mnist_plugin MODULE plugin.cpp)
+set_target_properties(fashion_mnist_plugin PROPERTIES
+  PREFIX "" OUTPUT_NAME fashion_mnist LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+  CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(fashion_mnist_plugin PRIVATE fashion_mnist_model)
+rung_set_warnings(fashion_mnist_plugin)

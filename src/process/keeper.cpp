@@ -139,25 +139,40 @@ pid_t start_child(const KeeperBrief& brief, int socket) {
   return child;
 }
 
-pid_t leading_pid(std::string_view text) {
-  pid_t pid = 0;
-  std::from_chars(text.data(), text.data() + text.size(), pid);
-  return pid;
+std::uintptr_t leading_number(std::string_view text) {
+  std::uintptr_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
 }
 
-/// `name` is an entry of /proc, whose `stat` reads "pid (name) state parent ...".
-pid_t parent_of(int proc, const char* name) {
-  const int dir = ::openat(proc, name, O_RDONLY | O_DIRECTORY);
+/// A field of /proc/`process`/stat after the name, by its number in proc(5); 0 if there is none.
+std::uintptr_t stat_field(int proc, const char* process, int field) {
+  const int dir = ::openat(proc, process, O_RDONLY | O_DIRECTORY);
   const int file = ::openat(dir, "stat", O_RDONLY);
-  std::array<char, 128> bytes{};
+  std::array<char, 1536> bytes{};
   const ssize_t count = ::read(file, bytes.data(), bytes.size());
   ::close(file);
   ::close(dir);
   const std::string_view line(bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-  const std::size_t name_end = line.rfind(')');
-  return name_end != std::string_view::npos && name_end + 4 < line.size()
-             ? leading_pid(line.substr(name_end + 4))
-             : 0;
+  std::size_t space = line.rfind(')');
+  for (int passed = 2; passed < field && space != std::string_view::npos; ++passed) {
+    space = line.find(' ', space + 1);
+  }
+  return space != std::string_view::npos ? leading_number(line.substr(space + 1)) : 0;
+}
+
+/// Or `pkill -9 -f` would kill the keeper together with the driver, whose command line it has.
+void change_name() {
+  constexpr std::string_view name = "trial-keeper";
+  ::prctl(PR_SET_NAME, name.data());
+  const std::uintptr_t first = stat_field(AT_FDCWD, "/proc/self", 48);
+  const std::uintptr_t end = stat_field(AT_FDCWD, "/proc/self", 49);
+  if (first != 0 && end > first) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): only the kernel knows where the arguments are.
+    const std::span<char> arguments(reinterpret_cast<char*>(first), end - first);
+    std::ranges::fill(arguments, '\0');
+    name.copy(arguments.data(), arguments.size() - 1);
+  }
 }
 
 class Keeper {
@@ -227,7 +242,8 @@ class Keeper {
     for (ssize_t size = 0; (size = ::getdents64(proc, entries.data(), entries.size())) > 0;) {
       for (const char* entry = entries.data(); entry < entries.data() + size;) {
         const char* name = entry + offsetof(dirent64, d_name);
-        if (const pid_t pid = leading_pid(name); pid > 0 && parent_of(proc, name) == self) {
+        const auto pid = static_cast<pid_t>(leading_number(name));
+        if (pid > 0 && static_cast<pid_t>(stat_field(proc, name, 4)) == self) {
           const bool is_in_group = ::getpgid(pid) == child_;
           ++(::kill(pid, is_in_group ? 0 : signal) == 0 ? reached : refused);
         }
@@ -261,9 +277,9 @@ class Keeper {
 [[noreturn]] void keep(const KeeperBrief& brief, pid_t driver) {
   renumber(brief.descriptors);
   const int socket = static_cast<int>(brief.descriptors.size()) - 1;
-  // Out of reach of Ctrl-C, and of a kill that goes by the driver's group or name.
+  // Out of reach of Ctrl-C, and of a kill of the driver's group.
   ::setsid();
-  ::prctl(PR_SET_NAME, "trial-keeper");
+  change_name();
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   // The socket alone would stay open in a fork that the host has made.
   ::prctl(PR_SET_PDEATHSIG, SIGCHLD);

@@ -129,6 +129,11 @@ TEST(Child, LeavesItsDescendantsTimeAfterItsOwnEnd) {
   EXPECT_TRUE(is_running(left));
 }
 
+TEST(Child, HasAKeeperThatCannotBeTakenForTheDriver) {
+  Child child(shell("echo $(tr -d '\\0' </proc/$PPID/cmdline) $(cat /proc/$PPID/comm)"));
+  EXPECT_EQ(first_line_from(child), "trial-keeper trial-keeper\n");
+}
+
 TEST(Child, EndsIfItsKeeperIsKilled) {
   Child child(shell("sleep 600 & echo $PPID $$ $!; wait"));
   const std::vector<std::int64_t> pids = pids_in(first_line_from(child));
