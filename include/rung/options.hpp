@@ -89,8 +89,8 @@ struct LogOptions {
   /// Ray's `log_to_file`: the files that take what a trial prints, which may be one and the same.
   /// They need `Executor::Processes`, whose workers otherwise print where the driver does. A
   /// `program` always prints into files, `stdout` and `stderr` unless these name others.
-  std::string stdout_file = {};
-  std::string stderr_file = {};
+  std::filesystem::path stdout_file = {};
+  std::filesystem::path stderr_file = {};
 
   static LogOptions none() { return {false, false, false, false}; }
 };

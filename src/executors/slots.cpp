@@ -136,8 +136,8 @@ void check_output_file(const Experiment& experiment, const std::string& file) {
 
 void check_isolation(const Experiment& experiment) {
   refuse_if_worker();
-  check_output_file(experiment, experiment.storage.logs.stdout_file);
-  check_output_file(experiment, experiment.storage.logs.stderr_file);
+  check_output_file(experiment, experiment.storage.logs.stdout_file.string());
+  check_output_file(experiment, experiment.storage.logs.stderr_file.string());
   if (experiment.trainable && needs_workers(experiment) &&
       TrainableAccess::recipe(experiment.trainable).is_null()) {
     throw InputError("a worker process could not make the trainable " +

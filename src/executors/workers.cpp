@@ -202,7 +202,7 @@ class Relay {
   std::exception_ptr loss_;
 };
 
-fs::path output_path(Trial& trial, const std::string& file) {
+fs::path output_path(Trial& trial, const fs::path& file) {
   return file.empty() ? fs::path() : trial.dir() / file;
 }
 

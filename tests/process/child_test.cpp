@@ -10,6 +10,7 @@
 
 #include "process/child_output.hpp"
 #include "process/supervision.hpp"
+#include "support/captured_process.hpp"
 #include "support/processes.hpp"
 #include "support/scratch_dir.hpp"
 
@@ -113,7 +114,7 @@ TEST(Child, TerminatesItsGroupAndItsOrphans) {
   Child child(shell(family));
   const std::vector<std::int64_t> pids = pids_in(first_line_from(child));
   child.terminate();
-  EXPECT_TRUE(test::eventually([&] {
+  EXPECT_TRUE(test::comes_true([&] {
     child.take_news();
     return child.is_gone();
   }));
@@ -139,7 +140,7 @@ TEST(Child, EndsIfItsKeeperIsKilled) {
   const std::vector<std::int64_t> pids = pids_in(first_line_from(child));
   ::kill(static_cast<pid_t>(pids.at(0)), SIGKILL);
   EXPECT_EQ(await_ending(child).signal, SIGKILL);
-  EXPECT_TRUE(test::eventually([&] { return std::ranges::none_of(pids, is_running); }));
+  EXPECT_TRUE(test::comes_true([&] { return std::ranges::none_of(pids, is_running); }));
 }
 
 TEST(Child, IsConfinedToItsGrant) {

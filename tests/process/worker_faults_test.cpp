@@ -6,13 +6,14 @@
 
 #include "process/worker_rig.hpp"
 #include "runtime/scripted_scheduler.hpp"
+#include "support/captured_process.hpp"
 #include "support/processes.hpp"
 #include "support/scratch_dir.hpp"
 
 namespace rung::rig {
 namespace {
 
-using test::eventually;
+using test::comes_true;
 using test::is_running;
 using testing::AllOf;
 using testing::Each;
@@ -111,7 +112,7 @@ TEST(WorkerFaults, AWorkerThatDiedWhileIdleCostsNoTrialAnything) {
   experiment.storage.trial_name_creator = [&](const TrialInfo& trial) {
     if (trial.id == 1) {
       EXPECT_EQ(worker > 0 ? ::kill(worker, SIGKILL) : -1, 0);
-      EXPECT_TRUE(eventually([&] { return ::kill(worker, 0) != 0; }));
+      EXPECT_TRUE(comes_true([&] { return ::kill(worker, 0) != 0; }));
     }
     return "trial";
   };
@@ -122,7 +123,7 @@ TEST(WorkerFaults, AWorkerThatDiedWhileIdleCostsNoTrialAnything) {
 
 TEST(WorkerFaults, ASignalToTheWholeJobIsNoFailure) {
   RunHandle handle = start(with_fault("spawn", "wait"));
-  ASSERT_TRUE(eventually([&] { return handle.progress().results > 0; }));
+  ASSERT_TRUE(comes_true([&] { return handle.progress().results > 0; }));
   handle.cancel();
   ::kill(handle.snapshot().trial(0).last_result.get<pid_t>("pid"), SIGTERM);
   const TrialInfo trial = handle.wait().trial(0);

@@ -5,6 +5,7 @@
 
 #include "process/worker_rig.hpp"
 #include "runtime/scripted_scheduler.hpp"
+#include "support/captured_process.hpp"
 #include "support/processes.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
@@ -128,7 +129,7 @@ TEST(Workers, CheckpointOnACancelAndCarryOnAfterIt) {
   Experiment experiment = in_worker("stepper");
   experiment.storage = {.local_dir = dir.path(), .resume = true};
   RunHandle handle = start(experiment);
-  ASSERT_TRUE(test::eventually([&] { return handle.progress().results > 0; }));
+  ASSERT_TRUE(test::comes_true([&] { return handle.progress().results > 0; }));
   handle.cancel();
   const TrialInfo cancelled = handle.wait().trial(0);
   EXPECT_EQ(cancelled.status, TrialStatus::Pending);
@@ -144,7 +145,7 @@ TEST(Workers, CheckpointOnACancelAndCarryOnAfterIt) {
 
 TEST(Workers, HearAStopInTheMiddleOfAStep) {
   RunHandle handle = start(in_worker("patient"));
-  ASSERT_TRUE(test::eventually([&] { return handle.progress().results > 0; }));
+  ASSERT_TRUE(test::comes_true([&] { return handle.progress().results > 0; }));
   handle.cancel();
   const TrialInfo trial = handle.wait().trial(0);
   EXPECT_EQ(trial.last_result.at("loss"), 1);
