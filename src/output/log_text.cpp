@@ -1,6 +1,7 @@
 #include "output/log_text.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <string_view>
 
 #include "api/config_access.hpp"
@@ -12,14 +13,32 @@
 namespace rung::detail {
 namespace {
 
-void append_member(std::string& out, std::string_view key, const Value& value) {
-  append_json_text(out, key);
-  out += ": ";
-  append_json(out, value);
-  out += ", ";
-}
+constexpr std::string_view json_line_end = "}\n";
 
 }  // namespace
+
+void append_result_members(std::string& out, const Result& result, JsonStyle style) {
+  bool is_first = true;
+  const auto append_member = [&](std::string_view key, const Value& value) {
+    if (!std::exchange(is_first, false)) {
+      out += ", ";
+    }
+    append_json_text(out, key);
+    out += ": ";
+    append_json(out, value, style);
+  };
+  const auto is_nested = [](const Field& field) {
+    return field.key.find('/') != std::string::npos;
+  };
+  if (std::ranges::none_of(result.reported(), is_nested)) {
+    result.for_each(std::cref(append_member));
+  } else {
+    const Value nested = result.to_value();
+    for (const Field& field : nested.fields()) {
+      append_member(field.key, field.value);
+    }
+  }
+}
 
 void LogText::set_config(const Config& config) {
   if (options_.json) {
@@ -61,19 +80,24 @@ void LogText::add_result(const Result& result) {
 void LogText::add_json_line(const Result& result) {
   std::string& out = pending(LogFile::Results);
   out += '{';
-  const auto is_nested = [](const Field& field) {
-    return field.key.find('/') != std::string::npos;
-  };
-  if (std::ranges::none_of(result.reported(), is_nested)) {
-    result.for_each(
-        [&](std::string_view key, const Value& value) { append_member(out, key, value); });
-  } else {
-    const Value nested = result.to_value();
-    for (const Field& field : nested.fields()) {
-      append_member(out, field.key, field.value);
-    }
+  append_result_members(out, result, {});
+  out.append(", \"config\": ").append(config_json_).append(json_line_end);
+  can_name_checkpoint_ = stamp_of(result).checkpoint == Stamp::not_a_function;
+}
+
+void LogText::name_checkpoint(std::int64_t index) {
+  if (!std::exchange(can_name_checkpoint_, false)) {
+    return;
   }
-  out.append("\"config\": ").append(config_json_).append("}\n");
+  std::string& out = pending(LogFile::Results);
+  if (out.empty()) {
+    replaced_bytes_ = json_line_end.size();
+  } else {
+    out.resize(out.size() - json_line_end.size());
+  }
+  out += R"(, "checkpoint_dir_name": )";
+  append_json_text(out, checkpoint_dir_name(index));
+  out += json_line_end;
 }
 
 void LogText::add_failure(const event::Failed& failure) {

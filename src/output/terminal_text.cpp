@@ -29,16 +29,22 @@ bool is_control(CodePoint point) {
   return point < 0x20 || within(0x7F, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069);
 }
 
+std::string hex_escape(std::string start, CodePoint point, int digits) {
+  for (int shift = 4 * (digits - 1); shift >= 0; shift -= 4) {
+    start += std::string_view("0123456789abcdef")[(point >> shift) & 0xFU];
+  }
+  return start;
+}
+
 std::string spelled_out(CodePoint point) {
   if (point == '\n' || point == '\t') {
     return point == '\n' ? "\\n" : "\\t";
   }
-  const bool is_byte = point <= 0xFF;
-  std::string text = is_byte ? "\\x" : "\\u";
-  for (int shift = is_byte ? 4 : 12; shift >= 0; shift -= 4) {
-    text += std::string_view("0123456789abcdef")[(point >> shift) & 0xFU];
-  }
-  return text;
+  return point <= 0xFF ? hex_escape("\\x", point, 2) : hex_escape("\\u", point, 4);
+}
+
+std::string spelled_out_in_json(CodePoint point) {
+  return point == '\n' ? "\n" : hex_escape("\\u", point, 4);
 }
 
 /// Two for a character that is not known, since guessing too wide does no harm.
@@ -82,20 +88,26 @@ std::string clip(std::string_view text, std::size_t width, bool keep_end) {
   return clipped.append(ellipsis).append(keep_end ? tail(text, room - (room / 2)) : "");
 }
 
-}  // namespace
-
-std::string printable(std::string_view text) {
+std::string without_controls(std::string_view text, std::string (*spell)(CodePoint)) {
   const std::string valid = valid_utf8(text);
   std::string shown;
   for (std::string_view rest = valid; !rest.empty();) {
     const auto* start = rest.begin();
     if (const CodePoint point = pop_front(rest); is_control(point)) {
-      shown += spelled_out(point);
+      shown += spell(point);
     } else {
       shown.append(start, rest.begin());
     }
   }
   return shown;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) { return without_controls(text, spelled_out); }
+
+std::string printable_json(std::string_view json) {
+  return without_controls(json, spelled_out_in_json);
 }
 
 std::size_t display_width(std::string_view text) {

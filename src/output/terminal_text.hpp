@@ -9,6 +9,8 @@ namespace rung::detail {
 /// The text as valid UTF-8, with whatever could move the cursor or reorder a line spelled out, as
 /// `\n`, `\x1b` or `\u202e`.
 std::string printable(std::string_view text);
+/// Likewise for JSON, which keeps its meaning and its lines.
+std::string printable_json(std::string_view json);
 
 // The rest take printable text, and count a terminal's columns.
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <optional>
 #include <span>
 #include <utility>
@@ -59,6 +60,18 @@ bool is_wanted(LogOptions options, LogFile file, const TrialInfo& trial) {
   const bool errors = options.errors && trial.num_failures > 0;
   return std::array{options.json, options.json, options.csv, options.tensorboard, errors}.at(
       position(file));
+}
+
+/// The trial's latest result before this event; 0 if there is none.
+std::int64_t result_before(RowReader& reader, std::int64_t seq) {
+  while (seq > 0) {
+    const Row row = reader.row(seq);
+    if (row.step > 0) {
+      break;
+    }
+    seq = row.previous;
+  }
+  return seq;
 }
 
 }  // namespace
@@ -120,6 +133,8 @@ void TrialLogs::update(Log& log, const Event& event, const TrialInfo& trial) con
     log.text.set_config(trial.config);
   } else if (const auto* failed = event.as<event::Failed>()) {
     log.text.add_failure(*failed);
+  } else if (const auto* saved = event.as<event::Saved>()) {
+    log.text.name_checkpoint(saved->index);
   }
   if (log.is_finished && options_.tensorboard) {
     log.text.add_end(varied_parameters(plan_.experiment.space, trial.config), trial.last_result);
@@ -171,7 +186,13 @@ void TrialLogs::append(Log& log) const {
     }
     const bool goes_on = std::exchange(log.is_begun.at(position(file)), true);
     const int mode = goes_on && file != LogFile::Params ? O_APPEND : O_CREAT | O_TRUNC;
-    File(log.dir / name_of(file), O_WRONLY | mode).write(bytes);
+    if (const std::size_t replaced = file == LogFile::Results ? log.text.take_replaced_bytes() : 0;
+        replaced > 0) {
+      const File results(log.dir / name_of(file), O_WRONLY);
+      results.write_at(results.size() - static_cast<std::int64_t>(replaced), bytes);
+    } else {
+      File(log.dir / name_of(file), O_WRONLY | mode).write(bytes);
+    }
     // Paused trials would otherwise each keep the room of their largest burst.
     std::string().swap(bytes);
   }
@@ -190,6 +211,8 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
   TrialInfo trial;
   // Each config, after the step from which it holds.
   std::vector<std::pair<std::int64_t, Config>> configs;
+  // Each checkpoint's index, by the event of the result that it was saved with.
+  std::map<std::int64_t, std::int64_t> checkpoints;
   for (const std::int64_t seq : trail.others) {
     const Event event = reader.event(seq, origins_);
     fold(trial, event, plan_.identity);
@@ -199,6 +222,8 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
       configs.emplace_back(restarted->step, trial.config);
     } else if (const auto* failed = event.as<event::Failed>()) {
       text.add_failure(*failed);
+    } else if (const auto* saved = event.as<event::Saved>()) {
+      checkpoints.emplace(result_before(reader, seq), saved->index);
     }
   }
   log.dir = root_ / trial.dir_name;
@@ -225,6 +250,9 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
       text.set_config(config->second);
     }
     text.add_result(result);
+    if (const auto saved = checkpoints.find(seq); saved != checkpoints.end()) {
+      text.name_checkpoint(saved->second);
+    }
     if (text.pending_bytes() > max_pending_bytes) {
       std::ranges::for_each(std::array{LogFile::Results, LogFile::Csv, LogFile::TensorBoard}, feed);
     }

@@ -19,6 +19,7 @@ void append_csv_cell(std::string& out, const Value& value);
 class CsvColumns {
  public:
   std::size_t size() const { return names_.size(); }
+  const std::vector<std::string>& names() const { return names_; }
 
   /// Adds a column, unless it is there.
   void add(std::string_view name) { position(name); }
