@@ -45,7 +45,7 @@ target_link_libraries(rung
   PRIVATE $<BUILD_INTERFACE:Boost::headers> SQLite::SQLite3 TBB::tbb PkgConfig::rung_pcre2
           ${CMAKE_DL_LIBS})
 
-if(RUNG_BUILD_CLI)
+if(RUNG_BUILD_CLI OR NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/CommandLine.cmake)
 endif()
 if(RUNG_INSTALL)

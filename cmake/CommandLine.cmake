@@ -1,7 +1,26 @@
-# The library rung::cli, and the rung program.
+# The library rung::cli, and the rung program. Without RUNG_BUILD_CLI, a host project still gets
+# both if it has what they need, but compiles them only if it uses them.
 
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
-find_package(yaml-cpp 0.7 REQUIRED)
+if(RUNG_BUILD_CLI)
+  set(rung_cli_need REQUIRED)
+else()
+  set(rung_cli_need QUIET)
+endif()
+if(NOT TARGET Boost::program_options)
+  find_package(Boost 1.74 ${rung_cli_need} CONFIG COMPONENTS program_options)
+endif()
+if(NOT TARGET yaml-cpp::yaml-cpp AND NOT TARGET yaml-cpp)
+  find_package(yaml-cpp 0.7 ${rung_cli_need})
+endif()
+# yaml-cpp's target got its namespace in 0.8.
+set(rung_yaml_target yaml-cpp)
+if(TARGET yaml-cpp::yaml-cpp)
+  set(rung_yaml_target yaml-cpp::yaml-cpp)
+endif()
+if(NOT TARGET Boost::program_options OR NOT TARGET ${rung_yaml_target})
+  message(STATUS "rung::cli is left out: it needs yaml-cpp and Boost.Program_options")
+  return()
+endif()
 
 file(GLOB rung_cli_sources CONFIGURE_DEPENDS src/cli/*.cpp src/spec/*.cpp)
 list(REMOVE_ITEM rung_cli_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
@@ -9,12 +28,13 @@ add_library(rung_cli ${rung_cli_sources})
 add_library(rung::cli ALIAS rung_cli)
 rung_set_up_library(rung_cli)
 set_target_properties(rung_cli PROPERTIES EXPORT_NAME cli)
-# yaml-cpp's target got its namespace in 0.8.
-target_link_libraries(rung_cli
-  PUBLIC rung
-  PRIVATE Boost::program_options $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+target_link_libraries(rung_cli PUBLIC rung PRIVATE Boost::program_options ${rung_yaml_target})
 
 add_executable(rung_program src/cli/main.cpp)
 set_target_properties(rung_program PROPERTIES OUTPUT_NAME rung)
 target_link_libraries(rung_program PRIVATE rung_cli)
 rung_set_warnings(rung_program)
+
+if(NOT RUNG_BUILD_CLI)
+  set_target_properties(rung_cli rung_program PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -13,3 +13,17 @@ install(FILES LICENSE TYPE DOC)
 install(EXPORT rungTargets NAMESPACE rung:: DESTINATION ${rung_package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/rungConfig.cmake ${PROJECT_BINARY_DIR}/rungConfigVersion.cmake
   DESTINATION ${rung_package_dir})
+
+if(RUNG_BUILD_CLI)
+  if(rung_library_type STREQUAL SHARED_LIBRARY)
+    file(RELATIVE_PATH rung_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_property(TARGET rung_program APPEND PROPERTY INSTALL_RPATH $ORIGIN/${rung_bin_to_lib})
+    set_property(TARGET rung_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+  endif()
+  install(TARGETS rung_program)
+  # Apart from the rest, so that only those who use it need its dependencies.
+  install(TARGETS rung_cli EXPORT rungCliTargets)
+  install(EXPORT rungCliTargets NAMESPACE rung:: DESTINATION ${rung_package_dir})
+  install(FILES cmake/completion.bash
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME rung)
+endif()

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# bash-completion loads this on the first Tab after `rung`.
+eval "$(rung completion bash)"
