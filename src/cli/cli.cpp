@@ -15,13 +15,16 @@
 #include "output/terminal_text.hpp"
 #include "rung/error.hpp"
 #include "rung/version.hpp"
+#include "rung/worker.hpp"
 #include "text/strings.hpp"
 
 namespace rung::cli {
 namespace {
 
 /// `help` and `completion` are added to these.
-std::vector<Command> working_commands() { return {}; }
+std::vector<Command> working_commands() {
+  return {ls_command(), best_command(), results_command()};
+}
 
 const Command& command_named(const CommandSet& set, const std::string& name) {
   std::vector<std::string> known;
@@ -117,8 +120,12 @@ void occupy_closed_streams() {
 }  // namespace
 
 int main(int argc, const char* const* argv, Registry registry) {
+  if (const std::optional<int> status = worker_main(registry)) {
+    return *status;
+  }
   occupy_closed_streams();
   CommandSet set{.program = program_name(argc > 0 ? argv[0] : ""), .commands = working_commands()};
+  set.commands.push_back(completion_command(set));
   set.commands.push_back(help_command(set));
   int status = 0;
   try {

@@ -72,5 +72,10 @@ struct CommandSet {
 };
 
 Command run_command();
+Command ls_command();
+Command best_command();
+Command results_command();
+/// It refers to `set`.
+Command completion_command(const CommandSet& set);
 
 }  // namespace rung::cli

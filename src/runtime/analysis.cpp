@@ -76,15 +76,6 @@ std::optional<CheckpointInfo> best_among(std::span<const TrialInfo> trials,
   return best != nullptr ? std::optional(*best) : std::nullopt;
 }
 
-template <class Visit>
-void visit_history(const Findings& findings, RowReader& reader, TrialId id, Visit visit) {
-  const Trail trail = find_trail(reader, id, findings.last_seqs[static_cast<std::size_t>(id)]);
-  for (const std::int64_t seq : trail.results) {
-    Event event = reader.event(seq, findings.origins);
-    visit(std::get<event::Reported>(event.what).result);
-  }
-}
-
 void set_cells(CsvColumns& columns, const Result& result) {
   result.for_each([&](std::string_view key, const Value& value) { columns.set(key, value); });
 }
@@ -118,6 +109,15 @@ void write_csv(std::ostream& out, CsvColumns& columns, RowReader* reader, ForEac
 }
 
 }  // namespace
+
+bool detail::visit_history(const Findings& findings, RowReader& reader, TrialId id,
+                           const std::function<bool(Result&)>& visit) {
+  const Trail trail = find_trail(reader, id, findings.last_seqs[static_cast<std::size_t>(id)]);
+  return std::ranges::all_of(trail.results, [&](std::int64_t seq) {
+    Event event = reader.event(seq, findings.origins);
+    return visit(std::get<event::Reported>(event.what).result);
+  });
+}
 
 Analysis::Analysis(std::shared_ptr<const Findings> findings) : findings_(std::move(findings)) {}
 
@@ -166,8 +166,10 @@ std::optional<CheckpointInfo> Analysis::best_checkpoint(TrialId id, const Object
 
 std::vector<Result> Analysis::history(TrialId id) const {
   std::vector<Result> results;
-  visit_history(*findings_, *findings_->archive->reader(), trial(id).id,
-                [&](Result& result) { results.push_back(std::move(result)); });
+  visit_history(*findings_, *findings_->archive->reader(), trial(id).id, [&](Result& result) {
+    results.push_back(std::move(result));
+    return true;
+  });
   return results;
 }
 
@@ -204,6 +206,7 @@ void Analysis::write_results_csv(std::ostream& out) const {
       visit_history(*findings_, *reader, info.id, [&](const Result& result) {
         set_cells(columns, result);
         end_row();
+        return true;
       });
     }
   });

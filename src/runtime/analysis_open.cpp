@@ -1,5 +1,7 @@
 // Reads a stored experiment, without its scheduler, searcher or trainable.
 
+#include <algorithm>
+
 #include "rung/error.hpp"
 #include "runtime/findings.hpp"
 #include "store/driver_lock.hpp"
@@ -12,21 +14,45 @@ namespace {
 namespace fs = std::filesystem;
 using namespace detail;
 
-InputError no_experiment(const fs::path& dir) {
-  std::vector<std::string> inside;
-  std::error_code cause;
-  for (fs::directory_iterator entry(dir, cause), end; !cause && entry != end && inside.size() < 10;
+bool has_store(const fs::path& dir) {
+  std::error_code absent;
+  return fs::exists(dir / store_file_name, absent);
+}
+
+std::vector<std::string> experiments_in(const fs::path& dir, std::error_code& cause) {
+  std::vector<std::string> names;
+  for (fs::directory_iterator entry(dir, cause), end; !cause && entry != end;
        entry.increment(cause)) {
-    if (std::error_code absent; fs::exists(entry->path() / store_file_name, absent)) {
-      inside.push_back(entry->path().filename().string());
+    if (has_store(entry->path())) {
+      names.push_back(entry->path().filename().string());
     }
   }
+  std::ranges::sort(names);
+  return names;
+}
+
+/// Looks inside, above and beside `dir` for what was meant.
+InputError no_experiment(const fs::path& dir) {
+  constexpr std::size_t most_listed = 20;
+  std::error_code cause;
+  const std::vector<std::string> inside = experiments_in(dir, cause);
   std::string message = "there is no experiment in " + dir.string();
-  if (cause) {
-    message += ": " + cause.message();
+  if (!inside.empty()) {
+    for (std::size_t i = 0; i < std::min(inside.size(), most_listed); ++i) {
+      message += (i == 0 ? "; it holds the experiments " : ", ") + in_quotes(inside[i]);
+    }
+    return InputError(message + (inside.size() > most_listed ? " and more" : ""));
   }
-  for (const std::string& name : inside) {
-    message += (&name == inside.data() ? "; it holds the experiments " : ", ") + in_quotes(name);
+  message += cause ? ": " + cause.message() : "";
+  for (fs::path above = dir; above.has_relative_path();) {
+    above = above.parent_path();
+    if (has_store(above)) {
+      return InputError(message + "; it is inside the experiment " + above.string());
+    }
+  }
+  const std::vector<std::string> beside = experiments_in(dir.parent_path(), cause);
+  if (!beside.empty() && !has_store(dir)) {
+    message += "; " + suggest_names(dir.filename().string(), beside, "experiments there");
   }
   return InputError(message);
 }
@@ -54,7 +80,7 @@ void add(Findings& findings, const Event& event, const Identity& identity) {
 
 Analysis Analysis::open(const fs::path& dir) {
   const fs::path root = settled_path(dir);
-  if (std::error_code absent; !fs::exists(root / store_file_name, absent)) {
+  if (!has_store(root)) {
     throw no_experiment(root);
   }
   const bool had_driver = DriverLock::is_held(root);

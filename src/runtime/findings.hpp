@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,10 +28,15 @@ struct Findings {
   std::shared_ptr<const Archive> archive = {};
 };
 
+/// Shows `visit` a trial's history, a result at a time. It returns false as soon as `visit` does.
+bool visit_history(const Findings& findings, RowReader& reader, TrialId id,
+                   const std::function<bool(Result&)>& visit);
+
 struct AnalysisAccess {
   static Analysis make(Findings findings) {
     return Analysis(std::make_shared<const Findings>(std::move(findings)));
   }
+  static const Findings& findings(const Analysis& analysis) { return *analysis.findings_; }
 };
 
 }  // namespace rung::detail

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -113,10 +112,8 @@ CapturedProcess::~CapturedProcess() {
 
 bool CapturedProcess::is_running() {
   int status = 0;
-  rusage usage{};
-  if (!status_ && wait4(pid_, &status, WNOHANG, &usage) == pid_) {
+  if (!status_ && waitpid(pid_, &status, WNOHANG) == pid_) {
     status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    peak_kilobytes_ = usage.ru_maxrss;
   }
   return !status_;
 }
@@ -141,7 +138,7 @@ Captured CapturedProcess::wait() {
   if (!comes_true([&] { return !is_running(); })) {
     throw std::runtime_error("the program does not end\nstdout:\n" + out() + "\nstderr:\n" + err());
   }
-  return {.status = *status_, .out = out(), .err = err(), .peak_kilobytes = peak_kilobytes_};
+  return {.status = *status_, .out = out(), .err = err()};
 }
 
 bool comes_true(const std::function<bool()>& condition) {

@@ -25,7 +25,6 @@ struct Captured {
   int status = 0;
   std::string out;
   std::string err;
-  long peak_kilobytes = 0;
 
   /// Those of `out`, without their ends.
   std::vector<std::string> lines() const;
@@ -60,7 +59,6 @@ class CapturedProcess {
   int out_ = -1;
   int err_ = -1;
   std::optional<int> status_;
-  long peak_kilobytes_ = 0;
 };
 
 /// Asks again and again, for up to two minutes.

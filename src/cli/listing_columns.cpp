@@ -1,0 +1,272 @@
+#include "cli/listing_columns.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "api/config_access.hpp"
+#include "api/paths.hpp"
+#include "api/result_access.hpp"
+#include "rung/error.hpp"
+#include "text/strings.hpp"
+
+namespace rung::cli {
+namespace {
+
+using Source = ListedColumn::Source;
+
+constexpr std::string_view trial_prefix = "trial/";
+constexpr std::string_view config_prefix = "config/";
+constexpr const char* iteration_key = "training_iteration";
+constexpr const char* iteration_title = "iter";
+
+struct TrialFact {
+  std::string_view key;
+  Value (*read)(const Analysis&, const TrialInfo&);
+};
+
+constexpr auto trial_facts = std::to_array<TrialFact>({
+    {"trial_id", [](const Analysis&, const TrialInfo& t) -> Value { return t.label; }},
+    {"name", [](const Analysis&, const TrialInfo& t) -> Value { return t.name; }},
+    {"status", [](const Analysis&, const TrialInfo& t) -> Value { return to_string(t.status); }},
+    {"stop_reason",
+     [](const Analysis&, const TrialInfo& t) {
+       return t.stop_reason ? Value(to_string(*t.stop_reason)) : Value();
+     }},
+    {"num_failures", [](const Analysis&, const TrialInfo& t) -> Value { return t.num_failures; }},
+    {"error", [](const Analysis&,
+                 const TrialInfo& t) { return t.num_failures > 0 ? Value(t.error) : Value(); }},
+    {"dir", [](const Analysis& a, const TrialInfo& t) -> Value { return a.dir(t.id).native(); }},
+    {"checkpoint",
+     [](const Analysis&, const TrialInfo& t) {
+       return t.checkpoints.empty() ? Value() : Value(t.checkpoints.back().path.native());
+     }},
+});
+
+const TrialFact* fact_named(std::string_view key) {
+  const auto* fact = std::ranges::find(trial_facts, key, &TrialFact::key);
+  return fact != trial_facts.end() ? fact : nullptr;
+}
+
+const Value* parameter_of(const TrialInfo& trial, std::string_view path) {
+  return detail::ConfigAccess::peek(trial.config).find(path);
+}
+
+ListedColumn with_full_title(Source source, const std::string& key) {
+  const bool is_plain = source == Source::Result || (source == Source::Trial && key == "trial_id");
+  const std::string_view prefix = source == Source::Trial ? trial_prefix : config_prefix;
+  return {is_plain ? key : std::string(prefix) + key, source, key};
+}
+
+}  // namespace
+
+Value ListedColumn::read(const Analysis& analysis, const ListedRow& row) const {
+  if (source == Source::Result) {
+    return row.result.find(key).value_or(Value());
+  }
+  if (source == Source::Trial) {
+    return fact_named(key)->read(analysis, row.trial);
+  }
+  const Value* value = parameter_of(row.trial, key);
+  return value != nullptr ? *value : Value();
+}
+
+ColumnCatalog::ColumnCatalog(const Analysis& analysis, std::vector<std::string> result_keys)
+    : analysis_(analysis), result_keys_(std::move(result_keys)) {
+  // A trial has its id before it has a result.
+  std::erase(result_keys_, "trial_id");
+}
+
+bool ColumnCatalog::is_result_key(std::string_view key) const {
+  return std::ranges::find(result_keys_, key) != result_keys_.end() ||
+         (!key.empty() && key == analysis_.objective().metric);
+}
+
+bool ColumnCatalog::is_parameter(std::string_view path) const {
+  return std::ranges::any_of(analysis_.trials(), [&](const TrialInfo& trial) {
+    return parameter_of(trial, path) != nullptr;
+  });
+}
+
+ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view flag) const {
+  if (is_result_key(key)) {
+    return {key, Source::Result, key};
+  }
+  const auto without = [&](std::string_view prefix) {
+    return key.substr(key.starts_with(prefix) ? prefix.size() : 0);
+  };
+  if (fact_named(without(trial_prefix)) != nullptr) {
+    return {key, Source::Trial, without(trial_prefix)};
+  }
+  if (is_parameter(without(config_prefix))) {
+    return {key, Source::Config, without(config_prefix)};
+  }
+  if (key == iteration_title) {
+    return {key, Source::Result, iteration_key};
+  }
+  // Before the first result, nobody can tell a misspelt field from one that is yet to come.
+  if (result_keys_.empty()) {
+    return {key, Source::Result, key};
+  }
+  std::vector<std::string> known = parameters();
+  known.insert(known.end(), result_keys_.begin(), result_keys_.end());
+  for (const TrialFact& fact : trial_facts) {
+    known.emplace_back(fact.key);
+  }
+  throw InputError(std::string(flag) + " names " + detail::in_quotes(key) + ", which no row has; " +
+                   detail::suggest_names(key, known, "keys"));
+}
+
+ListedColumns ColumnCatalog::named(const std::vector<std::string>& keys,
+                                   std::string_view flag) const {
+  ListedColumns columns;
+  for (const std::string& key : keys) {
+    if (std::ranges::find(columns, key, &ListedColumn::title) == columns.end()) {
+      columns.push_back(column_for(key, flag));
+    }
+  }
+  return columns;
+}
+
+void ColumnCatalog::add(ListedColumns& columns, Source source, const std::string& key) const {
+  if (std::ranges::any_of(columns, [&](const ListedColumn& column) {
+        return column.source == source && column.key == key;
+      })) {
+    return;
+  }
+  ListedColumn& column = columns.emplace_back(with_full_title(source, key));
+  if (source == Source::Result && key == iteration_key) {
+    const bool is_taken = is_result_key(iteration_title) || is_parameter(iteration_title);
+    column.title = is_taken ? key : iteration_title;
+  } else if (!is_result_key(key) && (source == Source::Trial || fact_named(key) == nullptr)) {
+    column.title = key;
+  }
+}
+
+void ColumnCatalog::add_outcome(ListedColumns& columns, const ListedColumns& sorted_by) const {
+  add(columns, Source::Result, iteration_key);
+  if (!analysis_.objective().empty()) {
+    add(columns, Source::Result, analysis_.objective().metric);
+  }
+  for (const ListedColumn& column : sorted_by) {
+    add(columns, column.source, column.key);
+  }
+}
+
+std::vector<std::string> ColumnCatalog::parameters() const {
+  std::set<std::string> paths;
+  for (const TrialInfo& trial : analysis_.trials()) {
+    for (std::string& path : detail::leaf_paths(detail::ConfigAccess::peek(trial.config))) {
+      paths.insert(std::move(path));
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
+std::vector<std::string> ColumnCatalog::varied_parameters() const {
+  const std::vector<TrialInfo>& trials = analysis_.trials();
+  std::vector<std::string> paths = parameters();
+  std::erase_if(paths, [&](const std::string& path) {
+    const Value* first = parameter_of(trials.front(), path);
+    return trials.size() > 1 && std::ranges::all_of(trials, [&](const TrialInfo& trial) {
+             const Value* value = parameter_of(trial, path);
+             return first != nullptr && value != nullptr && *value == *first;
+           });
+  });
+  return paths;
+}
+
+ListedColumns ColumnCatalog::trial_summary(const ListedColumns& sorted_by) const {
+  constexpr std::size_t most_other_metrics = 3;
+  ListedColumns metrics;
+  for (const std::string& key : result_keys_) {
+    if (metrics.size() < most_other_metrics && !detail::is_automatic_field(key) &&
+        key != analysis_.objective().metric) {
+      add(metrics, Source::Result, key);
+    }
+  }
+  ListedColumns columns;
+  add(columns, Source::Trial, "trial_id");
+  add(columns, Source::Trial, "status");
+  add_outcome(columns, sorted_by);
+  // Columns are left out from the right, and with no objective the first metric stands in for it.
+  if (analysis_.objective().empty() && !metrics.empty()) {
+    add(columns, Source::Result, metrics.front().key);
+  }
+  for (const std::string& path : varied_parameters()) {
+    add(columns, Source::Config, path);
+  }
+  for (const ListedColumn& metric : metrics) {
+    add(columns, Source::Result, metric.key);
+  }
+  add(columns, Source::Result, "time_total_s");
+  add(columns, Source::Trial, "stop_reason");
+  if (std::ranges::any_of(analysis_.trials(), &TrialInfo::num_failures)) {
+    add(columns, Source::Trial, "num_failures");
+    add(columns, Source::Trial, "error");
+  }
+  return columns;
+}
+
+ListedColumns ColumnCatalog::result_summary(const ListedColumns& sorted_by) const {
+  ListedColumns columns;
+  add(columns, Source::Trial, "trial_id");
+  add_outcome(columns, sorted_by);
+  for (const std::string& key : result_keys_) {
+    if (!detail::is_automatic_field(key)) {
+      add(columns, Source::Result, key);
+    }
+  }
+  add(columns, Source::Result, "time_total_s");
+  if (analysis_.trials().size() > 1) {
+    for (const std::string& path : varied_parameters()) {
+      add(columns, Source::Config, path);
+    }
+  }
+  return columns;
+}
+
+ListedColumns ColumnCatalog::trial_details(const TrialInfo& trial,
+                                           const std::string& metric) const {
+  ListedColumns columns;
+  add(columns, Source::Trial, "trial_id");
+  add(columns, Source::Trial, "status");
+  add(columns, Source::Result, metric);
+  for (const std::string& path : detail::leaf_paths(detail::ConfigAccess::peek(trial.config))) {
+    columns.push_back(with_full_title(Source::Config, path));
+  }
+  for (const Field& field : trial.last_result.reported()) {
+    add(columns, Source::Result, field.key);
+  }
+  add(columns, Source::Result, iteration_key);
+  add(columns, Source::Result, "time_total_s");
+  for (const char* key : {"stop_reason", "dir", "checkpoint"}) {
+    add(columns, Source::Trial, key);
+  }
+  return columns;
+}
+
+ListedColumns ColumnCatalog::all_of_trials() const {
+  ListedColumns columns;
+  for (const TrialFact& fact : trial_facts) {
+    columns.push_back(with_full_title(Source::Trial, std::string(fact.key)));
+  }
+  for (const std::string& path : parameters()) {
+    columns.push_back(with_full_title(Source::Config, path));
+  }
+  for (const std::string& key : result_keys_) {
+    columns.push_back(with_full_title(Source::Result, key));
+  }
+  return columns;
+}
+
+ListedColumns ColumnCatalog::all_of_results() const {
+  ListedColumns columns = {with_full_title(Source::Trial, "trial_id")};
+  for (const std::string& key : result_keys_) {
+    columns.push_back(with_full_title(Source::Result, key));
+  }
+  return columns;
+}
+
+}  // namespace rung::cli

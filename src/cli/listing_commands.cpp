@@ -1,0 +1,303 @@
+// `ls`, `best` and `results`.
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <utility>
+
+#include "cli/command.hpp"
+#include "cli/listing_output.hpp"
+#include "rung/analysis.hpp"
+#include "rung/error.hpp"
+#include "text/strings.hpp"
+
+namespace rung::cli {
+namespace {
+
+enum class ListingFormat { Table, Json, Csv };
+
+std::vector<std::string> status_names() {
+  std::vector<std::string> names;
+  for (const TrialStatus status : {TrialStatus::Pending, TrialStatus::Running, TrialStatus::Paused,
+                                   TrialStatus::Terminated, TrialStatus::Error}) {
+    names.emplace_back(to_string(status));
+  }
+  return names;
+}
+
+std::vector<Flag> with_format_flags(std::vector<Flag> flags, std::string table, std::string json) {
+  const std::string group = "Output";
+  flags.push_back({.name = "table", .help = std::move(table), .group = group});
+  flags.push_back({.name = "json", .help = std::move(json), .group = group});
+  flags.push_back({.name = "csv", .help = "CSV with a header and every field", .group = group});
+  flags.push_back({.name = "columns",
+                   .value_name = "KEY,...",
+                   .help = "Only these columns, in this order",
+                   .group = group});
+  return flags;
+}
+
+std::vector<Flag> row_flags() {
+  const std::string group = "Rows";
+  return {
+      {.name = "sort",
+       .value_name = "KEY,...",
+       .help = "Sort by these keys, lowest first. NaN and missing values always come last",
+       .group = group},
+      {.name = "desc", .help = "With --sort, highest first", .group = group},
+      {.name = "limit", .value_name = "N", .help = "Only the first N rows", .group = group},
+      {.name = "trial",
+       .value_name = "ID,...",
+       .help = "Only these trials, by id, number or name",
+       .group = group},
+      {.name = "status",
+       .value_name = "STATUS,...",
+       .help = "Only trials that are PENDING, RUNNING, PAUSED, TERMINATED or ERROR",
+       .choices = status_names(),
+       .group = group},
+  };
+}
+
+std::vector<std::string> listing_details(std::string own) {
+  return {std::move(own),
+          "DIR is an experiment's directory, LOCAL_DIR/NAME. The experiment may be running.",
+          "A KEY is a result's field, such as loss or eval/accuracy; a parameter, such as lr or "
+          "config/lr; or one of trial_id, name, status, stop_reason, num_failures, error, dir and "
+          "checkpoint."};
+}
+
+/// The items of a flag that takes a list and may repeat.
+std::vector<std::string> items_of(const Arguments& arguments, const std::string& flag) {
+  std::vector<std::string> items;
+  for (const auto& [name, value] : arguments.flags) {
+    for (std::size_t start = 0; name == flag && start <= value.size();) {
+      const std::size_t end = std::min(value.find(',', start), value.size());
+      if (end == start) {
+        throw InputError("--" + flag + " has an empty item in " + detail::in_quotes(value));
+      }
+      items.push_back(value.substr(start, end - start));
+      start = end + 1;
+    }
+  }
+  return items;
+}
+
+std::optional<std::size_t> as_count(std::string_view text) {
+  std::size_t count = 0;
+  const auto [end, cause] = std::from_chars(text.begin(), text.end(), count);
+  return cause == std::errc() && end == text.end() ? std::optional(count) : std::nullopt;
+}
+
+std::optional<std::size_t> chosen_limit(const Arguments& arguments) {
+  const std::optional<std::string> text = arguments.find("limit");
+  if (text && !as_count(*text)) {
+    throw InputError("--limit is " + detail::in_quotes(*text) + ", but must be a whole number");
+  }
+  return text ? as_count(*text) : std::nullopt;
+}
+
+ListingFormat chosen_format(const Arguments& arguments, ListingFormat usual) {
+  std::optional<ListingFormat> chosen;
+  for (const auto& [flag, format] :
+       {std::pair("table", ListingFormat::Table), std::pair("json", ListingFormat::Json),
+        std::pair("csv", ListingFormat::Csv)}) {
+    if (arguments.has(flag) && std::exchange(chosen, format)) {
+      throw InputError("give only one of --table, --json and --csv");
+    }
+  }
+  return chosen.value_or(usual);
+}
+
+std::vector<std::string> chosen_statuses(const Arguments& arguments) {
+  const std::vector<std::string> known = status_names();
+  std::vector<std::string> statuses = items_of(arguments, "status");
+  for (std::string& status : statuses) {
+    std::ranges::transform(status, status.begin(),
+                           [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+    if (std::ranges::find(known, status) == known.end()) {
+      throw InputError("there is no status " + detail::in_quotes(status) + "; " +
+                       detail::suggest_names(status, known, "statuses"));
+    }
+  }
+  return statuses.empty() ? known : statuses;
+}
+
+bool is_called(const TrialInfo& trial, const std::string& word) {
+  return word == trial.label || word == trial.name || word == trial.dir_name ||
+         as_count(word) == static_cast<std::size_t>(trial.id);
+}
+
+std::vector<TrialId> chosen_trials(const Arguments& arguments, const Analysis& analysis) {
+  const std::vector<TrialInfo>& trials = analysis.trials();
+  const std::vector<std::string> words = items_of(arguments, "trial");
+  for (const std::string& word : words) {
+    if (std::ranges::none_of(trials, [&](const TrialInfo& t) { return is_called(t, word); })) {
+      throw InputError("there is no trial " + detail::in_quotes(word) + "; " +
+                       (trials.empty() ? "the experiment has none"
+                                       : "the ids run from " + trials.front().label + " to " +
+                                             trials.back().label));
+    }
+  }
+  const std::vector<std::string> statuses = chosen_statuses(arguments);
+  std::vector<TrialId> ids;
+  for (const TrialInfo& trial : trials) {
+    const auto names_it = [&](const std::string& word) { return is_called(trial, word); };
+    if ((words.empty() || std::ranges::any_of(words, names_it)) &&
+        std::ranges::find(statuses, to_string(trial.status)) != statuses.end()) {
+      ids.push_back(trial.id);
+    }
+  }
+  return ids;
+}
+
+Objective chosen_objective(const Arguments& arguments, const Objective& stored) {
+  const std::optional<std::string> mode = arguments.find("mode");
+  if (mode && mode != "min" && mode != "max") {
+    throw InputError("--mode is " + detail::in_quotes(*mode) + ", but must be min or max");
+  }
+  const std::string metric = arguments.find("metric").value_or(stored.metric);
+  if (metric.empty()) {
+    throw InputError(
+        std::string(stored.empty() ? "the experiment has no objective" : "--metric is empty") +
+        "; say what to rank by, as in --metric loss --mode min");
+  }
+  if (mode) {
+    return {metric, mode == "min" ? Mode::Min : Mode::Max};
+  }
+  if (metric != stored.metric) {
+    throw InputError("--metric " + detail::in_quotes(metric) +
+                     " needs --mode min or --mode max, to say which way is better");
+  }
+  return stored;
+}
+
+Analysis open_listed(const Arguments& arguments) {
+  const std::string& dir = arguments.positional.front();
+  if (dir.empty()) {
+    throw InputError("DIR is empty; it must be an experiment's directory, LOCAL_DIR/NAME");
+  }
+  return Analysis::open(dir);
+}
+
+int list_rows(const Arguments& arguments, RowKind kind) {
+  const bool lists_trials = kind == RowKind::Trials;
+  const ListingFormat format =
+      chosen_format(arguments, lists_trials ? ListingFormat::Table : ListingFormat::Json);
+  const JsonShape shape = lists_trials ? JsonShape::Array : JsonShape::Lines;
+  const std::vector<std::string> sort_keys = items_of(arguments, "sort");
+  const std::vector<std::string> column_keys = items_of(arguments, "columns");
+  if (arguments.has("desc") && sort_keys.empty()) {
+    throw InputError("--desc needs --sort KEY");
+  }
+  const std::optional<std::size_t> limit = chosen_limit(arguments);
+  const Analysis analysis = open_listed(arguments);
+  ListedRows rows(analysis, kind, chosen_trials(arguments, analysis), limit);
+  if (format == ListingFormat::Json && sort_keys.empty() && column_keys.empty()) {
+    // This saves the pass over the store that finds the keys.
+    print_json(rows, {}, shape);
+    return 0;
+  }
+  const ColumnCatalog catalog(analysis, rows.result_keys());
+  const ListedColumns sorted_by = catalog.named(sort_keys, "--sort");
+  const ListedColumns asked = catalog.named(column_keys, "--columns");
+  if (!sorted_by.empty()) {
+    rows.sort(sorted_by, arguments.has("desc"));
+  }
+  if (format == ListingFormat::Json) {
+    print_json(rows, asked, shape);
+  } else if (!asked.empty()) {
+    format == ListingFormat::Csv ? print_csv(rows, asked) : print_table(rows, asked, true);
+  } else if (format == ListingFormat::Csv) {
+    print_csv(rows, lists_trials ? catalog.all_of_trials() : catalog.all_of_results());
+  } else {
+    print_table(rows,
+                lists_trials ? catalog.trial_summary(sorted_by) : catalog.result_summary(sorted_by),
+                false);
+  }
+  return 0;
+}
+
+int show_best(const Arguments& arguments) {
+  const ListingFormat format = chosen_format(arguments, ListingFormat::Table);
+  const Analysis analysis = open_listed(arguments);
+  const Objective objective = chosen_objective(arguments, analysis.objective());
+  const TrialInfo& best = analysis.best(objective);
+  ListedRows rows(analysis, RowKind::Trials, {best.id}, std::nullopt);
+  const ColumnCatalog catalog(analysis, rows.result_keys());
+  const ListedColumns asked = catalog.named(items_of(arguments, "columns"), "--columns");
+  if (format == ListingFormat::Json) {
+    print_json(rows, asked, JsonShape::Lines);
+  } else if (format == ListingFormat::Csv) {
+    print_csv(rows, asked.empty() ? catalog.all_of_trials() : asked);
+  } else {
+    print_details(rows, asked.empty() ? catalog.trial_details(best, objective.metric) : asked);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command ls_command() {
+  return {
+      .name = "ls",
+      .summary = "List an experiment's trials",
+      .usages = {"DIR [FLAG...]"},
+      .flags = with_format_flags(row_flags(), "An aligned table (the default)",
+                                 "A JSON array with an object for each trial"),
+      .positional = {"DIR"},
+      .examples = {{"The five trials with the lowest loss",
+                    "rung ls rung_results/mlp --sort loss --limit 5"},
+                   {"Why trials failed",
+                    "rung ls rung_results/mlp --status ERROR --columns trial_id,error"},
+                   {"Everything, for a spreadsheet",
+                    "rung ls rung_results/mlp --csv > trials.csv"}},
+      .run = [](const Arguments& given, Registry&) { return list_rows(given, RowKind::Trials); },
+      .details = listing_details("Each trial comes with its last result, in order of creation.")};
+}
+
+Command best_command() {
+  return {
+      .name = "best",
+      .summary = "Show an experiment's best trial",
+      .usages = {"DIR [--metric KEY --mode min|max] [FLAG...]"},
+      .flags = with_format_flags({{.name = "metric",
+                                   .value_name = "KEY",
+                                   .help = "The field to rank by, if not the experiment's own",
+                                   .group = "Ranking"},
+                                  {.name = "mode",
+                                   .value_name = "min|max",
+                                   .help = "Whether lower or higher is better",
+                                   .choices = {"min", "max"},
+                                   .group = "Ranking"}},
+                                 "A line for each field (the default)", "One JSON object"),
+      .positional = {"DIR"},
+      .examples = {{"The best config, for a script",
+                    "rung best rung_results/mlp --json | jq .config"},
+                   {"By another metric",
+                    "rung best rung_results/mlp --metric accuracy --mode max"}},
+      .run = [](const Arguments& given, Registry&) { return show_best(given); },
+      .details = listing_details("Trials are ranked by their last result. Those that failed, or "
+                                 "whose metric is missing or NaN, are left out, and the earliest "
+                                 "wins among equals. The exit status is 1 if none is left.")};
+}
+
+Command results_command() {
+  return {
+      .name = "results",
+      .summary = "Print every result of an experiment",
+      .usages = {"DIR [FLAG...]"},
+      .flags = with_format_flags(row_flags(), "An aligned table",
+                                 "A line of JSON for each result (the default)"),
+      .positional = {"DIR"},
+      .examples = {{"One trial's learning curve",
+                    "rung results rung_results/mlp --trial 7 --table"},
+                   {"The best step of any trial",
+                    "rung results rung_results/mlp --sort accuracy --desc --limit 1"},
+                   {"Three columns, for a plot",
+                    "rung results rung_results/mlp --csv --columns trial_id,iter,loss"}},
+      .run = [](const Arguments& given, Registry&) { return list_rows(given, RowKind::Results); },
+      .details = listing_details("Results come trial by trial. A step that was repeated after a "
+                                 "failure comes once, from the newest attempt.")};
+}
+
+}  // namespace rung::cli
