@@ -75,6 +75,12 @@ foreach(source IN LISTS test_sources)
 endforeach()
 add_dependencies(threaded_tests test_programs)
 
+# It is not among the programs, for then the threaded tests would need the command line built.
+add_executable(tuning_host cli/tuning_host.cpp)
+target_link_libraries(tuning_host PRIVATE rung::cli)
+rung_set_up_test_target(tuning_host)
+add_dependencies(cli_tests tuning_host)
+
 # A consumer could not link a library that needs a sanitizer's runtime.
 if(NOT RUNG_SANITIZE)
   add_subdirectory(consumers)

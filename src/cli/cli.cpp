@@ -23,7 +23,7 @@ namespace {
 
 /// `help` and `completion` are added to these.
 std::vector<Command> working_commands() {
-  return {ls_command(), best_command(), results_command()};
+  return {run_command(), ls_command(), best_command(), results_command()};
 }
 
 const Command& command_named(const CommandSet& set, const std::string& name) {

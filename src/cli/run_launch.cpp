@@ -1,0 +1,134 @@
+#include "cli/run_launch.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <string>
+#include <utility>
+
+#include "cli/command.hpp"
+#include "cli/run_log.hpp"
+#include "rung/error.hpp"
+#include "rung/interrupt.hpp"
+#include "rung/run.hpp"
+#include "rung/terminal_progress.hpp"
+#include "spec/built_in_methods.hpp"
+#include "spec/method_choice.hpp"
+#include "spec/resources_reader.hpp"
+#include "spec/trainable_choice.hpp"
+
+namespace rung::cli {
+namespace {
+
+/// Only the library can find these faults, and it names them as a C++ caller would.
+std::string in_command_line_words(std::string message) {
+  constexpr auto wordings = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"set storage.resume", "pass --resume"},
+      {"choose another name", "choose another --experiment-name or --local-dir"},
+      {"checkpoints.restore is", "the checkpoint to restore is"},
+      {"'points_to_try", "'points_to_evaluate"},
+      {"because 'space", "because 'config"},
+      {"'objective/", "'"},
+      {"'scheduler/name'", "'scheduler'"},
+      {"'scheduler/settings", "'scheduler_config"},
+      {"'searcher/name'", "'searcher'"},
+      {"'searcher/settings", "'searcher_config"},
+      {R"(objective = minimize("loss"))", "--metric loss --mode min"},
+  });
+  for (const auto& [library_words, our_words] : wordings) {
+    if (const std::size_t at = message.find(library_words); at != std::string::npos) {
+      message.replace(at, library_words.size(), our_words);
+    }
+  }
+  return message;
+}
+
+void refuse_obstacles(const std::vector<spec::Specification>& specs) {
+  for (const spec::Specification& spec : specs) {
+    if (!spec.obstacles.empty()) {
+      throw InputError(spec.obstacles.front());
+    }
+  }
+}
+
+void use_temp_dir(const spec::Specification& spec) {
+  if (spec.temp_dir.empty()) {
+    return;
+  }
+  std::error_code cause;
+  std::filesystem::create_directories(spec.temp_dir, cause);
+  if (cause) {
+    spec.settings.find("temp_dir")->refuse("cannot be made: " + cause.message());
+  }
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no trial has begun.
+  ::setenv("TMPDIR", std::filesystem::absolute(spec.temp_dir).c_str(), 1);
+}
+
+/// Gives each experiment what needs the registry or the machine.
+void complete_experiments(std::vector<spec::Specification>& specs, Registry& registry) {
+  refuse_obstacles(specs);
+  for (const spec::Specification& spec : specs) {
+    spec::load_plugins(spec, registry);
+  }
+  spec::add_built_in_methods(registry);
+  for (spec::Specification& spec : specs) {
+    spec::choose_methods(spec, registry, false);
+  }
+  refuse_obstacles(specs);
+  const ResourcePool pool(specs[0].capacity);
+  for (spec::Specification& spec : specs) {
+    spec.experiment.trainable = spec::choose_trainable(spec, registry);
+    spec::check_fit(spec, pool.capacity());
+    spec.experiment.execution.pool = pool;
+  }
+}
+
+/// The terminal progress has told of the best trials and the directories.
+int conclude_runs(const std::vector<Analysis>& analyses) {
+  bool is_interrupted = false;
+  bool has_failed = false;
+  for (const Analysis& analysis : analyses) {
+    const auto errors =
+        std::ranges::count(analysis.trials(), TrialStatus::Error, &TrialInfo::status);
+    if (errors > 0) {
+      print_remark(analysis.name() + ": " + std::to_string(errors) +
+                   (errors == 1 ? " trial failed; error.txt in its directory says why"
+                                : " trials failed; error.txt in their directories says why"));
+    }
+    is_interrupted |= analysis.end_reason() == EndReason::Cancelled;
+    has_failed |= errors > 0 || analysis.end_reason() == EndReason::Stalled;
+  }
+  if (is_interrupted) {
+    print_remark("Interrupted. To carry on, run the same command with --resume.");
+    return exit_interrupted;
+  }
+  return has_failed ? exit_failed : 0;
+}
+
+}  // namespace
+
+int launch(std::vector<spec::Specification> specs, Registry& registry, int verbosity) {
+  spec::Notices notices;
+  for (const spec::Specification& spec : specs) {
+    notices.insert(notices.end(), spec.notices.begin(), spec.notices.end());
+  }
+  print_notices(notices);
+  const InterruptGuard interrupt;
+  complete_experiments(specs, registry);
+  use_temp_dir(specs[0]);
+
+  const std::shared_ptr<Callback> progress = terminal_progress();
+  std::vector<Experiment> experiments;
+  for (spec::Specification& spec : specs) {
+    Experiment& experiment = experiments.emplace_back(std::move(spec.experiment));
+    experiment.execution.stop_token = interrupt.token();
+    experiment.callbacks = {run_log(verbosity, experiment.storage.resume), progress};
+  }
+  try {
+    return conclude_runs(run_all(std::move(experiments)));
+  } catch (const InputError& error) {
+    throw InputError(in_command_line_words(error.what()));
+  }
+}
+
+}  // namespace rung::cli

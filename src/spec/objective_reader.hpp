@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "rung/objective.hpp"
+#include "spec/setting.hpp"
+
+namespace rung::spec {
+
+/// Whether it is one of RLlib's names for the mean reward, for which higher is known to be better.
+bool is_mean_reward(std::string_view metric);
+
+/// What `metric` and `mode` say. What they leave open comes from the options of the scheduler or
+/// the searcher, where Ray's users put it, and then, for an RLlib experiment, is the mean reward.
+Objective read_objective(const Settings& settings);
+
+}  // namespace rung::spec

@@ -1,0 +1,170 @@
+#include "spec/specification.hpp"
+
+#include <map>
+#include <utility>
+
+#include "rung/error.hpp"
+#include "spec/keys.hpp"
+#include "spec/objective_reader.hpp"
+#include "spec/space_reader.hpp"
+
+namespace rung::spec {
+namespace {
+
+constexpr int default_retries = 3;
+constexpr int flat_form_retries = 10;
+constexpr int flat_form_cluster_retries = 1000;
+
+void require_trainable(const Settings& settings) {
+  if (settings.find("run") != nullptr || settings.find("command") != nullptr) {
+    return;
+  }
+  if (!settings.place.source) {
+    throw InputError(
+        "there is nothing to run; give -f FILE, --run NAME, or a program after --. "
+        "See 'rung run --help'");
+  }
+  refuse(settings.place,
+         "the experiment has no 'run'; name a trainable there, or a program in 'command'");
+}
+
+void read_runs(const Setting& run, Specification& spec) {
+  spec.varies_run = run.value.kind == Value::Kind::Map;
+  if (!spec.varies_run) {
+    spec.runs = {run.text()};
+    return;
+  }
+  const auto forms = run.members({"grid_search", "choice"});
+  const Setting* options = forms.size() == 1 ? &forms.begin()->second : nullptr;
+  if (options == nullptr || options->value.items.empty()) {
+    run.must_be("a name, or a grid_search or a choice over a list of names");
+  }
+  if (spec.config.find(run_key) != nullptr) {
+    run.refuse("is varied, which needs the config's key 'run'; rename that key");
+  }
+  for (const Setting& option : options->items()) {
+    spec.runs.push_back(option.text());
+  }
+}
+
+void read_trials(Specification& spec) {
+  const Setting* config = spec.settings.find("config");
+  spec.config = config != nullptr ? config->value : map_item(spec.settings.place);
+  const Setting* run = spec.settings.find("run");
+  if (run != nullptr) {
+    read_runs(*run, spec);
+  }
+  Item searched = spec.config;
+  if (run != nullptr && spec.varies_run) {
+    Item names = run->value;
+    for (std::size_t i = 0; i < spec.runs.size(); ++i) {
+      Item& name = names.entries[0].value.items[i];
+      name = scalar_item(spec.runs[i], name.place);
+    }
+    searched.entries.push_back({.key = run_key, .place = run->place, .value = std::move(names)});
+  }
+  spec.experiment.space = read_space(searched, spec.notices);
+}
+
+void settle_retries(Specification& spec) {
+  const Settings& settings = spec.settings;
+  FailureOptions& failures = spec.experiment.failures;
+  const Setting* given = settings.find("max_failures");
+  if (given == nullptr) {
+    const Setting* executor = settings.find("executor");
+    const bool is_on_cluster = settings.active("cluster") != nullptr ||
+                               (executor != nullptr && executor->text() == "slurm");
+    const int flat = is_on_cluster ? flat_form_cluster_retries : flat_form_retries;
+    const int usual = settings.is_flat ? flat : default_retries;
+    failures.max_failures = failures.fail_fast ? 0 : usual;
+  } else if (failures.fail_fast && failures.max_failures != 0) {
+    given->must_be("0 with " + settings.find("fail_fast")->name);
+  }
+}
+
+void settle_local_mode(Specification& spec) {
+  const Setting* local_mode = spec.settings.active("local_mode");
+  if (local_mode == nullptr) {
+    return;
+  }
+  const std::string overruled = "has no effect with " + local_mode->name;
+  const Setting* retries = spec.settings.find("max_failures");
+  if (std::exchange(spec.experiment.failures.max_failures, 0) != 0 && retries != nullptr) {
+    spec.notices.push_back(retries->says(overruled));
+  }
+  if (std::exchange(spec.experiment.storage.resume, false)) {
+    spec.notices.push_back(spec.settings.find("resume")->says(overruled));
+  }
+}
+
+void require_processes(const Setting* needing, Specification& spec) {
+  Executor& executor = spec.experiment.execution.executor;
+  if (needing == nullptr || executor == Executor::Processes) {
+    return;
+  }
+  for (const char* key : {"executor", "local_mode"}) {
+    if (const Setting* chosen = spec.settings.active(key)) {
+      needing->refuse("needs worker processes, but " + chosen->name +
+                      " keeps the trials in this one; leave out one of the two");
+    }
+  }
+  executor = Executor::Processes;
+}
+
+void settle_executor(Specification& spec) {
+  const Setting* nodes = spec.settings.find("ray_num_nodes");
+  require_processes(nodes, spec);
+  if (nodes != nullptr) {
+    spec.capacity.cpu = spec.capacity.cpu.value_or(1);
+    spec.capacity.gpu = spec.capacity.gpu.value_or(0);
+  }
+  // A program prints into files on any executor.
+  if (spec.program.command.empty()) {
+    require_processes(spec.settings.active("log_to_file"), spec);
+  }
+}
+
+}  // namespace
+
+std::string Specification::run_of(const Config& trial_config) const {
+  if (varies_run) {
+    return trial_config.get<std::string>(run_key);
+  }
+  return runs.empty() ? program.command[0] : runs[0];
+}
+
+Specification specify(Settings settings) {
+  require_trainable(settings);
+  Specification spec{.settings = std::move(settings)};
+  spec.experiment.storage.local_dir = "rung_results";
+  spec.experiment.checkpoints.rank_by = maximize("training_iteration");
+  // These come first, since some keys are read against the space or the objective.
+  read_trials(spec);
+  spec.experiment.objective = read_objective(spec.settings);
+  for (const Key& key : experiment_keys()) {
+    const Setting* setting = spec.settings.find(key.name);
+    if (setting != nullptr && key.read != nullptr) {
+      key.read(*setting, spec);
+    }
+  }
+  settle_retries(spec);
+  settle_local_mode(spec);
+  settle_executor(spec);
+  return spec;
+}
+
+void check_names_differ(const std::vector<Specification>& specs) {
+  std::map<std::filesystem::path, Place> taken;
+  for (const Specification& spec : specs) {
+    const Experiment& experiment = spec.experiment;
+    const auto [earlier, is_new] = taken.try_emplace(
+        (experiment.storage.local_dir / experiment.name).lexically_normal(), spec.settings.place);
+    if (!is_new) {
+      refuse(spec.settings.place, "the experiment '" + experiment.name +
+                                      "' has the name of that at " + earlier->second.describe() +
+                                      "; rename one of them");
+    }
+  }
+}
+
+}  // namespace rung::spec
