@@ -16,10 +16,12 @@ function(rung_set_up_library target)
     # Position-independent code could otherwise not inline its own functions.
     $<$<CXX_COMPILER_ID:GNU,Clang>:-fno-semantic-interposition>)
   rung_set_warnings(${target})
-  if(PROJECT_IS_TOP_LEVEL)
-    # The consumer tests build without this, so it hides no missing include.
-    target_precompile_headers(${target} PRIVATE
-      <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional>
-      <stop_token> <string> <variant> <vector>)
-  endif()
+  # A unity build joins each directory's sources, whose private names are kept distinct for it.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH directory)
+    cmake_path(GET directory FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
