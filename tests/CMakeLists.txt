@@ -67,7 +67,7 @@ foreach(source IN LISTS test_sources)
       add_dependencies(${program} rung_program)
     endif()
     # The tsan test preset names the same directories.
-    if(directory MATCHES "^(executors|output|runtime|store)$")
+    if(directory MATCHES "^(executors|output|process|runtime|store)$")
       add_dependencies(threaded_tests ${program})
     endif()
   endif()
@@ -75,12 +75,10 @@ foreach(source IN LISTS test_sources)
 endforeach()
 add_dependencies(threaded_tests test_programs)
 
-# It is not among the programs, for then the threaded tests would need the command line built.
-add_executable(tuning_host cli/tuning_host.cpp)
-target_link_libraries(tuning_host PRIVATE rung::cli)
-rung_set_up_test_target(tuning_host)
-add_dependencies(cli_tests tuning_host)
-
+if(RUNG_BUILD_CLI)
+  add_subdirectory(cli)
+  add_subdirectory(fuzz)
+endif()
 # A consumer could not link a library that needs a sanitizer's runtime.
 if(NOT RUNG_SANITIZE)
   add_subdirectory(consumers)

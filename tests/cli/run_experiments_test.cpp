@@ -76,10 +76,10 @@ TEST_F(RunExperiments, KeepsExportsAndRestoresCheckpoints) {
             0));
   const TrialInfo first = stored().trial(0);
   ASSERT_EQ(first.checkpoints.size(), 2);
-  EXPECT_EQ(text_in(first.checkpoints[0].path / "steps"), "2");
-  EXPECT_EQ(text_in(first.checkpoints[1].path / "steps"), "5");
-  EXPECT_EQ(text_in(stored().dir(0) / "export/model/model"), "5");
-  EXPECT_EQ(text_in(stored().dir(0) / "export/checkpoint/steps"), "5");
+  EXPECT_EQ(text_of(first.checkpoints[0].path / "steps"), "2");
+  EXPECT_EQ(text_of(first.checkpoints[1].path / "steps"), "5");
+  EXPECT_EQ(text_of(stored().dir(0) / "export/model/model"), "5");
+  EXPECT_EQ(text_of(stored().dir(0) / "export/checkpoint/steps"), "5");
 
   ASSERT_TRUE(ended(run({"--run", "Counter", "--stop", "{steps: 1}", "--name", "again", "--restore",
                          first.checkpoints[0].path}),
@@ -101,8 +101,8 @@ TEST_F(RunExperiments, LogToFileTakesWhatTrialsPrint) {
   const Captured ran = run_file(file + "[out.txt, err.txt]");
   ASSERT_TRUE(ended(ran, 0));
   EXPECT_THAT(ran.out + ran.err, Not(HasSubstr("to std")));
-  EXPECT_EQ(text_in(stored().dir(0) / "out.txt"), "to stdout\n");
-  EXPECT_EQ(text_in(stored().dir(0) / "err.txt"), "to stderr\n");
+  EXPECT_EQ(text_of(stored().dir(0) / "out.txt"), "to stdout\n");
+  EXPECT_EQ(text_of(stored().dir(0) / "err.txt"), "to stderr\n");
 }
 
 TEST_F(RunExperiments, EmulatedNodesRunTrialsInOtherProcesses) {

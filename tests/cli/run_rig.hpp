@@ -11,6 +11,7 @@
 #include "rung/analysis.hpp"
 #include "spec/document.hpp"
 #include "support/captured_process.hpp"
+#include "support/file_text.hpp"
 #include "support/scratch_dir.hpp"
 
 namespace rung::test {
@@ -49,11 +50,6 @@ class RunRig : public testing::Test {
 
   bool exists(const std::filesystem::path& path) const {
     return std::filesystem::exists(dir_.path() / path);
-  }
-
-  static std::string text_in(const std::filesystem::path& file) {
-    std::ifstream in(file);
-    return {std::istreambuf_iterator<char>(in), {}};
   }
 
   QuickDir dir_;

@@ -10,6 +10,11 @@ namespace rung::test {
 
 inline constexpr const char* rung_program = RUNG_TEST_PROGRAM_DIR "/rung";
 
+/// One of those in plugins/.
+inline std::string plugin_path(const std::string& name) {
+  return RUNG_TEST_PROGRAM_DIR "/" + name + "_plugin.so";
+}
+
 /// The real `rung`, in the background.
 class RungProcess : public CapturedProcess {
  public:

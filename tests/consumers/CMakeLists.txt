@@ -12,7 +12,8 @@ if(NOT RUNG_INSTALL)
   set_tests_properties(Consumers.installed PROPERTIES DISABLED ON)
 endif()
 
-# This gives clang-tidy the file's flags.
-add_library(consumer_source OBJECT EXCLUDE_FROM_ALL main.cpp)
+# This gives clang-tidy the files' flags.
+add_library(consumer_source OBJECT EXCLUDE_FROM_ALL
+  main.cpp command_line/own_main.cpp command_line/plugin.cpp)
 target_link_libraries(consumer_source PRIVATE rung::rung)
 rung_set_warnings(consumer_source)

@@ -13,5 +13,14 @@ target_link_libraries(examples_tests PRIVATE fashion_mnist_model GTest::gmock_ma
 rung_set_warnings(examples_tests)
 add_dependencies(examples_tests
   ask_tell_example custom_scheduler_example fashion_mnist lambda_example)
+if(RUNG_BUILD_CLI)
+  target_sources(examples_tests PRIVATE plugin_tests.cpp)
+  target_include_directories(examples_tests PRIVATE ..)
+  target_compile_definitions(examples_tests PRIVATE
+    RUNG_EXAMPLE_FILE="${PROJECT_SOURCE_DIR}/examples/fashion_mnist/tune.yaml"
+    RUNG_EXAMPLE_PLUGIN="$<TARGET_FILE:fashion_mnist_plugin>")
+  target_link_libraries(examples_tests PRIVATE rung_test_support)
+  add_dependencies(examples_tests fashion_mnist_plugin rung_program)
+endif()
 gtest_discover_tests(examples_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS examples)

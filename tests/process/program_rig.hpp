@@ -14,15 +14,12 @@
 #include <vector>
 
 #include "runtime/rig.hpp"
+#include "support/file_text.hpp"
 #include "support/scratch_dir.hpp"
 
 namespace rung::rig {
 
-inline std::string text_of(const std::filesystem::path& file) {
-  std::ostringstream text;
-  text << std::ifstream(file, std::ios::binary).rdbuf();
-  return text.str();
-}
+using test::text_of;
 
 /// Runs shell scripts as trials, in a working directory of their own.
 class ProgramTest : public testing::Test {

@@ -186,7 +186,9 @@ TEST_F(ExperimentKeys, SomeKeysImplyWorkerProcesses) {
   for (const auto& [value, files] :
        Flags{{"true", "stdout stderr"}, {"all.log", "all.log all.log"}, {"[a, b]", "a b"}}) {
     const Experiment logged = experiment("log_to_file: " + value);
-    EXPECT_EQ(logged.storage.logs.stdout_file + ' ' + logged.storage.logs.stderr_file, files);
+    EXPECT_EQ(
+        logged.storage.logs.stdout_file.string() + ' ' + logged.storage.logs.stderr_file.string(),
+        files);
     EXPECT_EQ(logged.execution.executor, Executor::Processes);
   }
   EXPECT_EQ(experiment("log_to_file: false").execution.executor, Executor::Threads);

@@ -299,7 +299,7 @@ TEST_F(DamagedStore, ThatIsEmptyBesideItsTrials) {
 }
 
 TEST_F(DamagedStore, WithOneBitFlipped) {
-  std::string bytes = contents_of(file_);
+  std::string bytes = text_of(file_);
   bytes.at(bytes.rfind("position")) ^= 1;
   scratch_.write(file_, bytes);
   expect_reported("its checksum is wrong");
@@ -384,7 +384,7 @@ TEST_F(DamagedCheckpoint, GoneWithItsWholeTrialGivesWayToTheStart) {
 }
 
 TEST_F(DamagedCheckpoint, ThatIsNewerEndsTheRunAndIsKept) {
-  const std::string manifest = contents_of(newest_ / ".rung_checkpoint.json");
+  const std::string manifest = text_of(newest_ / ".rung_checkpoint.json");
   scratch_.write(newest_ / ".rung_checkpoint.json", R"({"format": 2})");
   EXPECT_STORAGE_ERROR("upgrade rung", run(walk_));
   scratch_.write(newest_ / ".rung_checkpoint.json", manifest);

@@ -17,6 +17,7 @@
 #include <thread>
 
 #include "support/child_process.hpp"
+#include "support/file_text.hpp"
 
 namespace rung::test {
 namespace {
@@ -28,11 +29,7 @@ int memory_file() {
   return file;
 }
 
-std::string contents_of(int file) {
-  std::ostringstream text;
-  text << std::ifstream("/proc/self/fd/" + std::to_string(file)).rdbuf();
-  return text.str();
-}
+std::string contents_of(int file) { return text_of("/proc/self/fd/" + std::to_string(file)); }
 
 std::vector<std::string> environment_with(const std::vector<std::string>& changes) {
   std::vector<std::string> variables;

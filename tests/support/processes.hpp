@@ -1,19 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <string>
 
-namespace rung::test {
+#include "support/file_text.hpp"
 
-inline std::string text_of(const std::filesystem::path& file) {
-  std::ifstream in(file, std::ios::binary);
-  std::ostringstream text;
-  text << in.rdbuf();
-  return text.str();
-}
+namespace rung::test {
 
 /// A zombie does not count: in a container, nothing may be there to reap it.
 inline bool is_running(std::int64_t pid) {

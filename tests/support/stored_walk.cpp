@@ -167,19 +167,13 @@ std::string outcome_of(const fs::path& dir, Checkpoints checkpoints) {
   return out.str();
 }
 
-std::string contents_of(const fs::path& file) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(file, std::ios::binary).rdbuf();
-  return bytes.str();
-}
-
 std::map<std::string, std::string> contents_under(const fs::path& dir) {
   std::map<std::string, std::string> contents;
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(dir, absent)) {
     if (entry.path().filename() != "rung.db-shm") {
       contents[entry.path().lexically_relative(dir)] =
-          entry.is_directory() ? "a directory" : contents_of(entry);
+          entry.is_directory() ? "a directory" : text_of(entry);
     }
   }
   return contents;

@@ -43,8 +43,6 @@ enum class Checkpoints { Compared, Ignored };
 std::string outcome_of(const std::filesystem::path& dir,
                        Checkpoints checkpoints = Checkpoints::Compared);
 
-std::string contents_of(const std::filesystem::path& file);
-
 /// Every file's content by its relative path, except SQLite's index of its log, which holds no data
 /// and which readers write to.
 std::map<std::string, std::string> contents_under(const std::filesystem::path& dir);

@@ -1,0 +1,35 @@
+#include <gmock/gmock.h>
+
+#include "flags.hpp"
+#include "rung/analysis.hpp"
+#include "support/captured_process.hpp"
+#include "support/file_text.hpp"
+#include "support/scratch_dir.hpp"
+
+namespace fashion {
+namespace {
+
+TEST(DemoPlugin, TunesFromTheFileThroughASegfault) {
+  if (!std::filesystem::exists(Flags().data)) {
+    GTEST_SKIP() << "needs the package dataset-fashion-mnist";
+  }
+  const rung::test::ScratchDir dir;
+  const std::string rung_program = RUNG_EXAMPLE_DIR "/rung";
+  const rung::test::Captured ran =
+      rung::test::CapturedProcess(
+          {rung_program, "run", "-f", RUNG_EXAMPLE_FILE, "--plugin", RUNG_EXAMPLE_PLUGIN,
+           "--config", "{images: 3000}", "--num-samples", "4", "--max-concurrent", "1"},
+          {.dir = dir.path()})
+          .wait();
+  ASSERT_EQ(ran.status, 0) << ran;
+
+  const auto analysis = rung::Analysis::open(dir.path() / "rung_results/fashion_mnist_file");
+  EXPECT_EQ(analysis.trial(0).num_failures, 1);
+  EXPECT_EQ(analysis.history(0).size(), 8);
+  EXPECT_THAT(rung::test::text_of(analysis.dir(0) / "error.txt"),
+              testing::AllOf(testing::HasSubstr("SIGSEGV"), testing::HasSubstr("on purpose")));
+  EXPECT_GT(analysis.best().last_result.number("val_accuracy"), 0.7);
+}
+
+}  // namespace
+}  // namespace fashion
