@@ -3,6 +3,7 @@
 
 #include "rung/run.hpp"
 #include "support/captured_process.hpp"
+#include "support/file_text.hpp"
 #include "support/scratch_dir.hpp"
 #include "support/stored_walk.hpp"
 
@@ -15,8 +16,8 @@ class SlowSaver : public Trainable {
   Result step() override { return {{"loss", ++steps_}}; }
   void save(const std::filesystem::path& dir) override {
     EXPECT_TRUE(comes_true([&] {
-      return steps_ != 2 || contents_of(dir.parent_path() / "result.json").find("\"loss\": 2") !=
-                                std::string::npos;
+      return steps_ != 2 ||
+             text_of(dir.parent_path() / "result.json").find("\"loss\": 2") != std::string::npos;
     }));
   }
   void restore(const std::filesystem::path& /*dir*/) override {}
@@ -32,7 +33,7 @@ TEST(CheckpointNames, StandInTheLineOfTheResultThatAClassSavedWith) {
                                  .checkpoints = {.every_iterations = 2},
                                  .storage = {.local_dir = scratch.path(), .resume = true}};
   const std::filesystem::path file = run(experiment).dir(0) / "result.json";
-  const std::string written = contents_of(file);
+  const std::string written = text_of(file);
   const auto plain = testing::EndsWith(R"("config": {}})");
   const auto naming = [](const std::string& name) {
     return testing::EndsWith(R"("config": {}, "checkpoint_dir_name": ")" + name + "\"}");
@@ -42,7 +43,7 @@ TEST(CheckpointNames, StandInTheLineOfTheResultThatAClassSavedWith) {
                                    naming("checkpoint_000001"), plain));
   std::filesystem::remove(file);
   run(experiment);
-  EXPECT_EQ(contents_of(file), written);
+  EXPECT_EQ(text_of(file), written);
 }
 
 }  // namespace

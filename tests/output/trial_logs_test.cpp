@@ -10,6 +10,7 @@
 
 #include "rung/rung.hpp"
 #include "support/child_process.hpp"
+#include "support/file_text.hpp"
 #include "support/scratch_dir.hpp"
 #include "support/stored_walk.hpp"
 
@@ -157,13 +158,13 @@ TEST_F(ReadByPython, RetriesLeaveEachStepOnceInEveryFile) {
 
 TEST_F(TrialFiles, ParamsAreSortedAndIndentedByTwo) {
   walk_.space = {{"x", 0.5}, {"net/width", 8}};
-  EXPECT_EQ(contents_of(run(walk_).dir(0) / "params.json"),
+  EXPECT_EQ(text_of(run(walk_).dir(0) / "params.json"),
             "{\n  \"net\": {\n    \"width\": 8\n  },\n  \"x\": 0.5\n}\n");
 }
 
 TEST_F(TrialFiles, ErrorsAreNumberedAndDated) {
   const Analysis analysis = run_with_retries();
-  EXPECT_THAT(contents_of(analysis.dir(0) / "error.txt"),
+  EXPECT_THAT(text_of(analysis.dir(0) / "error.txt"),
               MatchesRegex("Failure # 1 \\(occurred at " + date + "\\)\n[^\n]*bad luck 1\n\n" +
                            "Failure # 2 \\(occurred at " + date + "\\)\n[^\n]*bad luck 2\n\n"));
   EXPECT_FALSE(fs::exists(analysis.dir(1) / "error.txt"));
@@ -205,7 +206,7 @@ TEST_F(TrialFiles, AResumeWritesOnlyWhatDiffers) {
   fs::last_write_time(analysis.dir(0) / "result.json", long_ago);
   run(walk_);
   EXPECT_EQ(contents_under(analysis.dir(1)), whole);
-  EXPECT_EQ(contents_of(analysis.dir(0) / "error.txt"), "the trial's own");
+  EXPECT_EQ(text_of(analysis.dir(0) / "error.txt"), "the trial's own");
   EXPECT_EQ(fs::last_write_time(analysis.dir(0) / "result.json"), long_ago);
 }
 
@@ -230,7 +231,7 @@ TEST_F(TrialFiles, DeletedDuringTheRunComeBackWhole) {
   undisturbed.storage.local_dir = calm.path();
   walk_.trainable = walker([](Trial& trial, std::int64_t step) {
     if (step == 3) {
-      while (std::ranges::count(contents_of(trial.dir() / "progress.csv"), '\n') < 3) {
+      while (std::ranges::count(text_of(trial.dir() / "progress.csv"), '\n') < 3) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
       }
       fs::remove(trial.dir() / "progress.csv");
@@ -286,8 +287,8 @@ TEST_F(TrialFiles, AUsersLoggerHearsEachStoredStepAcrossAResume) {
   walk_.callbacks = {std::make_shared<StepLogger>()};
   cancel_walk_at(walk_, 1, 2);
   const Analysis analysis = run(walk_);
-  EXPECT_EQ(contents_of(analysis.dir(0) / "steps.log"), "started 1 2 3 4 5 6 TERMINATED");
-  EXPECT_EQ(contents_of(analysis.dir(1) / "steps.log"), "started 1 2 resumed 3 4 5 6 TERMINATED");
+  EXPECT_EQ(text_of(analysis.dir(0) / "steps.log"), "started 1 2 3 4 5 6 TERMINATED");
+  EXPECT_EQ(text_of(analysis.dir(1) / "steps.log"), "started 1 2 resumed 3 4 5 6 TERMINATED");
 }
 
 class DirectoryNames : public TrialFiles {
@@ -301,7 +302,7 @@ class DirectoryNames : public TrialFiles {
     for (const TrialInfo& trial : analysis.trials()) {
       names.push_back(trial.dir_name);
       EXPECT_EQ(analysis.dir(trial.id).parent_path(), analysis.dir());
-      EXPECT_EQ(json::parse(contents_of(analysis.dir(trial.id) / "result.json")).at("trial_id"),
+      EXPECT_EQ(json::parse(text_of(analysis.dir(trial.id) / "result.json")).at("trial_id"),
                 trial.label);
       EXPECT_NO_THROW(json(trial.dir_name).dump()) << "it is not UTF-8";
     }

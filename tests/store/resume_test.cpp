@@ -13,6 +13,7 @@
 
 #include "rung/rung.hpp"
 #include "store/sqlite.hpp"
+#include "support/file_text.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
 #include "support/stored_walk.hpp"
