@@ -28,17 +28,42 @@ constexpr auto absent_methods = std::to_array<AbsentMethod>({
     {"searcher", "cmaes", "--searcher random"},
 });
 
-std::string method_name(const Specification& spec, const std::string& kind) {
-  if (const Setting* setting = spec.settings.find(kind)) {
-    return setting->text();
+/// The names that Ray's `create_scheduler` and classes have for the same schedulers.
+constexpr auto other_names = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"fifo", "FIFO"},
+    {"FIFOScheduler", "FIFO"},
+    {"asha", "AsyncHyperBand"},
+    {"ASHA", "AsyncHyperBand"},
+    {"ASHAScheduler", "AsyncHyperBand"},
+    {"async_hyperband", "AsyncHyperBand"},
+    {"AsyncHyperBandScheduler", "AsyncHyperBand"},
+    {"median_stopping_rule", "MedianStopping"},
+    {"MedianStoppingRule", "MedianStopping"},
+    {"hyperband", "HyperBand"},
+    {"HyperBandScheduler", "HyperBand"},
+});
+
+std::string method_name(const Specification& spec, const std::string& kind,
+                        const std::vector<std::string>& registered) {
+  const Setting* setting = spec.settings.find(kind);
+  if (setting == nullptr) {
+    return kind == "scheduler" ? "FIFO" : "grid";
   }
-  return kind == "scheduler" ? "FIFO" : "grid";
+  std::string name = setting->text();
+  if (kind == "scheduler" && std::ranges::count(registered, name) == 0) {
+    for (const auto& [other, own] : other_names) {
+      if (other == name) {
+        return std::string(own);
+      }
+    }
+  }
+  return name;
 }
 
 bool is_available(Specification& spec, const std::string& kind,
                   const std::vector<std::string>& registered, bool has_unloaded_plugins) {
   const Setting* setting = spec.settings.find(kind);
-  const std::string name = method_name(spec, kind);
+  const std::string name = method_name(spec, kind, registered);
   if (setting == nullptr || std::ranges::count(registered, name) > 0) {
     return true;
   }
@@ -111,7 +136,7 @@ Value with_whole_objective(Value options, const Objective& objective) {
 }
 
 void choose_scheduler(Specification& spec, const Registry& registry) {
-  const std::string name = method_name(spec, "scheduler");
+  const std::string name = method_name(spec, "scheduler", registry.scheduler_names());
   const bool is_built_in = is_built_in_scheduler(name);
   Experiment& experiment = spec.experiment;
   experiment.scheduler = with_method_options(spec, "scheduler", [&](const Value& options) {
@@ -128,7 +153,7 @@ void choose_scheduler(Specification& spec, const Registry& registry) {
 }
 
 void choose_searcher(Specification& spec, const Registry& registry) {
-  const std::string name = method_name(spec, "searcher");
+  const std::string name = method_name(spec, "searcher", registry.searcher_names());
   spec.experiment.searcher = with_method_options(
       spec, "searcher", [&](const Value& options) { return registry.searcher(name, options); });
   const std::unique_ptr<Searcher> made = spec.experiment.searcher.make();
@@ -161,7 +186,7 @@ bool choose_methods(Specification& spec, const Registry& registry, bool has_unlo
     choose_searcher(spec, registry);
   }
   // Ray's HyperOpt is a searcher that goes by a scheduler's name.
-  return has_searcher && (has_scheduler || method_name(spec, "scheduler") != "HyperOpt");
+  return has_searcher && (has_scheduler || method_name(spec, "scheduler", {}) != "HyperOpt");
 }
 
 }  // namespace rung::spec

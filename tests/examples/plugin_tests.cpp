@@ -25,7 +25,11 @@ TEST(DemoPlugin, TunesFromTheFileThroughASegfault) {
 
   const auto analysis = rung::Analysis::open(dir.path() / "rung_results/fashion_mnist_file");
   EXPECT_EQ(analysis.trial(0).num_failures, 1);
-  EXPECT_EQ(analysis.history(0).size(), 8);
+  const std::vector<rung::Result> history = analysis.history(0);
+  ASSERT_GE(history.size(), 2);
+  EXPECT_EQ(history[0].attempt(), 1) << "the epoch before the crash is not run again";
+  EXPECT_EQ(history[1].attempt(), 2);
+  EXPECT_EQ(history[1].number("training_iteration"), 2);
   EXPECT_THAT(rung::test::text_of(analysis.dir(0) / "error.txt"),
               testing::AllOf(testing::HasSubstr("SIGSEGV"), testing::HasSubstr("on purpose")));
   EXPECT_GT(analysis.best().last_result.number("val_accuracy"), 0.7);

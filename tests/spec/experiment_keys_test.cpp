@@ -166,6 +166,15 @@ TEST_F(ExperimentKeys, TheObjectiveIsFoundWhereRaysUsersPutIt) {
   }
 }
 
+TEST_F(ExperimentKeys, SchedulersGoByRaysOtherNamesToo) {
+  const auto settings = [&](const std::string& name) {
+    return experiment("", {{"scheduler", name}}).scheduler.make()->settings();
+  };
+  EXPECT_EQ(settings("asha"), settings("AsyncHyperBand"));
+  EXPECT_EQ(settings("median_stopping_rule"), settings("MedianStopping"));
+  EXPECT_NE(settings("asha"), settings("fifo"));
+}
+
 TEST_F(ExperimentKeys, SchedulersTakeRaysOptions) {
   for (const auto& [name, options] :
        Flags{{"AsyncHyperBand",
