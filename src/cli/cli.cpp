@@ -63,8 +63,9 @@ bool is_help_flag(const std::string& word) { return word == "--help" || word == 
     if (std::ranges::any_of(command.flags, [&](const Flag& flag) {
           return spelt == "--" + flag.name || spelt == std::string{'-', flag.letter};
         })) {
-      throw InputError("a command must come before " + spelt + ", as in: " + set.program + ' ' +
-                       command.name + ' ' + spelt + " ...");
+      throw InputError(("a command must come before " + spelt)
+                           .append(", as in: " + set.program + ' ' + command.name + ' ')
+                           .append(spelt + " ..."));
     }
   }
   throw InputError("there is no flag " + detail::in_quotes(spelt) + "; " +

@@ -104,7 +104,7 @@ void append_csv_line(std::string& out, const ListedColumns& columns, bool is_for
     }
   }
   if (is_for_terminal) {
-    out.replace(start, std::string::npos, detail::printable(std::string_view(out).substr(start)));
+    out.replace(start, out.size() - start, detail::printable(std::string_view(out).substr(start)));
   }
   // Readers pass over an empty line.
   out += out.size() == start ? "\"\"\r\n" : "\r\n";
@@ -152,7 +152,7 @@ void print_json(ListedRows& rows, const ListedColumns& columns, JsonShape shape)
     const std::size_t start = out.size();
     append_row_object(out, rows, columns, row);
     if (is_for_terminal) {
-      out.replace(start, std::string::npos,
+      out.replace(start, out.size() - start,
                   detail::printable_json(std::string_view(out).substr(start)));
     }
     out += is_array ? "" : "\n";

@@ -88,15 +88,17 @@ std::vector<std::string> ListedRows::result_keys() {
 
 void ListedRows::sort(const ListedColumns& by, bool is_descending) {
   std::vector<SortedRow> rows;
+  std::size_t position = 0;
   const auto keep_first = [&] {
-    std::ranges::stable_sort(rows, [&](const SortedRow& left, const SortedRow& right) {
-      return sorts_before(left.keys, right.keys, is_descending);
+    std::ranges::sort(rows, [&](const SortedRow& left, const SortedRow& right) {
+      return left.position < right.position ? !sorts_before(right.keys, left.keys, is_descending)
+                                            : sorts_before(left.keys, right.keys, is_descending);
     });
     rows.resize(std::min(rows.size(), limit_));
   };
   for (const TrialId id : trials_) {
     visit_trial(id, [&](const ListedRow& row) {
-      rows.push_back({{}, id, row.result});
+      rows.push_back({{}, id, row.result, position++});
       for (const ListedColumn& column : by) {
         rows.back().keys.push_back(column.read(analysis_, row));
       }

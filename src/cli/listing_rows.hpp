@@ -37,6 +37,8 @@ class ListedRows {
     std::vector<Value> keys;
     TrialId trial = 0;
     Result result;
+    /// Orders equals. `std::stable_sort` would, but Clang 19 warns inside that of libstdc++ 12.
+    std::size_t position = 0;
   };
 
   /// Returns false as soon as `visit` does.

@@ -113,8 +113,8 @@ void check_positional(const Command& command, const std::vector<std::string>& gi
 }  // namespace
 
 std::optional<std::string> Arguments::find(std::string_view name) const {
-  const auto last = std::find_if(flags.rbegin(), flags.rend(),
-                                 [&](const auto& flag) { return flag.first == name; });
+  const auto last = std::ranges::find_if(flags.rbegin(), flags.rend(),
+                                         [&](const auto& flag) { return flag.first == name; });
   return last != flags.rend() ? std::optional(last->second) : std::nullopt;
 }
 

@@ -114,6 +114,9 @@ int launch(std::vector<spec::Specification> specs, Registry& registry, int verbo
   }
   print_notices(notices);
   const InterruptGuard interrupt;
+  const std::stop_callback acknowledge(interrupt.token(), [] {
+    print_remark("Stopping once the trials have saved. Ctrl-C again leaves at once.");
+  });
   complete_experiments(specs, registry);
   use_temp_dir(specs[0]);
 

@@ -54,6 +54,12 @@ class Attempt final : public Trial, public Supervision {
   void set_pid(std::int64_t pid) override { ticket_.stamper.set_pid(pid); }
   std::stop_token quiet_stop_token() const override { return ticket_.stop.get_token(); }
 
+  void warn(std::string subject, std::string text) override {
+    session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
+      controller.warn({.subject = std::move(subject), .text = std::move(text)});
+    });
+  }
+
   void give_up(std::exception_ptr error) override {
     session_.abort(std::move(error));
     has_given_up_ = is_dismissed_ = true;
@@ -125,6 +131,9 @@ class Attempt final : public Trial, public Supervision {
         controller.leave(id(), is_dismissed_ ? Exit::Dismissed : Exit::Returned);
         if (has_reported_ && ledger.trial(id()).status == TrialStatus::Terminated) {
           warn_of_unwritten_files(controller);
+        }
+        if (!is_dismissed_ && session_.plan().abilities.is_program) {
+          warn_of_missing_results(controller, ledger.trial(id()).last_result);
         }
       }
     });
@@ -245,6 +254,20 @@ class Attempt final : public Trial, public Supervision {
                                    ? R"(print "checkpoint" and "done": true in its last RUNG line)"
                                    : "give Trial::report the savers, and {\"done\", true} in the "
                                      "last result")});
+    }
+  }
+
+  void warn_of_missing_results(Controller& controller, const Result& last) const {
+    const std::string start = "the program of trial " + name() + " ended ";
+    if (last.empty()) {
+      controller.warn({.subject = "no result",
+                       .text = start +
+                               R"(without a result; print a line such as RUNG {"loss": 0.3})"
+                               ", or give a metric pattern that matches its output"});
+    } else if (!objective().empty() && !last.contains(objective().metric)) {
+      controller.warn({.subject = "no last metric",
+                       .text = start + "with a result that lacks " + in_quotes(objective().metric) +
+                               ", so it cannot be the best trial"});
     }
   }
 

@@ -41,7 +41,7 @@ class Relay {
       if (!ending || ending->signal != 0) {
         lose_worker();
       }
-      throw NoWorkers("a worker " + ending->describe() + " before it called rung::worker_main" +
+      throw NoWorkers("a worker " + ending->describe() + " before rung::worker_main was ready" +
                       memory_limit_note(trial_.resources()) + last_words());
     }
   }
@@ -57,6 +57,7 @@ class Relay {
       if (loss_) {
         std::rethrow_exception(loss_);
       }
+      is_dismissed_ = !goes_on;
       worker_.send(message_of(Message::Verdict, goes_on, iteration()));
     }
     if (kind_of(message) == Message::Refused) {
@@ -68,6 +69,9 @@ class Relay {
       throw_mishap(mishap, memory_limit_note(trial_.resources()) + output_.last_words());
     }
   }
+
+  /// Whether the trial was told to leave, with all that it had to save written.
+  bool is_dismissed() const { return is_dismissed_; }
 
  private:
   // It is read from the ticket, since asking the trial would count as the trainable's asking.
@@ -178,20 +182,12 @@ class Relay {
     const std::string words = last_words();
     const ChildEnding ending = worker_.child().ending().value_or(ChildEnding());
     std::string text = "the worker " + ending.describe();
-    if (ending.signal == SIGTERM || ending.signal == SIGINT) {
-      excuse_if_driver_is_signalled_too();
-    } else if (!was_alive) {
+    const bool is_excused = ending.seems_interrupted && is_driver_interrupted_too(trial_);
+    if (!is_excused && !was_alive) {
       text += ending.signal == SIGKILL ? ", as happens when memory runs out" : "";
       text += memory_limit_note(trial_.resources());
     }
     throw ChildFailure(text + words);
-  }
-
-  /// systemd and batch systems signal every process of a job, in no particular order.
-  void excuse_if_driver_is_signalled_too() {
-    const Bell bell;
-    const std::stop_callback ring(trial_.stop_token(), [&] { bell.ring(); });
-    wait_for_input({&bell.descriptor()}, 0.25);
   }
 
   Trial& trial_;
@@ -200,6 +196,7 @@ class Relay {
   WorkerProcess& worker_;
   ChildOutput& output_;
   std::exception_ptr loss_;
+  bool is_dismissed_ = false;
 };
 
 fs::path output_path(Trial& trial, const fs::path& file) {
@@ -256,7 +253,16 @@ void Workers::run(Trial& trial, const Session& session, const Ticket& ticket, co
       relay.await_hello();
     }
     // After an exception it is not used again: a CUDA error, for one, sticks to its process.
-    relay.run();
+    try {
+      relay.run();
+    } catch (const ChildFailure& failure) {
+      if (!relay.is_dismissed()) {
+        throw;
+      }
+      supervision.warn("lost in clean-up",
+                       "after the last step of trial " + trial.name() + ", " + failure.what());
+      return;
+    }
     const std::scoped_lock lock(mutex_);
     idle_.push_back({.node = grant.node, .gpus = grant.gpus, .process = std::move(worker)});
   } catch (const NoWorkers&) {

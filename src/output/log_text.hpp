@@ -25,7 +25,7 @@ void append_result_members(std::string& out, const Result& result, JsonStyle sty
 /// The content of one trial's log files, in Ray's formats, as it piles up.
 class LogText {
  public:
-  explicit LogText(LogOptions options) : options_(options) {}
+  explicit LogText(LogOptions options) : options_(std::move(options)) {}
 
   /// For later results. The text of `params.json` starts over.
   void set_config(const Config& config);

@@ -30,7 +30,7 @@ class TrialLogs {
 
  private:
   struct Log {
-    explicit Log(LogOptions options) : text(options) {}
+    explicit Log(LogOptions options) : text(std::move(options)) {}
 
     LogText text;
     std::filesystem::path dir;

@@ -43,6 +43,15 @@ std::vector<char*> null_terminated(std::vector<std::string>& texts) {
   return pointers;
 }
 
+ChildEnding ending_of(const KeeperNews& news) {
+  ChildEnding ending = WIFSIGNALED(news.value) ? ChildEnding{.signal = WTERMSIG(news.value)}
+                                               : ChildEnding{.status = WEXITSTATUS(news.value)};
+  // Shells, and programs that handle a signal, exit with 128 plus its number.
+  const int signal = ending.signal != 0 ? ending.signal : ending.status - 128;
+  ending.seems_interrupted = news.is_signalled != 0 || signal == SIGTERM || signal == SIGINT;
+  return ending;
+}
+
 }  // namespace
 
 std::string ChildEnding::describe() const {
@@ -102,8 +111,7 @@ void Child::receive(bool should_wait) {
     const ssize_t count =
         ::recv(control_.number(), &news, sizeof(news), should_wait ? MSG_WAITALL : MSG_DONTWAIT);
     if (count > 0) {
-      ending_ = WIFSIGNALED(news.value) ? ChildEnding{.signal = WTERMSIG(news.value)}
-                                        : ChildEnding{.status = WEXITSTATUS(news.value)};
+      ending_ = ending_of(news);
     } else if (count < 0 && errno == EAGAIN) {
       return;
     } else if (count == 0 || errno != EINTR) {

@@ -45,7 +45,12 @@ pid_t bare_fork() {
 }
 
 void tell(int socket, KeeperNews::Kind kind, int value) {
-  const KeeperNews news{.kind = kind, .value = value};
+  sigset_t pending;
+  ::sigpending(&pending);
+  const KeeperNews news{
+      .kind = kind,
+      .value = value,
+      .is_signalled = sigismember(&pending, SIGTERM) | sigismember(&pending, SIGINT)};
   ::send(socket, &news, sizeof(news), MSG_NOSIGNAL);
 }
 

@@ -24,6 +24,8 @@ struct KeeperNews {
   Kind kind = Kind::Failed;
   /// A process id, an `errno`, or a status of waitpid(2).
   int value = 0;
+  /// Whether the keeper has itself been sent SIGTERM or SIGINT.
+  int is_signalled = 0;
 };
 
 /// Forks a process that starts the child and adopts every orphan below it, and returns its id.

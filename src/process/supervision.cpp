@@ -30,6 +30,12 @@ std::string visible_devices(const std::vector<int>& gpus) {
 
 }  // namespace
 
+bool is_driver_interrupted_too(const Trial& trial) {
+  const Bell bell;
+  const std::stop_callback ring(trial.stop_token(), [&] { bell.ring(); });
+  return wait_for_input({&bell.descriptor()}, 0.25) != 0;
+}
+
 ChildOptions confined_to(const Resources& resources, const std::vector<int>& gpus, int node) {
   ChildOptions options{.variables = {{"CUDA_VISIBLE_DEVICES", visible_devices(gpus)},
                                      {"RUNG_NODE", std::to_string(node)}},

@@ -25,6 +25,8 @@ class Supervision {
   /// As `Trial::stop_token`, but holding it does not cost the trial a result that it has finished.
   /// Call `Trial::stop_requested` before leaving on it.
   virtual std::stop_token quiet_stop_token() const = 0;
+  /// Only the first warning on a subject is given.
+  virtual void warn(std::string subject, std::string text) = 0;
   /// Ends the run with an error that is no fault of the trial's, which goes on after a resume.
   virtual void give_up(std::exception_ptr error) = 0;
 
@@ -41,6 +43,10 @@ class ChildFailure : public Error {
  public:
   using Error::Error;
 };
+
+/// For a child that `seems_interrupted`: waits a moment for the driver's own signal, and says
+/// whether it came. systemd and batch systems signal every process of a job, in no given order.
+bool is_driver_interrupted_too(const Trial& trial);
 
 /// The variables and the memory limit that hold a child to what its trial was granted.
 ChildOptions confined_to(const Resources& resources, const std::vector<int>& gpus, int node);

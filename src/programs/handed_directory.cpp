@@ -21,7 +21,7 @@ constexpr std::string_view manifest_file = ".rung_checkpoint.json";
 constexpr std::string_view aside_prefix = ".rung_writing_";
 
 bool is_within(const fs::path& inner, const fs::path& outer) {
-  return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
 bool is_in_use(const fs::path& path) {

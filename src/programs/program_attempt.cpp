@@ -1,11 +1,11 @@
 #include "programs/program_attempt.hpp"
 
-#include <chrono>
 #include <optional>
 #include <stop_token>
 
 #include "process/child.hpp"
 #include "process/child_output.hpp"
+#include "process/countdown.hpp"
 #include "process/supervision.hpp"
 #include "programs/program_launch.hpp"
 #include "programs/report_queue.hpp"
@@ -18,21 +18,6 @@ namespace {
 constexpr double seconds_to_read_after_exit = 1;
 constexpr double seconds_to_exit_when_done = 5;
 constexpr double seconds_to_obey_sigterm = 10;
-
-class Countdown {
- public:
-  explicit Countdown(double seconds) : seconds_(seconds) {}
-
-  double seconds_left() const {
-    return seconds_ - std::chrono::duration<double>(Clock::now() - began_).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  double seconds_;
-  Clock::time_point began_ = Clock::now();
-};
 
 ChildOutput open_logs(const std::filesystem::path& trial_dir, const LogOptions& logs) {
   return {trial_dir / (logs.stdout_file.empty() ? "stdout" : logs.stdout_file),
@@ -72,6 +57,9 @@ class ProgramAttempt {
       throw ChildFailure(*failure + log_.last_words());
     }
     const ChildEnding& ending = *child_.ending();
+    if (has_ended_by_itself && ending.seems_interrupted && is_driver_interrupted_too(trial_)) {
+      has_ended_by_itself = false;
+    }
     if (has_ended_by_itself ? !ending.is_success() : trial_.stop_requested()) {
       throw ChildFailure("the program " + ending.describe() +
                          (has_ended_by_itself ? memory_limit_note(trial_.resources()) : "") +

@@ -84,7 +84,7 @@ Value form_of(const Node& node) {
     case Node::Kind::Choice: return {{"choice", forms_of(node.children)}};
     case Node::Kind::List: return forms_of(node.children);
     case Node::Kind::Map: return form_of_map(node);
-    case Node::Kind::Computed: return {{"computed", nullptr}};
+    case Node::Kind::Computed: return {{"computed", node.constant}};
     case Node::Kind::When:
       return {{"when",
                {{"path", node.when_path},

@@ -18,6 +18,7 @@ struct Node {
   enum class Kind { Constant, Number, Grid, Choice, List, Map, When, Computed };
 
   Kind kind = Kind::Constant;
+  /// For a computed parameter, the text that it was made from, if any.
   Value constant = {};
   std::optional<Distribution> distribution = {};
   /// The options, the items, the values of a map, or the one child of a `When`.

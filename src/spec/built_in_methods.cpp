@@ -129,6 +129,21 @@ constexpr auto built_in_schedulers =
 constexpr auto built_in_searchers = std::to_array<BuiltIn<AnySearcher>>(
     {{"grid", make_grid_search}, {"random", make_random_search}});
 
+/// The names that Ray's `create_scheduler` and classes have for the same schedulers.
+constexpr auto other_names = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"fifo", "FIFO"},
+    {"FIFOScheduler", "FIFO"},
+    {"asha", "AsyncHyperBand"},
+    {"ASHA", "AsyncHyperBand"},
+    {"ASHAScheduler", "AsyncHyperBand"},
+    {"async_hyperband", "AsyncHyperBand"},
+    {"AsyncHyperBandScheduler", "AsyncHyperBand"},
+    {"median_stopping_rule", "MedianStopping"},
+    {"MedianStoppingRule", "MedianStopping"},
+    {"hyperband", "HyperBand"},
+    {"HyperBandScheduler", "HyperBand"},
+});
+
 }  // namespace
 
 void add_built_in_methods(Registry& registry) {
@@ -142,6 +157,15 @@ void add_built_in_methods(Registry& registry) {
       registry.add_searcher(std::string(name), make);
     }
   }
+}
+
+std::string own_scheduler_name(std::string name) {
+  for (const auto& [other, own] : other_names) {
+    if (other == name) {
+      return std::string(own);
+    }
+  }
+  return name;
 }
 
 bool is_built_in_scheduler(std::string_view name) {

@@ -6,6 +6,7 @@
 #include "api/paths.hpp"
 #include "spec/form_names.hpp"
 #include "spec/setting.hpp"
+#include "text/strings.hpp"
 
 namespace rung::spec {
 namespace {
@@ -55,6 +56,14 @@ void merge_at_path(Item& map, const Entry& change) {
       refuse(change.place, "a key of the config is nested too deeply");
     }
     if (depth > 1 && !has_position(*slot, head) && !is_mergeable(*slot)) {
+      if (slot->kind == Value::Kind::List || slot->kind == Value::Kind::Map) {
+        refuse(change.place,
+               detail::in_quotes(change.key) + " leads " +
+                   (slot->kind == Value::Kind::List
+                        ? "past the end of a list of " + std::to_string(slot->items.size())
+                        : "into " + slot->entries[0].key) +
+                   "; give the whole value instead");
+      }
       *slot = map_item(change.place);
     }
     nest_keys_under(*slot, head);

@@ -30,7 +30,17 @@ using Notices = std::vector<std::string>;
 /// Adds a notice, unless there are so many that nobody would read it.
 void add_notice(Notices& notices, const Place& place, const std::string& message);
 
-struct Entry;
+/// A template, because Clang would otherwise need it complete before `Item`, which it holds.
+template <class Held>
+struct Keyed {
+  std::string key;
+  /// The key's.
+  Place place;
+  Held value;
+};
+
+struct Item;
+using Entry = Keyed<Item>;
 
 /// A value that knows where it was written. Aliases and merge keys have been expanded.
 struct Item {
@@ -49,13 +59,6 @@ struct Item {
   /// One of a map's own keys, or null.
   const Item* find(std::string_view key) const;
   Value to_value() const;
-};
-
-struct Entry {
-  std::string key;
-  /// The key's.
-  Place place;
-  Item value;
 };
 
 // These throw `InputError`, with the place.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "rung/error.hpp"
+#include "space/node.hpp"
 #include "spec/eval_functions.hpp"
 #include "spec/eval_syntax.hpp"
 #include "spec/limits.hpp"
@@ -93,7 +94,7 @@ class Evaluator {
   }
 
   Value variable(const std::string& name) const {
-    return *std::find_if(variables_.rbegin(), variables_.rend(), [&](const auto& bound) {
+    return *std::ranges::find_if(variables_.rbegin(), variables_.rend(), [&](const auto& bound) {
               return bound.first == name;
             })->second;
   }
@@ -169,14 +170,18 @@ std::string eval_label(std::string_view text) { return "eval " + detail::brief(t
 
 Parameter as_computed(Expression expression, std::string_view text) {
   // Shared, because a space copies its parameters.
-  return computed([held = std::make_shared<const Expression>(std::move(expression)),
-                   label = eval_label(text)](const Config& config, Random& random) {
+  const Parameter made = computed([held = std::make_shared<const Expression>(std::move(expression)),
+                                   label = eval_label(text)](const Config& config, Random& random) {
     try {
       return Evaluator(config, random).evaluate(*held);
     } catch (const InputError& error) {
       throw InputError(label + error.what());
     }
   });
+  // With the text stored, a resume notices a change to it.
+  detail::Node node = detail::SpaceAccess::node(made);
+  node.constant = text;
+  return detail::SpaceAccess::wrap(std::move(node));
 }
 
 }  // namespace

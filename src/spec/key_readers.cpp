@@ -82,7 +82,7 @@ void read_num_samples(const Setting& setting, Specification& spec) {
   const Value& given = setting.value.scalar;
   if (given == Value("unlimited") || given == Value(unlimited)) {
     spec.experiment.num_samples = unlimited;
-  } else if (given.number().value_or(0) < 1) {
+  } else if (given.number().value_or(1) < 1) {
     setting.must_be("at least 1, or -1 for no limit");
   } else {
     spec.experiment.num_samples = setting.integer(1, std::numeric_limits<std::int64_t>::max());

@@ -4,8 +4,10 @@
 #include <memory>
 
 #include "rung/error.hpp"
+#include "spec/built_in_methods.hpp"
 #include "spec/config_merge.hpp"
 #include "spec/keys.hpp"
+#include "spec/objective_reader.hpp"
 #include "text/strings.hpp"
 
 namespace rung::spec {
@@ -128,9 +130,13 @@ void merge_layer_config(Item& config, const Settings& layer, Notices& notices) {
 void locate_input(Item& config) {
   for (Entry& entry : config.entries) {
     if (entry.key == "input" && entry.value.kind == Value::Kind::Text &&
-        !entry.value.scalar.text().empty() && !entry.value.scalar.text().starts_with('~')) {
+        entry.value.scalar != Value("sampler") && !entry.value.scalar.text().empty() &&
+        !entry.value.scalar.text().starts_with('~')) {
       const Setting input{.name = "config.input", .place = entry.place, .value = entry.value};
-      entry.value.scalar = input.located_path().string();
+      // A resume compares it, so it must not depend on how the file's own path was spelt.
+      if (const std::filesystem::path located = input.located_path(); located != input.path()) {
+        entry.value.scalar = std::filesystem::proximate(located).string();
+      }
     }
   }
 }
@@ -141,12 +147,37 @@ void drop_stale_options(Settings& settings, const Settings& flags, const std::st
   const std::string options = method + "_config";
   const Setting* before = settings.find(method);
   const Setting* after = flags.find(method);
-  const Setting* stale = settings.find(options);
-  if (before != nullptr && after != nullptr && stale != nullptr && flags.find(options) == nullptr &&
-      before->text() != after->text()) {
-    notices.push_back(stale->says("is for " + before->text() + ", which " + after->name +
-                                  " replaces, and is ignored"));
-    settings.by_key.erase(options);
+  const auto stale = settings.by_key.find(options);
+  if (before == nullptr || after == nullptr || stale == settings.by_key.end() ||
+      flags.find(options) != nullptr ||
+      own_scheduler_name(before->text()) == own_scheduler_name(after->text())) {
+    return;
+  }
+  // The objective is the experiment's, whichever method it was written under.
+  const bool keeps_objective = is_built_in_scheduler(own_scheduler_name(after->text()));
+  std::vector<Entry>& entries = stale->second.value.entries;
+  if (std::erase_if(entries, [&](const Entry& entry) {
+        return !keeps_objective || std::ranges::count(objective_options, entry.key) == 0;
+      }) > 0) {
+    notices.push_back(stale->second.says("is for " + before->text() + ", which " + after->name +
+                                         " replaces, and is ignored" +
+                                         (entries.empty() ? "" : " but for its objective")));
+  }
+}
+
+/// Where a flag changes more than it says.
+void note_side_effects(const Settings& settings, const Settings& flags, Notices& notices) {
+  const Setting* run = settings.find("run");
+  if (run != nullptr && run->value.kind == Value::Kind::Map && flags.find("command") != nullptr) {
+    notices.push_back(run->says("is replaced by the program after --, so it is no longer varied"));
+  }
+  const Setting* metric = settings.find("metric");
+  const Setting* mode = settings.find("mode");
+  const Setting* new_metric = flags.find("metric");
+  if (metric != nullptr && mode != nullptr && new_metric != nullptr &&
+      flags.find("mode") == nullptr && new_metric->text() != metric->text()) {
+    notices.push_back(mode->says("is " + mode->text() + " for " + new_metric->text() +
+                                 " too; pass --mode if that is wrong"));
   }
 }
 
@@ -162,10 +193,12 @@ void apply_flags(Settings& settings, const Settings& flags, Notices& notices) {
   if (const auto count = settings.by_key.find("n_gpus");
       count != settings.by_key.end() && resources != nullptr) {
     const Item* gpus = resources->value.find("gpu");
+    gpus = gpus != nullptr ? gpus : resources->value.find("GPU");
     count->second.value = gpus != nullptr ? *gpus : scalar_item(0, resources->place);
   }
   merge_layer_config(config.value, settings, notices);
   merge_layer_config(config.value, flags, notices);
+  note_side_effects(settings, flags, notices);
   drop_stale_options(settings, flags, "scheduler", notices);
   drop_stale_options(settings, flags, "searcher", notices);
   for (const auto& [key, flag] : flags.by_key) {

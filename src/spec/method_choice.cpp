@@ -28,36 +28,15 @@ constexpr auto absent_methods = std::to_array<AbsentMethod>({
     {"searcher", "cmaes", "--searcher random"},
 });
 
-/// The names that Ray's `create_scheduler` and classes have for the same schedulers.
-constexpr auto other_names = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"fifo", "FIFO"},
-    {"FIFOScheduler", "FIFO"},
-    {"asha", "AsyncHyperBand"},
-    {"ASHA", "AsyncHyperBand"},
-    {"ASHAScheduler", "AsyncHyperBand"},
-    {"async_hyperband", "AsyncHyperBand"},
-    {"AsyncHyperBandScheduler", "AsyncHyperBand"},
-    {"median_stopping_rule", "MedianStopping"},
-    {"MedianStoppingRule", "MedianStopping"},
-    {"hyperband", "HyperBand"},
-    {"HyperBandScheduler", "HyperBand"},
-});
-
 std::string method_name(const Specification& spec, const std::string& kind,
                         const std::vector<std::string>& registered) {
   const Setting* setting = spec.settings.find(kind);
   if (setting == nullptr) {
     return kind == "scheduler" ? "FIFO" : "grid";
   }
-  std::string name = setting->text();
-  if (kind == "scheduler" && std::ranges::count(registered, name) == 0) {
-    for (const auto& [other, own] : other_names) {
-      if (other == name) {
-        return std::string(own);
-      }
-    }
-  }
-  return name;
+  const std::string name = setting->text();
+  return kind == "scheduler" && std::ranges::count(registered, name) == 0 ? own_scheduler_name(name)
+                                                                          : name;
 }
 
 bool is_available(Specification& spec, const std::string& kind,
@@ -135,11 +114,25 @@ Value with_whole_objective(Value options, const Objective& objective) {
   return options;
 }
 
+/// Whether --metric or --mode overrides the objective in a file's `scheduler_config`.
+bool is_objective_overridden(const Settings& settings) {
+  const auto is_flag = [&](const char* key) {
+    const Setting* setting = settings.find(key);
+    return setting != nullptr && setting->is_flag;
+  };
+  return (is_flag("metric") || is_flag("mode")) && !is_flag("scheduler_config");
+}
+
 void choose_scheduler(Specification& spec, const Registry& registry) {
   const std::string name = method_name(spec, "scheduler", registry.scheduler_names());
   const bool is_built_in = is_built_in_scheduler(name);
   Experiment& experiment = spec.experiment;
-  experiment.scheduler = with_method_options(spec, "scheduler", [&](const Value& options) {
+  experiment.scheduler = with_method_options(spec, "scheduler", [&](Value options) {
+    if (is_built_in && is_objective_overridden(spec.settings)) {
+      for (const std::string_view key : objective_options) {
+        options.erase(key);
+      }
+    }
     return registry.scheduler(
         name, is_built_in ? with_whole_objective(options, experiment.objective) : options);
   });

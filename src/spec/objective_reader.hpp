@@ -1,11 +1,15 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 #include "rung/objective.hpp"
 #include "spec/setting.hpp"
 
 namespace rung::spec {
+
+/// The options of a scheduler or searcher that give an objective.
+inline constexpr std::array<std::string_view, 3> objective_options{"metric", "mode", "reward_attr"};
 
 /// Whether it is one of RLlib's names for the mean reward, for which higher is known to be better.
 bool is_mean_reward(std::string_view metric);

@@ -52,6 +52,7 @@ class SpaceReader {
     if (!is_literal) {
       check_lone_forms(config, {});
     }
+    top_ = &config;
     const std::vector<NamedParameter> entries = read_entries(is_literal ? only->value : config, {});
     try {
       Space space(entries);
@@ -177,8 +178,42 @@ class SpaceReader {
     return made_at(form.place, path, [&] {
       const Value parent = form.value.find("path")->to_value();
       const Value values = form.value.find("in")->to_value();
-      return when(parent.text("when: path"), values.items("when: in"), then);
+      note_impossible_values(parent.text("when: path"), values.items("when: in"), form.place, path);
+      return when(parent.text(), values.items(), then);
     });
+  }
+
+  /// Only a notice: `--config` may have narrowed the options on purpose.
+  void note_impossible_values(const std::string& parent, const Value::List& values,
+                              const Place& place, const std::string& path) {
+    const Item* form = top_;
+    for (std::string_view rest = parent; form != nullptr && !rest.empty();) {
+      const auto [head, tail] = detail::split_path(rest);
+      form = form->find(head);
+      rest = tail;
+    }
+    if (form == nullptr || form->entries.size() != 1) {
+      return;
+    }
+    std::vector<std::string> names;
+    for (const Item& option : form->entries[0].value.items) {
+      if (option.kind != Value::Kind::Text) {
+        return;
+      }
+      names.push_back(option.scalar.text());
+    }
+    const auto is_possible = [&](const Value& value) {
+      return value.kind() != Value::Kind::Text || std::ranges::count(names, value.text()) > 0;
+    };
+    // Each value is compared with each name, so a huge list is passed over.
+    if (names.empty() || names.size() * values.size() > 10'000) {
+      return;
+    }
+    if (const auto odd = std::ranges::find_if_not(values, is_possible); odd != values.end()) {
+      notice(place, path,
+             parent + " is never " + detail::in_quotes(odd->text()) + "; " +
+                 detail::suggest_names(odd->text(), names, "options"));
+    }
   }
 
   Parameter read_eval(const Entry& form, const std::string& path) {
@@ -256,7 +291,7 @@ class SpaceReader {
   }
 
   /// A space knows no lines, but its errors begin with a path, or list the paths of a cycle.
-  const Place& place_named_in(std::string_view message, const Place& otherwise) const {
+  Place place_named_in(std::string_view message, const Place& otherwise) const {
     for (const auto& [path, place] : dependents_) {
       if (message.starts_with(path + ": ") || message.starts_with(detail::in_quotes(path)) ||
           message.find("cycle: " + detail::in_quotes(path)) != std::string_view::npos) {
@@ -267,6 +302,7 @@ class SpaceReader {
   }
 
   Notices& notices_;
+  const Item* top_ = nullptr;
   std::vector<std::pair<std::string, Place>> dependents_;
   std::size_t values_ = 0;
   std::size_t path_bytes_ = 0;

@@ -66,6 +66,15 @@ void read_trials(Specification& spec) {
   spec.experiment.space = read_space(searched, spec.notices);
 }
 
+/// Of two settings that exclude each other, a flag beats a file's key.
+bool overrules(const Setting& flag, const Setting& key, Specification& spec) {
+  if (flag.is_flag && !key.is_flag) {
+    spec.notices.push_back(key.says("has no effect with " + flag.name));
+    return true;
+  }
+  return false;
+}
+
 void settle_retries(Specification& spec) {
   const Settings& settings = spec.settings;
   FailureOptions& failures = spec.experiment.failures;
@@ -78,7 +87,14 @@ void settle_retries(Specification& spec) {
     const int usual = settings.is_flat ? flat : default_retries;
     failures.max_failures = failures.fail_fast ? 0 : usual;
   } else if (failures.fail_fast && failures.max_failures != 0) {
-    given->must_be("0 with " + settings.find("fail_fast")->name);
+    const Setting& fail_fast = *settings.find("fail_fast");
+    if (overrules(fail_fast, *given, spec)) {
+      failures.max_failures = 0;
+    } else if (overrules(*given, fail_fast, spec)) {
+      failures.fail_fast = false;
+    } else {
+      given->must_be("0 with " + fail_fast.name);
+    }
   }
 }
 
@@ -97,30 +113,48 @@ void settle_local_mode(Specification& spec) {
   }
 }
 
-void require_processes(const Setting* needing, Specification& spec) {
+/// False if a flag overrules what needs them.
+bool require_processes(const Setting* needing, Specification& spec) {
   Executor& executor = spec.experiment.execution.executor;
   if (needing == nullptr || executor == Executor::Processes) {
-    return;
+    return true;
   }
   for (const char* key : {"executor", "local_mode"}) {
-    if (const Setting* chosen = spec.settings.active(key)) {
+    const Setting* chosen = spec.settings.active(key);
+    if (chosen != nullptr && overrules(*chosen, *needing, spec)) {
+      return false;
+    }
+    if (chosen != nullptr && !overrules(*needing, *chosen, spec)) {
       needing->refuse("needs worker processes, but " + chosen->name +
                       " keeps the trials in this one; leave out one of the two");
     }
   }
   executor = Executor::Processes;
+  return true;
 }
 
 void settle_executor(Specification& spec) {
   const Setting* nodes = spec.settings.find("ray_num_nodes");
-  require_processes(nodes, spec);
-  if (nodes != nullptr) {
+  if (!require_processes(nodes, spec)) {
+    spec.capacity.nodes = 1;
+  } else if (nodes != nullptr) {
     spec.capacity.cpu = spec.capacity.cpu.value_or(1);
     spec.capacity.gpu = spec.capacity.gpu.value_or(0);
   }
   // A program prints into files on any executor.
-  if (spec.program.command.empty()) {
-    require_processes(spec.settings.active("log_to_file"), spec);
+  if (spec.program.command.empty() &&
+      !require_processes(spec.settings.active("log_to_file"), spec)) {
+    LogOptions& logs = spec.experiment.storage.logs;
+    logs.stdout_file = logs.stderr_file = "";
+  }
+}
+
+void note_backward_stop(Specification& spec) {
+  const Objective& objective = spec.experiment.objective;
+  if (objective.mode == Mode::Min && spec.experiment.stop.at_least.contains(objective.metric)) {
+    spec.notices.push_back(spec.settings.find("stop")->says(
+        "ends a trial once " + objective.metric +
+        " is that high or higher; to end it once that is low enough, use stop_below"));
   }
 }
 
@@ -150,6 +184,7 @@ Specification specify(Settings settings) {
   settle_retries(spec);
   settle_local_mode(spec);
   settle_executor(spec);
+  note_backward_stop(spec);
   return spec;
 }
 

@@ -30,8 +30,10 @@ bool has_braces_in_a_word(std::string_view line) {
   constexpr std::string_view separators = " \t,:[]{}\"'";
   char quote = 0;
   for (std::size_t i = 0; i + 1 < line.size(); ++i) {
-    if (quote != 0 || line[i] == '"' || line[i] == '\'') {
-      quote = quote == 0 ? line[i] : (line[i] == quote ? '\0' : quote);
+    if (quote != 0) {
+      quote = line[i] == quote ? '\0' : quote;
+    } else if (line[i] == '"' || line[i] == '\'') {
+      quote = line[i];
     } else if ((line[i + 1] == '{' && separators.find(line[i]) == nowhere) ||
                (line[i] == '}' && separators.find(line[i + 1]) == nowhere)) {
       return true;
@@ -88,6 +90,9 @@ void refuse_yaml(const SourceText& source, std::size_t offset, std::string_view 
     source.refuse_at(last_opening_quote(std::string_view(source.text()).substr(0, offset)),
                      start + "the quote is never closed");
   }
+  // It joins a key to its value, which shows only on the next line.
+  const std::size_t joint = std::string_view(source.text()).substr(0, offset).rfind(":\u00A0");
+  offset = std::min(offset, joint);
   source.refuse_at(offset, start + likely_slip(source.line_around(offset), report));
 }
 

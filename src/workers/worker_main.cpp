@@ -1,9 +1,14 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <iostream>
 #include <mutex>
 #include <stop_token>
 #include <thread>
@@ -55,6 +60,27 @@ class StopListener {
   std::jthread thread_;
 };
 
+std::atomic<pid_t> worker_pid = 0;
+
+/// A signal to the whole job reaches the driver too, which then has the trial save and leave. A
+/// second signal ends the worker, and the first ends a fork that a trial has made.
+void outlast_first_interrupt() {
+  worker_pid = ::getpid();
+  struct sigaction action = {};
+  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  action.sa_handler = [](int signal) {
+    if (::getpid() != worker_pid) {
+      std::raise(signal);
+    }
+  };
+  for (const int signal : {SIGINT, SIGTERM}) {
+    struct sigaction earlier = {};
+    if (::sigaction(signal, nullptr, &earlier) == 0 && earlier.sa_handler == SIG_DFL) {
+      ::sigaction(signal, &action, nullptr);
+    }
+  }
+}
+
 AnyTrainable follow_recipe(const Value& recipe, Registry& registry) {
   for (const Value& plugin : recipe.find("plugins")->items()) {
     registry.load_plugin(plugin.text());
@@ -68,6 +94,8 @@ void serve(Registry& registry) {
   Channel channel{Descriptor(worker_channel_descriptor)};
   StopListener stops;
   AnyTrainable trainable;
+  std::error_code ignored;
+  const std::filesystem::path working_dir = std::filesystem::current_path(ignored);
   channel.send(message_of(Message::Hello));
   while (const std::optional<Value> start = channel.receive()) {
     Errand errand = Errand::from_value(item_of(*start, 1));
@@ -81,6 +109,7 @@ void serve(Registry& registry) {
     }
     std::stop_token stop = stops.token_for(errand.serial);
     run_errand(trainable, std::move(errand), channel, std::move(stop));
+    std::filesystem::current_path(working_dir, ignored);
   }
 }
 
@@ -102,7 +131,14 @@ std::optional<int> worker_main(Registry registry) {
   ::prctl(PR_SET_NAME, "trial-worker");
   // A crash would lose what stdio holds back from a pipe.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  detail::serve(registry);
+  detail::outlast_first_interrupt();
+  try {
+    detail::serve(registry);
+  } catch (const std::system_error& error) {
+    // A memory limit may leave no room for a thread's stack.
+    std::cerr << "the worker cannot run: " << error.what() << '\n';
+    return EXIT_FAILURE;
+  }
   return EXIT_SUCCESS;
 }
 

@@ -1,12 +1,12 @@
 #include "workers/worker_process.hpp"
 
-#include <chrono>
 #include <cstdlib>
 #include <fstream>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "process/countdown.hpp"
 #include "rung/error.hpp"
 #include "workers/protocol.hpp"
 
@@ -21,23 +21,6 @@ std::vector<std::string> own_arguments() {
   }
   return arguments;
 }
-
-class Countdown {
- public:
-  explicit Countdown(std::optional<double> seconds) : seconds_(seconds) {}
-
-  std::optional<double> left() const {
-    const std::chrono::duration<double> spent = Clock::now() - began_;
-    return seconds_ ? std::optional(*seconds_ - spent.count()) : std::nullopt;
-  }
-  bool is_over() const { return seconds_ && left() <= 0; }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  std::optional<double> seconds_;
-  Clock::time_point began_ = Clock::now();
-};
 
 }  // namespace
 
@@ -87,10 +70,10 @@ void WorkerProcess::attend(ChildOutput& output, std::optional<double> timeout_se
 
 std::optional<Value> WorkerProcess::receive(ChildOutput& output,
                                             std::optional<double> timeout_seconds) {
-  const Countdown countdown(timeout_seconds);
+  const Countdown countdown(timeout_seconds.value_or(0));
   std::optional<Value> message = channel_->take();
-  while (!message && !child_->ending() && !countdown.is_over()) {
-    attend(output, countdown.left());
+  while (!message && !child_->ending() && (!timeout_seconds || countdown.seconds_left() > 0)) {
+    attend(output, timeout_seconds ? std::optional(countdown.seconds_left()) : std::nullopt);
     message = channel_->take();
   }
   return message;

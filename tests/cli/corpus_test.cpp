@@ -92,8 +92,8 @@ void check_unprinted_settings(const fs::path& file, const Value::List& experimen
 
 void check_corpus_file(const fs::path& file, const Value& expected) {
   for (const Field& variable : optional_fields(expected, "environment")) {
-    setenv(variable.key.c_str(), variable.value.text().c_str(),
-           1);  // NOLINT(concurrency-mt-unsafe)
+    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    setenv(variable.key.c_str(), variable.value.text().c_str(), 1);
   }
   const Captured ran = run_rung({"run", "-f", file, "--dry-run"});
   ASSERT_TRUE(ended(ran, 0));

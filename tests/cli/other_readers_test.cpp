@@ -60,8 +60,8 @@ TEST_F(OtherReaders, RayReadsATrialWithItsCheckpoints) {
   if (python.empty()) {
     GTEST_SKIP() << "RUNG_TEST_RAY_PYTHON names no Python with Ray";
   }
-  const Captured ray = CapturedProcess({"unshare", geteuid() == 0 ? "-n" : "-rn", python,
-                                        RUNG_TEST_SOURCE_DIR "/cli/read_with_ray.py",
+  const std::string reader = RUNG_TEST_SOURCE_DIR "/cli/read_with_ray.py";
+  const Captured ray = CapturedProcess({"unshare", geteuid() == 0 ? "-n" : "-rn", python, reader,
                                         store_class().dir(0), store().dir(2)})
                            .wait();
   EXPECT_THAT(ray.lines(),

@@ -104,6 +104,13 @@ TEST_F(RunStatus, ResumingNeedsTheFlagAndTheSameSearch) {
   EXPECT_EQ(stored().trials().size(), 3);
 }
 
+TEST_F(RunStatus, ResumingNeedsTheSameEvalText) {
+  ASSERT_TRUE(ended(run_file("{run: Left, config: {x: {eval: 1 - np.random.rand()}}}"), 0));
+  EXPECT_TRUE(
+      ended(run_file("{run: Left, config: {x: {eval: 9 - np.random.rand()}}}", {"--resume"}), 2,
+            "9 - np.random.rand()"));
+}
+
 TEST_F(RunStatus, ASignalLeavesARunThatCanBeResumed) {
   for (const int signal : {SIGINT, SIGTERM}) {
     const std::string name = std::to_string(signal);

@@ -59,6 +59,11 @@ TEST(ProgramPatterns, AResultIsCompleteWhenAllHaveMatchedOrOneMatchesAgain) {
                           R"({"a": 4})", R"({"a": 5})"));
 }
 
+TEST(ProgramPatterns, ALeftoverDoesNotHideTheObjective) {
+  EXPECT_THAT(gather({R"(a(?<a>\d))", R"(m(\d))"}, "a1\nm1\na2\n"),
+              ElementsAre(R"({"a": 1, "metric": 1})"));
+}
+
 TEST(ProgramPatterns, AnOverlongLineIsPassedOver) {
   EXPECT_THAT(gather({R"(^x=(\d))"}, "\xEF\xBB\xBFx=1\nx=2" + std::string(70'000, '.') + "\nx=3"),
               ElementsAre(R"({"metric": 1})", R"({"metric": 3})"));

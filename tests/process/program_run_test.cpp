@@ -162,6 +162,39 @@ TEST_F(ProgramRun, AStopIsSigtermAndLaterOutputIsLogged) {
             "a\nb\nc\nRUNG {oops\nRUNG {\"n\": 3}\nRUNRUNG {\"n\": 4}\n");
 }
 
+TEST_F(ProgramRun, TheEndOfALongLineOfStderrIsKept) {
+  EXPECT_THAT(run(shell(R"(printf '%5000s the cause\nbye\n' x >&2; exit 1)")).trial(0).error,
+              HasSubstr("x the cause\nbye"));
+}
+
+TEST_F(ProgramRun, OneThatCannotBeRankedGetsAWarning) {
+  EXPECT_THAT(run_anew(shell("echo RUNG")).warnings(),
+              ElementsAre(HasSubstr("ended without a result")));
+  Experiment experiment = shell("report 1; echo 'RUNG {}'");
+  experiment.objective = minimize("n");
+  EXPECT_THAT(run_anew(experiment).warnings(), ElementsAre(HasSubstr("a result that lacks 'n'")));
+}
+
+TEST_F(ProgramRun, ASignalToTheWholeJobNeitherFailsNorCompletesIt) {
+  for (const std::string obey : {"-", "'exit 0'", "'exit 143'"}) {
+    // The driver hears of it only when the program, and the keeper above it, already have.
+    Experiment experiment = shell("trap " + obey + " TERM; report 1; kill $PPID $$; idle");
+    std::stop_source driver;
+    std::jthread signaller;
+    experiment.execution.stop_token = driver.get_token();
+    experiment.stop.when = [&](const TrialInfo&, const Result& result) {
+      while (::kill(result.get<pid_t>("pid"), 0) == 0) {
+        std::this_thread::yield();
+      }
+      signaller = std::jthread([&] { driver.request_stop(); });
+      return false;
+    };
+    const TrialInfo trial = run_anew(experiment).trial(0);
+    EXPECT_EQ(trial.status, TrialStatus::Pending) << obey;
+    EXPECT_EQ(trial.num_failures, 0);
+  }
+}
+
 TEST_F(ProgramRun, OneThatIgnoresSigtermIsKilled) {
   Experiment experiment = shell("trap '' TERM; sleep 500 & echo $! > pid; report 1; wait");
   experiment.stop = after_steps(1);

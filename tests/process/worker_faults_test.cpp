@@ -121,11 +121,36 @@ TEST(WorkerFaults, AWorkerThatDiedWhileIdleCostsNoTrialAnything) {
   EXPECT_NE(analysis.trial(0).last_result.at("pid"), analysis.trial(1).last_result.at("pid"));
 }
 
-TEST(WorkerFaults, ASignalToTheWholeJobIsNoFailure) {
+TEST(WorkerFaults, OneAfterTheLastStepIsOnlyAWarning) {
+  for (const char* fault : {"segfault", "hang"}) {
+    Experiment experiment = with_fault("faulty_end", fault);
+    experiment.stop = after_steps(2);
+    const Analysis analysis = run(experiment);
+    EXPECT_EQ(analysis.trial(0).status, TrialStatus::Terminated);
+    EXPECT_EQ(analysis.history(0).size(), 2);
+    EXPECT_THAT(analysis.warnings(), testing::Contains(HasSubstr("after the last step of trial")));
+  }
+}
+
+TEST(WorkerFaults, ATrialsWorkingDirectoryIsNotTheNextOnes) {
+  Experiment experiment = in_worker("wander");
+  experiment.num_samples = 2;
+  EXPECT_EQ(run(experiment).trial(1).last_result.at("began_in"),
+            Value(std::filesystem::current_path().string()));
+}
+
+TEST(WorkerFaults, AWorkerOutlastsOneSigtermSoThatItCanSave) {
+  Experiment experiment = in_worker("signalled");
+  experiment.stop = after_steps(3);
+  EXPECT_EQ(run(experiment).history(0).size(), 3);
+}
+
+TEST(WorkerFaults, SignalsToTheWholeJobAreNoFailure) {
   RunHandle handle = start(with_fault("spawn", "wait"));
   ASSERT_TRUE(comes_true([&] { return handle.progress().results > 0; }));
   handle.cancel();
-  ::kill(handle.snapshot().trial(0).last_result.get<pid_t>("pid"), SIGTERM);
+  const auto worker = handle.snapshot().trial(0).last_result.get<pid_t>("pid");
+  EXPECT_TRUE(comes_true([&] { return ::kill(worker, SIGTERM) != 0; }));
   const TrialInfo trial = handle.wait().trial(0);
   EXPECT_EQ(trial.status, TrialStatus::Pending);
   EXPECT_EQ(trial.num_failures, 0);
@@ -133,7 +158,7 @@ TEST(WorkerFaults, ASignalToTheWholeJobIsNoFailure) {
 
 TEST(WorkerFaults, WorkersThatCannotServeEndTheRun) {
   for (const auto& [fault, story] :
-       {std::pair("no worker_main", "exited with status 2 before it called rung::worker_main"),
+       {std::pair("no worker_main", "exited with status 2 before rung::worker_main was ready"),
         std::pair("no names", "there is no trainable 'stepper'")}) {
     Experiment experiment = with_fault("stepper", "");
     experiment.failures.max_failures = unlimited;

@@ -64,6 +64,26 @@ void faulty_save(const Config& config, Trial& trial) {
   trial.report({{"should_checkpoint", true}}, save);
 }
 
+void faulty_end(const Config& config, Trial& trial) {
+  while (trial.report({})) {
+  }
+  suffer(config.get<std::string>("fault"));
+}
+
+/// As if the whole job were signalled, with the driver's turn still to come.
+Result signalled_step(Trial& /*trial*/, int count) {
+  if (count == 2) {
+    std::raise(SIGTERM);
+  }
+  return {};
+}
+
+Result wander(Trial& /*trial*/) {
+  const std::filesystem::path began_in = std::filesystem::current_path();
+  std::filesystem::current_path("/");
+  return {{"began_in", began_in.string()}};
+}
+
 Result describe_trial(Trial& trial) {
   const Resources& resources = trial.resources();
   return {{"id", trial.id()},
@@ -119,6 +139,9 @@ Registry make_registry() {
       "forgetful", AnyTrainable::from_factory("", [] { return std::make_unique<Forgetful>(); }));
   registry.add_trainable("faulty", stepper(faulty_step));
   registry.add_trainable("faulty_save", faulty_save);
+  registry.add_trainable("faulty_end", faulty_end);
+  registry.add_trainable("signalled", stepper(signalled_step));
+  registry.add_trainable("wander", wander);
   registry.add_trainable("describe_trial", describe_trial);
   registry.add_trainable("describe_worker", describe_worker);
   registry.add_trainable("chatter", chatter);

@@ -55,7 +55,7 @@ TEST(Eval, BecomesADistributionWhereOneIsEquivalent) {
       {"0.5 ** random.uniform(1, 2)", R"({"loguniform": [0.25, 0.5]})"},
       {"np.exp(random.random())", R"({"loguniform": [1.0, 2.718281828459045]})"},
       {"2 ** np.random.randint(4, 7)", R"({"choice": [16, 32, 64]})"},
-      {"2 ** np.random.randn()", R"({"computed": null})"},
+      {"2 ** np.random.randn()", R"form({"computed": "2 ** np.random.randn()"})form"},
   });
 }
 

@@ -166,6 +166,43 @@ TEST_F(ExperimentKeys, TheObjectiveIsFoundWhereRaysUsersPutIt) {
   }
 }
 
+TEST_F(ExperimentKeys, FlagsMeetTheOptionsOfAFilesScheduler) {
+  const std::string file = "scheduler: AsyncHyperBand\nscheduler_config: ";
+  const std::string keys = file + "{metric: loss, mode: min, max_t: 9}";
+  const auto settings = [](const Experiment& made) { return made.scheduler.make()->settings(); };
+  const Experiment turned = experiment(keys, {{"mode", "max"}});
+  EXPECT_EQ(turned.objective, maximize("loss"));
+  EXPECT_EQ(settings(turned), settings(experiment(file + "{max_t: 9}")));
+  EXPECT_EQ(settings(experiment(keys, {{"scheduler", "asha"}})), settings(experiment(keys)));
+  EXPECT_EQ(experiment(keys, {{"scheduler", "MedianStopping"}}).objective, minimize("loss"));
+}
+
+TEST_F(ExperimentKeys, AFlagBeatsAKeyThatExcludesIt) {
+  EXPECT_EQ(experiment("max_failures: 2", {{"fail-fast", ""}}).failures.max_failures, 0);
+  EXPECT_FALSE(experiment("fail_fast: true", {{"max-failures", "2"}}).failures.fail_fast);
+  const Experiment local = experiment("log_to_file: true", {{"local_mode", ""}});
+  EXPECT_EQ(local.execution.executor, Executor::Inline);
+  EXPECT_TRUE(local.storage.logs.stdout_file.empty());
+  EXPECT_THAT(notices_, Contains(HasSubstr(":2: log_to_file has no effect with --local_mode")));
+}
+
+TEST_F(ExperimentKeys, ALikelySlipGetsANotice) {
+  read(
+      "metric: loss\nmode: min\nstop: {acc: 1}\nconfig:\n  o: {choice: [adam, sgd]}\n"
+      "  m: {when: {path: o, in: [sdg], then: 1}}",
+      {{"metric", "acc"}});
+  EXPECT_THAT(notices_, Contains(HasSubstr(":3: mode is min for acc too")));
+  EXPECT_THAT(notices_, Contains(HasSubstr(":4: stop ends a trial once acc is that high")));
+  EXPECT_THAT(notices_, Contains(HasSubstr(":7: m: o is never 'sdg'; did you mean 'sgd'")));
+}
+
+TEST_F(ExperimentKeys, APathInTheConfigFlagNeverDestroysAListOrAForm) {
+  EXPECT_REFUSED("'l/2' leads past the end of a list of 2",
+                 read("config: {l: [1, 2]}", {{"config", "{l/2: 3}"}}));
+  EXPECT_REFUSED("'l/a' leads into grid_search",
+                 read("config: {l: {grid_search: [{a: 1}]}}", {{"config", "{l/a: 3}"}}));
+}
+
 TEST_F(ExperimentKeys, SchedulersGoByRaysOtherNamesToo) {
   const auto settings = [&](const std::string& name) {
     return experiment("", {{"scheduler", name}}).scheduler.make()->settings();
@@ -272,6 +309,8 @@ TEST_F(ExperimentKeys, ABadKeyIsRefusedWithItsLine) {
            {"confg: {env: A}", "did you mean 'config'"},
            {"num_samples: 0", ":2: num_samples is 0; it must be at least 1, or -1"},
            {"num_samples: 1.5", "must be an integer"},
+           {"num_samples: '2'", "must be an integer"},
+           {"seed:\u00A01\nmode: min", ":2: this is not valid YAML: the line has a no-break space"},
            {"num_samples: 2\nrepeat: 3", ":3: repeat contradicts num_samples at"},
            {"num_samples: 2\nnum_trials: 3", ":3: num_trials cannot be given together with"},
            {"command: [p]", "command cannot be given together with run"},
@@ -309,7 +348,7 @@ TEST_F(ExperimentKeys, ABadKeyIsRefusedWithItsLine) {
            {"trial_dirname_creator: 'a{trial_id'", "without its }"},
            {"config: {rate: 1}\npoints_to_evaluate:\n  - {rat: 1}",
             ":4: points_to_evaluate[0] cannot be tried"},
-           {"scheduler: ASHA", "Known schedulers: AsyncHyperBand, FIFO, MedianStopping"},
+           {"scheduler: AsyncBand", "Known schedulers: AsyncHyperBand, FIFO, MedianStopping"},
            {"scheduler_config: {max_t: 9}", "FIFO has no option 'max_t'"},
            {"searcher_config: [1]", "a map of the searcher's options"},
            {asha + "grace: 1",
