@@ -55,7 +55,11 @@ class Mender {
   bool differs_ = false;
 };
 
-bool is_wanted(LogOptions options, LogFile file, const TrialInfo& trial) {
+bool has_files(const LogOptions& options, bool has_results) {
+  return options.json || (has_results && (options.csv || options.tensorboard));
+}
+
+bool is_wanted(const LogOptions& options, LogFile file, const TrialInfo& trial) {
   // A trial that never failed may have an `error.txt` of its own.
   const bool errors = options.errors && trial.num_failures > 0;
   return std::array{options.json, options.json, options.csv, options.tensorboard, errors}.at(
@@ -228,8 +232,7 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
   }
   log.dir = root_ / trial.dir_name;
   log.is_finished = trial.is_finished();
-  if (options_.json || text.pending_bytes() > 0 ||
-      (!shown.empty() && (options_.csv || options_.tensorboard))) {
+  if (text.pending_bytes() > 0 || has_files(options_, !shown.empty())) {
     make_directories(log.dir);
   }
 

@@ -38,7 +38,7 @@ void Descriptor::close() {
 }
 
 std::string_view Descriptor::read_some() {
-  thread_local std::vector<char> buffer(std::size_t{64} << 10U);
+  static thread_local std::vector<char> buffer(std::size_t{64} << 10U);
   while (number_ >= 0) {
     const ssize_t count = ::read(number_, buffer.data(), buffer.size());
     if (count > 0) {

@@ -153,6 +153,9 @@ std::uintptr_t leading_number(std::string_view text) {
 /// A field of /proc/`process`/stat after the name, by its number in proc(5); 0 if there is none.
 std::uintptr_t stat_field(int proc, const char* process, int field) {
   const int dir = ::openat(proc, process, O_RDONLY | O_DIRECTORY);
+  if (dir < 0) {
+    return 0;
+  }
   const int file = ::openat(dir, "stat", O_RDONLY);
   std::array<char, 1536> bytes{};
   const ssize_t count = ::read(file, bytes.data(), bytes.size());
@@ -168,15 +171,15 @@ std::uintptr_t stat_field(int proc, const char* process, int field) {
 
 /// Or `pkill -9 -f` would kill the keeper together with the driver, whose command line it has.
 void change_name() {
-  constexpr std::string_view name = "trial-keeper";
-  ::prctl(PR_SET_NAME, name.data());
+  constexpr const char* name = "trial-keeper";
+  ::prctl(PR_SET_NAME, name);
   const std::uintptr_t first = stat_field(AT_FDCWD, "/proc/self", 48);
   const std::uintptr_t end = stat_field(AT_FDCWD, "/proc/self", 49);
   if (first != 0 && end > first) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): only the kernel knows where the arguments are.
     const std::span<char> arguments(reinterpret_cast<char*>(first), end - first);
     std::ranges::fill(arguments, '\0');
-    name.copy(arguments.data(), arguments.size() - 1);
+    std::string_view(name).copy(arguments.data(), arguments.size() - 1);
   }
 }
 

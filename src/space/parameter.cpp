@@ -7,6 +7,7 @@
 #include "api/paths.hpp"
 #include "rung/error.hpp"
 #include "rung/space.hpp"
+#include "space/formula.hpp"
 #include "space/node.hpp"
 #include "text/strings.hpp"
 
@@ -164,6 +165,12 @@ Parameter computed(std::function<Value(const Config&)> function) {
   return computed([held = std::move(function)](const Config& config, Random& /*random*/) {
     return held(config);
   });
+}
+
+Parameter detail::with_formula(const Parameter& computed, std::string_view formula) {
+  Node node = SpaceAccess::node(computed);
+  node.constant = formula;
+  return SpaceAccess::wrap(std::move(node));
 }
 
 std::optional<Value> detail::constant_of(const Node& node) {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "rung/error.hpp"
-#include "space/node.hpp"
+#include "space/formula.hpp"
 #include "spec/eval_functions.hpp"
 #include "spec/eval_syntax.hpp"
 #include "spec/limits.hpp"
@@ -179,9 +179,7 @@ Parameter as_computed(Expression expression, std::string_view text) {
     }
   });
   // With the text stored, a resume notices a change to it.
-  detail::Node node = detail::SpaceAccess::node(made);
-  node.constant = text;
-  return detail::SpaceAccess::wrap(std::move(node));
+  return detail::with_formula(made, text);
 }
 
 }  // namespace

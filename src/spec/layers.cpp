@@ -135,7 +135,8 @@ void locate_input(Item& config) {
       const Setting input{.name = "config.input", .place = entry.place, .value = entry.value};
       // A resume compares it, so it must not depend on how the file's own path was spelt.
       if (const std::filesystem::path located = input.located_path(); located != input.path()) {
-        entry.value.scalar = std::filesystem::proximate(located).string();
+        const std::string below = std::filesystem::proximate(located).string();
+        entry.value.scalar = below.starts_with("../") ? canonical(located).string() : below;
       }
     }
   }

@@ -70,6 +70,7 @@ class SpaceReader {
     count(1, item.place, path);
     if (item.kind == Value::Kind::List) {
       std::vector<Parameter> items;
+      items.reserve(item.items.size());
       for (const Item& inner : item.items) {
         items.push_back(read(inner, detail::join_path(path, std::to_string(items.size()))));
       }
@@ -151,6 +152,7 @@ class SpaceReader {
       refuse_parameter(form.place, path, form.key + " has no options; give it at least one");
     }
     std::vector<Parameter> options;
+    options.reserve(form.value.items.size());
     for (const Item& option : form.value.items) {
       options.push_back(read(option, path));
     }

@@ -19,6 +19,7 @@ namespace dll = boost::dll;
 
 dll::shared_library open_library(const std::filesystem::path& file, const std::string& subject) {
   // Its trainables and exceptions may outlive every registry, so it is never unloaded.
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): Boost has no name for one flag.
   constexpr auto mode = static_cast<dll::load_mode::type>(RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   std::error_code cause;
   dll::shared_library library(file, mode, cause);

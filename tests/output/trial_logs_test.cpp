@@ -246,7 +246,7 @@ TEST_F(TrialFiles, EachOptionGivesItsOwnAndAResumeAddsTheRest) {
     trial.report({{"loss", 1}});
     throw std::runtime_error("bad luck");
   };
-  const auto names_with = [&](const std::string& name, LogOptions logs) {
+  const auto names_with = [&](const std::string& name, const LogOptions& logs) {
     walk_.name = name;
     walk_.storage.logs = logs;
     return names_in(run(walk_).dir(0));

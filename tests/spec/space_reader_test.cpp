@@ -12,8 +12,8 @@ TEST(SpaceReader, AgreesWithTheLibraryOnEveryForm) {
            "{}",
            "{a: 1, b/c: [x, {d: ~}], b: {e: {}}}",
            "a: [{grid_search: [1, 2]}, {b: {grid_search: [{c: {grid_search: [3, 4]}}, [5]]}}]",
-           "{a: {choice: [x, {uniform: [0, 1]}]}, b: {qloguniform: [1e-4, 1e-1, 5e-5]}, c: {randn: "
-           "[]}}",
+           "{a: {choice: [x, {uniform: [0, 1]}]}, c: {randn: []}}",
+           "b: {qloguniform: [1e-4, 1e-1, 5e-5]}",
            "{a: {grid_search: [x, y]}, b: {when: {path: a, in: [y], then: {grid_search: [1, 2]}}}}",
            "a: {literal: {choice: {randint: [0, 9]}}}",
            "literal: {choice: [1]}",
