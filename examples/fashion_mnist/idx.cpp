@@ -87,7 +87,7 @@ IdxArray read_idx(const std::filesystem::path& path, int rank) {
   if (magic[0] != 0 || magic[1] != 0 || magic[2] != unsigned_byte_code) {
     reader.fail("is not an IDX file of unsigned bytes");
   }
-  if (magic[3] != rank) {
+  if (std::cmp_not_equal(magic[3], rank)) {
     reader.fail("holds an array of rank " + std::to_string(magic[3]) + ", needs rank " +
                 std::to_string(rank));
   }

@@ -141,7 +141,7 @@ double Network::accuracy(const Images& images) {
     for (Eigen::Index column = 0; const std::size_t image : batch) {
       Eigen::Index guess = 0;
       logits.col(column++).maxCoeff(&guess);
-      correct += guess == images.labels[image] ? 1U : 0U;
+      correct += std::cmp_equal(guess, images.labels[image]) ? 1U : 0U;
     }
   }
   return static_cast<double>(correct) / static_cast<double>(images.size());

@@ -5,7 +5,7 @@
 
 // A plug-in hands C++ objects to its host, so both need the same rung and the same standard
 // library.
-#if defined(_LIBCPP_VERSION)
+#ifdef _LIBCPP_VERSION
 #define RUNG_DETAIL_PLUGIN_BUILD "rung " RUNG_VERSION " on libc++"
 #elif defined(_GLIBCXX_DEBUG)
 #define RUNG_DETAIL_PLUGIN_BUILD "rung " RUNG_VERSION " on libstdc++ in debug mode"

@@ -21,6 +21,7 @@
 #include <cstddef>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "process/descriptor.hpp"
 
@@ -251,7 +252,7 @@ class Keeper {
       for (const char* entry = entries.data(); entry < entries.data() + size;) {
         const char* name = entry + offsetof(dirent64, d_name);
         const auto pid = static_cast<pid_t>(leading_number(name));
-        if (pid > 0 && static_cast<pid_t>(stat_field(proc, name, 4)) == self) {
+        if (pid > 0 && std::cmp_equal(stat_field(proc, name, 4), self)) {
           const bool is_in_group = ::getpgid(pid) == child_;
           ++(::kill(pid, is_in_group ? 0 : signal) == 0 ? reached : refused);
         }

@@ -20,7 +20,7 @@ namespace {
 
 using namespace detail;
 
-const Objective& chosen(const Objective& by, const Findings& findings) {
+Objective chosen(const Objective& by, const Findings& findings) {
   if (by.empty() && findings.objective.empty()) {
     throw InputError(
         "the experiment has no objective; say what to rank by, for example "

@@ -107,7 +107,7 @@ std::string Setting::one_of(const std::vector<std::string>& choices) const {
 }
 
 std::filesystem::path Setting::path() const {
-  const std::string written = text();
+  std::string written = text();
   if (written != "~" && !written.starts_with("~/")) {
     return written;
   }
