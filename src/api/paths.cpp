@@ -1,9 +1,9 @@
 #include "api/paths.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "rung/error.hpp"
+#include "text/numbers.hpp"
 
 namespace rung::detail {
 namespace {
@@ -57,9 +57,7 @@ bool paths_overlap(std::string_view left, std::string_view right) {
 }
 
 std::optional<std::size_t> list_position(std::string_view part) {
-  std::size_t position = 0;
-  const auto [end, error] = std::from_chars(part.begin(), part.end(), position);
-  return error == std::errc() && end == part.end() ? std::optional(position) : std::nullopt;
+  return parse_number<std::size_t>(part);
 }
 
 std::vector<Field> leaves(const Value& map) {

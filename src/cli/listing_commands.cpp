@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <utility>
 
 #include "cli/command.hpp"
 #include "cli/listing_output.hpp"
 #include "rung/analysis.hpp"
 #include "rung/error.hpp"
+#include "text/numbers.hpp"
 #include "text/strings.hpp"
 
 namespace rung::cli {
@@ -82,18 +82,13 @@ std::vector<std::string> items_of(const Arguments& arguments, const std::string&
   return items;
 }
 
-std::optional<std::size_t> as_count(std::string_view text) {
-  std::size_t count = 0;
-  const auto [end, cause] = std::from_chars(text.begin(), text.end(), count);
-  return cause == std::errc() && end == text.end() ? std::optional(count) : std::nullopt;
-}
-
 std::optional<std::size_t> chosen_limit(const Arguments& arguments) {
   const std::optional<std::string> text = arguments.find("limit");
-  if (text && !as_count(*text)) {
+  const auto limit = text ? detail::parse_number<std::size_t>(*text) : std::nullopt;
+  if (text && !limit) {
     throw InputError("--limit is " + detail::in_quotes(*text) + ", but must be a whole number");
   }
-  return text ? as_count(*text) : std::nullopt;
+  return limit;
 }
 
 ListingFormat chosen_format(const Arguments& arguments, ListingFormat usual) {
@@ -124,7 +119,7 @@ std::vector<std::string> chosen_statuses(const Arguments& arguments) {
 
 bool is_called(const TrialInfo& trial, const std::string& word) {
   return word == trial.label || word == trial.name || word == trial.dir_name ||
-         as_count(word) == static_cast<std::size_t>(trial.id);
+         detail::parse_number<std::size_t>(word) == static_cast<std::size_t>(trial.id);
 }
 
 std::vector<TrialId> chosen_trials(const Arguments& arguments, const Analysis& analysis) {

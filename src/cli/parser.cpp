@@ -7,6 +7,7 @@
 #include <boost/program_options/value_semantic.hpp>
 
 #include "rung/error.hpp"
+#include "spec/keys.hpp"
 #include "text/strings.hpp"
 
 namespace rung::cli {
@@ -14,11 +15,7 @@ namespace {
 
 namespace po = boost::program_options;
 using detail::in_quotes;
-
-std::string with_dashes(std::string name) {
-  std::ranges::replace(name, '_', '-');
-  return name;
-}
+using spec::with_dashes;
 
 /// In place of Boost's reader of `--name=value`, which takes neither `_` nor an empty value.
 std::vector<po::option> take_long_flag(std::vector<std::string>& words) {

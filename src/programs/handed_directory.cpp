@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rung/error.hpp"
+#include "store/checkpoint_files.hpp"
 #include "store/files.hpp"
 #include "text/strings.hpp"
 
@@ -15,10 +16,6 @@ namespace rung::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-// As `write_checkpoint` names them.
-constexpr std::string_view manifest_file = ".rung_checkpoint.json";
-constexpr std::string_view aside_prefix = ".rung_writing_";
 
 bool is_within(const fs::path& inner, const fs::path& outer) {
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
@@ -29,17 +26,11 @@ bool is_in_use(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, absent));
 }
 
-bool is_numbered_checkpoint(std::string_view name) {
-  constexpr std::string_view prefix = "checkpoint_";
-  return name.starts_with(prefix) && name.size() >= prefix.size() + 6 &&
-         name.find_first_not_of("0123456789", prefix.size()) == std::string_view::npos;
-}
-
 /// A program's copy of `RUNG_RESTORE` has a manifest too, so the name counts as well.
 bool is_checkpoint_of_rung(const fs::path& dir) {
-  return (is_numbered_checkpoint(dir.filename().native()) ||
+  return (is_checkpoint_name(dir.filename().native()) ||
           dir.parent_path().filename() == "export") &&
-         is_in_use(dir / manifest_file);
+         is_in_use(dir / manifest_name);
 }
 
 DirectorySurvey survey(const fs::path& dir) {
@@ -61,7 +52,7 @@ DirectorySurvey survey(const fs::path& dir) {
 
 /// An empty directory, under a name that a resume sweeps from a trial's directory.
 fs::path make_aside(const fs::path& parent, std::error_code& cause) {
-  std::string name = parent / (std::string(aside_prefix) + "XXXXXX");
+  std::string name = parent / (std::string(staging_prefix) + "XXXXXX");
   if (::mkdtemp(name.data()) == nullptr) {
     cause.assign(errno, std::generic_category());
     return {};
@@ -141,7 +132,7 @@ void HandedDirectory::check_place(const ProgramPlaces& places) const {
     stored = stored.parent_path();
   }
   if (stored.parent_path() == places.trial_dir &&
-      survey(stored).last_written > fs::last_write_time(stored / manifest_file)) {
+      survey(stored).last_written > fs::last_write_time(stored / manifest_name)) {
     withdraw_checkpoint(stored);
     refuse("was written over a checkpoint of rung's" + remedy + ", not named checkpoint_NNNNNN");
   }
@@ -194,9 +185,9 @@ void HandedDirectory::copy_aside(const fs::path& parent) {
 }
 
 void HandedDirectory::save_into(const fs::path& dir) {
-  const std::string name = dir.filename().native().substr(aside_prefix.size());
+  const std::string name = dir.filename().native().substr(staging_prefix.size());
   const fs::path target = dir.parent_path() / name;
-  const bool is_export = !is_numbered_checkpoint(name);
+  const bool is_export = !is_checkpoint_name(name);
   // It would be deleted to make room.
   if (!is_export && is_in_use(target) && !is_checkpoint_of_rung(target)) {
     refuse("cannot be stored as " + name +
@@ -213,7 +204,7 @@ void HandedDirectory::save_into(const fs::path& dir) {
     check_unchanged(aside_);
   }
   // One that came with a copy of `RUNG_RESTORE` may be a link to that checkpoint's own.
-  fs::remove(dir / manifest_file);
+  fs::remove(dir / manifest_name);
   mend_links(dir);
   if (!is_export) {
     discard();
@@ -239,7 +230,7 @@ void HandedDirectory::mend_links(const fs::path& dir) const {
 
 void withdraw_checkpoint(const fs::path& dir) {
   std::error_code pruned_already;
-  fs::remove(dir / manifest_file, pruned_already);
+  fs::remove(dir / manifest_name, pruned_already);
 }
 
 }  // namespace rung::detail

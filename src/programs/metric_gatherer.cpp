@@ -1,24 +1,17 @@
 #include "programs/metric_gatherer.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <utility>
 
 #include "programs/result_line.hpp"
+#include "text/numbers.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
 namespace {
 
 constexpr std::size_t max_searched_line_bytes = std::size_t{64} << 10U;
-
-template <class Number>
-std::optional<Number> wholly(std::string_view text) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 Value number_or_text(const std::string& text) {
   std::string digits = text.substr(0, text.find_last_not_of(" \t") + 1);
@@ -31,10 +24,10 @@ Value number_or_text(const std::string& text) {
       exponent != std::string::npos) {
     digits[exponent] = 'e';
   }
-  if (const auto integer = wholly<std::int64_t>(digits)) {
+  if (const auto integer = parse_number<std::int64_t>(digits)) {
     return *integer;
   }
-  const auto real = wholly<double>(digits);
+  const auto real = parse_number<double>(digits);
   return real ? Value(*real) : Value(text);
 }
 

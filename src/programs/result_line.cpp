@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
@@ -10,6 +9,7 @@
 
 #include "api/paths.hpp"
 #include "rung/error.hpp"
+#include "text/numbers.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
@@ -57,9 +57,7 @@ std::optional<double> non_finite(std::string_view word) {
     return std::nullopt;
   }
   word.remove_prefix(word.starts_with('+') ? 1 : 0);
-  double number = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
-  return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
+  return parse_number<double>(word);
 }
 
 StrictJson make_strict(std::string_view text) {

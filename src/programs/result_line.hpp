@@ -7,7 +7,6 @@
 
 namespace rung::detail {
 
-inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 inline constexpr std::string_view result_line_start = "RUNG ";
 inline constexpr std::string_view result_line_start_after_bom = "\xEF\xBB\xBFRUNG ";
 inline constexpr std::size_t max_result_line_bytes = std::size_t{8} << 20U;

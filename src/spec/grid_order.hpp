@@ -30,7 +30,7 @@ class GridOrder final : public Searcher {
   bool walks_grid() const override { return !options_.counts_trials; }
 
   void setup(const MethodContext& context) override {
-    seed_ = derive_seed(context.seed, "grid pass");
+    seed_ = context.seed;
     // A point that fixes nothing leaves every grid to be walked.
     walk_.emplace(context.space,
                   options_.slowest.empty() ? std::vector<Config>(1) : options_.slowest, true);
@@ -38,9 +38,7 @@ class GridOrder final : public Searcher {
 
   Suggestion suggest(const SearchRequest& request) const override {
     const std::int64_t size = walk_->num_trials();
-    const auto pass = static_cast<std::uint64_t>(request.index / size);
-    const std::uint64_t seed =
-        options_.grid.constant_grid_search ? derive_seed(seed_, pass) : request.seed;
+    const std::uint64_t seed = detail::grid_seed(options_.grid, seed_, request, size);
     return Suggestion::of(walk_->config(request.index % size, seed));
   }
 

@@ -1,12 +1,12 @@
 #include "spec/plain_scalar.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
 #include <utility>
 
+#include "text/numbers.hpp"
 #include "text/strings.hpp"
 
 namespace rung::spec {
@@ -24,13 +24,6 @@ bool has_only(std::string_view text, std::string_view characters) {
 
 std::string_view without_sign(std::string_view text) {
   return text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
-}
-
-template <class Number, class... Base>
-std::optional<Value> parse_whole_text(std::string_view text, Base... base) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
-  return error == std::errc() && end == text.end() ? std::optional<Value>(number) : std::nullopt;
 }
 
 int base_of(std::string_view digits) {
@@ -128,8 +121,11 @@ std::optional<Value> number_from(std::string_view spelling) {
   if (spelling.starts_with('-')) {
     digits.insert(0, 1, '-');
   }
-  const std::optional<Value> integer = parse_whole_text<std::int64_t>(digits, base);
-  return integer || base != 10 ? integer : parse_whole_text<double>(digits);
+  if (const auto integer = detail::parse_number<std::int64_t>(digits, base)) {
+    return Value(*integer);
+  }
+  const auto real = base == 10 ? detail::parse_number<double>(digits) : std::nullopt;
+  return real ? std::optional(Value(*real)) : std::nullopt;
 }
 
 Item plain_scalar(std::string spelling, Place place) {

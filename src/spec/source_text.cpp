@@ -14,8 +14,6 @@
 namespace rung::spec {
 namespace {
 
-constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-
 std::u16string utf16_units(std::string_view bytes, bool is_big_endian) {
   std::u16string units;
   for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
@@ -77,8 +75,8 @@ SourceText::SourceText(std::string_view bytes, std::string name, bool is_argumen
   }
   const std::string decoded = to_utf8(bytes);
   std::string_view unmarked = decoded;
-  while (unmarked.starts_with(utf8_mark)) {
-    unmarked.remove_prefix(utf8_mark.size());
+  while (unmarked.starts_with(detail::byte_order_mark)) {
+    unmarked.remove_prefix(detail::byte_order_mark.size());
   }
   text_ = with_unix_line_ends(unmarked);
   check_characters();

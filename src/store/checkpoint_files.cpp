@@ -18,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* manifest_name = ".rung_checkpoint.json";
-constexpr std::string_view staging_prefix = ".rung_writing_";
 constexpr std::string_view checkpoint_prefix = "checkpoint_";
 constexpr int manifest_version = 1;
 
@@ -143,12 +141,12 @@ Totals verify(const fs::path& dir) {
   }
 }
 
+}  // namespace
+
 bool is_checkpoint_name(std::string_view name) {
   return name.starts_with(checkpoint_prefix) && name.size() >= checkpoint_prefix.size() + 6 &&
          name.find_first_not_of("0123456789", checkpoint_prefix.size()) == std::string_view::npos;
 }
-
-}  // namespace
 
 void write_checkpoint(const fs::path& dir, const Saver& save, const CheckpointLabel& label) {
   const Staging staging(dir);

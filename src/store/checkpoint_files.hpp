@@ -3,10 +3,18 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "rung/trial.hpp"
 
 namespace rung::detail {
+
+inline constexpr const char* manifest_name = ".rung_checkpoint.json";
+/// Of a directory that is still being written. A resume sweeps these from a trial's directory.
+inline constexpr std::string_view staging_prefix = ".rung_writing_";
+
+/// Whether it is like `checkpoint_000005`.
+bool is_checkpoint_name(std::string_view name);
 
 struct CheckpointLabel {
   Totals totals;

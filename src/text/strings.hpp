@@ -12,6 +12,8 @@
 
 namespace rung::detail {
 
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 /// The text with U+FFFD in place of each byte that is not part of well-formed UTF-8.
 std::string valid_utf8(std::string_view text);
 

@@ -38,7 +38,7 @@ enum class Message : std::int64_t {
   Written,   ///< `Mishap` or null, and `errno`.
   Verdict,   ///< Whether to go on, and the iteration.
   WantDir,   ///< Nothing.
-  Dir,       ///< The trial's directory, or null if it could not be made.
+  Dir,       ///< The trial's directory.
   Finished,  ///< `Awareness`, and `Mishap` or null.
 };
 

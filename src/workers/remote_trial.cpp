@@ -79,11 +79,7 @@ class RemoteTrial final : public Trial {
   const fs::path& dir() override {
     if (dir_.empty()) {
       channel_.send(message_of(Message::WantDir));
-      const Value answer = hear();
-      if (item_of(answer, 1).is_null()) {
-        throw StorageError("the trial's directory could not be made");
-      }
-      dir_ = item_of(answer, 1).text();
+      dir_ = item_of(hear(), 1).text();
     }
     return dir_;
   }

@@ -13,6 +13,18 @@ struct GridSearchOptions {
   bool constant_grid_search = false;
 };
 
+namespace detail {
+
+/// What the parameters beside a grid of `size` points are drawn from.
+inline std::uint64_t grid_seed(const GridSearchOptions& options, std::uint64_t searcher_seed,
+                               const SearchRequest& request, std::int64_t size) {
+  const auto pass = static_cast<std::uint64_t>(request.index / size);
+  return options.constant_grid_search ? derive_seed(derive_seed(searcher_seed, "grid pass"), pass)
+                                      : request.seed;
+}
+
+}  // namespace detail
+
 /// Walks the grid `num_samples` times and draws the other parameters at random, as Ray's
 /// `BasicVariantGenerator` does. Without grids it is random search.
 class GridSearch final : public Searcher {
@@ -30,10 +42,7 @@ class GridSearch final : public Searcher {
 
   Suggestion suggest(const SearchRequest& request) const override {
     const std::int64_t size = context_.space.grid_size();
-    const auto pass = static_cast<std::uint64_t>(request.index / size);
-    const std::uint64_t seed = options_.constant_grid_search
-                                   ? derive_seed(derive_seed(context_.seed, "grid pass"), pass)
-                                   : request.seed;
+    const std::uint64_t seed = detail::grid_seed(options_, context_.seed, request, size);
     return Suggestion::of(context_.space.grid_point(request.index % size, seed));
   }
 
