@@ -1,6 +1,9 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace rung {
 
@@ -27,5 +30,9 @@ class StorageError : public Error {
  public:
   using Error::Error;
 };
+
+/// The end of a message about an unknown name: "did you mean 'a'? Known `plural`: a, b".
+std::string suggest_names(std::string_view wanted, const std::vector<std::string>& known,
+                          std::string_view plural);
 
 }  // namespace rung

@@ -19,6 +19,9 @@ class Random {
   /// A standard normal.
   double normal();
 
+  /// For a checkpoint: `Random(state())` draws what this one is about to.
+  std::uint64_t state() const { return state_; }
+
  private:
   std::uint64_t state_;
 };

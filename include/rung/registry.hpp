@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -30,6 +31,10 @@ class Registry {
   /// library stays loaded, and workers load it too.
   void load_plugin(const std::filesystem::path& library);
 
+  /// A place, empty at first, where a library that builds on rung keeps names of its own, so that
+  /// the host and every plug-in find the same ones. Start `key` with that library's name.
+  std::any& extension(const std::string& key);
+
   /// Only a trainable that comes from here can run on `Executor::Processes`.
   AnyTrainable trainable(std::string_view name) const;
   /// Runs, for each trial, the trainable that its config names at `path`.
@@ -46,6 +51,7 @@ class Registry {
   std::map<std::string, AnyTrainable, std::less<>> trainables_;
   std::map<std::string, SchedulerMaker, std::less<>> schedulers_;
   std::map<std::string, SearcherMaker, std::less<>> searchers_;
+  std::map<std::string, std::any> extensions_;
   std::vector<std::string> plugins_;
 };
 

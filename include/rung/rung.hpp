@@ -1,7 +1,7 @@
 #pragma once
 
-// All of rung, except the opt-in <rung/cli.hpp>, <rung/conformance.hpp>, <rung/json.hpp> and
-// <rung/plugin.hpp>.
+// All of rung, except the opt-in <rung/cli.hpp>, <rung/conformance.hpp>, <rung/json.hpp>,
+// <rung/plugin.hpp> and <rung/rl.hpp>.
 
 #include "rung/analysis.hpp"
 #include "rung/error.hpp"

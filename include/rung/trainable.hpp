@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "rung/config.hpp"
+#include "rung/preflight.hpp"
 #include "rung/result.hpp"
 #include "rung/trial.hpp"
 
@@ -113,8 +114,10 @@ class AnyTrainable {
 
   /// A copy under another name, which trial names and directories start with.
   AnyTrainable named(std::string name) const;
+  AnyTrainable with_preflight(Preflight preflight) const;
 
   const std::string& name() const { return name_; }
+  const Preflight& preflight() const { return preflight_; }
   explicit operator bool() const { return static_cast<bool>(run_); }
   /// Runs one attempt.
   void operator()(Trial& trial) const { run_(trial); }
@@ -130,6 +133,7 @@ class AnyTrainable {
 
   std::string name_;
   std::function<void(Trial&)> run_;
+  Preflight preflight_;
   detail::Abilities abilities_;
   /// How a worker makes the same trainable; null if it cannot.
   Value recipe_;

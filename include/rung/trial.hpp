@@ -57,6 +57,9 @@ class Trial {
   virtual bool stop_requested() const = 0;
   virtual std::stop_token stop_token() const = 0;
 
+  /// Adds to the run's warnings. The same text is given only once, however many trials say it.
+  virtual void warn(std::string text) = 0;
+
   /// Starts the clock of `time_this_iter_s` again, to leave set-up work out of it.
   virtual void reset_step_clock() = 0;
 

@@ -58,7 +58,7 @@ const Value& Config::at(std::string_view path) const {
   if (found == nullptr) {
     const auto known = detail::leaf_paths(detail::ConfigAccess::peek(*this));
     throw InputError("the config has no " + detail::in_quotes(path) + "; " +
-                     detail::suggest_names(path, known, "parameters"));
+                     suggest_names(path, known, "parameters"));
   }
   return *found;
 }

@@ -39,9 +39,9 @@ template <class Table>
 const auto& look_up(const Table& table, const std::string& kind, std::string_view name) {
   const auto found = table.find(name);
   if (found == table.end()) {
-    throw InputError("there is no " + kind + ' ' + in_quotes(name) + "; " +
-                     (table.empty() ? "none is registered"
-                                    : detail::suggest_names(name, names_in(table), kind + 's')));
+    throw InputError(
+        "there is no " + kind + ' ' + in_quotes(name) + "; " +
+        (table.empty() ? "none is registered" : suggest_names(name, names_in(table), kind + 's')));
   }
   return found->second;
 }
@@ -59,6 +59,8 @@ void Registry::add_scheduler(std::string name, SchedulerMaker make) {
 void Registry::add_searcher(std::string name, SearcherMaker make) {
   add_to(searchers_, "searcher", std::move(name), std::move(make));
 }
+
+std::any& Registry::extension(const std::string& key) { return extensions_[key]; }
 
 AnyTrainable Registry::trainable(std::string_view name) const {
   AnyTrainable found = look_up(trainables_, "trainable", name).named(std::string(name));

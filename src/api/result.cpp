@@ -121,7 +121,7 @@ Value Result::at(std::string_view key) const {
   Maybe found = find(key);
   if (!found) {
     throw InputError("the result has no " + detail::in_quotes(key) + "; " +
-                     detail::suggest_names(key, detail::keys_of(*this), "fields"));
+                     suggest_names(key, detail::keys_of(*this), "fields"));
   }
   return std::move(*found);
 }

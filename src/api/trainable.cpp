@@ -54,6 +54,12 @@ AnyTrainable AnyTrainable::named(std::string name) const {
   return renamed;
 }
 
+AnyTrainable AnyTrainable::with_preflight(Preflight preflight) const {
+  AnyTrainable checked = *this;
+  checked.preflight_ = std::move(preflight);
+  return checked;
+}
+
 namespace detail {
 
 void run_steps(Trainable& trainable, Trial& trial, Abilities abilities) {

@@ -35,7 +35,7 @@ const Command& command_named(const CommandSet& set, const std::string& name) {
     known.push_back(command.name);
   }
   throw InputError("there is no command " + detail::in_quotes(name) + "; " +
-                   detail::suggest_names(name, known, "commands"));
+                   suggest_names(name, known, "commands"));
 }
 
 Command help_command(const CommandSet& set) {
@@ -69,7 +69,7 @@ bool is_help_flag(const std::string& word) { return word == "--help" || word == 
     }
   }
   throw InputError("there is no flag " + detail::in_quotes(spelt) + "; " +
-                   detail::suggest_names(spelt, {"--help", "--version"}, "flags before a command"));
+                   suggest_names(spelt, {"--help", "--version"}, "flags before a command"));
 }
 
 int dispatch(const CommandSet& set, std::vector<std::string> words, Registry& registry) {

@@ -230,7 +230,7 @@ std::string script_for(const std::string& shell, const CommandSet& set) {
     return fish_script(set);
   }
   throw InputError("there is no completion for " + detail::in_quotes(shell) + "; " +
-                   detail::suggest_names(shell, shell_names(), "shells"));
+                   suggest_names(shell, shell_names(), "shells"));
 }
 
 }  // namespace

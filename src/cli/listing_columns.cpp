@@ -115,7 +115,7 @@ ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view 
     known.emplace_back(fact.key);
   }
   throw InputError(std::string(flag) + " names " + detail::in_quotes(key) + ", which no row has; " +
-                   detail::suggest_names(key, known, "keys"));
+                   suggest_names(key, known, "keys"));
 }
 
 ListedColumns ColumnCatalog::named(const std::vector<std::string>& keys,

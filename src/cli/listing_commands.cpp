@@ -111,7 +111,7 @@ std::vector<std::string> chosen_statuses(const Arguments& arguments) {
                            [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
     if (std::ranges::find(known, status) == known.end()) {
       throw InputError("there is no status " + detail::in_quotes(status) + "; " +
-                       detail::suggest_names(status, known, "statuses"));
+                       suggest_names(status, known, "statuses"));
     }
   }
   return statuses.empty() ? known : statuses;

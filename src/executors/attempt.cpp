@@ -54,7 +54,9 @@ class Attempt final : public Trial, public Supervision {
   void set_pid(std::int64_t pid) override { ticket_.stamper.set_pid(pid); }
   std::stop_token quiet_stop_token() const override { return ticket_.stop.get_token(); }
 
-  void warn(std::string subject, std::string text) override {
+  void warn(std::string text) override { warn_of("trial " + text, text); }
+
+  void warn_of(std::string subject, std::string text) override {
     session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
       controller.warn({.subject = std::move(subject), .text = std::move(text)});
     });

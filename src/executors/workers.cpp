@@ -106,6 +106,9 @@ class Relay {
         observer->on_read(path);
       }
     }
+    for (const std::string& warning : awareness.warnings) {
+      trial_.warn(warning);
+    }
   }
 
   bool report(const Value& message) {
@@ -259,8 +262,8 @@ void Workers::run(Trial& trial, const Session& session, const Ticket& ticket, co
       if (!relay.is_dismissed()) {
         throw;
       }
-      supervision.warn("lost in clean-up",
-                       "after the last step of trial " + trial.name() + ", " + failure.what());
+      supervision.warn_of("lost in clean-up",
+                          "after the last step of trial " + trial.name() + ", " + failure.what());
       return;
     }
     const std::scoped_lock lock(mutex_);

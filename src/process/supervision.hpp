@@ -26,7 +26,7 @@ class Supervision {
   /// Call `Trial::stop_requested` before leaving on it.
   virtual std::stop_token quiet_stop_token() const = 0;
   /// Only the first warning on a subject is given.
-  virtual void warn(std::string subject, std::string text) = 0;
+  virtual void warn_of(std::string subject, std::string text) = 0;
   /// Ends the run with an error that is no fault of the trial's, which goes on after a resume.
   virtual void give_up(std::exception_ptr error) = 0;
 

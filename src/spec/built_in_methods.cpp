@@ -55,9 +55,8 @@ class MethodOptions {
   void refuse_the_rest(const std::string& advice = "") const {
     for (const Field& option : given_.fields(method_ + "'s options")) {
       if (std::ranges::find(known_, option.key) == known_.end()) {
-        throw InputError(
-            method_ + " has no option " + detail::in_quotes(option.key) + "; " +
-            (advice.empty() ? detail::suggest_names(option.key, known_, "options") : advice));
+        throw InputError(method_ + " has no option " + detail::in_quotes(option.key) + "; " +
+                         (advice.empty() ? suggest_names(option.key, known_, "options") : advice));
       }
     }
   }

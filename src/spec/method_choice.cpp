@@ -58,7 +58,7 @@ bool is_available(Specification& spec, const std::string& kind,
       return false;
     }
   }
-  setting->refuse(subject + "is unknown; " + detail::suggest_names(name, registered, kind + 's'));
+  setting->refuse(subject + "is unknown; " + suggest_names(name, registered, kind + 's'));
 }
 
 /// The line of the option that a message names first, or else that of the whole map.

@@ -63,7 +63,7 @@ NamePart placeholder_part(const std::string& name, const Setting& setting,
     std::vector<std::string> known = detail::leaf_paths(example.to_value());
     known.insert(known.begin(), {"trial_id", "trial_name", "trial_number", "experiment", "run"});
     setting.refuse("has the unknown placeholder {" + name + "}; " +
-                   detail::suggest_names(name, known, "placeholders"));
+                   suggest_names(name, known, "placeholders"));
   }
   return config_part(name);
 }

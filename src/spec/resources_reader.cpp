@@ -134,7 +134,7 @@ void check_fit(const Specification& spec, const Capacity& capacity) {
           there != capacity.custom.end() ? there->second : 0,
           there != capacity.custom.end()
               ? less + "raise it in --custom-resources"
-              : give + ", or " + detail::suggest_names(name, known, "resources"));
+              : give + ", or " + suggest_names(name, known, "resources"));
   }
 }
 

@@ -101,7 +101,7 @@ std::string Setting::text() const {
 std::string Setting::one_of(const std::vector<std::string>& choices) const {
   std::string choice = text();
   if (std::ranges::find(choices, choice) == choices.end()) {
-    refuse("is " + detail::brief(choice) + "; " + detail::suggest_names(choice, choices, "values"));
+    refuse("is " + detail::brief(choice) + "; " + suggest_names(choice, choices, "values"));
   }
   return choice;
 }
@@ -163,7 +163,7 @@ std::map<std::string, Setting> Setting::members(const std::vector<std::string>& 
   std::map<std::string, Setting> all = members();
   for (const auto& [key, member] : all) {
     if (std::ranges::find(known, key) == known.end()) {
-      member.refuse("is unknown; " + detail::suggest_names(key, known, "keys"));
+      member.refuse("is unknown; " + suggest_names(key, known, "keys"));
     }
   }
   return all;

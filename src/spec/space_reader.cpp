@@ -166,7 +166,7 @@ class SpaceReader {
       if (std::ranges::count(keys, entry.key) == 0) {
         refuse_parameter(entry.place, path,
                          "when has no key " + detail::in_quotes(entry.key) + "; " +
-                             detail::suggest_names(entry.key, keys, "keys"));
+                             suggest_names(entry.key, keys, "keys"));
       }
     }
     for (const std::string& key : keys) {
@@ -214,7 +214,7 @@ class SpaceReader {
     if (const auto odd = std::ranges::find_if_not(values, is_possible); odd != values.end()) {
       notice(place, path,
              parent + " is never " + detail::in_quotes(odd->text()) + "; " +
-                 detail::suggest_names(odd->text(), names, "options"));
+                 suggest_names(odd->text(), names, "options"));
     }
   }
 

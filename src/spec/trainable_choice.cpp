@@ -55,7 +55,7 @@ AnyTrainable registered_trainable(const std::string& name, const Specification& 
     spec.settings.find("run")->refuse(
         "names the unknown trainable " + detail::in_quotes(name) + "; " +
         (known.empty() ? "none is registered. Load one with --plugin, or give a program after --"
-                       : detail::suggest_names(name, known, "trainables")));
+                       : suggest_names(name, known, "trainables")));
   }
   AnyTrainable trainable = registry.trainable(name);
   check_abilities(trainable, spec);

@@ -124,23 +124,6 @@ std::optional<std::string> nearest_name(std::string_view wanted,
   return nearest == known.end() ? std::nullopt : std::optional(*nearest);
 }
 
-std::string suggest_names(std::string_view wanted, const std::vector<std::string>& known,
-                          std::string_view plural) {
-  constexpr std::size_t most_listed = 40;
-  const std::optional<std::string> nearest = nearest_name(wanted, known);
-  if (!nearest) {
-    return "there are no " + std::string(plural);
-  }
-  std::string text = "did you mean " + in_quotes(*nearest) + "? Known " + std::string(plural) + ":";
-  for (std::size_t i = 0; i < std::min(known.size(), most_listed); ++i) {
-    text += (i == 0 ? " " : ", ") + known[i];
-  }
-  if (known.size() > most_listed) {
-    text += " and " + std::to_string(known.size() - most_listed) + " more";
-  }
-  return text;
-}
-
 std::string describe(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
@@ -160,3 +143,21 @@ std::string describe(const std::exception_ptr& error) {
 }
 
 }  // namespace rung::detail
+
+std::string rung::suggest_names(std::string_view wanted, const std::vector<std::string>& known,
+                                std::string_view plural) {
+  constexpr std::size_t most_listed = 40;
+  const std::optional<std::string> nearest = detail::nearest_name(wanted, known);
+  if (!nearest) {
+    return "there are no " + std::string(plural);
+  }
+  std::string text =
+      "did you mean " + detail::in_quotes(*nearest) + "? Known " + std::string(plural) + ":";
+  for (std::size_t i = 0; i < std::min(known.size(), most_listed); ++i) {
+    text += (i == 0 ? " " : ", ") + known[i];
+  }
+  if (known.size() > most_listed) {
+    text += " and " + std::to_string(known.size() - most_listed) + " more";
+  }
+  return text;
+}

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "rung/error.hpp"
 #include "rung/value.hpp"
 
 namespace rung::detail {
@@ -40,10 +41,6 @@ std::size_t edit_distance(std::string_view left, std::string_view right);
 
 std::optional<std::string> nearest_name(std::string_view wanted,
                                         const std::vector<std::string>& known);
-
-/// The end of a message about an unknown name: "did you mean 'a'? Known `plural`: a, b".
-std::string suggest_names(std::string_view wanted, const std::vector<std::string>& known,
-                          std::string_view plural);
 
 /// The type and the message of anything that can be thrown.
 std::string describe(const std::exception_ptr& error);

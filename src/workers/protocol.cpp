@@ -59,13 +59,14 @@ Errand Errand::from_value(const Value& value) {
 }
 
 Value Awareness::to_value() const {
-  return Value::list({knows_where_it_is, may_heed_stop, paths_read});
+  return Value::list({knows_where_it_is, may_heed_stop, paths_read, warnings});
 }
 
 Awareness Awareness::from_value(const Value& value) {
   return {.knows_where_it_is = item_of(value, 0).as<bool>(),
           .may_heed_stop = item_of(value, 1).as<bool>(),
-          .paths_read = item_of(value, 2).as<std::vector<std::string>>()};
+          .paths_read = item_of(value, 2).as<std::vector<std::string>>(),
+          .warnings = item_of(value, 3).as<std::vector<std::string>>()};
 }
 
 Value mishap_of(const std::exception_ptr& error) {

@@ -88,6 +88,7 @@ struct Awareness {
   bool knows_where_it_is = false;
   bool may_heed_stop = false;
   std::vector<std::string> paths_read = {};
+  std::vector<std::string> warnings = {};
 
   Value to_value() const;
   static Awareness from_value(const Value& value);

@@ -64,6 +64,7 @@ class RemoteTrial final : public Trial {
   int attempt() const override { return errand_.attempt; }
   const Resources& resources() const override { return errand_.resources; }
   const std::vector<int>& gpus() const override { return gpus_; }
+  void warn(std::string text) override { warnings_.push_back(std::move(text)); }
   void reset_step_clock() override { step_began_ = Clock::now(); }
 
   std::int64_t iteration() const override {
@@ -161,7 +162,8 @@ class RemoteTrial final : public Trial {
   Value take_awareness() {
     return Awareness{.knows_where_it_is = knows_where_it_is_,
                      .may_heed_stop = may_heed_stop_,
-                     .paths_read = reads_ ? reads_->take() : std::vector<std::string>()}
+                     .paths_read = reads_ ? reads_->take() : std::vector<std::string>(),
+                     .warnings = std::exchange(warnings_, {})}
         .to_value();
   }
 
@@ -170,6 +172,7 @@ class RemoteTrial final : public Trial {
   std::stop_token stop_;
   std::vector<int> gpus_;
   std::shared_ptr<ReadLog> reads_;
+  std::vector<std::string> warnings_;
   fs::path dir_;
   Clock::time_point step_began_ = Clock::now();
   mutable std::atomic<bool> knows_where_it_is_ = false;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "rung/config.hpp"
+#include "rung/objective.hpp"
+#include "rung/resources.hpp"
+
+namespace rung {
+
+/// What a trainable would have for a config. The command line follows it where neither a file nor
+/// a flag says otherwise.
+struct Advice {
+  Objective objective = Objective();
+  std::optional<Resources> resources = {};
+  std::optional<double> checkpoint_seconds = {};
+};
+
+/// What a trainable can say of its configs before any trial starts. Both parts are optional.
+struct Preflight {
+  /// Throws `InputError` for a config that could never run. It sees the points to try and a sample
+  /// of the space, and one refusal refuses the experiment.
+  std::function<void(const Config&)> check = {};
+  std::function<Advice(const Config&, const Capacity&)> advise = {};
+};
+
+}  // namespace rung
