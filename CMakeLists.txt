@@ -8,6 +8,7 @@ project(rung
   LANGUAGES CXX)
 
 option(RUNG_BUILD_CLI "Build rung::cli and the rung program" ${PROJECT_IS_TOP_LEVEL})
+option(RUNG_BUILD_RL "Build rung::rl and its plug-in" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -36,7 +37,8 @@ if(NOT TARGET TBB::tbb)
 endif()
 
 file(GLOB_RECURSE rung_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER rung_sources EXCLUDE REGEX "/src/(cli|spec)/[^/]+$")
+file(GLOB_RECURSE rung_other_sources src/cli/*.cpp src/rl/*.cpp src/spec/*.cpp)
+list(REMOVE_ITEM rung_sources ${rung_other_sources})
 add_library(rung ${rung_sources})
 add_library(rung::rung ALIAS rung)
 rung_set_up_library(rung)
@@ -47,6 +49,9 @@ target_link_libraries(rung
 
 if(RUNG_BUILD_CLI OR NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/CommandLine.cmake)
+endif()
+if(RUNG_BUILD_RL)
+  include(cmake/ReinforcementLearning.cmake)
 endif()
 if(RUNG_INSTALL)
   include(cmake/Install.cmake)

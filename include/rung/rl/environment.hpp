@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "rung/random.hpp"
+#include "rung/value.hpp"
+
+namespace rung::rl {
+
+/// Vectors of reals. A bound may be infinite.
+struct Box {
+  std::vector<float> low = {};
+  std::vector<float> high = {};
+
+  std::size_t size() const { return low.size(); }
+  friend bool operator==(const Box&, const Box&) = default;
+};
+
+Box box(std::vector<float> low, std::vector<float> high);
+Box unbounded(std::size_t size);
+
+/// One of `choices`, or a point in `range` if there are none.
+struct ActionSpace {
+  int choices = 0;
+  Box range = {};
+
+  bool is_discrete() const { return choices > 0; }
+  /// How many numbers one action takes.
+  std::size_t size() const { return is_discrete() ? 1 : range.size(); }
+  friend bool operator==(const ActionSpace&, const ActionSpace&) = default;
+};
+
+ActionSpace discrete(int choices);
+ActionSpace continuous(std::vector<float> low, std::vector<float> high);
+
+/// What an environment takes and gives. It must not change.
+struct EnvironmentSpec {
+  Box observations = {};
+  ActionSpace actions = {};
+  /// rung cuts episodes off after so many steps; 0 for never.
+  std::int64_t time_limit = 0;
+};
+
+/// A view of one action, good until the next is made.
+class Action {
+ public:
+  Action() = default;
+  explicit Action(std::span<const float> values) : values_(values) {}
+
+  /// The choice in a discrete space, from 0.
+  int index() const { return static_cast<int>(values_[0]); }
+  float operator[](std::size_t i) const { return values_[i]; }
+  std::span<const float> values() const { return values_; }
+
+ private:
+  std::span<const float> values_;
+};
+
+struct Outcome {
+  double reward = 0;
+  /// The episode has ended, and nothing more could have been earned.
+  bool terminated = false;
+  /// The episode is cut off, so the value of its last observation still counts.
+  bool truncated = false;
+};
+
+/// One copy of a task, used from one thread at a time. Draw all randomness from `random`.
+class Environment {
+ public:
+  Environment() = default;
+  Environment(const Environment&) = delete;
+  Environment& operator=(const Environment&) = delete;
+  virtual ~Environment() = default;
+
+  virtual EnvironmentSpec spec() const = 0;
+  virtual void reset(std::span<float> observation, Random& random) = 0;
+  virtual Outcome step(Action action, std::span<float> observation, Random& random) = 0;
+
+  /// Without these two, a checkpoint is restored by playing the episode's actions again. That is
+  /// exact unless something lasts from one episode to the next.
+  virtual Value save() const { return {}; }
+  virtual void restore(const Value& /*state*/) {}
+};
+
+/// Many copies of a task that step in one call. rung makes one of these from any `Environment`;
+/// write your own for a simulator that is faster in batches.
+class VectorEnvironment {
+ public:
+  VectorEnvironment() = default;
+  VectorEnvironment(const VectorEnvironment&) = delete;
+  VectorEnvironment& operator=(const VectorEnvironment&) = delete;
+  virtual ~VectorEnvironment() = default;
+
+  virtual EnvironmentSpec spec() const = 0;
+  /// The seed and the actions should decide the whole episode.
+  virtual void reset(std::size_t copy, std::uint64_t seed, std::span<float> observation) = 0;
+  /// Steps the `copies`, which are in rising order. The other spans have a row for each of them.
+  virtual void step(std::span<const std::size_t> copies, std::span<const float> actions,
+                    std::span<float> observations, std::span<Outcome> outcomes) = 0;
+
+  /// As in `Environment`.
+  virtual Value save(std::size_t /*copy*/) const { return {}; }
+  virtual void restore(std::size_t /*copy*/, const Value& /*state*/) {}
+};
+
+}  // namespace rung::rl

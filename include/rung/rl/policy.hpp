@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "rung/config.hpp"
+#include "rung/random.hpp"
+#include "rung/result.hpp"
+#include "rung/rl/catalog.hpp"
+#include "rung/rl/environment.hpp"
+
+namespace rung::rl {
+
+struct EvaluationOptions {
+  std::int64_t episodes = 10;
+  std::uint64_t seed = 0;
+  /// Draw actions as in training, instead of taking the best.
+  bool explore = false;
+  /// Unset means those of the training.
+  std::optional<std::string> env = {};
+  std::optional<Config> env_config = {};
+};
+
+/// A trained policy, on the CPU, for one thread at a time. It takes observations and gives actions
+/// in the environment's own units.
+class Policy {
+ public:
+  /// Reads a checkpoint, an exported model, or the `policy.safetensors` in either. Throws
+  /// `InputError` for anything else. The catalog must have the custom model, if one was trained.
+  explicit Policy(const std::filesystem::path& saved, const Catalog& catalog = {});
+  Policy(Policy&&) noexcept;
+  Policy& operator=(Policy&&) noexcept;
+  ~Policy();
+
+  const EnvironmentSpec& spec() const;
+
+  /// The best action.
+  Action act(std::span<const float> observation);
+  /// An action drawn as in training.
+  Action act(std::span<const float> observation, Random& random);
+
+  /// Plays whole episodes. The result has `episode_reward_mean` and its like.
+  Result evaluate(const EvaluationOptions& options = {});
+
+ private:
+  struct Parts;
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace rung::rl

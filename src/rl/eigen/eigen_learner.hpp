@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "rl/backend/learner.hpp"
+#include "rl/eigen/kernels.hpp"
+
+namespace rung::rl::detail {
+
+/// For dense networks on the CPU. Once it has seen its largest batch, it allocates nothing.
+std::unique_ptr<Learner> make_eigen_learner(const LearnerSpec& spec,
+                                            const Kernels& kernels = best_kernels());
+
+}  // namespace rung::rl::detail

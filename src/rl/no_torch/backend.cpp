@@ -1,0 +1,12 @@
+#include "rl/backend/torch_backend.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl::detail {
+
+const TorchBackend& torch_backend() {
+  throw InputError(
+      "this rung was built without LibTorch, which GPUs, custom models and TorchScript need; "
+      "install it and build again");
+}
+
+}  // namespace rung::rl::detail
