@@ -1,0 +1,54 @@
+#include <limits>
+#include <string>
+#include <utility>
+
+#include "rung/error.hpp"
+#include "rung/rl/environment.hpp"
+
+namespace rung::rl {
+namespace {
+
+Box checked_box(const std::string& maker, std::vector<float> low, std::vector<float> high) {
+  if (low.size() != high.size()) {
+    throw InputError(maker + ": low has " + std::to_string(low.size()) + " bounds and high has " +
+                     std::to_string(high.size()) + "; give one of each for every dimension");
+  }
+  if (low.empty()) {
+    throw InputError(maker + ": there are no dimensions; a space needs at least 1");
+  }
+  for (std::size_t i = 0; i < low.size(); ++i) {
+    if (!(low[i] <= high[i])) {
+      throw InputError(
+          maker + ": dimension " + std::to_string(i) + " runs from " + to_string(Value(low[i])) +
+          " to " + to_string(Value(high[i])) +
+          (low[i] > high[i] ? "; low must not be above high" : "; for no bound, use an infinity"));
+    }
+  }
+  return {.low = std::move(low), .high = std::move(high)};
+}
+
+}  // namespace
+
+Box box(std::vector<float> low, std::vector<float> high) {
+  return checked_box("rung::rl::box", std::move(low), std::move(high));
+}
+
+Box unbounded(std::size_t size) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  return checked_box("rung::rl::unbounded", std::vector<float>(size, -infinity),
+                     std::vector<float>(size, infinity));
+}
+
+ActionSpace discrete(int choices) {
+  if (choices < 1) {
+    throw InputError("rung::rl::discrete: choices is " + std::to_string(choices) +
+                     "; it must be at least 1");
+  }
+  return {.choices = choices};
+}
+
+ActionSpace continuous(std::vector<float> low, std::vector<float> high) {
+  return {.range = checked_box("rung::rl::continuous", std::move(low), std::move(high))};
+}
+
+}  // namespace rung::rl
