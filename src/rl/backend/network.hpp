@@ -57,7 +57,8 @@ struct Part {
   friend bool operator==(const Part&, const Part&) = default;
 };
 
-/// As PyTorch would name them: `shared.0.weight` [out, in], `shared.0.bias`, ..., `policy.0.weight`,
+/// As PyTorch would name them: `shared.0.weight` [out, in], `shared.0.bias`, ...,
+/// `policy.0.weight`,
 /// ..., `policy_head.weight`, `policy_head.bias`, `value.0.weight`, ..., `value_head.weight`,
 /// `value_head.bias`, `log_std`.
 std::vector<Part> dense_layout(const Network& network);

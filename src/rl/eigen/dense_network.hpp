@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "rl/backend/network.hpp"
+#include "rl/eigen/floats.hpp"
+
+namespace rung::rl::detail {
+
+/// The forward and backward passes. Weights and gradients are padded and laid out for the kernels;
+/// `pack` and `unpack` convert from and to `dense_layout`.
+class DenseNetwork {
+ public:
+  DenseNetwork(const Network& network, const Kernels& kernels);
+
+  /// Makes room for a pass over so many rows, which may move the buffers below.
+  void begin(std::size_t rows);
+  float* input(std::size_t row) { return &layers_[0].output[row * layers_[0].columns]; }
+  void forward(bool needs_values);
+  float* outputs() { return outputs_.data(); }
+  const float* values() const { return values_.data(); }
+
+  float* output_gradients() { return output_gradients_.data(); }
+  float* value_gradients() { return value_gradients_.data(); }
+  /// The next backward pass replaces the gradients, and later ones add to them.
+  void forget_gradients() { has_gradients_ = false; }
+  void backward();
+
+  const Floats& weights() const { return weights_; }
+  Floats& weights_to_change();
+  Floats& gradients() { return gradients_; }
+  const Floats& gradients() const { return gradients_; }
+
+  std::size_t unpacked_size() const { return unpacked_size_; }
+  void pack(std::span<const float> from, float* to) const;
+  void unpack(const float* from, std::span<float> to) const;
+
+ private:
+  /// A hidden layer's weights are [input][output], and a head's [output][input], so that the
+  /// longer side fills the vectors. Layer 0 only holds the observations.
+  struct Layer {
+    std::size_t source = 0;
+    std::size_t width = 0;
+    std::size_t columns = 0;
+    Activation activation = Activation::Linear;
+    bool is_head = false;
+    std::size_t weights_at = 0;
+    std::size_t bias_at = 0;
+    Floats output = {};
+    Floats gradient = {};
+    Floats transposed = {};
+    /// Whether one of the layers that it feeds has written `gradient` in this pass.
+    bool is_reached = false;
+  };
+
+  std::size_t add_stack(std::size_t source, const std::vector<std::size_t>& widths,
+                        Activation activation);
+  std::size_t add_layer(std::size_t source, std::size_t width, Activation activation, bool is_head);
+  void forward_block(std::size_t first, std::size_t rows, std::size_t layers);
+  void forward_head(const Layer& head, std::size_t first, std::size_t rows);
+  void backward_block(std::size_t first, std::size_t rows);
+  void backward_layer(std::size_t index, std::size_t first, std::size_t rows);
+  void complete_outputs();
+  void split_output_gradients();
+  void transpose_weights();
+  template <class Visit>
+  void for_each_place(const Visit& visit) const;
+
+  Network network_;
+  const Kernels& kernels_;
+  std::vector<Layer> layers_;
+  std::size_t policy_head_ = 0;
+  std::size_t log_std_at_ = 0;
+  std::size_t unpacked_size_ = 0;
+  Floats weights_;
+  Floats gradients_;
+  Floats outputs_;
+  Floats values_;
+  Floats output_gradients_;
+  Floats value_gradients_;
+  std::size_t rows_ = 0;
+  std::size_t capacity_ = 0;
+  bool has_gradients_ = false;
+  bool is_transposed_ = false;
+};
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "rl/backend/losses.hpp"
+#include "rl/backend/network.hpp"
+#include "rl/eigen/floats.hpp"
+
+namespace rung::rl::detail {
+
+/// The log probability, the entropy and KL(old || new) of some rows of a batch, and the gradients
+/// of a weighted sum of the three.
+class DistributionTerms {
+ public:
+  /// What a loss gains from one unit of each term.
+  struct Slopes {
+    /// One for each row.
+    const float* log_prob = nullptr;
+    float entropy = 0;
+    float kl = 0;
+  };
+
+  DistributionTerms(const Network& network, const Kernels& kernels);
+
+  void load(const PolicyBatch& batch);
+  /// `rows` and `outputs` must last until `differentiate`.
+  void evaluate(std::span<const std::int64_t> rows, const float* outputs);
+  void differentiate(const Slopes& slopes, float* output_gradients) const;
+
+  const Floats& log_probs() const { return log_probs_; }
+  const Floats& entropies() const { return entropies_; }
+  const Floats& divergences() const { return divergences_; }
+
+ private:
+  void take_softmax(const float* logits, std::size_t rows, Floats& probs, Floats& logs);
+  void exponentiate_log_stds(const float* outputs, std::size_t rows, float sign, Floats& to) const;
+  void evaluate_categorical();
+  void evaluate_gaussian();
+  void differentiate_categorical(const Slopes& slopes, float* gradients) const;
+  void differentiate_gaussian(const Slopes& slopes, float* gradients) const;
+
+  const Kernels& kernels_;
+  bool is_categorical_;
+  /// Of choices, or of an action.
+  std::size_t size_;
+  PolicyBatch batch_;
+  std::span<const std::int64_t> rows_;
+  const float* outputs_ = nullptr;
+
+  Floats probs_, logs_, old_probs_, old_logs_, sums_, log_sums_;
+  Floats inverse_stds_, old_stds_;
+  Floats log_probs_, entropies_, divergences_;
+};
+
+}  // namespace rung::rl::detail
