@@ -19,6 +19,7 @@ function(rung_set_up_library target)
   # A unity build joins each directory's sources, whose private names are kept distinct for it.
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "^\\$<TARGET_OBJECTS:")
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH directory)
     cmake_path(GET directory FILENAME group)
