@@ -46,6 +46,31 @@ const auto& look_up(const Table& table, const std::string& kind, std::string_vie
   return found->second;
 }
 
+/// Passes each config on to the trainable that it names. It has a part only if one of them has.
+template <class Table>
+Preflight preflight_named_by(const Table& table, const std::string& path) {
+  const auto named = [table, path](const Config& config) -> Preflight {
+    return look_up(table, "trainable", config.get<std::string>(path)).preflight();
+  };
+  Preflight joint;
+  for (const auto& [name, trainable] : table) {
+    if (trainable.preflight().check && !joint.check) {
+      joint.check = [named](const Config& config) {
+        if (const Preflight own = named(config); own.check) {
+          own.check(config);
+        }
+      };
+    }
+    if (trainable.preflight().advise && !joint.advise) {
+      joint.advise = [named](const Config& config, const Capacity& capacity) {
+        const Preflight own = named(config);
+        return own.advise ? own.advise(config, capacity) : Advice();
+      };
+    }
+  }
+  return joint;
+}
+
 }  // namespace
 
 void Registry::add_trainable(std::string name, AnyTrainable trainable) {
@@ -72,8 +97,8 @@ AnyTrainable Registry::trainable_named_by(std::string path) const {
   AnyTrainable chooser = [table = trainables_, path](Trial& trial) {
     look_up(table, "trainable", trial.config().get<std::string>(path))(trial);
   };
-  TrainableAccess::recipe(chooser) = {{"named_by", std::move(path)}, {"plugins", plugins_}};
-  return chooser.named("trial");
+  TrainableAccess::recipe(chooser) = {{"named_by", path}, {"plugins", plugins_}};
+  return chooser.named("trial").with_preflight(preflight_named_by(trainables_, path));
 }
 
 AnyScheduler Registry::scheduler(std::string_view name, const Value& options) const {

@@ -10,9 +10,18 @@
 #include "executors/slots.hpp"
 #include "rung/error.hpp"
 #include "runtime/session.hpp"
+#include "space/survey.hpp"
 
 namespace rung {
 namespace {
+
+void check_configs(const Experiment& experiment) {
+  if (const auto& check = experiment.trainable.preflight().check) {
+    for (const Config& config : detail::survey(experiment.space, experiment.points_to_try)) {
+      check(config);
+    }
+  }
+}
 
 /// An experiment that has passed every check, and holds its store.
 class Run {
@@ -42,12 +51,15 @@ class Run {
 }  // namespace
 
 Analysis run(Experiment experiment) {
+  check_configs(experiment);
   Run whole(std::move(experiment));
   whole.session().begin();
   return whole.complete();
 }
 
 std::vector<Analysis> run_all(std::vector<Experiment> experiments) {
+  // All of them, before the first makes its directory.
+  std::ranges::for_each(experiments, check_configs);
   std::optional<ResourcePool> shared;
   std::vector<std::unique_ptr<Run>> runs;
   for (Experiment& experiment : experiments) {
@@ -126,6 +138,7 @@ bool RunHandle::wait_for(std::chrono::duration<double> timeout) const {
 }
 
 RunHandle start(Experiment experiment) {
+  check_configs(experiment);
   return RunHandle(std::make_unique<RunHandle::Background>(std::move(experiment)));
 }
 

@@ -22,6 +22,17 @@ TEST(Registry, GivesATrainableItsRegisteredName) {
   EXPECT_REFUSED("it is empty", registry.add_trainable("none", {}));
 }
 
+TEST(Registry, KeepsAnExtensionUnderItsKeyAndInEachCopy) {
+  Registry registry;
+  EXPECT_FALSE(registry.extension("mine/count").has_value());
+  registry.extension("mine/count") = 1;
+  Registry copy = registry;
+  std::any_cast<int&>(copy.extension("mine/count")) += 1;
+  EXPECT_EQ(std::any_cast<int>(registry.extension("mine/count")), 1);
+  EXPECT_EQ(std::any_cast<int>(copy.extension("mine/count")), 2);
+  EXPECT_FALSE(registry.extension("mine/other").has_value());
+}
+
 TEST(Registry, MakesAMethodFromItsOptions) {
   Registry registry;
   registry.add_scheduler("short", [](const Value& options) {

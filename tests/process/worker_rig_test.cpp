@@ -132,6 +132,13 @@ void wait_to_be_stopped(Trial& trial) {
   trial.report({{"loss", 2}});
 }
 
+void grumble(Trial& trial) {
+  trial.warn("all say this");
+  trial.report({{"loss", 1}});
+  trial.warn("all say this");
+  trial.warn("last words of " + std::to_string(trial.id()));
+}
+
 Registry make_registry() {
   Registry registry;
   registry.add_trainable("stepper", stepper());
@@ -148,6 +155,7 @@ Registry make_registry() {
   registry.add_trainable("hog", hog);
   registry.add_trainable("spawn", spawn);
   registry.add_trainable("patient", wait_to_be_stopped);
+  registry.add_trainable("grumble", grumble);
   return registry;
 }
 

@@ -43,6 +43,17 @@ TEST(Workers, ShowATrialWhatAThreadWould) {
   EXPECT_TRUE(results[0].reported() == results[1].reported());
 }
 
+TEST(Workers, PassOnEachWarningOnceAsThreadsDo) {
+  for (const Executor executor : {Executor::Threads, Executor::Processes}) {
+    Experiment experiment = in_worker("grumble");
+    experiment.num_samples = 2;
+    experiment.execution = {.executor = executor, .pool = ResourcePool({.cpu = 2})};
+    EXPECT_THAT(
+        run(experiment).warnings(),
+        testing::UnorderedElementsAre("all say this", "last words of 0", "last words of 1"));
+  }
+}
+
 TEST(Workers, AreReusedAndGoneAfterTheRun) {
   Experiment experiment = in_worker("describe_worker");
   experiment.num_samples = 20;

@@ -36,6 +36,14 @@ TEST(Random, BelowHasNoBiasEvenForAHugeCount) {
   EXPECT_REFUSED("must be positive", random.below(0));
 }
 
+TEST(Random, GoesOnFromItsState) {
+  Random random(5);
+  random.normal();
+  Random restored(random.state());
+  EXPECT_EQ(restored.normal(), random.normal());
+  EXPECT_EQ(restored.bits(), random.bits());
+}
+
 TEST(Random, NeighbouringSeedsShareNoStream) {
   std::set<std::uint64_t> seeds;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
