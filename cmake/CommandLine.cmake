@@ -30,6 +30,16 @@ rung_set_up_library(rung_cli)
 set_target_properties(rung_cli PROPERTIES EXPORT_NAME cli)
 target_link_libraries(rung_cli PUBLIC rung PRIVATE Boost::program_options ${rung_yaml_target})
 
+# Where the RL plug-in is looked for: from the running program, and then where it was when a user's
+# own program was built. Installations can be moved, so rung's own files hold no absolute path.
+file(RELATIVE_PATH rung_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(rung_lib_dir $<INSTALL_PREFIX>)
+cmake_path(APPEND rung_lib_dir ${CMAKE_INSTALL_LIBDIR})
+target_compile_definitions(rung_cli
+  PRIVATE RUNG_BIN_TO_LIB="${rung_bin_to_lib}"
+  INTERFACE $<BUILD_INTERFACE:RUNG_DETAIL_RL_PLUGIN="${PROJECT_BINARY_DIR}/lib/rung/rl.so">
+            $<INSTALL_INTERFACE:RUNG_DETAIL_RL_PLUGIN="${rung_lib_dir}/rung/rl.so">)
+
 add_executable(rung_program src/cli/main.cpp)
 set_target_properties(rung_program PROPERTIES OUTPUT_NAME rung)
 target_link_libraries(rung_program PRIVATE rung_cli)

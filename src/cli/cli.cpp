@@ -22,8 +22,9 @@ namespace rung::cli {
 namespace {
 
 /// `help` and `completion` are added to these.
-std::vector<Command> working_commands() {
-  return {run_command(), ls_command(), best_command(), results_command()};
+std::vector<Command> working_commands(const std::filesystem::path& rl_plugin) {
+  return {run_command(rl_plugin), ls_command(), best_command(), results_command(),
+          eval_command(rl_plugin)};
 }
 
 const Command& command_named(const CommandSet& set, const std::string& name) {
@@ -120,12 +121,14 @@ void occupy_closed_streams() {
 
 }  // namespace
 
-int main(int argc, const char* const* argv, Registry registry) {
+int main(int argc, const char* const* argv, Registry registry,
+         const std::filesystem::path& rl_plugin) {
   if (const std::optional<int> status = worker_main(registry)) {
     return *status;
   }
   occupy_closed_streams();
-  CommandSet set{.program = program_name(argc > 0 ? argv[0] : ""), .commands = working_commands()};
+  CommandSet set{.program = program_name(argc > 0 ? argv[0] : ""),
+                 .commands = working_commands(rl_plugin)};
   set.commands.push_back(completion_command(set));
   set.commands.push_back(help_command(set));
   int status = 0;

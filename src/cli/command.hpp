@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -71,7 +72,10 @@ struct CommandSet {
   std::vector<Command> commands;
 };
 
-Command run_command();
+/// These two may load the reinforcement learning plug-in; see `main` for `rl_plugin`.
+Command run_command(const std::filesystem::path& rl_plugin);
+Command eval_command(const std::filesystem::path& rl_plugin);
+
 Command ls_command();
 Command best_command();
 Command results_command();

@@ -27,7 +27,8 @@ struct Offer {
       kind = Kind::Words;
     } else if (value_name == "DIR") {
       kind = Kind::Directories;
-    } else if (value_name == "FILE" || value_name == "PATH" || value_name == "LIB") {
+    } else if (value_name == "FILE" || value_name == "PATH" || value_name == "LIB" ||
+               value_name == "CHECKPOINT") {
       kind = Kind::Files;
     }
   }

@@ -2,4 +2,5 @@
 
 #include "rung/cli.hpp"
 
-int main(int argc, char** argv) { return rung::cli::main(argc, argv); }
+// Once installed, it must not fall back on the plug-in in its build tree.
+int main(int argc, char** argv) { return rung::cli::main(argc, argv, {}, ""); }

@@ -79,7 +79,8 @@ std::vector<spec::Specification> read_specifications(const Arguments& arguments,
   return specs;
 }
 
-int run_from_arguments(const Arguments& arguments, Registry& registry) {
+int run_from_arguments(const Arguments& arguments, Registry& registry,
+                       const std::filesystem::path& rl_plugin) {
   spec::Notices notices;
   std::vector<spec::Specification> specs;
   try {
@@ -96,12 +97,12 @@ int run_from_arguments(const Arguments& arguments, Registry& registry) {
   }
   const auto verbosity = std::ranges::count_if(
       arguments.flags, [](const auto& flag) { return flag.first == "verbose"; });
-  return launch(std::move(specs), registry, static_cast<int>(verbosity));
+  return launch(std::move(specs), registry, rl_plugin, static_cast<int>(verbosity));
 }
 
 }  // namespace
 
-Command run_command() {
+Command run_command(const std::filesystem::path& rl_plugin) {
   std::vector<Flag> flags = own_run_flags();
   for (const spec::Key& key : spec::experiment_keys()) {
     if (key.form != spec::FlagForm::None) {
@@ -123,7 +124,9 @@ Command run_command() {
                    {"Stop the bad trials of a plug-in's trainable early",
                     "rung run -f tune.yaml --plugin ./libmlp.so --scheduler AsyncHyperBand "
                     R"(--scheduler-config '{"max_t": 27}')"}},
-      .run = run_from_arguments,
+      .run = [rl_plugin](
+                 const Arguments& given,
+                 Registry& registry) { return run_from_arguments(given, registry, rl_plugin); },
       .details = {"Each flag below the first group is also a key of an experiment file, with _ for "
                   "-. A flag overrides the file, --config merges into it, and --no-NAME turns off "
                   "a switch that the file sets.",

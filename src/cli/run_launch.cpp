@@ -7,11 +7,13 @@
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/rl_plugin.hpp"
 #include "cli/run_log.hpp"
 #include "rung/error.hpp"
 #include "rung/interrupt.hpp"
 #include "rung/run.hpp"
 #include "rung/terminal_progress.hpp"
+#include "spec/advice.hpp"
 #include "spec/built_in_methods.hpp"
 #include "spec/method_choice.hpp"
 #include "spec/resources_reader.hpp"
@@ -65,19 +67,23 @@ void use_temp_dir(const spec::Specification& spec) {
 }
 
 /// Gives each experiment what needs the registry or the machine.
-void complete_experiments(std::vector<spec::Specification>& specs, Registry& registry) {
+void complete_experiments(std::vector<spec::Specification>& specs, Registry& registry,
+                          const std::filesystem::path& rl_plugin) {
   refuse_obstacles(specs);
   for (const spec::Specification& spec : specs) {
     spec::load_plugins(spec, registry);
   }
+  load_rl_for_runs(specs, registry, rl_plugin);
   spec::add_built_in_methods(registry);
-  for (spec::Specification& spec : specs) {
-    spec::choose_methods(spec, registry, false);
-  }
-  refuse_obstacles(specs);
   const ResourcePool pool(specs[0].capacity);
   for (spec::Specification& spec : specs) {
     spec.experiment.trainable = spec::choose_trainable(spec, registry);
+    // Before the methods, which may need the objective that it advises.
+    spec::follow_preflight(spec, pool.capacity());
+    spec::choose_methods(spec, registry, false);
+  }
+  refuse_obstacles(specs);
+  for (spec::Specification& spec : specs) {
     spec::check_fit(spec, pool.capacity());
     spec.experiment.execution.pool = pool;
   }
@@ -107,7 +113,8 @@ int conclude_runs(const std::vector<Analysis>& analyses) {
 
 }  // namespace
 
-int launch(std::vector<spec::Specification> specs, Registry& registry, int verbosity) {
+int launch(std::vector<spec::Specification> specs, Registry& registry,
+           const std::filesystem::path& rl_plugin, int verbosity) {
   spec::Notices notices;
   for (const spec::Specification& spec : specs) {
     notices.insert(notices.end(), spec.notices.begin(), spec.notices.end());
@@ -117,7 +124,7 @@ int launch(std::vector<spec::Specification> specs, Registry& registry, int verbo
   const std::stop_callback acknowledge(interrupt.token(), [] {
     print_remark("Stopping once the trials have saved. Ctrl-C again leaves at once.");
   });
-  complete_experiments(specs, registry);
+  complete_experiments(specs, registry, rl_plugin);
   use_temp_dir(specs[0]);
 
   const std::shared_ptr<Callback> progress = terminal_progress();

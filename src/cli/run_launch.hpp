@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <vector>
 
 #include "rung/registry.hpp"
@@ -8,6 +9,7 @@
 namespace rung::cli {
 
 /// Checks all the experiments, runs them from one pool, and returns the exit status.
-int launch(std::vector<spec::Specification> specs, Registry& registry, int verbosity);
+int launch(std::vector<spec::Specification> specs, Registry& registry,
+           const std::filesystem::path& rl_plugin, int verbosity);
 
 }  // namespace rung::cli

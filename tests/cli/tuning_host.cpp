@@ -3,10 +3,12 @@
 #include <chrono>
 #include <fstream>
 #include <iostream>
+#include <limits>
 #include <stdexcept>
 #include <thread>
 
 #include "rung/cli.hpp"
+#include "rung/error.hpp"
 
 namespace {
 
@@ -34,6 +36,7 @@ class Counter : public rung::Trainable {
     return {{"loss", loss},
             {"episode_reward_mean", -loss},
             {"steps", steps_},
+            {"cpus", trial().resources().cpu},
             {"gpus", trial().resources().gpu},
             {"temp", fs::temp_directory_path().string()}};
   }
@@ -89,6 +92,34 @@ rung::AnyTrainable signing_as(const char* name) {
   };
 }
 
+void check_picky(const rung::Config& config) {
+  if (config.get_or("model/use_lstm", false)) {
+    throw rung::InputError("'model/use_lstm' must be false");
+  }
+  if (config.get_or("mood", "") == "grim") {
+    throw rung::InputError("there is no mood 'grim'");
+  }
+  if (config.get_or("x", 0) < 0) {
+    throw rung::InputError("nothing negative will do");
+  }
+}
+
+rung::Advice advise_picky(const rung::Config& config, const rung::Capacity& capacity) {
+  return {.objective = rung::minimize(config.get_or("judge", "loss")),
+          .resources = rung::Resources{.cpu = config.get_or("cpu", 1.0),
+                                       .gpu = capacity.gpu.value_or(0) / 2.0},
+          .checkpoint_seconds = 1e-12};
+}
+
+rung::Result echo_request(const rung::Config& request) {
+  const rung::Value given = request.to_value();
+  rung::Result result;
+  for (const rung::Field& field : given.fields()) {
+    result.set(field.key, field.value);
+  }
+  return result.set("spread", std::numeric_limits<double>::quiet_NaN());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -97,6 +128,9 @@ int main(int argc, char** argv) {
   registry.add_trainable("Forgetful", rung::trainable<Forgetful>());
   registry.add_trainable("Left", signing_as("Left"));
   registry.add_trainable("Right", signing_as("Right"));
+  registry.add_trainable("Picky", rung::trainable<Counter>().with_preflight(
+                                      {.check = check_picky, .advise = advise_picky}));
+  registry.extension("rung/eval") = std::function(echo_request);
   registry.add_scheduler("StopAt", [](const rung::Value& options) {
     return StopAt(rung::Config(options).get<int>("step"));
   });
