@@ -112,9 +112,8 @@ rung::Advice advise_picky(const rung::Config& config, const rung::Capacity& capa
 }
 
 rung::Result echo_request(const rung::Config& request) {
-  const rung::Value given = request.to_value();
   rung::Result result;
-  for (const rung::Field& field : given.fields()) {
+  for (const rung::Field& field : request.to_value().fields()) {
     result.set(field.key, field.value);
   }
   return result.set("spread", std::numeric_limits<double>::quiet_NaN());
