@@ -73,7 +73,7 @@ foreach(source IN LISTS test_sources)
       target_link_libraries(${program} PRIVATE rung::rl)
     endif()
     # The tsan test preset names the same directories.
-    if(directory MATCHES "^(executors|output|process|runtime|store)$")
+    if(directory MATCHES "^(executors|output|process|rl|runtime|store)$")
       add_dependencies(threaded_tests ${program})
     endif()
   endif()
