@@ -50,7 +50,7 @@ target_link_libraries(rung
 if(RUNG_BUILD_CLI OR NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/CommandLine.cmake)
 endif()
-if(RUNG_BUILD_RL)
+if(RUNG_BUILD_RL OR NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/ReinforcementLearning.cmake)
 endif()
 if(RUNG_INSTALL)

@@ -27,3 +27,16 @@ if(RUNG_BUILD_CLI)
   install(FILES cmake/completion.bash
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME rung)
 endif()
+
+if(RUNG_BUILD_RL)
+  if(rung_library_type STREQUAL SHARED_LIBRARY)
+    set_property(TARGET rung_rl APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+    set_property(TARGET ${rung_rl_modules} APPEND PROPERTY INSTALL_RPATH $ORIGIN/..)
+  endif()
+  # A LibTorch outside the system's places is used where it lies.
+  set_target_properties(rung_rl ${rung_rl_modules} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${rung_rl_modules} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/rung)
+  install(TARGETS rung_rl EXPORT rungRlTargets)
+  install(EXPORT rungRlTargets NAMESPACE rung:: DESTINATION ${rung_package_dir})
+  install(FILES cmake/LibTorch.cmake DESTINATION ${rung_package_dir})
+endif()

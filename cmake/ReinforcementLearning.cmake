@@ -1,12 +1,44 @@
-# The library rung::rl, and the plug-in that gives it to the rung program.
+# The library rung::rl, and the plug-in that gives it to the rung program. Without RUNG_BUILD_RL, a
+# host project still gets both if it has Eigen, but compiles them only if it uses them.
 
 if(NOT TARGET Eigen3::Eigen)
-  find_package(Eigen3 3.4 REQUIRED CONFIG)
+  if(RUNG_BUILD_RL)
+    find_package(Eigen3 3.4 REQUIRED CONFIG)
+  else()
+    find_package(Eigen3 3.4 QUIET CONFIG)
+  endif()
+endif()
+if(NOT TARGET Eigen3::Eigen)
+  message(STATUS "rung::rl is left out: it needs Eigen")
+  return()
+endif()
+
+set(RUNG_WITH_TORCH AUTO CACHE STRING "Give rung::rl LibTorch: ON, OFF, or AUTO if it is found")
+set(RUNG_TORCH_ROOT "" CACHE PATH "The directory with LibTorch's include/ and lib/")
+if(RUNG_WITH_TORCH)
+  include(cmake/LibTorch.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    # Where scripts/setup puts PyTorch's wheel.
+    set(rung_cache "$ENV{XDG_CACHE_HOME}")
+    if(NOT rung_cache)
+      set(rung_cache "$ENV{HOME}/.cache")
+    endif()
+    file(GLOB rung_wheels ${rung_cache}/rung/cuda/lib/python*/site-packages/torch)
+  endif()
+  rung_find_libtorch(${rung_wheels})
+  if(rung_torch_version)
+    message(STATUS "rung::rl uses LibTorch ${rung_torch_version} in ${rung_torch_root}")
+  elseif(RUNG_WITH_TORCH STREQUAL AUTO AND NOT RUNG_TORCH_ROOT)
+    message(STATUS "rung::rl has no GPUs, custom models or TorchScript: they need LibTorch")
+  else()
+    message(FATAL_ERROR "LibTorch 1.13 or later was not found. Set RUNG_TORCH_ROOT to the "
+      "directory with its include/ and lib/, or RUNG_WITH_TORCH to OFF.")
+  endif()
 endif()
 
 # rung_rl_objects(TARGET SOURCE...): a part of rung::rl.
 function(rung_rl_objects target)
-  add_library(${target} OBJECT ${ARGN})
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
   rung_set_up_library(${target})
   target_link_libraries(${target} PRIVATE rung)
 endfunction()
@@ -34,8 +66,42 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   rung_rl_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mfma)
 endif()
 
-add_library(rung_rl ${rung_rl_objects} src/rl/no_torch/backend.cpp)
+if(rung_torch_version)
+  file(GLOB rung_rl_backend CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/rl/torch/*.cpp)
+  set(rung_rl_plugin_backend src/rl/plugin/torch_loader.cpp)
+else()
+  set(rung_rl_backend src/rl/no_torch/backend.cpp)
+  set(rung_rl_plugin_backend ${rung_rl_backend})
+endif()
+
+add_library(rung_rl ${rung_rl_objects} ${rung_rl_backend})
 add_library(rung::rl ALIAS rung_rl)
 rung_set_up_library(rung_rl)
 set_target_properties(rung_rl PROPERTIES EXPORT_NAME rl)
 target_link_libraries(rung_rl PUBLIC rung)
+
+# rung_rl_module(TARGET NAME SOURCE...): lib/rung/NAME.so, where the rung program looks.
+function(rung_rl_module target name)
+  add_library(${target} MODULE ${ARGN})
+  rung_set_up_library(${target})
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/rung)
+  set_property(TARGET ${target} PROPERTY VERSION)
+  set_property(TARGET ${target} PROPERTY SOVERSION)
+  set(rung_rl_modules ${rung_rl_modules} ${target} PARENT_SCOPE)
+endfunction()
+
+rung_rl_module(rung_rl_plugin rl
+  ${rung_rl_objects} src/rl/plugin/plugin.cpp ${rung_rl_plugin_backend})
+target_link_libraries(rung_rl_plugin PRIVATE rung ${CMAKE_DL_LIBS})
+
+if(rung_torch_version)
+  target_link_libraries(rung_rl PUBLIC rung::libtorch)
+  rung_rl_module(rung_rl_torch_plugin rl_torch src/rl/plugin/torch_entry.cpp)
+  target_link_libraries(rung_rl_torch_plugin PRIVATE rung_rl)
+  add_dependencies(rung_rl_plugin rung_rl_torch_plugin)
+endif()
+
+if(NOT RUNG_BUILD_RL)
+  set_target_properties(rung_rl ${rung_rl_modules} PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,66 @@
+# rung_find_libtorch(DIRECTORY...) looks in RUNG_TORCH_ROOT if that is set. Otherwise it looks for
+# the copy that find_package(Torch) found, in CMAKE_PREFIX_PATH, in the system's places and then in
+# the directories. On success it defines the target rung::libtorch, and sets rung_torch_version and
+# rung_torch_root.
+#
+# LibTorch's own package is not used: a CUDA build of it demands nvcc and the toolkit, which rung
+# does not need, and it changes the flags of the project that finds it.
+function(rung_find_libtorch)
+  if(RUNG_TORCH_ROOT)
+    set(places PATHS ${RUNG_TORCH_ROOT} NO_DEFAULT_PATH)
+  elseif(TORCH_INSTALL_PREFIX)
+    set(places HINTS ${TORCH_INSTALL_PREFIX} PATHS ${ARGN} NO_CMAKE_PATH)
+  else()
+    set(places PATHS ${ARGN})
+  endif()
+  find_path(rung_torch_headers torch/csrc/api/include/torch/version.h
+    ${places} PATH_SUFFIXES include NO_CACHE)
+  if(NOT rung_torch_headers)
+    return()
+  endif()
+  get_filename_component(root ${rung_torch_headers}/.. ABSOLUTE)
+  foreach(name IN ITEMS torch torch_cpu c10)
+    find_library(rung_${name}_library ${name} PATHS ${root}
+      PATH_SUFFIXES lib/${CMAKE_LIBRARY_ARCHITECTURE} lib64 lib NO_DEFAULT_PATH NO_CACHE)
+    if(NOT rung_${name}_library)
+      return()
+    endif()
+  endforeach()
+  # No symbol of libtorch is ever called, but it loads libtorch_cuda, which registers the GPUs.
+  set(libraries "-Wl,--push-state,--no-as-needed,${rung_torch_library},--pop-state"
+    ${rung_torch_cpu_library} ${rung_c10_library})
+
+  # Debian's headers log through glog.
+  file(STRINGS ${rung_torch_headers}/c10/macros/cmake_macros.h uses_glog
+    REGEX "^#define C10_USE_GLOG")
+  if(uses_glog)
+    find_library(rung_glog_library glog HINTS ${root}/lib NO_CACHE)
+    if(NOT rung_glog_library)
+      return()
+    endif()
+    list(APPEND libraries ${rung_glog_library})
+  endif()
+
+  # Later releases keep the numbers in the second file.
+  file(GLOB version_headers ${rung_torch_headers}/torch/csrc/api/include/torch/version.h
+    ${rung_torch_headers}/torch/headeronly/version.h)
+  set(numbers "")
+  foreach(header IN LISTS version_headers)
+    file(STRINGS ${header} lines REGEX "^#define TORCH_VERSION_(MAJOR|MINOR) ")
+    string(REGEX MATCHALL "[0-9]+" found "${lines}")
+    list(APPEND numbers ${found})
+  endforeach()
+  list(JOIN numbers . version)
+  if(version VERSION_LESS 1.13)
+    return()
+  endif()
+
+  if(NOT TARGET rung::libtorch)
+    add_library(rung::libtorch INTERFACE IMPORTED)
+    set_target_properties(rung::libtorch PROPERTIES
+      INTERFACE_INCLUDE_DIRECTORIES "${root}/include;${root}/include/torch/csrc/api/include"
+      INTERFACE_LINK_LIBRARIES "${libraries}")
+  endif()
+  set(rung_torch_version ${version} PARENT_SCOPE)
+  set(rung_torch_root ${root} PARENT_SCOPE)
+endfunction()

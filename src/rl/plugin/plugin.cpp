@@ -1,0 +1,5 @@
+#include "rung/plugin.hpp"
+
+#include "rung/rl/catalog.hpp"
+
+RUNG_PLUGIN(registry) { rung::rl::add_to(registry); }

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "rl/backend/torch_backend.hpp"
+
+/// What rl.so looks up in rl_torch.so.
+extern "C" [[gnu::visibility("default")]] const rung::rl::detail::TorchBackend*
+rung_torch_backend();

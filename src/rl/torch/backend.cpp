@@ -1,0 +1,15 @@
+#include "rl/backend/torch_backend.hpp"
+#include "rl/torch/device.hpp"
+#include "rl/torch/learner.hpp"
+#include "rl/torch/script.hpp"
+
+namespace rung::rl::detail {
+
+const TorchBackend& torch_backend() {
+  static constexpr TorchBackend backend = {.make_learner = libtorch::make_learner,
+                                           .count_gpus = libtorch::count_gpus,
+                                           .write_script = libtorch::write_script};
+  return backend;
+}
+
+}  // namespace rung::rl::detail

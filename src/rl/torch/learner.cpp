@@ -1,0 +1,222 @@
+#include "rl/torch/learner.hpp"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/zeros.h>
+#include <ATen/ops/zeros_like.h>
+#include <c10/core/GradMode.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "rl/torch/descent.hpp"
+#include "rl/torch/device.hpp"
+#include "rl/torch/losses.hpp"
+#include "rl/torch/module.hpp"
+
+namespace rung::rl::detail::libtorch {
+namespace {
+
+/// The mean of tensors, kept on their device.
+class DeviceMean {
+ public:
+  DeviceMean(std::int64_t size, const Device& device)
+      : sum_(at::zeros({size}, device.floats().dtype(at::kDouble))) {}
+
+  void add(const at::Tensor& terms) {
+    sum_.add_(terms.detach());
+    ++count_;
+  }
+
+  at::Tensor take() {
+    at::Tensor mean = sum_ / std::max<std::int64_t>(std::exchange(count_, 0), 1);
+    sum_.zero_();
+    return mean;
+  }
+
+ private:
+  at::Tensor sum_;
+  std::int64_t count_ = 0;
+};
+
+class TorchLearner final : public Learner {
+ public:
+  /// Inside `device.run`, so that every tensor belongs to its stream.
+  TorchLearner(const LearnerSpec& spec, const Device& device)
+      : device_(device),
+        head_(spec.network.head),
+        inputs_(static_cast<std::int64_t>(spec.network.inputs)),
+        module_(make_module(spec, device)),
+        descent_(spec.optimizer, module_->trained(), device),
+        gradients_(at::zeros_like(module_->trained())),
+        losses_(5, device),
+        norms_(1, device) {}
+
+  void infer(std::span<const float> observations, std::span<float> outputs,
+             std::span<float> values) override {
+    if (observations.empty()) {
+      return;
+    }
+    device_.run([&] {
+      const Forward now = module_->infer(device_.upload(observations).view({-1, inputs_}));
+      device_.download(now.outputs, outputs);
+      if (!values.empty() && now.values.defined()) {
+        device_.download(now.values, values);
+      }
+    });
+  }
+
+  void load(const PolicyBatch& batch) override {
+    device_.run([&] {
+      const auto column = [&](std::span<const float> numbers) {
+        return numbers.empty() ? at::Tensor() : device_.upload(numbers);
+      };
+      const auto matrix = [&](std::span<const float> numbers) {
+        return numbers.empty() ? at::Tensor()
+                               : device_.upload(numbers).view({std::ssize(batch.advantages), -1});
+      };
+      loaded_ = {.observations = matrix(batch.observations),
+                 .actions = matrix(batch.actions),
+                 .old_outputs = matrix(batch.old_outputs),
+                 .old_log_probs = column(batch.old_log_probs),
+                 .advantages = column(batch.advantages),
+                 .value_targets = column(batch.value_targets)};
+      ordered_ = loaded_;
+      episodes_ = upload_episodes(batch.episode_ends);
+    });
+  }
+
+  void reorder(std::span<const std::int64_t> rows) override {
+    device_.run([&] {
+      const at::Tensor order = device_.upload(rows);
+      ordered_ = loaded_.with([&](const at::Tensor& all) { return all.index_select(0, order); });
+    });
+  }
+
+  void differentiate(const PolicyLoss& loss, std::size_t begin, std::size_t end) override {
+    device_.run([&] {
+      const c10::AutoGradMode with_gradients(true);
+      const auto minibatch = [&](const at::Tensor& all) {
+        return all.slice(0, static_cast<std::int64_t>(begin), static_cast<std::int64_t>(end));
+      };
+      const PolicyTensors batch = loss.kl_by_episode ? loaded_ : ordered_.with(minibatch);
+      const Forward now = module_->train(batch.observations, descent_.updates());
+      const LossTerms terms = policy_loss(loss, head_, now, batch, episodes_);
+      gradients_ = module_->gradients_of(loss.is_summed ? terms.total * batch.advantages.size(0)
+                                                        : terms.total);
+      const c10::NoGradGuard no_gradients;
+      losses_.add(at::stack({terms.total, terms.policy, terms.value, terms.entropy, terms.kl}));
+    });
+  }
+
+  void differentiate(const QBatch& batch, std::span<float> errors) override {
+    device_.run([&] {
+      const c10::AutoGradMode with_gradients(true);
+      const at::Tensor observations = device_.upload(batch.observations).view({-1, inputs_});
+      const Forward now = module_->train(observations, descent_.updates());
+      const at::Tensor row_errors =
+          q_errors(now.outputs, device_.upload(batch.actions), device_.upload(batch.targets));
+      const at::Tensor total = q_loss(row_errors, device_.upload(batch.weights));
+      gradients_ = module_->gradients_of(total);
+      losses_.add(at::cat({total.detach().view({1}), at::zeros({4}, device_.floats())}));
+      device_.download(row_errors, errors);
+    });
+  }
+
+  void descend(double learning_rate) override {
+    device_.run([&] { norms_.add(descent_.step(gradients_, learning_rate)); });
+  }
+
+  LossReport take_report() override {
+    const std::vector<float> means =
+        device_.run([&] { return device_.download(at::cat({losses_.take(), norms_.take()})); });
+    return {.total = means[0],
+            .policy = means[1],
+            .value = means[2],
+            .entropy = means[3],
+            .kl = means[4],
+            .gradient_norm = means[5]};
+  }
+
+  void copy_weights(const Learner& other) override {
+    const auto& source = static_cast<const TorchLearner&>(other);
+    copy_from(source, source.module_->trained(), module_->trained());
+  }
+
+  void copy_gradients(const Learner& other) override {
+    const auto& source = static_cast<const TorchLearner&>(other);
+    copy_from(source, source.gradients_, gradients_);
+  }
+
+  std::vector<Part> layout() const override { return module_->layout(); }
+
+  std::vector<float> weights() const override {
+    return device_.run([&] { return device_.download(module_->weights()); });
+  }
+
+  void set_weights(std::span<const float> weights) override {
+    device_.run([&] { module_->set_weights(device_.upload(weights)); });
+  }
+
+  std::vector<float> gradients() const override {
+    return device_.run([&] { return device_.download(gradients_); });
+  }
+
+  OptimizerState optimizer_state() const override {
+    return device_.run([&] { return descent_.state(); });
+  }
+
+  void set_optimizer_state(const OptimizerState& state) override {
+    device_.run([&] { descent_.set_state(state); });
+  }
+
+ private:
+  EpisodeTensors upload_episodes(std::span<const std::size_t> ends) const {
+    if (ends.empty()) {
+      return {};
+    }
+    std::vector<std::int64_t> of_row;
+    std::vector<float> lengths;
+    for (const std::size_t end : ends) {
+      const std::size_t length = end - of_row.size();
+      of_row.resize(end, std::ssize(lengths));
+      lengths.push_back(static_cast<float>(length));
+    }
+    return {.of_row = device_.upload(of_row), .lengths = device_.upload(lengths)};
+  }
+
+  // The copy runs after what the source has queued. What the source queues next runs after the
+  // copy, which also covers the reuse of memory that it frees.
+  void copy_from(const TorchLearner& source, const at::Tensor& from, const at::Tensor& to) {
+    device_.run([&] {
+      device_.follow(source.device_);
+      to.copy_(from);
+      module_->copy_untrained(*source.module_);
+      source.device_.follow(device_);
+    });
+  }
+
+  Device device_;
+  Head head_;
+  std::int64_t inputs_;
+  std::unique_ptr<Module> module_;
+  Descent descent_;
+  at::Tensor gradients_;
+  PolicyTensors loaded_;
+  PolicyTensors ordered_;
+  EpisodeTensors episodes_;
+  /// Of `LossTerms`, in their order.
+  DeviceMean losses_;
+  DeviceMean norms_;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> make_learner(const LearnerSpec& spec) {
+  const Device device(spec.gpu, spec.threads);
+  return device.run([&] { return std::make_unique<TorchLearner>(spec, device); });
+}
+
+}  // namespace rung::rl::detail::libtorch

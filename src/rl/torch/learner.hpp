@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "rl/backend/learner.hpp"
+
+namespace rung::rl::detail::libtorch {
+
+std::unique_ptr<Learner> make_learner(const LearnerSpec& spec);
+
+}  // namespace rung::rl::detail::libtorch

@@ -1,0 +1,123 @@
+#include "rl/torch/script.hpp"
+
+#include <ATen/ops/arange.h>
+#include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/frontend/tracer.h>
+#include <torch/csrc/jit/python/update_graph_executor_opt.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+#include <string>
+
+#include "rl/torch/device.hpp"
+#include "rl/torch/module.hpp"
+
+namespace rung::rl::detail::libtorch {
+namespace {
+
+namespace jit = torch::jit;
+
+/// Returns the script's expression for `x` put through the affine map.
+std::string add_affine(jit::Module& script, const std::string& name, const Affine& affine,
+                       const std::string& x, const Device& cpu) {
+  const auto add = [&](const std::string& part, const std::vector<float>& numbers) {
+    script.register_buffer(name + part, cpu.upload(numbers));
+    return "self." + name + part;
+  };
+  const std::string scale = add("_scale", affine.scale);
+  const std::string shift = add("_shift", affine.shift);
+  const std::string low = add("_low", affine.low);
+  const std::string high = add("_high", affine.high);
+  return c10::str("torch.clamp(", x, " * ", scale, " + ", shift, ", ", low, ", ", high, ")");
+}
+
+/// Gives the script the module's weights, and its outputs as the method `traced`.
+void add_trace(jit::Module& script, Module& module, const at::Tensor& example) {
+  for (std::size_t i = 0; i < module.layout().size(); ++i) {
+    std::string name = "network_" + module.layout()[i].name;
+    std::ranges::replace(name, '.', '_');
+    script.register_buffer(name, module.tensors()[i].requires_grad_(false));
+  }
+  const auto traced = jit::tracer::trace(
+      {example},
+      [&](const jit::Stack& inputs) -> jit::Stack {
+        return {module.infer(inputs[0].toTensor()).outputs};
+      },
+      [](const at::Tensor&) { return std::string(); }, /*strict=*/true, /*force_outplace=*/false,
+      &script);
+  script.type()->addMethod(script._ivalue()->compilation_unit()->create_function(
+      c10::QualifiedName(*script.type()->name(), "traced"), traced.first->graph));
+}
+
+bool gives(jit::Module& script, const std::string& method, const at::Tensor& inputs,
+           const at::Tensor& expected) {
+  const jit::GraphOptimizerEnabledGuard as_written(false);
+  try {
+    const at::Tensor outputs = script.get_method(method)({inputs.clone()}).toTensor();
+    return outputs.sizes() == expected.sizes() &&
+           outputs.allclose(expected, 1e-3, 1e-4, /*equal_nan=*/true);
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+/// Returns the name of a method that gives the module's outputs for any number of rows.
+std::string add_network(jit::Module& script, Module& module, const Network& network) {
+  const auto inputs = static_cast<std::int64_t>(network.inputs);
+  const at::Tensor examples = at::arange(8 * inputs, at::kFloat).mul(2.4).cos().view({8, inputs});
+  const at::Tensor expected = module.infer(examples.clone()).outputs;
+  add_trace(script, module, examples.slice(0, 0, 1).clone());
+  if (gives(script, "traced", examples, expected)) {
+    return "traced";
+  }
+  // A trace takes what C++ read from `size(0)` for a constant.
+  script.define(
+      "def row_by_row(self, x):\n"
+      "    return torch.cat([self.traced(row) for row in x.split(1)])\n");
+  if (gives(script, "row_by_row", examples, expected)) {
+    return "row_by_row";
+  }
+  throw InputError("the custom model '" + network.custom_model +
+                   "' cannot be written as TorchScript: its trace gives other outputs than it "
+                   "does. Its forward must not branch on a tensor's values, or draw at random");
+}
+
+void save_script(const jit::Module& script, const std::filesystem::path& file) {
+  // Through memory, so that a full disk is a StorageError.
+  std::ostringstream archive;
+  script.save(archive);
+  std::ofstream out(file, std::ios::binary);
+  out << archive.view();
+  out.close();
+  if (!out) {
+    throw StorageError("cannot write '" + file.string() + "'");
+  }
+}
+
+}  // namespace
+
+void write_script(const LearnerSpec& spec, std::span<const float> weights,
+                  const Affine& observations, const Affine& actions,
+                  const std::filesystem::path& file) {
+  const Device cpu(std::nullopt, spec.threads);
+  cpu.run([&] {
+    const std::unique_ptr<Module> module = make_module(spec, cpu);
+    module->set_weights(cpu.upload(weights));
+
+    jit::Module script("Policy");
+    script.register_attribute("training", c10::BoolType::get(), false);
+    const std::string network = add_network(script, *module, spec.network);
+    const std::string normalised =
+        add_affine(script, "observation", observations, "observations.float()", cpu);
+    const std::string best =
+        spec.network.head == Head::Gaussian
+            ? add_affine(script, "action", actions, "outputs.chunk(2, 1)[0]", cpu)
+            : "outputs.argmax(1)";
+    script.define(c10::str("def forward(self, observations):\n    outputs = self.", network, "(",
+                           normalised, ")\n    return ", best, "\n"));
+    save_script(script, file);
+  });
+}
+
+}  // namespace rung::rl::detail::libtorch
