@@ -18,4 +18,9 @@ set(RUNG_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undef
 if(RUNG_SANITIZE)
   add_compile_options(-fsanitize=${RUNG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RUNG_SANITIZE})
+  # GCC's macros, which Clang lacks.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND RUNG_SANITIZE MATCHES "address|thread")
+    string(TOUPPER ${CMAKE_MATCH_0} rung_sanitizer)
+    add_compile_definitions(__SANITIZE_${rung_sanitizer}__)
+  endif()
 endif()
