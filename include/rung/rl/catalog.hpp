@@ -52,25 +52,25 @@ class Catalog {
 
   Catalog();
 
-  Catalog& add_environment(std::string name, EnvironmentMaker make);
-  Catalog& add_vector_environment(std::string name, VectorEnvironmentMaker make);
-  Catalog& add_model(std::string name, ModelMaker make);
-  Catalog& add_optimizer(std::string name, OptimizerMaker make);
-  Catalog& add_callbacks(std::string name, CallbacksMaker make);
+  Catalog& add_environment(const std::string& name, EnvironmentMaker make);
+  Catalog& add_vector_environment(const std::string& name, VectorEnvironmentMaker make);
+  Catalog& add_model(const std::string& name, ModelMaker make);
+  Catalog& add_optimizer(const std::string& name, OptimizerMaker make);
+  Catalog& add_callbacks(const std::string& name, CallbacksMaker make);
   /// A set of hyperparameters, for the config's `preset`. The config's own keys override it.
-  Catalog& add_preset(std::string name, Config values);
-  Catalog& add_algorithm(std::string name, AlgorithmMaker make);
+  Catalog& add_preset(const std::string& name, Config values);
+  Catalog& add_algorithm(const std::string& name, AlgorithmMaker make);
 
   /// Makes a `T(env_config)`, or a `T()` if it takes none.
   template <std::derived_from<Environment> T>
-  Catalog& add_environment(std::string name) {
-    return add_environment(std::move(name), construct<T>);
+  Catalog& add_environment(const std::string& name) {
+    return add_environment(name, construct<T>);
   }
 
   /// Makes a `T(callbacks_config)`, or a `T()` if it takes none.
   template <std::derived_from<Callbacks> T>
-  Catalog& add_callbacks(std::string name) {
-    return add_callbacks(std::move(name), construct<T>);
+  Catalog& add_callbacks(const std::string& name) {
+    return add_callbacks(name, construct<T>);
   }
 
   /// For your own algorithms and loops, which must heed `time_limit` themselves.

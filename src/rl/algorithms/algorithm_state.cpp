@@ -1,0 +1,101 @@
+// Checkpoints and exports. A checkpoint holds state alone: the config in force is always the new
+// one, and state that no longer applies starts afresh.
+
+#include <algorithm>
+
+#include "rl/algorithms/algorithm.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+constexpr const char* trainer_file_name = "trainer.safetensors";
+
+}  // namespace
+
+void Algorithm::save(const std::filesystem::path& dir) {
+  write_policy(current_plan(), *learner_, dir / policy_file_name);
+  Value::List samplers;
+  for (const Sampler& sampler : samplers_) {
+    samplers.push_back(sampler.save());
+  }
+  const OptimizerState optimizer = learner_->optimizer_state();
+  Snapshot saved{
+      .notes = {{"iterations", iterations_},
+                {"steps", steps()},
+                {"trained_steps", trained_steps_},
+                {"seed", seed_},
+                {"random", note_of(random_)},
+                {"optimizer", {{"name", settings_.optimizer_name}, {"updates", optimizer.updates}}},
+                {"observations", experience_->observations.save()},
+                {"rewards", experience_->rewards.save()},
+                {"episodes", experience_->episodes.save()},
+                {"samplers", Value::list(std::move(samplers))}}};
+  saved.put("optimizer.memory", optimizer.memory);
+  save_own(saved);
+  saved.write(dir / trainer_file_name);
+}
+
+void Algorithm::restore(const std::filesystem::path& dir) {
+  const Snapshot policy = Snapshot::read(dir / policy_file_name);
+  if (std::error_code ignored; !std::filesystem::exists(dir / trainer_file_name, ignored)) {
+    throw InputError(quote(dir.string()) + " has no " + trainer_file_name +
+                     "; an exported model can act, but only a checkpoint can be trained on");
+  }
+  const Snapshot saved = Snapshot::read(dir / trainer_file_name);
+  const Value& notes = saved.notes;
+  const PolicyPlan before = read_plan(policy);
+  if (before.algorithm != name_) {
+    throw InputError("the checkpoint is of " + before.algorithm + ", so " + name_ +
+                     " cannot carry it on");
+  }
+  learner_->set_weights(read_weights(policy, learner_->layout()));
+  if (note(notes, "optimizer/name").text() == settings_.optimizer_name) {
+    const std::size_t size = learner_->optimizer_state().memory.size();
+    learner_->set_optimizer_state({.updates = note<std::int64_t>(notes, "optimizer/updates"),
+                                   .memory = saved.numbers("optimizer.memory", size)});
+  }
+
+  iterations_ = note<std::int64_t>(notes, "iterations");
+  trained_steps_ = note<std::int64_t>(notes, "trained_steps");
+  experience_->steps = note<std::int64_t>(notes, "steps");
+  experience_->observations.restore(note(notes, "observations"));
+  experience_->rewards.restore(note(notes, "rewards"));
+  const bool is_same_task = before.task == settings_.task;
+  experience_->episodes.restore(note(notes, "episodes"), !is_same_task);
+  // Trials that start from one checkpoint must still differ by their seeds.
+  if (note<std::uint64_t>(notes, "seed") == seed_) {
+    random_ = random_from(note(notes, "random"));
+    if (is_same_task) {
+      restore_samplers(note(notes, "samplers"));
+    }
+  }
+  restore_own(saved);
+}
+
+void Algorithm::restore_samplers(const Value& notes) {
+  const Value::List& saved = notes.items();
+  for (std::size_t i = 0; i < std::min(saved.size(), samplers_.size()); ++i) {
+    if (!samplers_[i].restore(saved[i])) {
+      trial().warn("the environment " + quote(settings_.task.env) +
+                   " did not repeat its episode, so a new one begins after each restore; to "
+                   "resume exactly, override its save() and restore()");
+    }
+  }
+}
+
+void Algorithm::export_model(const std::filesystem::path& dir) {
+  const PolicyPlan plan = current_plan();
+  write_policy(plan, *learner_, dir / policy_file_name);
+  const TorchBackend* torch = nullptr;
+  try {
+    torch = &torch_backend();
+  } catch (const InputError& absence) {
+    trial().warn(std::string("the model is exported as safetensors alone, because ") +
+                 absence.what());
+    return;
+  }
+  torch->write_script(learner_spec_, learner_->weights(), plan.observations, plan.actions,
+                      dir / "policy.pt");
+}
+
+}  // namespace rung::rl::detail

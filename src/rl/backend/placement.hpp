@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "rl/backend/learner.hpp"
+#include "rung/resources.hpp"
+#include "rung/trial.hpp"
+
+namespace rung::rl::detail {
+
+enum class Backend { Auto, Eigen, Torch };
+
+/// What a config asks for.
+struct PlacementWish {
+  Backend backend = Backend::Auto;
+  /// `use_gpu`, which it is an error not to get.
+  bool needs_gpu = false;
+  /// RLlib's `num_gpus`, which falls back on the CPU.
+  double gpu_share = 0;
+  bool is_logged = false;
+};
+
+struct Placement {
+  bool uses_torch = false;
+  std::optional<int> gpu = {};
+  int threads = 1;
+
+  /// Such as `eigen avx2` or `torch cuda:0`.
+  std::string describe() const;
+};
+
+/// Throws `InputError` if the wish contradicts itself or the model.
+void check_wish(const PlacementWish& wish, bool has_custom_model);
+
+/// How much of a GPU to ask a pool for.
+double gpu_to_request(const PlacementWish& wish, const Capacity& capacity);
+
+/// Settles a wish against what the trial was granted.
+Placement place(const PlacementWish& wish, bool has_custom_model, Trial& trial);
+
+std::unique_ptr<Learner> make_learner(LearnerSpec spec, const Placement& placement);
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,127 @@
+#include <type_traits>
+
+#include "rl/catalog/entries.hpp"
+#include "rl/environments/classic_control.hpp"
+#include "rl/environments/group.hpp"
+#include "rl/settings/keys.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl {
+namespace detail {
+
+struct CatalogAccess {
+  static const CatalogEntries& entries(const Catalog& catalog) { return *catalog.entries_; }
+
+  /// Copies of a catalog share its entries, so it changes by replacing them.
+  template <class T>
+  static Catalog& add(Catalog& catalog, Named<T> CatalogEntries::* table, const std::string& kind,
+                      const std::string& name, T entry) {
+    bool is_empty = name.empty();
+    if constexpr (!std::is_same_v<T, Config>) {
+      is_empty = is_empty || !entry;
+    }
+    if (is_empty) {
+      throw InputError("the " + kind + ' ' + quote(name) + " needs both a name and a maker");
+    }
+    auto changed = std::make_shared<CatalogEntries>(*catalog.entries_);
+    if (!((*changed).*table).try_emplace(name, std::move(entry)).second) {
+      throw InputError("the " + kind + ' ' + quote(name) + " is registered twice; rename one");
+    }
+    catalog.entries_ = std::move(changed);
+    return catalog;
+  }
+};
+
+const CatalogEntries& entries_of(const Catalog& catalog) { return CatalogAccess::entries(catalog); }
+
+void join(Catalog& catalog, const Catalog& more) {
+  Catalog joined = catalog;
+  const auto add_all = [&](const auto& table, auto add) {
+    for (const auto& [name, entry] : table) {
+      (joined.*add)(name, entry);
+    }
+  };
+  const CatalogEntries& entries = entries_of(more);
+  add_all(entries.environments, &Catalog::add_vector_environment);
+  add_all(entries.models, &Catalog::add_model);
+  add_all(entries.optimizers, &Catalog::add_optimizer);
+  add_all(entries.presets, &Catalog::add_preset);
+  add_all(entries.algorithms, &Catalog::add_algorithm);
+  for (const auto& [name, make] : entries.callbacks) {
+    joined.add_callbacks(name, make);
+  }
+  catalog = joined;
+}
+
+std::vector<std::string> environment_names(const Catalog& catalog) {
+  return names_in(entries_of(catalog).environments, names_in(classic_control()));
+}
+
+}  // namespace detail
+
+using detail::CatalogAccess;
+using detail::CatalogEntries;
+
+Catalog::Catalog() : entries_(std::make_shared<CatalogEntries>()) {}
+
+Catalog& Catalog::add_environment(const std::string& name, EnvironmentMaker make) {
+  VectorEnvironmentMaker make_group;
+  if (make) {
+    make_group = [make = std::move(make)](const Config& config, std::size_t copies) {
+      return detail::make_group(make, config, copies);
+    };
+  }
+  return add_vector_environment(name, std::move(make_group));
+}
+
+Catalog& Catalog::add_vector_environment(const std::string& name, VectorEnvironmentMaker make) {
+  return CatalogAccess::add(*this, &CatalogEntries::environments, "environment", name,
+                            std::move(make));
+}
+
+Catalog& Catalog::add_model(const std::string& name, ModelMaker make) {
+  return CatalogAccess::add(*this, &CatalogEntries::models, "model", name, std::move(make));
+}
+
+Catalog& Catalog::add_optimizer(const std::string& name, OptimizerMaker make) {
+  return CatalogAccess::add(*this, &CatalogEntries::optimizers, "optimiser", name, std::move(make));
+}
+
+Catalog& Catalog::add_callbacks(const std::string& name, CallbacksMaker make) {
+  return CatalogAccess::add(*this, &CatalogEntries::callbacks, "set of callbacks", name,
+                            std::move(make));
+}
+
+Catalog& Catalog::add_preset(const std::string& name, Config values) {
+  return CatalogAccess::add(*this, &CatalogEntries::presets, "preset", name, std::move(values));
+}
+
+Catalog& Catalog::add_algorithm(const std::string& name, AlgorithmMaker make) {
+  return CatalogAccess::add(*this, &CatalogEntries::algorithms, "algorithm", name, std::move(make));
+}
+
+std::unique_ptr<VectorEnvironment> Catalog::make_environment(std::string_view name,
+                                                             std::size_t copies,
+                                                             const Config& env_config) const {
+  const std::string subject = "the environment " + detail::quote(name);
+  if (copies == 0) {
+    throw InputError(subject + " needs at least one copy");
+  }
+  std::unique_ptr<VectorEnvironment> made;
+  if (const auto own = entries_->environments.find(name); own != entries_->environments.end()) {
+    made = own->second(env_config, copies);
+  } else if (const auto built_in = detail::classic_control().find(name);
+             built_in != detail::classic_control().end()) {
+    made = detail::make_group(built_in->second, env_config, copies);
+  } else {
+    throw InputError("there is no environment " + detail::quote(name) + "; " +
+                     suggest_names(name, detail::environment_names(*this), "environments"));
+  }
+  if (!made) {
+    throw InputError("the maker of " + subject + " returned null");
+  }
+  detail::check_spec(made->spec(), subject);
+  return made;
+}
+
+}  // namespace rung::rl

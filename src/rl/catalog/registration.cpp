@@ -1,0 +1,123 @@
+// The algorithms as rung's trainables.
+
+#include <algorithm>
+#include <any>
+#include <utility>
+
+#include "rl/algorithms/algorithm.hpp"
+#include "rl/catalog/entries.hpp"
+#include "rung/rl/policy.hpp"
+
+namespace rung::rl {
+namespace detail {
+namespace {
+
+/// A registry's trainables share one catalog, which a later plug-in may add to.
+using SharedCatalog = std::shared_ptr<Catalog>;
+using BuiltInMaker = std::unique_ptr<Algorithm> (*)(const Catalog&);
+
+Named<BuiltInMaker> built_in_algorithms() {
+  return {{"A2C", make_a2c},
+          {"A3C", make_a3c},
+          {"DQN", make_dqn},
+          {"PPO", make_ppo},
+          {"PenaltyPPO", make_penalty_ppo}};
+}
+
+std::vector<std::string> algorithm_names(const Catalog& catalog) {
+  return names_in(entries_of(catalog).algorithms, names_in(built_in_algorithms()));
+}
+
+/// Null if the catalog has its own algorithm of that name.
+std::unique_ptr<Algorithm> configured(const std::string& name, const Catalog& catalog,
+                                      const Config& config) {
+  if (entries_of(catalog).algorithms.contains(name)) {
+    return nullptr;
+  }
+  std::unique_ptr<Algorithm> algorithm = built_in_algorithms().at(name)(catalog);
+  algorithm->configure(config);
+  return algorithm;
+}
+
+void check_config(const Algorithm& algorithm, const Catalog& catalog) {
+  const Settings& settings = algorithm.settings();
+  const Task& task = settings.task;
+  // A user's environment may be slow to make, or crash, so that is left to the trial.
+  if (!entries_of(catalog).environments.contains(task.env)) {
+    algorithm.check_against(catalog.make_environment(task.env, 1, task.env_config)->spec());
+    catalog.make_environment(task.env, 1, settings.evaluation.env_config);
+  }
+}
+
+Advice advice_for(const Algorithm& algorithm, const Capacity& capacity) {
+  const Settings& settings = algorithm.settings();
+  const auto threads = static_cast<double>(algorithm.useful_threads());
+  return {.objective = maximize("episode_reward_mean"),
+          .resources = Resources{.cpu = std::min(threads, capacity.cpu.value_or(1)),
+                                 .gpu = gpu_to_request(settings.placement, capacity)},
+          .checkpoint_seconds = settings.checkpoint_seconds};
+}
+
+AnyTrainable trainable_of(const std::string& name, const SharedCatalog& catalog) {
+  const auto make = [=]() -> std::unique_ptr<Trainable> {
+    const auto& own = entries_of(*catalog).algorithms;
+    if (const auto found = own.find(name); found != own.end()) {
+      return found->second(*catalog);
+    }
+    return built_in_algorithms().at(name)(*catalog);
+  };
+  const auto check = [=](const Config& config) {
+    if (const auto algorithm = configured(name, *catalog, config)) {
+      check_config(*algorithm, *catalog);
+    }
+  };
+  const auto advise = [=](const Config& config, const Capacity& capacity) {
+    const auto algorithm = configured(name, *catalog, config);
+    return algorithm ? advice_for(*algorithm, capacity) : Advice();
+  };
+  return AnyTrainable::from_factory(name, make).with_preflight({.check = check, .advise = advise});
+}
+
+Result evaluate_request(const Config& request, const Catalog& catalog) {
+  EvaluationOptions options;
+  options.episodes = request.get_or("episodes", options.episodes);
+  options.seed = request.get_or("seed", options.seed);
+  options.explore = request.get_or("explore", options.explore);
+  if (request.contains("env")) {
+    options.env = request.get<std::string>("env");
+  }
+  if (request.contains("env_config")) {
+    options.env_config = Config(request.at("env_config"));
+  }
+  return Policy(request.get<std::string>("checkpoint"), catalog).evaluate(options);
+}
+
+}  // namespace
+}  // namespace detail
+
+AnyTrainable trainable(std::string_view algorithm, const Catalog& catalog) {
+  const std::vector<std::string> known = detail::algorithm_names(catalog);
+  if (std::ranges::count(known, algorithm) == 0) {
+    throw InputError("there is no algorithm " + detail::quote(algorithm) + "; " +
+                     suggest_names(algorithm, known, "algorithms"));
+  }
+  return detail::trainable_of(std::string(algorithm), std::make_shared<Catalog>(catalog));
+}
+
+void add_to(Registry& registry, const Catalog& catalog) {
+  std::any& kept = registry.extension("rung/rl");
+  if (!kept.has_value()) {
+    kept = std::make_shared<Catalog>();
+  }
+  const auto shared = std::any_cast<detail::SharedCatalog>(kept);
+  detail::join(*shared, catalog);
+  for (const std::string& name : detail::algorithm_names(*shared)) {
+    if (std::ranges::count(registry.trainable_names(), name) == 0) {
+      registry.add_trainable(name, detail::trainable_of(name, shared));
+    }
+  }
+  registry.extension("rung/eval") = std::function<Result(const Config&)>(
+      [shared](const Config& request) { return detail::evaluate_request(request, *shared); });
+}
+
+}  // namespace rung::rl

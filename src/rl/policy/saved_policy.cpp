@@ -1,0 +1,176 @@
+#include "rl/policy/saved_policy.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "rl/environments/group.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+constexpr std::string_view weight_prefix = "model.";
+constexpr std::array<std::string_view, 4> activation_names{"linear", "tanh", "relu", "elu"};
+constexpr std::array<std::string_view, 3> head_names{"categorical", "gaussian", "q_values"};
+
+template <class Enum>
+Enum enum_from(const Value& notes, std::string_view path, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, note(notes, path).text(path));
+  if (found == names.end()) {
+    throw InputError("the saved " + quote(path) + " is unknown: " + to_string(note(notes, path)));
+  }
+  return static_cast<Enum>(found - names.begin());
+}
+
+Value describe(const Network& network) {
+  const auto name_of = [](Activation kind) {
+    return activation_names[static_cast<std::size_t>(kind)];
+  };
+  return {{"inputs", network.inputs},
+          {"outputs", network.outputs},
+          {"head", head_names[static_cast<std::size_t>(network.head)]},
+          {"has_value", network.has_value},
+          {"shared", network.shared},
+          {"policy", network.policy},
+          {"value", network.value},
+          {"shared_activation", name_of(network.shared_activation)},
+          {"branch_activation", name_of(network.branch_activation)},
+          {"has_free_log_std", network.has_free_log_std},
+          {"squashes_mean", network.squashes_mean},
+          {"custom_model", network.custom_model},
+          {"custom_options", network.custom_options.to_value()}};
+}
+
+Network network_from(const Value& notes) {
+  using Widths = std::vector<std::size_t>;
+  return {.inputs = note<std::size_t>(notes, "inputs"),
+          .outputs = note<std::size_t>(notes, "outputs"),
+          .head = enum_from<Head>(notes, "head", head_names),
+          .has_value = note<bool>(notes, "has_value"),
+          .shared = note<Widths>(notes, "shared"),
+          .policy = note<Widths>(notes, "policy"),
+          .value = note<Widths>(notes, "value"),
+          .shared_activation = enum_from<Activation>(notes, "shared_activation", activation_names),
+          .branch_activation = enum_from<Activation>(notes, "branch_activation", activation_names),
+          .has_free_log_std = note<bool>(notes, "has_free_log_std"),
+          .squashes_mean = note<bool>(notes, "squashes_mean"),
+          .custom_model = note<std::string>(notes, "custom_model"),
+          .custom_options = Config(note(notes, "custom_options"))};
+}
+
+void put_affine(Snapshot& saved, const std::string& name, const Affine& affine) {
+  saved.put(name + ".scale", affine.scale);
+  saved.put(name + ".shift", affine.shift);
+  saved.put(name + ".low", affine.low);
+  saved.put(name + ".high", affine.high);
+}
+
+Affine affine_from(const Snapshot& saved, const std::string& name, std::size_t size) {
+  return {.scale = saved.numbers(name + ".scale", size),
+          .shift = saved.numbers(name + ".shift", size),
+          .low = saved.numbers(name + ".low", size),
+          .high = saved.numbers(name + ".high", size)};
+}
+
+Value describe(const Box& box) { return {{"low", box.low}, {"high", box.high}}; }
+
+Box box_from(const Value& notes) {
+  return {note<std::vector<float>>(notes, "low"), note<std::vector<float>>(notes, "high")};
+}
+
+void check_network_fits(const Network& network, const EnvironmentSpec& spaces) {
+  const ActionSpace& actions = spaces.actions;
+  const bool is_gaussian = network.head == Head::Gaussian;
+  const std::size_t outputs =
+      is_gaussian ? 2 * actions.size() : static_cast<std::size_t>(actions.choices);
+  const auto has_empty_layer = [](const auto& widths) {
+    return std::ranges::count(widths, 0U) > 0;
+  };
+  if (network.inputs != spaces.observations.size() || network.outputs != outputs ||
+      is_gaussian == actions.is_discrete() || (network.has_free_log_std && !is_gaussian) ||
+      std::ranges::any_of(std::array{network.shared, network.policy, network.value},
+                          has_empty_layer)) {
+    throw InputError("the saved network does not fit the saved spaces");
+  }
+}
+
+}  // namespace
+
+Value note_of(const Task& task) {
+  return {{"env", task.env},
+          {"env_config", task.env_config.to_value()},
+          {"horizon", task.horizon},
+          {"max_length", task.max_length}};
+}
+
+void write_policy(const PolicyPlan& plan, const Learner& learner,
+                  const std::filesystem::path& file) {
+  Snapshot saved{.notes = {{"algorithm", plan.algorithm},
+                           {"task", note_of(plan.task)},
+                           {"spaces",
+                            {{"observations", describe(plan.spaces.observations)},
+                             {"choices", plan.spaces.actions.choices},
+                             {"actions", describe(plan.spaces.actions.range)},
+                             {"time_limit", plan.spaces.time_limit}}},
+                           {"network", describe(plan.network)},
+                           {"exploration",
+                            {{"samples", plan.exploration.samples},
+                             {"temperature", plan.exploration.temperature},
+                             {"epsilon", plan.exploration.epsilon}}}}};
+  put_affine(saved, "observations", plan.observations);
+  put_affine(saved, "actions", plan.actions);
+  const std::vector<float> weights = learner.weights();
+  auto next = weights.begin();
+  for (const Part& part : learner.layout()) {
+    const auto end = next + static_cast<std::ptrdiff_t>(part.size());
+    saved.tensors[std::string(weight_prefix) + part.name] = {part.shape, {next, end}};
+    next = end;
+  }
+  saved.write(file);
+}
+
+PolicyPlan read_plan(const Snapshot& saved) {
+  const Value& notes = saved.notes;
+  PolicyPlan plan{.algorithm = note<std::string>(notes, "algorithm"),
+                  .task = {.env = note<std::string>(notes, "task/env"),
+                           .env_config = Config(note(notes, "task/env_config")),
+                           .horizon = note<std::int64_t>(notes, "task/horizon"),
+                           .max_length = note<std::int64_t>(notes, "task/max_length")},
+                  .spaces = {.observations = box_from(note(notes, "spaces/observations")),
+                             .actions = {.choices = note<int>(notes, "spaces/choices"),
+                                         .range = box_from(note(notes, "spaces/actions"))},
+                             .time_limit = note<std::int64_t>(notes, "spaces/time_limit")},
+                  .network = network_from(note(notes, "network")),
+                  .exploration = {.samples = note<bool>(notes, "exploration/samples"),
+                                  .temperature = note<float>(notes, "exploration/temperature"),
+                                  .epsilon = note<double>(notes, "exploration/epsilon")}};
+  check_spec(plan.spaces, "the saved environment");
+  check_network_fits(plan.network, plan.spaces);
+  plan.observations = affine_from(saved, "observations", plan.network.inputs);
+  plan.actions = affine_from(saved, "actions", plan.spaces.actions.size());
+  return plan;
+}
+
+std::vector<float> read_weights(const Snapshot& saved, const std::vector<Part>& layout) {
+  const std::string start = "the saved network is not the one that is asked for: ";
+  std::vector<float> weights;
+  for (const Part& part : layout) {
+    const auto found = saved.tensors.find(std::string(weight_prefix) + part.name);
+    if (found == saved.tensors.end()) {
+      throw InputError(start + "it lacks " + quote(part.name));
+    }
+    const Tensor& tensor = found->second;
+    if (tensor.shape != part.shape) {
+      throw InputError(start + "its " + quote(part.name) + " is " + to_string(tensor.shape) +
+                       ", not " + to_string(part.shape));
+    }
+    weights.insert(weights.end(), tensor.numbers.begin(), tensor.numbers.end());
+  }
+  const auto is_weight = [](const auto& entry) { return entry.first.starts_with(weight_prefix); };
+  if (std::ranges::count_if(saved.tensors, is_weight) != std::ssize(layout)) {
+    throw InputError(start + "it has more layers");
+  }
+  return weights;
+}
+
+}  // namespace rung::rl::detail

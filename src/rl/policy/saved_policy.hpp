@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "rl/backend/torch_backend.hpp"
+#include "rl/policy/snapshot.hpp"
+#include "rl/sampling/exploration.hpp"
+#include "rl/settings/settings.hpp"
+
+namespace rung::rl::detail {
+
+inline constexpr const char* policy_file_name = "policy.safetensors";
+
+/// All that it takes to act, but for the weights.
+struct PolicyPlan {
+  std::string algorithm = {};
+  Task task = {};
+  EnvironmentSpec spaces = {};
+  Network network = {};
+  Affine observations = {};
+  Affine actions = {};
+  Exploration exploration = {};
+};
+
+Value note_of(const Task& task);
+
+void write_policy(const PolicyPlan& plan, const Learner& learner,
+                  const std::filesystem::path& file);
+
+// These throw `InputError`.
+PolicyPlan read_plan(const Snapshot& saved);
+/// Says how the saved network differs, if it is not laid out so.
+std::vector<float> read_weights(const Snapshot& saved, const std::vector<Part>& layout);
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "rung/result.hpp"
+#include "rung/rl/callbacks.hpp"
+
+namespace rung::rl::detail {
+
+Value note_of(const Metrics& metrics);
+Metrics metrics_from(const Value& note);
+
+/// The latest finished episodes, and what callbacks have measured since the last result.
+class EpisodeLog {
+ public:
+  explicit EpisodeLog(std::size_t window) : window_(window) {}
+
+  void add(const Episode& episode);
+  void add(const Metrics& metrics);
+  /// Of all time.
+  std::int64_t episodes() const { return episodes_; }
+
+  /// Sets `episode_reward_mean` and its like, which are NaN before the first episode.
+  void report(Result& result, const std::string& prefix);
+  /// Adds the other two spellings that RLlib has had for them.
+  static void respell(Result& result, const std::string& prefix);
+
+  Value save() const;
+  /// With `forgets`, only the count carries on.
+  void restore(const Value& notes, bool forgets);
+
+ private:
+  struct Entry {
+    double reward = 0;
+    std::int64_t length = 0;
+    Metrics metrics = {};
+  };
+
+  std::size_t window_;
+  std::int64_t episodes_ = 0;
+  /// A ring, in which `next_` is the oldest.
+  std::vector<Entry> entries_;
+  std::size_t next_ = 0;
+  std::vector<Metrics> measured_;
+};
+
+}  // namespace rung::rl::detail

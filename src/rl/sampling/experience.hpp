@@ -1,0 +1,24 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+#include "rl/sampling/episode_log.hpp"
+#include "rl/sampling/filters.hpp"
+#include "rung/rl/callbacks.hpp"
+
+namespace rung::rl::detail {
+
+/// What the samplers of one trial learn together. `mutex` guards all but `steps`.
+struct Experience {
+  ObservationFilter observations;
+  RewardFilter rewards;
+  EpisodeLog episodes;
+  /// It may be null.
+  Callbacks* callbacks = nullptr;
+  std::atomic<std::int64_t> steps = 0;
+  std::mutex mutex = {};
+};
+
+}  // namespace rung::rl::detail

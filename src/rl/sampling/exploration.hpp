@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "rl/backend/network.hpp"
+#include "rung/error.hpp"
+#include "rung/random.hpp"
+
+namespace rung::rl::detail {
+
+/// How a network's outputs become an action. By default it is the best one.
+struct Exploration {
+  /// Draw from the Gaussian, or from the softmax of the outputs over `temperature`.
+  bool samples = false;
+  float temperature = 1;
+  /// The chance of a uniform choice instead.
+  double epsilon = 0;
+};
+
+/// The network's outputs are no longer numbers.
+class Diverged : public Error {
+ public:
+  Diverged() : Error("training has diverged: the network gives NaN or infinity") {}
+};
+
+/// Writes the action for one row of outputs, and returns its log probability under a policy head.
+float choose_action(Head head, const Exploration& exploration, std::span<const float> outputs,
+                    std::span<float> action, Random& random);
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,150 @@
+#include "rl/sampling/filters.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "rl/policy/snapshot.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+Affine identity(std::size_t size, float clip = no_limit) {
+  return {.scale = std::vector(size, 1.0F),
+          .shift = std::vector(size, 0.0F),
+          .low = std::vector(size, -clip),
+          .high = std::vector(size, clip)};
+}
+
+/// Some environments write the largest float for no bound.
+bool is_bounded(const Box& space, std::size_t i) {
+  return space.low[i] > -1e30F && space.high[i] < 1e30F;
+}
+
+}  // namespace
+
+void transform(const Affine& affine, std::span<const float> from, std::span<float> to) {
+  const std::size_t size = affine.scale.size();
+  for (std::size_t row = 0; row < from.size(); row += size) {
+    for (std::size_t i = 0; i < size; ++i) {
+      const float moved = from[row + i] * affine.scale[i] + affine.shift[i];
+      to[row + i] = std::min(std::max(moved, affine.low[i]), affine.high[i]);
+    }
+  }
+}
+
+Affine action_affine(const ActionSpace& space, const FilterSettings& settings) {
+  Affine affine = identity(space.size());
+  if (space.is_discrete()) {
+    return affine;
+  }
+  const Box& range = space.range;
+  if (settings.scales_actions || settings.clips_actions) {
+    affine.low = range.low;
+    affine.high = range.high;
+  }
+  for (std::size_t i = 0; settings.scales_actions && i < range.size(); ++i) {
+    if (is_bounded(range, i)) {
+      affine.scale[i] = (range.high[i] - range.low[i]) / 2;
+      affine.shift[i] = (range.high[i] + range.low[i]) / 2;
+    }
+  }
+  return affine;
+}
+
+void Moments::add(std::span<const float> rows) {
+  for (std::size_t row = 0; row < rows.size(); row += means_.size()) {
+    const double share = 1 / ++count_;
+    for (std::size_t i = 0; i < means_.size(); ++i) {
+      const double offset = rows[row + i] - means_[i];
+      means_[i] += offset * share;
+      squares_[i] += offset * (rows[row + i] - means_[i]);
+    }
+  }
+}
+
+double Moments::scale(std::size_t column) const {
+  const double deviation = std::sqrt(squares_[column] / std::max(count_ - 1, 1.0));
+  // A smaller spread is the rounding of floats, which must not be blown up.
+  return deviation > 1e-6 * std::abs(means_[column]) + 1e-20 ? 1 / deviation : 1;
+}
+
+Value Moments::save() const {
+  return {{"count", count_}, {"means", means_}, {"squares", squares_}};
+}
+
+void Moments::restore(const Value& notes) {
+  const std::size_t columns = means_.size();
+  count_ = note<double>(notes, "count");
+  means_ = note<std::vector<double>>(notes, "means");
+  squares_ = note<std::vector<double>>(notes, "squares");
+  if (means_.size() != columns || squares_.size() != columns) {
+    throw InputError("the saved normaliser is of another size");
+  }
+}
+
+ObservationFilter::ObservationFilter(const Box& space, const FilterSettings& settings)
+    : learns_(settings.standardises),
+      moments_(learns_ ? space.size() : 0),
+      affine_(identity(space.size(), learns_ ? settings.observation_clip : no_limit)) {
+  // Standardising would undo it.
+  for (std::size_t i = 0; settings.normalises_ranges && !learns_ && i < space.size(); ++i) {
+    if (is_bounded(space, i) && space.high[i] > space.low[i]) {
+      affine_.scale[i] = 2 / (space.high[i] - space.low[i]);
+      affine_.shift[i] = -1 - space.low[i] * affine_.scale[i];
+    }
+  }
+}
+
+ObservationFilter::ObservationFilter(Affine affine) : moments_(0), affine_(std::move(affine)) {}
+
+void ObservationFilter::follow_moments() {
+  for (std::size_t i = 0; i < affine_.scale.size(); ++i) {
+    const double scale = moments_.scale(i);
+    affine_.scale[i] = static_cast<float>(scale);
+    affine_.shift[i] = static_cast<float>(-moments_.mean(i) * scale);
+  }
+}
+
+void ObservationFilter::take(std::span<const float> raw, std::span<float> filtered) {
+  if (learns_) {
+    moments_.add(raw);
+    follow_moments();
+  }
+  transform(affine_, raw, filtered);
+}
+
+void ObservationFilter::restore(const Value& notes) {
+  if (learns_ && note<double>(notes, "count") > 0) {
+    moments_.restore(notes);
+    follow_moments();
+  }
+}
+
+float RewardFilter::take(double reward, double& discounted_sum) {
+  if (settings_.keeps_only_sign && reward != 0) {
+    reward = std::copysign(1.0, reward);
+  }
+  reward = std::clamp(reward, -settings_.reward_clip, settings_.reward_clip);
+  if (settings_.reward_scale == RewardScale::None) {
+    return static_cast<float>(reward);
+  }
+  discounted_sum = gamma_ * discounted_sum + reward;
+  const auto sample =
+      static_cast<float>(settings_.reward_scale == RewardScale::Returns ? discounted_sum : reward);
+  moments_.add({&sample, 1});
+  return static_cast<float>(std::clamp(reward * moments_.scale(0), -10.0, 10.0));
+}
+
+Value RewardFilter::save() const {
+  return {{"kind", static_cast<int>(settings_.reward_scale)}, {"moments", moments_.save()}};
+}
+
+void RewardFilter::restore(const Value& notes) {
+  if (note<int>(notes, "kind") == static_cast<int>(settings_.reward_scale)) {
+    moments_.restore(note(notes, "moments"));
+  }
+}
+
+}  // namespace rung::rl::detail

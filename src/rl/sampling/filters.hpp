@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "rl/backend/torch_backend.hpp"
+#include "rung/rl/environment.hpp"
+
+namespace rung::rl::detail {
+
+enum class RewardScale {
+  None,
+  /// Divide by the standard deviation of the rewards.
+  Rewards,
+  /// Divide by that of the discounted sum since the episode's start.
+  Returns,
+};
+
+struct FilterSettings {
+  bool standardises = false;
+  /// Of standardised observations.
+  float observation_clip = 10;
+  bool normalises_ranges = false;
+  RewardScale reward_scale = RewardScale::None;
+  double reward_clip = std::numeric_limits<double>::infinity();
+  bool keeps_only_sign = false;
+  bool scales_actions = true;
+  bool clips_actions = false;
+};
+
+/// Both spans are whole rows.
+void transform(const Affine& affine, std::span<const float> from, std::span<float> to);
+
+/// From the policy's actions to the environment's.
+Affine action_affine(const ActionSpace& space, const FilterSettings& settings);
+
+/// The running mean and spread of each column, by Welford's method.
+class Moments {
+ public:
+  explicit Moments(std::size_t columns) : means_(columns), squares_(columns) {}
+
+  void add(std::span<const float> rows);
+  double mean(std::size_t column) const { return means_[column]; }
+  /// One over the standard deviation, or 1 for a column that has not varied.
+  double scale(std::size_t column) const;
+
+  Value save() const;
+  void restore(const Value& notes);
+
+ private:
+  double count_ = 0;
+  std::vector<double> means_;
+  std::vector<double> squares_;
+};
+
+class ObservationFilter {
+ public:
+  ObservationFilter(const Box& space, const FilterSettings& settings);
+  /// One that never changes.
+  explicit ObservationFilter(Affine affine);
+
+  /// Learns from the rows first.
+  void take(std::span<const float> raw, std::span<float> filtered);
+  const Affine& affine() const { return affine_; }
+
+  Value save() const { return moments_.save(); }
+  void restore(const Value& notes);
+
+ private:
+  void follow_moments();
+
+  bool learns_ = false;
+  Moments moments_;
+  Affine affine_;
+};
+
+class RewardFilter {
+ public:
+  RewardFilter(const FilterSettings& settings, double gamma) : settings_(settings), gamma_(gamma) {}
+
+  /// `discounted_sum` belongs to the episode, and starts at 0.
+  float take(double reward, double& discounted_sum);
+
+  Value save() const;
+  void restore(const Value& notes);
+
+ private:
+  FilterSettings settings_;
+  double gamma_;
+  Moments moments_{1};
+};
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "rl/backend/learner.hpp"
+#include "rl/sampling/experience.hpp"
+
+namespace rung::rl::detail {
+
+/// Steps, a row each, in trajectories: runs of consecutive steps of one episode.
+struct Rollout {
+  std::vector<float> observations, actions, outputs, log_probs, values, rewards;
+  /// Empty until `estimate_advantages`.
+  std::vector<float> advantages, value_targets;
+
+  // These have a row for each trajectory.
+  std::vector<std::size_t> ends;
+  std::vector<bool> is_terminal;
+  /// What followed the last step.
+  std::vector<float> next_observations, next_outputs, next_values;
+
+  std::size_t rows() const { return rewards.size(); }
+  std::size_t begin_of(std::size_t trajectory) const {
+    return trajectory == 0 ? 0 : ends[trajectory - 1];
+  }
+  /// Keeps the memory.
+  void clear();
+  PolicyBatch batch() const;
+};
+
+/// Values the observation after each trajectory.
+void bootstrap(Rollout& rollout, Learner& learner);
+
+/// Generalised advantage estimation. Only a terminal state is worth nothing: a trajectory that a
+/// time limit or the batch's edge has cut goes on in its `next_values`.
+void estimate_advantages(Rollout& rollout, double gamma, double lambda);
+
+/// Shows the callbacks each trajectory, and then the batch.
+void postprocess(Rollout& rollout, Experience& experience);
+
+/// To mean 0 and standard deviation 1.
+void standardise(std::span<float> numbers);
+
+/// The share of the value targets' variance that the values account for, from -1 to 1.
+double explained_variance(const Rollout& rollout);
+
+}  // namespace rung::rl::detail

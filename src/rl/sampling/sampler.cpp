@@ -1,0 +1,210 @@
+#include "rl/sampling/sampler.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "rl/settings/keys.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+/// An episode that never ends would fill the memory, or hang an evaluation.
+constexpr std::int64_t longest_awaited_episode = 1'000'000;
+constexpr std::int64_t longest_replayed_episode = 100'000;
+
+std::span<float> row_of(std::vector<float>& rows, std::size_t row, std::size_t size) {
+  return {rows.data() + row * size, size};
+}
+
+void append(std::vector<float>& to, std::span<const float> numbers) {
+  to.insert(to.end(), numbers.begin(), numbers.end());
+}
+
+}  // namespace
+
+Sampler::Sampler(SamplerSpec spec, std::unique_ptr<VectorEnvironment> environment,
+                 Experience& experience)
+    : spec_(std::move(spec)),
+      environment_(std::move(environment)),
+      experience_(experience),
+      observation_size_(experience.observations.affine().scale.size()),
+      action_size_(spec_.actions.scale.size()),
+      episode_seeds_(derive_seed(spec_.seed, "episodes")),
+      action_noise_(derive_seed(spec_.seed, "actions")),
+      copies_(spec_.copies, {.observation = std::vector<float>(observation_size_)}),
+      observations_(spec_.copies * observation_size_),
+      raw_observations_(observations_.size()),
+      outputs_(spec_.copies * spec_.outputs),
+      values_(spec_.copies),
+      log_probs_(spec_.copies),
+      actions_(spec_.copies * action_size_),
+      scaled_actions_(actions_.size()),
+      outcomes_(spec_.copies) {}
+
+void Sampler::take_steps(std::size_t steps, Learner& learner, const Exploration& exploration,
+                         Rollout& rollout) {
+  for (std::size_t step = 0; step < steps; ++step) {
+    playing_.clear();
+    for (std::size_t index = 0; index < copies_.size(); ++index) {
+      if (!copies_[index].is_playing) {
+        begin_episode(index);
+      }
+      playing_.push_back(index);
+    }
+    advance(learner, exploration, rollout);
+  }
+  for (Copy& copy : copies_) {
+    end_trajectory(copy, false, rollout);
+  }
+}
+
+void Sampler::play_episodes(Quota quota, Learner& learner, const Exploration& exploration,
+                            Rollout& rollout) {
+  while (true) {
+    playing_.clear();
+    for (std::size_t index = 0; index < copies_.size(); ++index) {
+      const Copy& copy = copies_[index];
+      if (!copy.is_playing && (quota.steps > 0 || quota.episodes > 0)) {
+        begin_episode(index);
+        --quota.episodes;
+      }
+      if (copy.is_playing) {
+        playing_.push_back(index);
+      }
+      if (spec_.time_limit == 0 && copy.episode.length > longest_awaited_episode) {
+        throw InputError("an episode of " + quote(spec_.env) +
+                         " has not ended after a million steps; give it a time limit or a horizon");
+      }
+    }
+    if (playing_.empty()) {
+      return;
+    }
+    advance(learner, exploration, rollout);
+    quota.steps -= std::ssize(playing_);
+  }
+}
+
+void Sampler::check_finite(std::span<const float> numbers, const char* what) const {
+  if (!std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); })) {
+    throw Error("the environment " + quote(spec_.env) + " gave NaN or infinity in " + what);
+  }
+}
+
+void Sampler::begin_episode(std::size_t index) {
+  Copy& copy = copies_[index];
+  const std::span<float> raw = row_of(raw_observations_, index, observation_size_);
+  copy.seed = episode_seeds_.bits();
+  environment_->reset(index, copy.seed, raw);
+  check_finite(raw, "its first observation");
+  if (!std::exchange(copy.has_begun, true)) {
+    copy.needs_replay = !spec_.is_evaluation && environment_->save(index).is_null();
+  }
+  copy.is_playing = true;
+  copy.discounted_sum = 0;
+  copy.history.clear();
+  copy.episode = {
+      .copy = spec_.first_copy + index, .observation = raw, .is_evaluation = spec_.is_evaluation};
+
+  const std::scoped_lock lock(experience_.mutex);
+  experience_.observations.take(raw, copy.observation);
+  if (experience_.callbacks != nullptr) {
+    experience_.callbacks->on_episode_start(copy.episode);
+  }
+}
+
+void Sampler::act(Learner& learner, const Exploration& exploration) {
+  const std::size_t rows = playing_.size();
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::ranges::copy(copies_[playing_[row]].observation, &observations_[row * observation_size_]);
+  }
+  const bool needs_values = !spec_.is_evaluation && spec_.head != Head::QValues;
+  learner.infer({observations_.data(), rows * observation_size_},
+                {outputs_.data(), rows * spec_.outputs}, {values_.data(), needs_values ? rows : 0});
+  for (std::size_t row = 0; row < rows; ++row) {
+    log_probs_[row] = choose_action(spec_.head, exploration, row_of(outputs_, row, spec_.outputs),
+                                    row_of(actions_, row, action_size_), action_noise_);
+  }
+  transform(spec_.actions, {actions_.data(), rows * action_size_}, scaled_actions_);
+}
+
+void Sampler::advance(Learner& learner, const Exploration& exploration, Rollout& rollout) {
+  act(learner, exploration);
+  const std::size_t rows = playing_.size();
+  const std::span raw(raw_observations_.data(), rows * observation_size_);
+  environment_->step(playing_, {scaled_actions_.data(), rows * action_size_}, raw,
+                     {outcomes_.data(), rows});
+  check_finite(raw, "an observation");
+
+  const std::scoped_lock lock(experience_.mutex);
+  experience_.observations.take(raw, observations_);
+  for (std::size_t row = 0; row < rows; ++row) {
+    record_step(row, rollout);
+  }
+  experience_.steps += std::ssize(playing_);
+}
+
+void Sampler::record_step(std::size_t row, Rollout& rollout) {
+  Copy& copy = copies_[playing_[row]];
+  Episode& episode = copy.episode;
+  Outcome& outcome = outcomes_[row];
+  const auto reward = static_cast<float>(outcome.reward);
+  check_finite({&reward, 1}, "a reward");
+  if (!spec_.is_evaluation) {
+    append(copy.pending, copy.observation);
+    append(copy.pending, row_of(actions_, row, action_size_));
+    append(copy.pending, row_of(outputs_, row, spec_.outputs));
+    copy.pending.insert(copy.pending.end(),
+                        {log_probs_[row], values_[row],
+                         experience_.rewards.take(outcome.reward, copy.discounted_sum)});
+  }
+  std::ranges::copy(row_of(observations_, row, observation_size_), copy.observation.begin());
+  const Action action(row_of(scaled_actions_, row, action_size_));
+  episode.observation = row_of(raw_observations_, row, observation_size_);
+  episode.reward += outcome.reward;
+  ++episode.length;
+  outcome.truncated |= spec_.time_limit > 0 && episode.length >= spec_.time_limit;
+  if (copy.needs_replay && episode.length <= longest_replayed_episode) {
+    append(copy.history, action.values());
+    copy.raw_observation.assign(episode.observation.begin(), episode.observation.end());
+  }
+
+  Callbacks* const callbacks = experience_.callbacks;
+  if (callbacks != nullptr) {
+    callbacks->on_episode_step(episode, action, outcome);
+  }
+  if (outcome.terminated || outcome.truncated) {
+    if (callbacks != nullptr) {
+      callbacks->on_episode_end(episode);
+    }
+    experience_.episodes.add(episode);
+    copy.is_playing = false;
+    end_trajectory(copy, outcome.terminated, rollout);
+  }
+}
+
+void Sampler::end_trajectory(Copy& copy, bool is_terminal, Rollout& rollout) const {
+  if (copy.pending.empty()) {
+    return;
+  }
+  for (std::span<const float> rest = copy.pending; !rest.empty();) {
+    const auto move_to = [&](std::vector<float>& column, std::size_t size) {
+      for (const float number : rest.first(size)) {
+        column.push_back(number);
+      }
+      rest = rest.subspan(size);
+    };
+    move_to(rollout.observations, observation_size_);
+    move_to(rollout.actions, action_size_);
+    move_to(rollout.outputs, spec_.outputs);
+    move_to(rollout.log_probs, 1);
+    move_to(rollout.values, 1);
+    move_to(rollout.rewards, 1);
+  }
+  copy.pending.clear();
+  rollout.ends.push_back(rollout.rows());
+  rollout.is_terminal.push_back(is_terminal);
+  append(rollout.next_observations, copy.observation);
+}
+
+}  // namespace rung::rl::detail

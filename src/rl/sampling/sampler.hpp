@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "rl/backend/learner.hpp"
+#include "rl/sampling/experience.hpp"
+#include "rl/sampling/exploration.hpp"
+#include "rl/sampling/rollout.hpp"
+
+namespace rung::rl::detail {
+
+struct SamplerSpec {
+  /// For messages.
+  std::string env = {};
+  std::size_t copies = 1;
+  /// What callbacks are told that the first one is.
+  std::size_t first_copy = 0;
+  std::int64_t time_limit = 0;
+  Head head = Head::Categorical;
+  std::size_t outputs = 0;
+  Affine actions = {};
+  /// It then keeps no steps, and asks for no values.
+  bool is_evaluation = false;
+  std::uint64_t seed = 0;
+};
+
+/// Plays copies of an environment in lockstep, with one inference for all of them.
+class Sampler {
+ public:
+  /// No episode is begun once both are reached.
+  struct Quota {
+    std::int64_t steps = 0;
+    std::int64_t episodes = 0;
+  };
+
+  Sampler(SamplerSpec spec, std::unique_ptr<VectorEnvironment> environment, Experience& experience);
+
+  /// Adds `steps` of each copy to the rollout. Episodes carry on in the next call.
+  void take_steps(std::size_t steps, Learner& learner, const Exploration& exploration,
+                  Rollout& rollout);
+  /// Plays every episode to its end, so that short ones are not favoured.
+  void play_episodes(Quota quota, Learner& learner, const Exploration& exploration,
+                     Rollout& rollout);
+
+  Value save() const;
+  /// Returns false if an episode could not be carried on. A new one then takes its place.
+  bool restore(const Value& notes);
+
+ private:
+  struct Copy {
+    Episode episode = {};
+    bool has_begun = false;
+    bool is_playing = false;
+    std::uint64_t seed = 0;
+    double discounted_sum = 0;
+    /// The latest observation, as the network sees it.
+    std::vector<float> observation = {};
+    /// Rows that wait for their trajectory's end: observation, action, outputs, log probability,
+    /// value, reward.
+    std::vector<float> pending = {};
+    /// Only for an environment that cannot save: the episode's actions, and the latest observation.
+    bool needs_replay = false;
+    std::vector<float> history = {};
+    std::vector<float> raw_observation = {};
+  };
+
+  void begin_episode(std::size_t index);
+  void advance(Learner& learner, const Exploration& exploration, Rollout& rollout);
+  void act(Learner& learner, const Exploration& exploration);
+  void record_step(std::size_t row, Rollout& rollout);
+  void end_trajectory(Copy& copy, bool is_terminal, Rollout& rollout) const;
+  void check_finite(std::span<const float> numbers, const char* what) const;
+  bool restore_copy(std::size_t index, const Value& notes);
+  bool replay(std::size_t index);
+
+  SamplerSpec spec_;
+  std::unique_ptr<VectorEnvironment> environment_;
+  Experience& experience_;
+  std::size_t observation_size_;
+  std::size_t action_size_;
+  Random episode_seeds_;
+  Random action_noise_;
+  std::vector<Copy> copies_;
+
+  /// The copies in this step, and a row for each of them.
+  std::vector<std::size_t> playing_;
+  std::vector<float> observations_, raw_observations_, outputs_, values_, log_probs_;
+  std::vector<float> actions_, scaled_actions_;
+  std::vector<Outcome> outcomes_;
+};
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,94 @@
+// A sampler in a checkpoint. Between two calls no step is pending.
+
+#include <algorithm>
+#include <utility>
+
+#include "rl/policy/snapshot.hpp"
+#include "rl/sampling/sampler.hpp"
+
+namespace rung::rl::detail {
+
+Value Sampler::save() const {
+  Value::List copies;
+  for (std::size_t index = 0; index < copies_.size(); ++index) {
+    const Copy& copy = copies_[index];
+    if (!copy.has_begun) {
+      copies.emplace_back();
+      continue;
+    }
+    copies.push_back({{"is_playing", copy.is_playing},
+                      {"seed", note_of(Random(copy.seed))},
+                      {"length", copy.episode.length},
+                      {"reward", copy.episode.reward},
+                      {"custom_metrics", note_of(copy.episode.custom_metrics)},
+                      {"user_data", note_of(copy.episode.user_data)},
+                      {"discounted_sum", copy.discounted_sum},
+                      {"observation", copy.observation},
+                      {"state", copy.needs_replay ? Value() : environment_->save(index)},
+                      {"history", copy.is_playing ? copy.history : std::vector<float>()},
+                      {"raw_observation", copy.raw_observation}});
+  }
+  return {{"episode_seeds", note_of(episode_seeds_)},
+          {"action_noise", note_of(action_noise_)},
+          {"copies", Value::list(std::move(copies))}};
+}
+
+bool Sampler::restore(const Value& notes) {
+  episode_seeds_ = random_from(note(notes, "episode_seeds"));
+  action_noise_ = random_from(note(notes, "action_noise"));
+  const Value::List& saved = note(notes, "copies").items();
+  bool is_exact = true;
+  for (std::size_t index = 0; index < std::min(saved.size(), copies_.size()); ++index) {
+    if (!saved[index].is_null() && !restore_copy(index, saved[index])) {
+      copies_[index].is_playing = is_exact = false;
+    }
+  }
+  return is_exact;
+}
+
+bool Sampler::restore_copy(std::size_t index, const Value& notes) {
+  const Value& state = note(notes, "state");
+  Copy& copy = copies_[index];
+  copy = {.episode = {.copy = spec_.first_copy + index,
+                      .length = note<std::int64_t>(notes, "length"),
+                      .reward = note<double>(notes, "reward"),
+                      .custom_metrics = metrics_from(note(notes, "custom_metrics")),
+                      .user_data = metrics_from(note(notes, "user_data"))},
+          .has_begun = true,
+          .is_playing = note<bool>(notes, "is_playing"),
+          .seed = random_from(note(notes, "seed")).state(),
+          .discounted_sum = note<double>(notes, "discounted_sum"),
+          .observation = note<std::vector<float>>(notes, "observation"),
+          .needs_replay = state.is_null(),
+          .history = note<std::vector<float>>(notes, "history"),
+          .raw_observation = note<std::vector<float>>(notes, "raw_observation")};
+  if (copy.observation.size() != observation_size_) {
+    throw InputError("a saved observation is of another size");
+  }
+  environment_->reset(index, copy.seed, {raw_observations_.data(), observation_size_});
+  if (!copy.needs_replay) {
+    environment_->restore(index, state);
+    return true;
+  }
+  return !copy.is_playing || replay(index);
+}
+
+bool Sampler::replay(std::size_t index) {
+  const Copy& copy = copies_[index];
+  if (copy.history.size() != static_cast<std::size_t>(copy.episode.length) * action_size_) {
+    return false;
+  }
+  const std::span observation(raw_observations_.data(), observation_size_);
+  double reward = 0;
+  for (std::size_t at = 0; at < copy.history.size(); at += action_size_) {
+    Outcome outcome;
+    environment_->step({&index, 1}, {&copy.history[at], action_size_}, observation, {&outcome, 1});
+    if (outcome.terminated || outcome.truncated) {
+      return false;
+    }
+    reward += outcome.reward;
+  }
+  return reward == copy.episode.reward && std::ranges::equal(observation, copy.raw_observation);
+}
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <utility>
+
+#include "rl/settings/settings.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+void read_sampling(Keys& keys, Settings& settings) {
+  settings.workers =
+      std::max<std::size_t>(keys.count({"num_workers", "num_env_runners", "num_rollout_workers"},
+                                       settings.workers, 0, most_copies),
+                            1);
+  settings.envs_per_worker =
+      keys.count({"num_envs_per_worker", "num_envs_per_env_runner"}, 1, 1, most_copies);
+  if (std::cmp_greater(settings.copies(), most_copies)) {
+    throw InputError("the config's 'num_workers' and 'num_envs_per_worker' make " +
+                     std::to_string(settings.copies()) + " environments; the limit is " +
+                     std::to_string(most_copies));
+  }
+  if (const auto fragment = keys.find({"rollout_fragment_length", "sample_batch_size"})) {
+    settings.fragment = fragment->value == Value("auto")
+                            ? 0
+                            : static_cast<std::size_t>(fragment->integer(1, 100'000'000));
+  }
+  if (const auto mode = keys.find({"batch_mode"})) {
+    settings.takes_whole_episodes = mode->choice({"truncate_episodes", "complete_episodes"}) == 1;
+  }
+  settings.task.horizon = keys.integer({"horizon"}, 0, 1);
+  settings.explore = keys.flag({"explore"}, true);
+  settings.steps_per_iteration =
+      keys.integer({"timesteps_per_iteration", "min_sample_timesteps_per_iteration"},
+                   settings.steps_per_iteration);
+  settings.seconds_per_iteration =
+      keys.real({"min_time_s_per_iteration", "min_iter_time_s"}, 0, at_least_zero);
+}
+
+void read_trunk(Keys& keys, Network& network) {
+  network.shared = keys.widths({"model/fcnet_hiddens"}, {256, 256});
+  if (const auto activation = keys.find({"model/fcnet_activation"})) {
+    network.shared_activation =
+        static_cast<Activation>(activation->choice({"linear", "tanh", "relu", "elu"}));
+  }
+}
+
+void refuse_what_is_absent(Keys& keys) {
+  keys.allow_only("model/use_lstm", false, "rung has no recurrent models");
+  keys.allow_only("model/use_attention", false, "rung has no attention models");
+  keys.allow_only("model/no_final_linear", false, "a model always ends in its heads");
+  keys.allow_only("model/conv_filters", nullptr, "rung does not learn from images");
+  keys.allow_only("soft_horizon", false, "the horizon always resets the environment");
+  keys.allow_only("no_done_at_end", false, "only an episode that is cut off is bootstrapped");
+  keys.allow_only("input", "sampler", "rung does not learn from recorded experience");
+}
+
+void note_what_is_harmless(Keys& keys) {
+  keys.ignore({"framework", "use_pytorch", "eager_tracing", "enable_connectors", "tf_session_args",
+               "simple_optimizer"},
+              "is for RLlib's Python back ends, and is ignored");
+  keys.ignore({"devices", "num_gpus_per_worker", "num_gpus_per_env_runner", "num_cpus_per_worker",
+               "num_cpus_per_env_runner", "num_cpus_for_driver", "evaluation_num_workers",
+               "evaluation_num_env_runners"},
+              "is ignored: a trial runs on what resources_per_trial gives it");
+  keys.ignore({"compress_observations", "synchronize_filters", "ignore_worker_failures",
+               "log_sys_usage", "write_logs", "log_level"},
+              "is for RLlib's remote workers and logs, and is ignored");
+  keys.ignore({"model/max_seq_len", "model/lstm_cell_size", "model/lstm_use_prev_action_reward",
+               "model/state_shape"},
+              "has no effect without use_lstm");
+  keys.ignore({"model/conv_activation", "model/dim", "model/grayscale", "model/zero_mean",
+               "model/framestack", "preprocessor_pref"},
+              "has no effect on observations that are not images");
+}
+
+}  // namespace
+
+void read_rllib_keys(Keys& keys, const Catalog& catalog, Settings& settings) {
+  read_shared_keys(keys, catalog, settings);
+  read_sampling(keys, settings);
+  read_trunk(keys, settings.network);
+  refuse_what_is_absent(keys);
+  note_what_is_harmless(keys);
+}
+
+void read_actor_critic_keys(Keys& keys, bool shares_by_default, Settings& settings) {
+  Network& network = settings.network;
+  if (!keys.flag({"model/vf_share_layers", "vf_share_layers"}, shares_by_default)) {
+    network.policy = network.value = std::exchange(network.shared, {});
+    network.branch_activation = network.shared_activation;
+  }
+  network.has_free_log_std = keys.flag({"model/free_log_std"}, false);
+  keys.allow_only("use_gae", true, "'lambda' 1 gives plain returns");
+  keys.allow_only("use_critic", true, "there is always a value network");
+  if (const auto type = keys.find({"exploration_config/type"})) {
+    type->choice({"StochasticSampling"});
+  }
+}
+
+}  // namespace rung::rl::detail

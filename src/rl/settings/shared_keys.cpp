@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <utility>
+
+#include "rl/catalog/entries.hpp"
+#include "rl/settings/settings.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+void read_task(Keys& keys, const Catalog& catalog, Task& task) {
+  const std::optional<Given> env = keys.find({"env"});
+  if (!env) {
+    throw InputError("the config has no 'env'; name an environment, as in --env CartPole-v1");
+  }
+  task.env = env->text();
+  if (const std::vector<std::string> known = environment_names(catalog);
+      std::ranges::count(known, task.env) == 0) {
+    env->refuse("there is no such environment; " + suggest_names(task.env, known, "environments"));
+  }
+  task.env_config = keys.map({"env_config"});
+}
+
+/// `tf.train.AdamOptimizer` is `adam`.
+std::string plain_optimizer_name(const std::string& written) {
+  std::string name = lower_case(written.substr(written.rfind('.') + 1));
+  if (constexpr std::string_view suffix = "optimizer"; name.ends_with(suffix)) {
+    name.resize(name.size() - suffix.size());
+  }
+  return name == "gradientdescent" || name == "momentum" ? "sgd" : name;
+}
+
+void read_built_in_optimizer(Keys& keys, const std::string& name, OptimizerRule& rule) {
+  using enum OptimizerRule::Kind;
+  constexpr Range decay = {.high = 0.999999};
+  constexpr Range epsilon = {.low = 1e-30};
+  if (name == "sgd") {
+    rule.kind = Sgd;
+    rule.beta1 = keys.real({"optimizer_config/momentum"}, 0, decay);
+  } else if (name == "rmsprop") {
+    rule.kind = RmsProp;
+    rule.beta2 = keys.real({"optimizer_config/decay"}, 0.99, decay);
+    rule.epsilon = keys.real({"optimizer_config/epsilon"}, rule.epsilon, epsilon);
+  } else {
+    rule.beta1 = keys.real({"optimizer_config/beta1"}, rule.beta1, decay);
+    rule.beta2 = keys.real({"optimizer_config/beta2"}, rule.beta2, decay);
+    rule.epsilon = keys.real({"optimizer_config/epsilon", "adam_epsilon"}, rule.epsilon, epsilon);
+  }
+}
+
+void read_optimizer(Keys& keys, const Catalog& catalog, Settings& settings) {
+  settings.learning_rate = keys.schedule({"lr", "sgd_stepsize", "learning_rate"}, "lr_schedule",
+                                         settings.learning_rate.at(0), at_least_zero);
+  OptimizerRule& rule = settings.optimizer;
+  rule.max_norm = static_cast<float>(keys.real({"grad_clip"}, rule.max_norm, above_zero));
+  // RLlib's own default is an empty map.
+  const std::optional<Given> name = keys.find({"optimizer"});
+  if (name && name->value != Value::map()) {
+    const auto& own = entries_of(catalog).optimizers;
+    if (const auto found = own.find(name->text()); found != own.end()) {
+      settings.optimizer_name = found->first;
+      rule.kind = OptimizerRule::Kind::Custom;
+      rule.custom = found->second(keys.map({"optimizer_config"}));
+      if (!rule.custom.update) {
+        name->refuse("its maker gave no update function");
+      }
+      return;
+    }
+    settings.optimizer_name = plain_optimizer_name(name->text());
+    const std::vector<std::string> built_in{"adam", "rmsprop", "sgd"};
+    if (std::ranges::count(built_in, settings.optimizer_name) == 0) {
+      name->refuse(suggest_names(name->text(), names_in(own, built_in), "optimisers"));
+    }
+  }
+  read_built_in_optimizer(keys, settings.optimizer_name, rule);
+}
+
+void read_filters(Keys& keys, FilterSettings& filters) {
+  if (const auto filter = keys.find({"observation_filter"})) {
+    filters.standardises = filter->choice({"NoFilter", "MeanStdFilter"}) == 1;
+  }
+  if (const auto filter = keys.find({"reward_filter"})) {
+    filters.reward_scale =
+        static_cast<RewardScale>(filter->choice({"NoFilter", "StdFilter", "ReturnStdFilter"}));
+  }
+  if (const auto clip = keys.find({"clip_rewards"})) {
+    if (clip->value.kind() == Value::Kind::Bool || clip->value.kind() == Value::Kind::Text) {
+      filters.keeps_only_sign = clip->flag();
+    } else {
+      filters.reward_clip = clip->real(above_zero);
+    }
+  }
+  filters.normalises_ranges = keys.flag({"normalize_ranges"}, filters.normalises_ranges);
+  filters.scales_actions =
+      keys.flag({"normalize_actions"}, filters.scales_actions || filters.normalises_ranges);
+  filters.clips_actions = keys.flag({"clip_actions"}, filters.clips_actions);
+}
+
+void read_evaluation(Keys& keys, Settings& settings) {
+  EvaluationSettings& evaluation = settings.evaluation;
+  evaluation.interval = keys.integer({"evaluation_interval"}, evaluation.interval);
+  evaluation.episodes =
+      keys.integer({"evaluation_duration", "evaluation_num_episodes", "eval_episodes"},
+                   evaluation.episodes, 0, most_copies);
+  keys.allow_only("evaluation_duration_unit", "episodes", "rung evaluates whole episodes");
+  evaluation.explore = keys.flag({"evaluation_config/explore"}, evaluation.explore);
+  evaluation.env_config = settings.task.env_config;
+  const Config changes = keys.map({"evaluation_config/env_config"});
+  const std::function<void(const Value&, const std::string&)> merge = [&](const Value& map,
+                                                                          const std::string& at) {
+    for (const Field& field : map.fields()) {
+      if (field.value.kind() == Value::Kind::Map) {
+        merge(field.value, at + field.key + '/');
+      } else {
+        evaluation.env_config = evaluation.env_config.with(at + field.key, field.value);
+      }
+    }
+  };
+  merge(changes.to_value(), "");
+}
+
+void read_placement(Keys& keys, PlacementWish& wish) {
+  if (const auto backend = keys.find({"backend"})) {
+    wish.backend = static_cast<Backend>(backend->choice({"auto", "eigen", "torch"}));
+  }
+  wish.needs_gpu = keys.flag({"use_gpu"}, false);
+  wish.gpu_share = keys.real({"num_gpus"}, keys.flag({"gpu"}, false) ? 1 : 0, at_least_zero);
+  wish.is_logged = keys.flag({"log_device_placement"}, false);
+}
+
+template <class Table>
+const auto& registered(const Table& table, const Given& name, const std::string& plural) {
+  const auto found = table.find(name.text());
+  if (found == table.end()) {
+    name.refuse(table.empty() ? "no " + plural +
+                                    " are registered; Python code cannot be loaded, so write it in "
+                                    "C++ and add it to a rung::rl::Catalog"
+                              : suggest_names(name.text(), names_in(table), plural));
+  }
+  return found->second;
+}
+
+}  // namespace
+
+void choose_model(const Given& name, const Catalog& catalog, Settings& settings) {
+  settings.make_model = registered(entries_of(catalog).models, name, "models");
+  settings.network.custom_model = name.text();
+}
+
+void read_shared_keys(Keys& keys, const Catalog& catalog, Settings& settings) {
+  // A grid over `run` puts it into the config, and --n_gpus puts itself there.
+  keys.find({"run"});
+  keys.find({"n_gpus"});
+  read_task(keys, catalog, settings.task);
+  settings.gamma = keys.real({"gamma", "discount"}, settings.gamma, unit_interval);
+  if (const auto seed = keys.find({"seed"})) {
+    settings.seed = static_cast<std::uint64_t>(seed->integer(0, most_steps));
+  }
+  read_optimizer(keys, catalog, settings);
+  read_filters(keys, settings.filters);
+  read_evaluation(keys, settings);
+  read_placement(keys, settings.placement);
+  if (const auto model = keys.find({"model/custom_model"})) {
+    choose_model(*model, catalog, settings);
+  }
+  settings.network.custom_options = keys.map({"model/custom_model_config", "model/custom_options"});
+  if (const auto callbacks = keys.find({"callbacks"})) {
+    settings.make_callbacks = registered(entries_of(catalog).callbacks, *callbacks, "callbacks");
+    settings.callbacks_config = keys.map({"callbacks_config"});
+  }
+}
+
+}  // namespace rung::rl::detail
