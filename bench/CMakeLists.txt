@@ -1,8 +1,23 @@
 find_package(benchmark 1.7 REQUIRED CONFIG)
 
-add_executable(rung_bench beside_optuna.cpp beside_ray.cpp harness.cpp scaling.cpp)
-target_link_libraries(rung_bench PRIVATE rung::rung benchmark::benchmark)
-set_target_properties(rung_bench PROPERTIES UNITY_BUILD OFF)
-rung_set_warnings(rung_bench)
-set_source_files_properties(harness.cpp PROPERTIES
-  COMPILE_DEFINITIONS "RUNG_BENCH_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
+add_library(rung_bench_harness OBJECT harness.cpp)
+target_link_libraries(rung_bench_harness PUBLIC rung::rung benchmark::benchmark)
+target_compile_definitions(rung_bench_harness PRIVATE
+  "RUNG_BENCH_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
+rung_set_warnings(rung_bench_harness)
+
+function(rung_add_benchmark target)
+  add_executable(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE rung_bench_harness)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+  rung_set_warnings(${target})
+endfunction()
+
+rung_add_benchmark(rung_bench beside_optuna.cpp beside_ray.cpp scaling.cpp)
+
+if(RUNG_BUILD_RL)
+  rung_add_benchmark(rung_rl_bench rl/peak.cpp rl/training.cpp rl/update.cpp)
+  target_include_directories(rung_rl_bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(rung_rl_bench PRIVATE rung::rl)
+  set_source_files_properties(rl/peak.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+endif()

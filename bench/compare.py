@@ -11,17 +11,28 @@ import platform
 import re
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
 from rows import ROWS, Row
-from runners import MeasurementError, Runner, build_facts, output_of
+from runners import PROGRAM, MeasurementError, Runner, build_facts, output_of
 
-CPUS = 2
+
+@dataclass(frozen=True)
+class Suite:
+    script: str
+    description: str
+    program: Path
+    rows: dict[str, Callable[[Runner], Iterator[Row]]]
+    # The packages whose versions are printed.
+    peers: tuple[str, ...]
+    cpus: int
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
 
 
 def markdown(row: Row) -> str:
@@ -31,13 +42,13 @@ def markdown(row: Row) -> str:
     return f"| {row.work} | {number(row.figure)} | {peer} | {ratio} | {row.needed} | {holds} |"
 
 
-def versions() -> str:
-    facts = build_facts()
+def versions(suite: Suite) -> str:
+    facts = build_facts(suite.program)
     found = [
         f"rung {facts['rung']}",
         output_of([facts["compiler"], "--version"]).splitlines()[0],
     ]
-    for package in ("Ray", "Optuna"):
+    for package in suite.peers:
         with contextlib.suppress(metadata.PackageNotFoundError):
             found.append(f"{package} {metadata.version(package)}")
     return ", ".join([*found, f"Python {platform.python_version()}"])
@@ -47,43 +58,45 @@ def hardware() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     file_system = output_of(["df", "--output=fstype", tempfile.gettempdir()]).split()[-1]
+    cpus = len(os.sched_getaffinity(0))
     return (
-        f"{len(os.sched_getaffinity(0))} CPUs of {model[1] if model else platform.machine()}, "
+        f"{cpus} CPU{'' if cpus == 1 else 's'} of {model[1] if model else platform.machine()}, "
         f"{memory_gib:.0f} GiB, stores on {file_system}, Linux {platform.release()}"
     )
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; all if none")
+def parse_arguments(suite: Suite) -> argparse.Namespace:
+    names = ", ".join(suite.rows)
+    parser = argparse.ArgumentParser(prog=suite.script, description=suite.description)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{names}; all if none")
     parser.add_argument("--no-peers", action="store_true", help="measure only rung")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every size")
     args = parser.parse_args()
-    if unknown := [name for name in args.rows if name not in ROWS]:
-        parser.error(f"there is no row '{unknown[0]}'; the rows are {', '.join(ROWS)}")
+    if unknown := [name for name in args.rows if name not in suite.rows]:
+        parser.error(f"there is no row '{unknown[0]}'; the rows are {names}")
     if not 0 < args.scale < math.inf:
         parser.error(f"--scale is {args.scale}, needs to be finite and above 0")
     return args
 
 
-def main() -> int:
-    args = parse_arguments()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CPUS])
-    runner = Runner(args.scale, with_peers=not args.no_peers)
+def compare(suite: Suite) -> int:
+    args = parse_arguments(suite)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: suite.cpus])
+    runner = Runner(suite.program, args.scale, with_peers=not args.no_peers)
 
     rows: list[Row] = []
     all_measured = True
-    for name in args.rows or ROWS:
+    for name in args.rows or suite.rows:
         try:
-            rows.extend(ROWS[name](runner))
+            rows.extend(suite.rows[name](runner))
         except MeasurementError as error:
-            print(f"scripts/bench: {name} was not measured: {error}", file=sys.stderr)
+            print(f"{suite.script}: {name} was not measured: {error}", file=sys.stderr)
             all_measured = False
     if rows:
         print("| Work | rung | Compared with | Ratio | Needed | Holds |")
         print("| --- | ---: | ---: | ---: | --- | --- |")
         print(*map(markdown, rows), sep="\n")
-        print(f"\n{versions()}.\n{hardware()}.")
+        print(f"\n{versions(suite)}.\n{hardware()}.")
         if args.scale != 1:
             print(f"Sizes were scaled by {args.scale}; the needed ratios are for the full sizes.")
     if not all_measured:
@@ -91,8 +104,12 @@ def main() -> int:
     return 1 if any(row.holds is False for row in rows) else 0
 
 
-if __name__ == "__main__":
+def main(suite: Suite) -> None:
     try:
-        sys.exit(main())
+        sys.exit(compare(suite))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+if __name__ == "__main__":
+    main(Suite("scripts/bench", __doc__, PROGRAM, ROWS, ("Ray", "Optuna"), cpus=2))

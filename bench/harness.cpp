@@ -50,6 +50,14 @@ double peak_resident_mib() {
   throw std::runtime_error("/proc/self/status gives no peak memory");
 }
 
+/// For reading the context alone, which is printed only if a benchmark runs.
+void nothing(benchmark::State& state) {
+  while (state.KeepRunning()) {
+  }
+}
+
+BENCHMARK(nothing)->Iterations(1);
+
 }  // namespace
 
 double seconds_since(Clock::time_point start) {

@@ -12,7 +12,7 @@ namespace rung::bench {
 
 using Clock = std::chrono::steady_clock;
 
-/// Every comparison is on this many CPUs.
+/// The tuner is compared with its peers on this many CPUs.
 inline constexpr int cpus = 2;
 
 /// What the workers can run.

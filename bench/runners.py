@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import shlex
 import statistics
 import subprocess
@@ -48,15 +49,15 @@ def with_start_time(figures: Figures, launched_at: float) -> Figures:
     return figures
 
 
-def run_benchmark(name: str, scale: float) -> Any:
-    command = [str(PROGRAM), f"--benchmark_filter=^{name}/", "--benchmark_format=json"]
+def run_benchmark(program: Path, name: str, scale: float) -> Any:
+    command = [str(program), f"--benchmark_filter=^{name}/", "--benchmark_format=json"]
     return json.loads(output_of(command, RUNG_BENCH_SCALE=str(scale)))
 
 
 @functools.cache
-def build_facts() -> dict[str, str]:
+def build_facts(program: Path = PROGRAM) -> dict[str, str]:
     """The version of rung, and the compiler that built it."""
-    context = run_benchmark("startup", 1)["context"]
+    context = run_benchmark(program, "nothing", 1)["context"]
     return {key: context[key] for key in ("rung", "compiler")}
 
 
@@ -77,12 +78,12 @@ def without_network() -> list[str]:
 
 
 @functools.cache
-def rung_figures(name: str, scale: float, repeats: int) -> Figures:
+def rung_figures(program: Path, name: str, scale: float, repeats: int) -> Figures:
     print(f"rung: {name}", file=sys.stderr)
     runs = []
     for _ in range(repeats):
         launched_at = time.monotonic()
-        (report,) = run_benchmark(name, scale)["benchmarks"]
+        (report,) = run_benchmark(program, name, scale)["benchmarks"]
         numbers = {key: value for key, value in report.items() if isinstance(value, float)}
         runs.append(with_start_time(numbers, launched_at))
     return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
@@ -90,6 +91,7 @@ def rung_figures(name: str, scale: float, repeats: int) -> Figures:
 
 @dataclass(frozen=True)
 class Runner:
+    program: Path
     scale: float
     with_peers: bool
 
@@ -99,7 +101,7 @@ class Runner:
 
     def rung(self, name: str, repeats: int = 5) -> Figures:
         """The median of each counter of one benchmark."""
-        return rung_figures(name, self.scale, repeats)
+        return rung_figures(self.program, name, self.scale, repeats)
 
     def ray(self, *variants: str) -> list[Figures]:
         return self._peer("ray_tune.py", variants, isolated=True)
@@ -110,6 +112,12 @@ class Runner:
 
     def optuna(self, *variants: str) -> list[Figures]:
         return self._peer("optuna_study.py", variants, isolated=False)
+
+    def sb3(self, flags: str) -> list[Figures]:
+        return self._peer("sb3_training.py", (flags,), isolated=False)
+
+    def rltools(self, flags: str) -> list[Figures]:
+        return self._peer("rltools_training.py", (flags,), isolated=False)
 
     def _peer(self, script: str, variants: tuple[str, ...], isolated: bool) -> list[Figures]:
         """Runs it once with each set of flags."""
@@ -143,6 +151,25 @@ def command_figures(*arguments: str, space: Any = None, first_line_only: bool = 
             if not output or (process.returncode != 0 and not first_line_only):
                 raise MeasurementError(f"{shlex.join(command)} failed")
     return {"ms": 1000 * statistics.median(times)}
+
+
+def command_peak_mib(experiment: dict[str, Any]) -> float:
+    """Of `rung run`. It is polled, because the peak that `wait` reports starts at Python's own."""
+    print(f"rung run, with {experiment['run']}", file=sys.stderr)
+    peak_kib = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        file, log = Path(scratch, "bench.yaml"), Path(scratch, "log")
+        file.write_text(json.dumps({"bench": experiment | {"local_dir": scratch}}))
+        command = [str(COMMAND), "run", "-f", str(file)]
+        with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out) as process:
+            while process.poll() is None:
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                if found := re.search(r"VmHWM:\s*(\d+)", status):
+                    peak_kib = int(found[1])
+                time.sleep(0.002)
+        if process.returncode != 0:
+            raise MeasurementError(f"rung run failed:\n{log.read_text()[-2000:].strip()}")
+    return peak_kib / 1024
 
 
 def compile_seconds(header: str) -> float:
