@@ -80,6 +80,12 @@ rung_set_up_library(rung_rl)
 set_target_properties(rung_rl PROPERTIES EXPORT_NAME rl)
 target_link_libraries(rung_rl PUBLIC rung)
 
+# For tests. Each is a process, and loading LibTorch takes a second.
+add_library(rung_rl_without_torch STATIC EXCLUDE_FROM_ALL
+  ${rung_rl_objects} src/rl/no_torch/backend.cpp)
+rung_set_up_library(rung_rl_without_torch)
+target_link_libraries(rung_rl_without_torch PUBLIC rung)
+
 # rung_rl_module(TARGET NAME SOURCE...): lib/rung/NAME.so, where the rung program looks.
 function(rung_rl_module target name)
   add_library(${target} MODULE ${ARGN})
