@@ -12,7 +12,7 @@ from runners import PROGRAM, Figures, Runner, command_peak_mib
 
 # As in rl/training.cpp.
 CARTPOLE_STEPS = {"ppo-default": 20_480, "a2c-default": 20_480, "ppo-zoo": 51_200}
-PENDULUM_STEPS = 307_200
+PENDULUM_STEPS = 204_800
 TRIALS_AT_ONCE = 9
 
 # Far above acting at random, so that a learner that is fast and broken fails.

@@ -33,7 +33,7 @@ using Pendulum = environments::Pendulum<environments::pendulum::Specification<fl
 
 constexpr Index batch_steps = 4096;
 
-/// Left as they are: two hidden layers of 64, lambda 0.95, clip 0.2 and Adam at 1e-3.
+/// Left as they are: two hidden layers of 64, lambda 0.95, clip 0.2 and entropy weight 0.01.
 template <ActivationFunction Activation, Index Copies, Index Minibatch, Index Epochs>
 struct Settings : ppo::loop::core::DefaultParameters<Floats, Index, Pendulum> {
   static constexpr auto ACTOR_ACTIVATION_FUNCTION = Activation;
@@ -46,7 +46,6 @@ struct Settings : ppo::loop::core::DefaultParameters<Floats, Index, Pendulum> {
   struct PPO_PARAMETERS : ppo::DefaultParameters<Floats, Index, Minibatch> {
     static constexpr float GAMMA = 0.9F;
     static constexpr float INITIAL_ACTION_STD = 1;
-    static constexpr float ACTION_ENTROPY_COEFFICIENT = 0;
     static constexpr Index N_EPOCHS = Epochs;
   };
 };
@@ -57,13 +56,15 @@ double mean_of_last_hundred(const std::vector<double>& rewards) {
 }
 
 template <class Chosen>
-void train(Index steps) {
+void train(Index steps, float learning_rate) {
   using Loop =
       ppo::loop::core::Config<Floats, Index, Device::SPEC::RANDOM::ENGINE<>, Pendulum, Chosen>;
   Device device;
   const auto state = std::make_unique<typename Loop::template State<Loop>>();
   rl_tools::malloc(device, *state);
   rl_tools::init(device, *state, 0);
+  state->actor_optimizer.parameters.alpha = learning_rate;
+  state->critic_optimizer.parameters.alpha = learning_rate;
 
   std::array<double, Chosen::N_ENVIRONMENTS> running = {};
   std::vector<double> finished;
@@ -93,9 +94,9 @@ void train(Index steps) {
 int main(int argc, char** argv) {
   const std::string workload = argc == 3 ? argv[1] : "";
   if (workload == "relu") {
-    train<Settings<ActivationFunction::RELU, 64, 512, 10>>(std::stoul(argv[2]));
+    train<Settings<ActivationFunction::RELU, 64, 512, 10>>(std::stoul(argv[2]), 3e-4F);
   } else if (workload == "tanh") {
-    train<Settings<ActivationFunction::FAST_TANH, 4, 256, 2>>(std::stoul(argv[2]));
+    train<Settings<ActivationFunction::FAST_TANH, 4, 256, 2>>(std::stoul(argv[2]), 1e-3F);
   } else {
     std::fputs("usage: PROGRAM relu|tanh STEPS\n", stderr);
     return 2;

@@ -70,10 +70,11 @@ Config sb3_ppo(int copies, int fragment, int minibatch, int epochs) {
       {{"lr", 3e-4}, {"grad_clip", 0.5}, {"optimizer_config/epsilon", 1e-5}});
 }
 
-Config rltools_ppo(const char* activation, int copies, int minibatch, int epochs) {
+Config rltools_ppo(const char* activation, int copies, int minibatch, int epochs, double lr) {
   const Config networks = small_networks("Pendulum-v1", activation, copies, 4096 / copies);
-  return joined(plain_ppo(networks.with("model/free_log_std", true), minibatch, epochs),
-                {{"lr", 1e-3}, {"gamma", 0.9}, {"optimizer_config/epsilon", 1e-7}});
+  return joined(
+      plain_ppo(networks.with("model/free_log_std", true), minibatch, epochs),
+      {{"lr", lr}, {"gamma", 0.9}, {"entropy_coeff", 0.01}, {"optimizer_config/epsilon", 1e-7}});
 }
 
 void train(benchmark::State& state, const char* algorithm, const Config& config, std::int64_t steps,
@@ -128,11 +129,11 @@ void a2c_default(benchmark::State& state) {
 }
 
 void pendulum_relu(benchmark::State& state) {
-  train(state, "PPO", rltools_ppo("relu", 64, 512, 10), scaled(307'200));
+  train(state, "PPO", rltools_ppo("relu", 64, 512, 10, 3e-4), scaled(204'800));
 }
 
 void pendulum_tanh(benchmark::State& state) {
-  train(state, "PPO", rltools_ppo("tanh", 4, 256, 2), scaled(307'200));
+  train(state, "PPO", rltools_ppo("tanh", 4, 256, 2, 1e-3), scaled(204'800));
 }
 
 /// Not scaled, because the trials must last long enough to overlap.
