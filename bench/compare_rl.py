@@ -12,7 +12,7 @@ from runners import PROGRAM, Figures, Runner, command_peak_mib
 
 # As in rl/training.cpp.
 CARTPOLE_STEPS = {"ppo-default": 20_480, "a2c-default": 20_480, "ppo-zoo": 51_200}
-PENDULUM_STEPS = 204_800
+PENDULUM_STEPS = {"relu": 204_800, "tanh": 409_600}
 TRIALS_AT_ONCE = 9
 
 # Far above acting at random, so that a learner that is fast and broken fails.
@@ -40,7 +40,7 @@ def beside_sb3(workload: str, times: int, run: Runner) -> Iterator[Row]:
 
 def beside_rltools(run: Runner) -> Iterator[Row]:
     titles = {"relu": "ReLU, 10 epochs of 512", "tanh": "tanh, 2 epochs of 256"}
-    runs = run.rltools(f"--steps {run.scaled(PENDULUM_STEPS)}")
+    runs = run.rltools(" ".join(f"--{name} {run.scaled(PENDULUM_STEPS[name])}" for name in titles))
     for name, title in titles.items():
         ours = run.rung(f"pendulum_{name}", repeats=3)
         theirs = [{key: one[f"{name}/{key}"] for key in ("steps_per_s", "reward")} for one in runs]

@@ -44,15 +44,16 @@ def build(program: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, required=True)
+    for workload in ("relu", "tanh"):
+        parser.add_argument(f"--{workload}", type=int, required=True, metavar="STEPS")
     args = parser.parse_args()
 
     figures: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as scratch:
         program = Path(scratch, "rltools_training")
         build(program)
-        for workload in ("relu", "tanh"):
-            command = [str(program), workload, str(args.steps)]
+        for workload, steps in vars(args).items():
+            command = [str(program), workload, str(steps)]
             runs = [json.loads(subprocess.check_output(command)) for _ in range(3)]
             best = max(runs, key=lambda run: run["steps_per_s"])
             figures |= {f"{workload}/{key}": value for key, value in best.items()}

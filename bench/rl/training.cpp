@@ -133,7 +133,7 @@ void pendulum_relu(benchmark::State& state) {
 }
 
 void pendulum_tanh(benchmark::State& state) {
-  train(state, "PPO", rltools_ppo("tanh", 4, 256, 2, 1e-3), scaled(204'800));
+  train(state, "PPO", rltools_ppo("tanh", 4, 256, 2, 1e-3), scaled(409'600));
 }
 
 /// Not scaled, because the trials must last long enough to overlap.
