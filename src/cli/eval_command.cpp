@@ -104,7 +104,7 @@ Command eval_command(const std::filesystem::path& rl_plugin) {
       .name = "eval",
       .summary = "Play episodes with a trained policy, and print its rewards",
       .usages = {"CHECKPOINT [FLAG...]"},
-      .flags = {{.name = "episodes", .value_name = "N", .help = "How many episodes to play"},
+      .flags = {{.name = "episodes", .value_name = "N", .help = "Episodes to play; 10 by default"},
                 {.name = "seed", .value_name = "N", .help = "Seeds the episodes and --explore"},
                 {.name = "explore", .help = "Draw actions at random, instead of taking the best"},
                 {.name = "env",

@@ -1,0 +1,83 @@
+#include <cstdlib>
+#include <sstream>
+
+#include "rl_cli/rl_rig.hpp"
+
+namespace rung::test {
+namespace {
+
+class RlLearning : public RlRig {
+ protected:
+  static std::string example(const std::string& name) {
+    return RUNG_TEST_SOURCE_DIR "/../examples/rl/" + name;
+  }
+
+  /// Those that RUNG_LEARNING_FILES names, or else the tuned examples.
+  static Words files_with_a_goal() {
+    const char* named = std::getenv("RUNG_LEARNING_FILES");  // NOLINT(concurrency-mt-unsafe)
+    if (named == nullptr) {
+      return {example("cartpole_ppo.yaml"), example("pendulum_ppo.yaml"),
+              example("pendulum_penalty_ppo.yaml")};
+    }
+    Words files;
+    std::istringstream lines(named);
+    for (std::string line; std::getline(lines, line);) {
+      files.push_back(line);
+    }
+    return files;
+  }
+
+  /// The mean reward in its `stop`, under any spelling.
+  double goal_of(const std::string& file) const {
+    const Config trial(value_from(rung({"run", "-f", file, "--dry-run"}).lines().at(0)));
+    for (const std::string key :
+         {"sampler_results/episode_reward_mean", "env_runners/episode_return_mean"}) {
+      if (trial.contains("stop/" + key)) {
+        return trial.get<double>("stop/" + key);
+      }
+    }
+    return trial.get<double>("stop/episode_reward_mean");
+  }
+
+  double last_reward(const std::string& name = "default") const {
+    return stored(name).best().last_result.get<double>("episode_reward_mean");
+  }
+};
+
+TEST_F(RlLearning, EachFileStopsOnItsRewardAndNotOnItsSteps) {
+  const Words files = files_with_a_goal();
+  ASSERT_FALSE(files.empty());
+  for (int number = 0; const std::string& file : files) {
+    SCOPED_TRACE(file);
+    const std::string name = std::to_string(++number);
+    ASSERT_TRUE(ended(rung({"run", "-f", file, "--name", name}), 0));
+    EXPECT_GE(last_reward(name), goal_of(file));
+  }
+}
+
+TEST_F(RlLearning, EachAlgorithmLearnsCartPole) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"PPO", "{}"},
+      {"A2C",
+       "{lr: 0.001, gamma: 0.95, timesteps_per_iteration: 1000, model: {fcnet_hiddens: [64]}}"},
+      {"A3C", "{lr: 0.001, gamma: 0.95, model: {fcnet_hiddens: [64]}}"},
+      {"DQN", "{n_step: 3, hiddens: [64], model: {fcnet_hiddens: [64]}}"},
+  };
+  for (const auto& [algorithm, config] : cases) {
+    ASSERT_TRUE(ended(
+        rung({"run", "--run", algorithm, "--name", algorithm, "--env", "CartPole-v1", "--config",
+              config, "--stop", "{episode_reward_mean: 100, timesteps_total: 200000}"}),
+        0));
+    EXPECT_GE(last_reward(algorithm), 100) << algorithm;
+  }
+}
+
+TEST_F(RlLearning, TheTuningExampleFindsAPolicyThatSwingsUp) {
+  ASSERT_TRUE(ended(rung({"run", "-f", example("tune_pendulum.yaml"), "--num-samples", "6"}), 0));
+  EXPECT_GT(evaluated({"rung_results/tune_pendulum", "--episodes", "100"})
+                .get<double>("episode_reward_mean"),
+            -200);
+}
+
+}  // namespace
+}  // namespace rung::test
