@@ -4,6 +4,12 @@ foreach(example IN ITEMS lambda ask_tell custom_scheduler)
   rung_set_warnings(${example}_example)
 endforeach()
 
+if(RUNG_BUILD_RL)
+  add_executable(own_environment_example rl/own_environment.cpp)
+  target_link_libraries(own_environment_example PRIVATE rung::rl)
+  rung_set_warnings(own_environment_example)
+endif()
+
 add_subdirectory(fashion_mnist)
 
 if(RUNG_BUILD_TESTS)

@@ -13,6 +13,10 @@ target_link_libraries(examples_tests PRIVATE fashion_mnist_model GTest::gmock_ma
 rung_set_warnings(examples_tests)
 add_dependencies(examples_tests
   ask_tell_example custom_scheduler_example fashion_mnist lambda_example)
+if(RUNG_BUILD_RL)
+  target_compile_definitions(examples_tests PRIVATE RUNG_HAS_RL)
+  add_dependencies(examples_tests own_environment_example)
+endif()
 if(RUNG_BUILD_CLI)
   target_sources(examples_tests PRIVATE plugin_tests.cpp)
   target_include_directories(examples_tests PRIVATE ..)

@@ -67,6 +67,16 @@ TEST(Examples, CustomSchedulerConformsAndStopsThreeStepsAfterTheTurn) {
   EXPECT_EQ(outcome.number_after("turn 20: stopped at step"), 23);
 }
 
+#ifdef RUNG_HAS_RL
+TEST(Examples, OwnEnvironmentIsLearnt) {
+  const Outcome outcome = run_example("own_environment_example");
+  ASSERT_EQ(outcome.status, 0) << outcome.output;
+  // Standing still earns -10.
+  EXPECT_GT(outcome.number_after("reward:"), -3);
+  EXPECT_LT(outcome.number_after("push at 0.9:"), -0.1);
+}
+#endif
+
 class Demo : public MadeUpData {
  protected:
   /// On the made-up data, unless the flags name other data.
