@@ -1,0 +1,42 @@
+"""For each exported dense network, prints a line of its actions for the observations.txt beside it.
+
+It uses NumPy and policy.safetensors alone.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+
+ACTIVATIONS = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
+
+
+def act(saved, observations):
+    network = json.loads(saved.metadata()["rung"])["network"]
+
+    def affine(name, x):
+        scale, shift, low, high = (
+            saved.get_tensor(f"{name}.{part}") for part in ("scale", "shift", "low", "high")
+        )
+        return np.clip(x * scale + shift, low, high)
+
+    def layer(name, x):
+        weight, bias = (saved.get_tensor(f"model.{name}.{part}") for part in ("weight", "bias"))
+        return x @ weight.T + bias
+
+    x = affine("observations", observations)
+    for stack, activation in [("shared", "shared_activation"), ("policy", "branch_activation")]:
+        for i in range(len(network[stack])):
+            x = ACTIVATIONS[network[activation]](layer(f"{stack}.{i}", x))
+    outputs = layer("policy_head", x)
+    if network["head"] != "gaussian":
+        return outputs.argmax(1)
+    means = outputs[:, : network["outputs"] // 2]
+    return affine("actions", np.tanh(means) if network["squashes_mean"] else means)
+
+
+for model in map(Path, sys.argv[1:]):
+    with safe_open(model / "policy.safetensors", "numpy") as saved:
+        print(*act(saved, np.loadtxt(model / "observations.txt")).flatten())
