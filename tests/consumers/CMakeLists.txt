@@ -14,6 +14,11 @@ endif()
 
 # This gives clang-tidy the files' flags.
 add_library(consumer_source OBJECT EXCLUDE_FROM_ALL
-  main.cpp command_line/own_main.cpp command_line/plugin.cpp)
+  main.cpp command_line/own_main.cpp command_line/plugin.cpp reinforcement/learner.cpp)
 target_link_libraries(consumer_source PRIVATE rung::rung)
 rung_set_warnings(consumer_source)
+if(rung_torch_version)
+  add_library(custom_model_source OBJECT EXCLUDE_FROM_ALL custom_model/custom_model.cpp)
+  target_link_libraries(custom_model_source PRIVATE rung::rl)
+  rung_set_warnings(custom_model_source)
+endif()
