@@ -27,7 +27,8 @@ function(rung_find_libtorch)
     endif()
   endforeach()
   # No symbol of libtorch is ever called, but it loads libtorch_cuda, which registers the GPUs.
-  set(libraries "-Wl,--push-state,--no-as-needed,${rung_torch_library},--pop-state"
+  # The wheel's exports a copy of std::filesystem that crashes, so the real one must come first.
+  set(libraries "-Wl,--push-state,--no-as-needed,-lstdc++,${rung_torch_library},--pop-state"
     ${rung_torch_cpu_library} ${rung_c10_library})
 
   # Debian's headers log through glog.
