@@ -20,6 +20,9 @@ def main() -> None:
     build = Path(sys.argv[1])
     entries: dict[Path, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
+        if "/torch/csrc/api/include" in entry["command"]:
+            header = Path(__file__).resolve().with_name("tidy_libtorch.h")
+            entry["command"] = entry["command"].replace(" -o ", f' -include "{header}" -o ', 1)
         entries.setdefault(Path(entry["file"]).resolve(), entry)
     (build / "once").mkdir(exist_ok=True)
     (build / "once/compile_commands.json").write_text(json.dumps(list(entries.values())))

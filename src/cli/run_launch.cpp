@@ -45,6 +45,15 @@ std::string in_command_line_words(std::string message) {
   return message;
 }
 
+void give_notices(std::vector<spec::Specification>& specs) {
+  spec::Notices notices;
+  for (spec::Specification& spec : specs) {
+    notices.insert(notices.end(), spec.notices.begin(), spec.notices.end());
+    spec.notices.clear();
+  }
+  print_notices(notices);
+}
+
 void refuse_obstacles(const std::vector<spec::Specification>& specs) {
   for (const spec::Specification& spec : specs) {
     if (!spec.obstacles.empty()) {
@@ -82,6 +91,7 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
     spec::follow_preflight(spec, pool.capacity());
     spec::choose_methods(spec, registry, false);
   }
+  give_notices(specs);
   refuse_obstacles(specs);
   for (spec::Specification& spec : specs) {
     spec::check_fit(spec, pool.capacity());
@@ -115,11 +125,7 @@ int conclude_runs(const std::vector<Analysis>& analyses) {
 
 int launch(std::vector<spec::Specification> specs, Registry& registry,
            const std::filesystem::path& rl_plugin, int verbosity) {
-  spec::Notices notices;
-  for (const spec::Specification& spec : specs) {
-    notices.insert(notices.end(), spec.notices.begin(), spec.notices.end());
-  }
-  print_notices(notices);
+  give_notices(specs);
   const InterruptGuard interrupt;
   const std::stop_callback acknowledge(interrupt.token(), [] {
     print_remark("Stopping once the trials have saved. Ctrl-C again leaves at once.");

@@ -89,7 +89,8 @@ std::optional<double> shortest_checkpoint_seconds(const std::vector<Advice>& adv
   return shortest;
 }
 
-void follow_advice(const std::vector<Advice>& advice, Specification& spec) {
+void follow_advice(const std::vector<Advice>& advice, const Capacity& capacity,
+                   Specification& spec) {
   const auto is_silent = [&](const char* key) { return spec.settings.find(key) == nullptr; };
   Experiment& experiment = spec.experiment;
   if (experiment.objective.empty()) {
@@ -100,6 +101,13 @@ void follow_advice(const std::vector<Advice>& advice, Specification& spec) {
     if (!is_silent("n_gpus")) {
       experiment.resources.gpu = given.gpu;
     }
+  } else if (const Setting& asked = *spec.settings.find("resources_per_trial");
+             !asked.is_flag && advice.front().resources &&
+             experiment.resources.cpu > capacity.cpu) {
+    // The file was written for a larger machine, and the trainable has said what will do.
+    experiment.resources.cpu = largest_resources(advice).cpu;
+    spec.notices.push_back(asked.says("asks for more CPUs than there are, so each trial gets " +
+                                      detail::significant(experiment.resources.cpu, 6)));
   }
   if (is_silent("checkpoint_secs") && is_silent("checkpoint_freq")) {
     experiment.checkpoints.every_seconds = shortest_checkpoint_seconds(advice);
@@ -128,7 +136,7 @@ void follow_preflight(Specification& spec, const Capacity& capacity) {
     refuse_config(spec, error.what());
   }
   if (!advice.empty()) {
-    follow_advice(advice, spec);
+    follow_advice(advice, capacity, spec);
   }
   // The library would check them all again.
   experiment.trainable = experiment.trainable.with_preflight({});

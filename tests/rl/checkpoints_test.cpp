@@ -67,6 +67,7 @@ TEST_F(RlCheckpoints, AChangedConfigApplies) {
   const Analysis second = carried_on(brief("PPO"), changed);
   const Result& result = second.trial(0).last_result;
   EXPECT_EQ(weights_in(checkpoint(second)), weights_in(checkpoint(*first_)));
+  EXPECT_THAT(second.warnings(), testing::IsEmpty());
   EXPECT_EQ(result.get<int>("timesteps_total"), 64 + 64 + 90);
   // Halved, because the policy has hardly moved.
   EXPECT_EQ(stat(result, "cur_kl_coeff"), 4);
@@ -77,7 +78,9 @@ TEST_F(RlCheckpoints, WhatNoLongerAppliesStartsAfresh) {
                              .with("optimizer", "sgd")
                              .with("observation_filter", "NoFilter")
                              .with("buffer_size", 10);
-  const Result result = carried_on(brief("DQN"), changed, "DQN").trial(0).last_result;
+  const Analysis second = carried_on(brief("DQN"), changed, "DQN");
+  const Result& result = second.trial(0).last_result;
+  EXPECT_THAT(second.warnings(), testing::ElementsAre(HasSubstr("keep its observation_filter")));
   EXPECT_EQ(result.get<int>("info/replay_size"), 10);
   EXPECT_EQ(result.get<int>("timesteps_total"), 192);
 }
@@ -96,6 +99,9 @@ TEST_F(RlCheckpoints, AnotherAlgorithmOrNetworkIsRefused) {
               HasSubstr("the checkpoint is of PPO"));
   const Config wider = brief("PPO").with("model/fcnet_hiddens", std::vector{9});
   EXPECT_THAT(failure_of(resumed(experiment(wider, 2), first)), HasSubstr("'policy.0.weight' is"));
+  EXPECT_THAT(
+      failure_of(resumed(experiment(brief("PPO").with("model/fcnet_activation", "elu"), 2), first)),
+      HasSubstr("another 'model/fcnet_activation'"));
 }
 
 TEST_F(RlCheckpoints, AnExportedModelCannotBeTrainedOn) {

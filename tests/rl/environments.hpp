@@ -58,4 +58,27 @@ class Walk final : public Environment {
   float place_ = 0;
 };
 
+/// Pays the size of the action, which must be within `reach`. If `lazy`, it writes only in `reset`.
+class Lever final : public Environment {
+ public:
+  explicit Lever(const Config& options)
+      : reach_(options.get_or("reach", 5.0F)), is_lazy_(options.get_or("lazy", false)) {}
+
+  EnvironmentSpec spec() const override {
+    return {unbounded(1), continuous({-reach_}, {reach_}), 1};
+  }
+  void reset(std::span<float> observation, Random& /*random*/) override { observation[0] = 0; }
+
+  Outcome step(Action action, std::span<float> observation, Random& /*random*/) override {
+    if (!is_lazy_) {
+      observation[0] = 0;
+    }
+    return {.reward = std::abs(action[0])};
+  }
+
+ private:
+  float reach_;
+  bool is_lazy_;
+};
+
 }  // namespace rung::rl::detail::rig

@@ -145,6 +145,7 @@ TEST_F(RlKeys, WhatCannotBeHonouredIsRefusedByName) {
   EXPECT_REFUSED("'n_step' is not a key of PPO", check("PPO", "n_step", 3));
   EXPECT_REFUSED("fcnet_hiddens", check("PPO", "model/fcnet_hidden", 3));
   EXPECT_REFUSED("a key of PenaltyPPO", check("PPO", "update_every", 3));
+  EXPECT_REFUSED("'preset' sets 'max_length'", check("PPO", "preset", "cartpole"));
   EXPECT_REFUSED("needs discrete actions", check("DQN", "env", "Pendulum-v1"));
   EXPECT_REFUSED("env_config/gravity", check("PPO", "env_config/gravity", 3));
   EXPECT_REFUSED("PPO", trainable("ppo2"));

@@ -83,7 +83,7 @@ TEST_P(Losses, EntropyIsABonusAndKlAPenalty) {
   EXPECT_NEAR(bonus.entropy, 0.562335, 1e-5);
   EXPECT_NEAR(bonus.total, -0.562335, 1e-5);
   // 3/16 ln 3
-  EXPECT_THAT(gradients(), nearly({0.205990, -0.205990, 0}));
+  EXPECT_THAT(gradients(), nearly({0.205990F, -0.205990F, 0}));
 
   const LossReport penalty = differentiate_choices({.kl_coeff = 2}, {0, 0});
   // (ln(2/3) + ln 2) / 2, where new against old would be 0.1308.
@@ -115,7 +115,7 @@ TEST_P(Losses, AGaussianHasItsDensityEntropyAndKl) {
   // ln 2 + (1 + 1) / 8 - 1/2
   EXPECT_NEAR(report.kl, 0.443147, 1e-5);
   // The ratio times -1/4, and times 1 - 1/4.
-  EXPECT_THAT(gradients(), nearly({-0.815102, 2.445307, 0}));
+  EXPECT_THAT(gradients(), nearly({-0.815102F, 2.445307F, 0}));
 }
 
 TEST_P(Losses, ThePenaltyFormCutsOffEachEpisodeApart) {

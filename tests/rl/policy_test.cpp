@@ -38,10 +38,11 @@ TEST_F(SavedPolicy, ActsInTheEnvironmentsUnits) {
 
   Policy policy(dir);
   // The torque goes from -2 to 2.
-  EXPECT_NEAR(policy.act(observation)[0], 2 * mean, 1e-5);
+  const ChosenAction best = policy.act(observation);
   Random random(1);
   std::vector<float> drawn(200);
   std::ranges::generate(drawn, [&] { return policy.act(observation, random)[0]; });
+  EXPECT_NEAR(best[0], 2 * mean, 1e-5);
   EXPECT_EQ(std::ranges::min(drawn), -2);
   EXPECT_EQ(std::ranges::max(drawn), 2);
 }
@@ -69,6 +70,7 @@ TEST_F(SavedPolicy, ALaterFormatOrAFileCutShortIsRefused) {
   for (std::size_t size = 0; size < bytes.size(); size += 97) {
     EXPECT_REFUSED("cut short", loaded(bytes.substr(0, size))) << size;
   }
+  EXPECT_REFUSED("tensors are damaged", loaded(bytes.substr(0, bytes.size() - 4) + "oops"));
   const std::string version = R"("rung_format":")";
   bytes.at(bytes.find(version) + version.size()) = '2';
   EXPECT_REFUSED("use a later rung", loaded(bytes));
@@ -85,7 +87,7 @@ TEST_F(SavedPolicy, ADamagedHeaderIsRefusedOrHarmless) {
     bytes[random.below(sound.find("]}}"))] = likely[random.below(likely.size())];
     try {
       Policy policy = loaded(bytes);
-      EXPECT_EQ(policy.act(std::vector{1.0F, 0.0F, 0.0F}).values().size(), 1);
+      EXPECT_EQ(policy.act(std::vector{1.0F, 0.0F, 0.0F}).values.size(), 1);
     } catch (const InputError&) {
       ++refused;
     }

@@ -14,7 +14,7 @@ using testing::HasSubstr;
 
 class Training : public Trials {
  protected:
-  Training() { catalog_.add_environment<Steady>("Steady"); }
+  Training() { catalog_.add_environment<Steady>("Steady").add_environment<Lever>("Lever"); }
 
   int steps_of(const Config& config, const std::string& algorithm) {
     return result_of(config, 1, algorithm).get<int>("timesteps_this_iter");
@@ -141,6 +141,19 @@ TEST_F(Training, AnEnvironmentsNanIsBlamedOnIt) {
   }
 }
 
+TEST_F(Training, AnObservationThatIsNotWrittenFailsTheAttempt) {
+  EXPECT_THAT(failure_of(experiment(brief("PPO", "Lever").with("env_config/lazy", true), 1)),
+              HasSubstr("did not write all of it"));
+}
+
+TEST_F(Training, AnEvaluationKeepsToItsOwnEnvironmentsBounds) {
+  const Result result = result_of(brief("PPO", "Lever")
+                                      .with("evaluation_interval", 1)
+                                      .with("evaluation_config/env_config/reach", 0.5));
+  EXPECT_EQ(result.get<double>("episode_reward_max"), 5);
+  EXPECT_EQ(result.get<double>("evaluation/episode_reward_max"), 0.5);
+}
+
 /// The first copy to step is stuck until the others have taken 50 steps.
 class Straggler final : public Environment {
  public:
@@ -158,8 +171,9 @@ class Straggler final : public Environment {
   Outcome step(Action /*action*/, std::span<float> observation, Random& /*random*/) override {
     std::unique_lock lock(shared_.mutex);
     shared_.stepped.notify_all();
-    if (shared_.steps++ == 0 && !shared_.stepped.wait_for(lock, std::chrono::minutes(1),
-                                                          [&] { return shared_.steps > 50; })) {
+    const bool is_first = ++shared_.steps == 1;
+    if (is_first && !shared_.stepped.wait_for(lock, std::chrono::minutes(1),
+                                              [&] { return shared_.steps > 50; })) {
       throw Error("the other worker has waited for this one");
     }
     observation[0] = 0;

@@ -85,12 +85,19 @@ TEST_F(RlRun, NumGpusFallsBackOnTheCpuButARequestForOneIsRefused) {
   EXPECT_THAT(stored().warnings(), testing::Contains(HasSubstr("num_gpus")));
 }
 
+TEST_F(RlRun, AFileForALargerMachineRunsOnThisOne) {
+  dir_.write("tune.yaml", "run: PPO\nresources: {cpu: 64}\n");
+  EXPECT_TRUE(ended(train(1, {"-f", "tune.yaml", "--num-cpus", "2"}), 0, "each trial gets 1"));
+  EXPECT_TRUE(
+      ended(train(1, {"--resources-per-trial", "{cpu: 64}", "--num-cpus", "2"}), 2, "cpu 64"));
+}
+
 TEST_F(RlRun, APluginBringsItsOwnEnvironment) {
   const std::string plugin = plugin_path("guess");
   ASSERT_TRUE(ended(train(5, {"--plugin", plugin, "--env", "Guess", "--executor", "process",
                               "--checkpoint-at-end"}),
                     0));
-  EXPECT_TRUE(ended(rung({"eval", "rung_results/default"}), 2, "Guess"));
+  EXPECT_TRUE(ended(rung({"eval", "rung_results/default"}), 2, "the --plugin that has it"));
   EXPECT_EQ(evaluated({"rung_results/default", "--plugin", plugin, "--env-config", "{prize: 7}"})
                 .get<double>("episode_reward_min"),
             7);

@@ -80,6 +80,7 @@ TEST(CustomModel, DrawsFromItsSeedAloneAndLeavesTheHostsGenerator) {
   at::manual_seed(7);
 
   std::vector<std::future<Floats>> concurrent;
+  concurrent.reserve(4);
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     concurrent.push_back(std::async(std::launch::async, trained_weights, seed));
   }
@@ -142,6 +143,16 @@ TEST(CustomModel, IsToldWhatIsWrongWithIt) {
   EXPECT_REFUSED("'mine' cannot be written as TorchScript",
                  torch_backend().write_script(untraceable, Floats(259, 0.5F), {}, {},
                                               dir.path() / "policy.pt"));
+  // Only large observations take the second branch.
+  const LearnerSpec branching = {
+      .network = untraceable.network,
+      .make_model = small_model([](const Prediction& p) {
+        return Prediction{p.values.abs().max().item<float>() < 16 ? p.outputs : -p.outputs,
+                          p.values};
+      })};
+  EXPECT_REFUSED(
+      "cannot be written as TorchScript",
+      torch_backend().write_script(branching, Floats(259, 0.5F), {}, {}, dir.path() / "policy.pt"));
 }
 
 }  // namespace

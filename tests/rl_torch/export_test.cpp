@@ -26,7 +26,7 @@ class ExportInPython : public TorchTrials {
       const Floats seen = normals(policy.spec().observations.size(), random, row < 45 ? 1 : 50);
       std::ranges::copy(seen, std::ostream_iterator<float>(rows, " "));
       rows << '\n';
-      std::ranges::copy(policy.act(seen).values(), std::back_inserter(actions));
+      std::ranges::copy(policy.act(seen).values, std::back_inserter(actions));
     }
     EXPECT_NE(std::ranges::min(actions), std::ranges::max(actions)) << config;
     models_.push_back(model);

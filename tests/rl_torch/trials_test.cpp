@@ -10,6 +10,11 @@ TEST_F(TorchTrials, ACustomModelLearns) {
             100);
 }
 
+TEST_F(TorchTrials, TheKeysOfADenseNetworkAreNotedBesideACustomModel) {
+  EXPECT_THAT(finish(experiment(brief_ppo().with("model/custom_model", "small"), 1)).warnings(),
+              testing::ElementsAre(testing::HasSubstr("'model/fcnet_hiddens' has no effect")));
+}
+
 TEST_F(TorchTrials, ARestoreChangesNoBit) {
   expect_exact_restore(brief_ppo("Pendulum-v1"), "PPO");
   expect_exact_restore(brief_ppo().with("model/custom_model", "awkward"), "PPO");

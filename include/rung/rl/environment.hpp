@@ -44,7 +44,7 @@ struct EnvironmentSpec {
   std::int64_t time_limit = 0;
 };
 
-/// A view of one action, good until the next is made.
+/// A view of one action, good during the call that receives it.
 class Action {
  public:
   Action() = default;
@@ -67,7 +67,8 @@ struct Outcome {
   bool truncated = false;
 };
 
-/// One copy of a task, used from one thread at a time. Draw all randomness from `random`.
+/// One copy of a task, used from one thread at a time. Draw all randomness from `random`, and
+/// write the whole observation in every call: it does not hold the last one.
 class Environment {
  public:
   Environment() = default;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "rung/config.hpp"
 #include "rung/random.hpp"
@@ -25,6 +26,17 @@ struct EvaluationOptions {
   std::optional<Config> env_config = {};
 };
 
+/// An action that holds its own numbers.
+struct ChosenAction {
+  std::vector<float> values = {};
+
+  /// The choice in a discrete space, from 0.
+  int index() const { return Action(values).index(); }
+  float operator[](std::size_t i) const { return values[i]; }
+  /// For `Environment::step`.
+  operator Action() const { return Action(values); }
+};
+
 /// A trained policy, on the CPU, for one thread at a time. It takes observations and gives actions
 /// in the environment's own units.
 class Policy {
@@ -39,9 +51,9 @@ class Policy {
   const EnvironmentSpec& spec() const;
 
   /// The best action.
-  Action act(std::span<const float> observation);
+  ChosenAction act(std::span<const float> observation);
   /// An action drawn as in training.
-  Action act(std::span<const float> observation, Random& random);
+  ChosenAction act(std::span<const float> observation, Random& random);
 
   /// Plays whole episodes. The result has `episode_reward_mean` and its like.
   Result evaluate(const EvaluationOptions& options = {});

@@ -29,12 +29,25 @@ Network fitted(Network network, const EnvironmentSpec& spaces) {
   return network;
 }
 
+void note_keys_of_other_model(Keys& keys, const Network& network) {
+  if (!network.custom_model.empty()) {
+    keys.ignore_known(
+        {"model/fcnet_hiddens", "model/fcnet_activation", "model/free_log_std",
+         "model/vf_share_layers", "vf_share_layers", "hiddens", "policy_layers", "value_layers",
+         "init_mean_factor", "init_output_factor", "init_std", "init_logstd"},
+        "has no effect on a custom model");
+  } else if (network.custom_options != Config()) {
+    keys.note("the options of a custom model have no effect without 'model/custom_model'");
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> Algorithm::configure(const Config& config) {
   Keys keys(name_, config);
   apply_preset(keys, catalog_);
   read(keys, settings_);
+  note_keys_of_other_model(keys, settings_.network);
   check_wish(settings_.placement, !settings_.network.custom_model.empty());
   return keys.finish();
 }
@@ -84,6 +97,8 @@ void Algorithm::setup(const Config& config) {
   seed_ = settings_.seed.value_or(trial().seed());
   random_ = Random(derive_seed(seed_, "training"));
   placement_ = place(settings_.placement, static_cast<bool>(settings_.make_model), trial());
+  // Workers that sample apart are threads already.
+  placement_.threads = std::max(placement_.threads / static_cast<int>(count), 1);
   learner_spec_ = {.network = plan_.network,
                    .optimizer = settings_.optimizer,
                    .make_model = settings_.make_model,

@@ -38,20 +38,6 @@ class Algorithm : public Trainable {
   void export_model(const std::filesystem::path& dir) final;
 
  protected:
-  virtual void read(Keys& keys, Settings& settings) = 0;
-  /// Called once the learner and the samplers are there.
-  virtual void prepare() {}
-  /// Samples once and learns from it. An iteration is one or more of these.
-  virtual void train() = 0;
-  /// Adds the learner's figures for the iteration.
-  virtual void report(Result& result) = 0;
-  virtual void save_own(Snapshot& /*saved*/) const {}
-  virtual void restore_own(const Snapshot& /*saved*/) {}
-
-  virtual Exploration exploration() const { return {.samples = true}; }
-  /// Whether each worker needs a sampler of its own. Otherwise one steps all their environments.
-  virtual bool samples_apart() const { return false; }
-
   const Catalog& catalog() const { return catalog_; }
   const Network& network() const { return plan_.network; }
   Learner& learner() const { return *learner_; }
@@ -74,6 +60,20 @@ class Algorithm : public Trainable {
   static void set_stats(Result& result, const LossReport& losses);
 
  private:
+  virtual void read(Keys& keys, Settings& settings) = 0;
+  /// Called once the learner and the samplers are there.
+  virtual void prepare() {}
+  /// Samples once and learns from it. An iteration is one or more of these.
+  virtual void train() = 0;
+  /// Adds the learner's figures for the iteration.
+  virtual void report(Result& result) = 0;
+  virtual void save_own(Snapshot& /*saved*/) const {}
+  virtual void restore_own(const Snapshot& /*saved*/) {}
+
+  virtual Exploration exploration() const { return {.samples = true}; }
+  /// Whether each worker needs a sampler of its own. Otherwise one steps all their environments.
+  virtual bool samples_apart() const { return false; }
+
   PolicyPlan current_plan() const;
   void train_for_an_iteration();
   void add_evaluation(Result& result);

@@ -10,6 +10,20 @@ namespace {
 
 constexpr const char* trainer_file_name = "trainer.safetensors";
 
+/// The weights' shapes do not show these, and other ones would turn the policy into noise.
+void check_same_meaning(const Network& saved, const Network& wanted) {
+  const bool has_branches = !saved.policy.empty() || !saved.value.empty();
+  if (saved.custom_model != wanted.custom_model) {
+    throw InputError("the checkpoint is of another 'model/custom_model': " +
+                     (saved.custom_model.empty() ? "none" : quote(saved.custom_model)));
+  }
+  if (saved.custom_model.empty() &&
+      ((!saved.shared.empty() && saved.shared_activation != wanted.shared_activation) ||
+       (has_branches && saved.branch_activation != wanted.branch_activation))) {
+    throw InputError("the checkpoint was trained with another 'model/fcnet_activation'");
+  }
+}
+
 }  // namespace
 
 void Algorithm::save(const std::filesystem::path& dir) {
@@ -36,11 +50,11 @@ void Algorithm::save(const std::filesystem::path& dir) {
 }
 
 void Algorithm::restore(const std::filesystem::path& dir) {
-  const Snapshot policy = Snapshot::read(dir / policy_file_name);
   if (std::error_code ignored; !std::filesystem::exists(dir / trainer_file_name, ignored)) {
     throw InputError(quote(dir.string()) + " has no " + trainer_file_name +
-                     "; an exported model can act, but only a checkpoint can be trained on");
+                     "; only a checkpoint can be trained on, and 'rung best' names one");
   }
+  const Snapshot policy = Snapshot::read(dir / policy_file_name);
   const Snapshot saved = Snapshot::read(dir / trainer_file_name);
   const Value& notes = saved.notes;
   const PolicyPlan before = read_plan(policy);
@@ -49,6 +63,7 @@ void Algorithm::restore(const std::filesystem::path& dir) {
                      " cannot carry it on");
   }
   learner_->set_weights(read_weights(policy, learner_->layout()));
+  check_same_meaning(before.network, plan_.network);
   if (note(notes, "optimizer/name").text() == settings_.optimizer_name) {
     const std::size_t size = learner_->optimizer_state().memory.size();
     learner_->set_optimizer_state({.updates = note<std::int64_t>(notes, "optimizer/updates"),
@@ -60,6 +75,13 @@ void Algorithm::restore(const std::filesystem::path& dir) {
   experience_->steps = note<std::int64_t>(notes, "steps");
   experience_->observations.restore(note(notes, "observations"));
   experience_->rewards.restore(note(notes, "rewards"));
+  if (before.observations != experience_->observations.affine() ||
+      before.actions != plan_.actions) {
+    trial().warn(
+        "the checkpoint's network was trained on observations or actions that were scaled "
+        "otherwise, so it will act differently; to carry it on, keep its observation_filter, "
+        "normalize_actions and normalize_ranges");
+  }
   const bool is_same_task = before.task == settings_.task;
   experience_->episodes.restore(note(notes, "episodes"), !is_same_task);
   // Trials that start from one checkpoint must still differ by their seeds.

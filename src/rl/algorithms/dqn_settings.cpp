@@ -32,9 +32,10 @@ void read_exploration(Keys& keys, double old_length, DqnSettings& dqn) {
   const std::optional<Given> type = keys.find({"exploration_config/type"});
   if (type && type->choice({"EpsilonGreedy", "SoftQ", "StochasticSampling"}) > 0) {
     dqn.temperature = keys.real({"exploration_config/temperature"}, 1, {.low = 1e-30});
-    keys.ignore({"epsilon", "exploration_config/initial_epsilon",
-                 "exploration_config/final_epsilon", "exploration_config/epsilon_timesteps"},
-                "has no effect on softmax exploration");
+    keys.ignore(
+        {"epsilon", "exploration_config/initial_epsilon", "exploration_config/final_epsilon",
+         "exploration_config/epsilon_timesteps", "exploration_fraction", "exploration_final_eps"},
+        "has no effect on softmax exploration");
   } else {
     keys.ignore({"exploration_config/temperature"}, "has no effect on EpsilonGreedy");
   }

@@ -86,7 +86,8 @@ class PenaltyPpo final : public Algorithm {
     const double rate = learning_rate();
 
     rollout_.clear();
-    samplers().front().play_episodes({.episodes = episodes_}, learner(), exploration(), rollout_);
+    samplers().front().play_episodes({.episodes = episodes_}, learner(), {.samples = true},
+                                     rollout_);
     bootstrap(rollout_, learner());
     // With lambda 1 these are Monte-Carlo returns minus the values.
     estimate_advantages(rollout_, settings().gamma, lambda_);

@@ -2,6 +2,7 @@
 // together with an adaptive KL penalty.
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -31,7 +32,9 @@ class Ppo final : public Algorithm {
     clip_ = keys.schedule({"clip_param"}, "clip_param_schedule", 0.3, at_least_zero);
     entropy_coeff_ = keys.schedule({"entropy_coeff"}, "entropy_coeff_schedule", 0, at_least_zero);
     value_coeff_ = keys.real({"vf_loss_coeff"}, 1, at_least_zero);
-    value_clip_ = keys.real({"vf_clip_param"}, 10, {.high = no_limit, .excludes_low = true});
+    value_clip_ =
+        keys.real({"vf_clip_param"}, 10,
+                  {.high = std::numeric_limits<double>::infinity(), .excludes_low = true});
     kl_.weight = kl_.initial = keys.real({"kl_coeff"}, 0.2, at_least_zero);
     kl_.target = keys.real({"kl_target"}, 0.01, above_zero);
   }

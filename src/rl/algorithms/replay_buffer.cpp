@@ -120,8 +120,8 @@ void ReplayBuffer::restore(const Snapshot& saved) {
     const std::size_t from = is_same ? i : (oldest + i) % count;
     std::copy_n(&rows[from * row_size_], row_size_, claim_row(priorities[from]).data());
   }
-  if (is_same && count == capacity_) {
-    next_ = oldest % capacity_;
+  if (is_same && count == capacity_ && oldest < count) {
+    next_ = oldest;
   }
   highest_priority_ = note<float>(saved.notes, "replay/highest_priority");
 }

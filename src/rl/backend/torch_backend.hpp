@@ -15,6 +15,8 @@ struct Affine {
   std::vector<float> shift = {};
   std::vector<float> low = {};
   std::vector<float> high = {};
+
+  friend bool operator==(const Affine&, const Affine&) = default;
 };
 
 /// All that rung asks of LibTorch.

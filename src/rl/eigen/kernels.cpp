@@ -219,7 +219,7 @@ void descend(const Descent& descent) {
   }
 }
 
-constexpr const char* level_name() {
+constexpr const char* level_name() noexcept {
   if (width == 4) {
     return "baseline";
   }
@@ -228,14 +228,14 @@ constexpr const char* level_name() {
 
 }  // namespace
 
-const Kernels RUNG_KERNELS = {.name = level_name(),
-                              .multiply = multiply,
-                              .multiply_narrow = multiply_narrow,
-                              .transpose = transpose,
-                              .exponentiate = exponentiate,
-                              .take_logarithms = take_logarithms,
-                              .sum_squares = sum_squares,
-                              .descend = descend};
+constinit const Kernels RUNG_KERNELS = {.name = level_name(),
+                                        .multiply = multiply,
+                                        .multiply_narrow = multiply_narrow,
+                                        .transpose = transpose,
+                                        .exponentiate = exponentiate,
+                                        .take_logarithms = take_logarithms,
+                                        .sum_squares = sum_squares,
+                                        .descend = descend};
 
 }  // namespace rung::rl::detail
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -33,6 +33,10 @@ Sampler make_sampler(const PolicyPlan& plan, std::unique_ptr<VectorEnvironment> 
   wanted.head = plan.network.head;
   wanted.outputs = plan.network.outputs;
   wanted.actions = plan.actions;
+  if (const Box& range = spaces.actions.range; range != plan.spaces.actions.range) {
+    wanted.actions.low = range.low;
+    wanted.actions.high = range.high;
+  }
   return {std::move(wanted), std::move(environment), experience};
 }
 

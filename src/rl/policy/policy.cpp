@@ -28,7 +28,7 @@ struct Policy::Parts {
       spec.make_model = models.at(model);
     } else {
       throw InputError("its model " + detail::quote(model) +
-                       " is not registered; give the catalog or the plug-in that has it");
+                       " is not registered; give the catalog or the --plugin that has it");
     }
     learner = detail::make_learner(spec, {.uses_torch = !model.empty()});
     learner->set_weights(detail::read_weights(saved, learner->layout()));
@@ -37,7 +37,8 @@ struct Policy::Parts {
     action.resize(plan.spaces.actions.size());
   }
 
-  Action act(std::span<const float> raw, const detail::Exploration& exploration, Random& random) {
+  ChosenAction act(std::span<const float> raw, const detail::Exploration& exploration,
+                   Random& random) {
     if (raw.size() != observation.size()) {
       throw InputError("the observation has " + std::to_string(raw.size()) +
                        " numbers, but the policy takes " + std::to_string(observation.size()));
@@ -49,7 +50,7 @@ struct Policy::Parts {
     learner->infer(observation, outputs, {});
     detail::choose_action(plan.network.head, exploration, outputs, action, random);
     detail::transform(plan.actions, action, action);
-    return Action(action);
+    return {action};
   }
 };
 
@@ -77,12 +78,12 @@ Policy::~Policy() = default;
 
 const EnvironmentSpec& Policy::spec() const { return parts_->plan.spaces; }
 
-Action Policy::act(std::span<const float> observation) {
+ChosenAction Policy::act(std::span<const float> observation) {
   Random unused(0);
   return parts_->act(observation, {}, unused);
 }
 
-Action Policy::act(std::span<const float> observation, Random& random) {
+ChosenAction Policy::act(std::span<const float> observation, Random& random) {
   return parts_->act(observation, parts_->plan.exploration, random);
 }
 
@@ -96,6 +97,11 @@ Result Policy::evaluate(const EvaluationOptions& options) {
     plan.task = {.env = *options.env};
   }
   plan.task.env_config = options.env_config.value_or(plan.task.env_config);
+  if (!options.env &&
+      std::ranges::count(detail::environment_names(parts_->catalog), plan.task.env) == 0) {
+    throw InputError("the policy's environment, " + detail::quote(plan.task.env) +
+                     ", is not registered; give the catalog or the --plugin that has it");
+  }
   if (!options.explore) {
     plan.exploration = {};
   }

@@ -1,6 +1,7 @@
 #include "rl/policy/snapshot.hpp"
 
 #include <bit>
+#include <boost/crc.hpp>
 #include <cerrno>
 #include <cmath>
 #include <fstream>
@@ -93,6 +94,14 @@ void write_bytes(std::ofstream& out, std::span<const T> from) {
             static_cast<std::streamsize>(from.size_bytes()));
 }
 
+std::string checksum_of(const std::map<std::string, Tensor>& tensors) {
+  boost::crc_32_type crc;
+  for (const auto& [name, tensor] : tensors) {
+    crc.process_bytes(tensor.numbers.data(), tensor.numbers.size() * sizeof(float));
+  }
+  return std::to_string(crc.checksum());
+}
+
 Value read_notes(const Json& header) {
   if (!header.contains("/__metadata__/rung"_json_pointer)) {
     throw InputError("rung did not write it");
@@ -155,6 +164,11 @@ Snapshot read_snapshot(const std::filesystem::path& file) {
       snapshot.tensors[name] = read_tensor(in, entry, start, bytes_left);
     }
   }
+  const Json& metadata = header["__metadata__"];
+  if (metadata.contains("rung_crc32") && metadata["rung_crc32"] != checksum_of(snapshot.tensors)) {
+    throw InputError(
+        "its tensors are damaged; if you changed them, remove the metadata's rung_crc32");
+  }
   return snapshot;
 }
 
@@ -184,6 +198,7 @@ const std::vector<float>& Snapshot::numbers(const std::string& name, std::size_t
 void Snapshot::write(const std::filesystem::path& file) const {
   Json header;
   header["__metadata__"] = {{"rung_format", std::to_string(format_version)},
+                            {"rung_crc32", checksum_of(tensors)},
                             {"rung", dump(json_of(notes))}};
   std::size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "rl/settings/keys.hpp"
@@ -15,6 +16,12 @@ constexpr std::int64_t longest_replayed_episode = 100'000;
 
 std::span<float> row_of(std::vector<float>& rows, std::size_t row, std::size_t size) {
   return {rows.data() + row * size, size};
+}
+
+/// So that what an environment fails to write is caught, and is not another copy's.
+std::span<float> blanked(std::span<float> observations) {
+  std::ranges::fill(observations, std::numeric_limits<float>::quiet_NaN());
+  return observations;
 }
 
 void append(std::vector<float>& to, std::span<const float> numbers) {
@@ -74,7 +81,8 @@ void Sampler::play_episodes(Quota quota, Learner& learner, const Exploration& ex
       }
       if (spec_.time_limit == 0 && copy.episode.length > longest_awaited_episode) {
         throw InputError("an episode of " + quote(spec_.env) +
-                         " has not ended after a million steps; give it a time limit or a horizon");
+                         " has not ended after a million steps; give its spec a time_limit, or "
+                         "train with a horizon");
       }
     }
     if (playing_.empty()) {
@@ -95,8 +103,8 @@ void Sampler::begin_episode(std::size_t index) {
   Copy& copy = copies_[index];
   const std::span<float> raw = row_of(raw_observations_, index, observation_size_);
   copy.seed = episode_seeds_.bits();
-  environment_->reset(index, copy.seed, raw);
-  check_finite(raw, "its first observation");
+  environment_->reset(index, copy.seed, blanked(raw));
+  check_finite(raw, "its first observation, or did not write all of it");
   if (!std::exchange(copy.has_begun, true)) {
     copy.needs_replay = !spec_.is_evaluation && environment_->save(index).is_null();
   }
@@ -132,9 +140,9 @@ void Sampler::advance(Learner& learner, const Exploration& exploration, Rollout&
   act(learner, exploration);
   const std::size_t rows = playing_.size();
   const std::span raw(raw_observations_.data(), rows * observation_size_);
-  environment_->step(playing_, {scaled_actions_.data(), rows * action_size_}, raw,
+  environment_->step(playing_, {scaled_actions_.data(), rows * action_size_}, blanked(raw),
                      {outcomes_.data(), rows});
-  check_finite(raw, "an observation");
+  check_finite(raw, "an observation, or did not write all of it");
 
   const std::scoped_lock lock(experience_.mutex);
   experience_.observations.take(raw, observations_);

@@ -199,15 +199,24 @@ void Keys::ignore(Names keys, std::string_view remark) {
   }
 }
 
+void Keys::ignore_known(Names keys, std::string_view remark) {
+  for (const std::string_view key : keys) {
+    if (std::ranges::count(known_, key) > 0) {
+      ignore({key}, remark);
+    }
+  }
+}
+
 void Keys::allow_only(std::string_view key, const Value& allowed, const std::string& reason) {
   const std::optional<Given> given = find({key});
+  refused_.emplace_back(key);
   const bool is_flag = allowed.kind() == Value::Kind::Bool;
   if (given && (is_flag ? Value(given->flag()) : given->value) != allowed) {
     given->refuse(reason + ", so leave it out");
   }
 }
 
-void Keys::refuse_unknown(const Value& map, const std::string& prefix) const {
+void Keys::refuse_unknown(const Value& map, const std::string& prefix, bool is_preset) const {
   for (const Field& field : map.fields()) {
     const std::string key = prefix + field.key;
     if (std::ranges::count(known_, key) > 0) {
@@ -215,12 +224,17 @@ void Keys::refuse_unknown(const Value& map, const std::string& prefix) const {
     }
     const auto is_inside = [&](const std::string& known) { return known.starts_with(key + '/'); };
     if (std::ranges::none_of(known_, is_inside)) {
-      const std::string advice = suggest_names(key, known_, "keys");
-      throw InputError("the config's " + quote(key) + " is not a key of " + owner_ + "; " +
+      std::vector<std::string> useful = known_;
+      std::erase_if(useful,
+                    [&](const auto& name) { return std::ranges::count(refused_, name) > 0; });
+      const std::string advice = suggest_names(key, useful, "keys");
+      throw InputError((is_preset ? "the config's 'preset' sets " + quote(key) + ", which"
+                                  : "the config's " + quote(key)) +
+                       " is not a key of " + owner_ + "; " +
                        advice.substr(0, advice.find(" Known keys")));
     }
     if (field.value.kind() == Value::Kind::Map) {
-      refuse_unknown(field.value, key + '/');
+      refuse_unknown(field.value, key + '/', is_preset);
     } else if (!field.value.is_null()) {
       Given{key, field.value}.refuse("it must be a map");
     }
@@ -229,7 +243,7 @@ void Keys::refuse_unknown(const Value& map, const std::string& prefix) const {
 
 std::vector<std::string> Keys::finish() const {
   for (const Value& layer : layers_) {
-    refuse_unknown(layer, "");
+    refuse_unknown(layer, "", &layer != layers_.data());
   }
   return notices_;
 }

@@ -71,6 +71,8 @@ class Keys {
 
   /// Each of these that is given gets the notice "'key' `remark`".
   void ignore(Names keys, std::string_view remark);
+  /// As `ignore`, for those that have been asked for already.
+  void ignore_known(Names keys, std::string_view remark);
   /// Refuses any value but RLlib's default.
   void allow_only(std::string_view key, const Value& allowed, const std::string& reason);
   void note(std::string notice) { notices_.push_back(std::move(notice)); }
@@ -79,11 +81,13 @@ class Keys {
   std::vector<std::string> finish() const;
 
  private:
-  void refuse_unknown(const Value& map, const std::string& prefix) const;
+  void refuse_unknown(const Value& map, const std::string& prefix, bool is_preset) const;
 
   std::string owner_;
   std::vector<Value> layers_;
   std::vector<std::string> known_;
+  /// The known keys that are never to be suggested.
+  std::vector<std::string> refused_;
   std::vector<std::string> notices_;
 };
 

@@ -94,6 +94,8 @@ class CustomModule final : public Module {
     Prediction prediction;
     try {
       prediction = model_->forward(observations);
+    } catch (const c10::OutOfMemoryError&) {
+      throw;
     } catch (const c10::Error& error) {
       refuse(c10::str("failed on observations ", observations.sizes(), ": ", message_of(error)));
     }

@@ -65,7 +65,14 @@ bool gives(jit::Module& script, const std::string& method, const at::Tensor& inp
 /// Returns the name of a method that gives the module's outputs for any number of rows.
 std::string add_network(jit::Module& script, Module& module, const Network& network) {
   const auto inputs = static_cast<std::int64_t>(network.inputs);
-  const at::Tensor examples = at::arange(8 * inputs, at::kFloat).mul(2.4).cos().view({8, inputs});
+  // Rows from near 0 to the normaliser's limit, so that a branch on their values shows.
+  constexpr std::int64_t rows = 32;
+  const at::Tensor sizes = at::arange(rows, at::kFloat).div(rows - 1).square().mul(10).add(0.01);
+  const at::Tensor examples = at::arange(rows * inputs, at::kFloat)
+                                  .mul(2.4)
+                                  .cos()
+                                  .view({rows, inputs})
+                                  .mul(sizes.view({rows, 1}));
   const at::Tensor expected = module.infer(examples.clone()).outputs;
   add_trace(script, module, examples.slice(0, 0, 1).clone());
   if (gives(script, "traced", examples, expected)) {
