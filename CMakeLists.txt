@@ -22,7 +22,7 @@ if(PROJECT_IS_TOP_LEVEL)
   include(cmake/TopLevel.cmake)
 endif()
 
-# cmake/rungConfig.cmake.in repeats these.
+# cmake/rungConfig.cmake.in repeats those that are not only headers.
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(SQLite3 3.37 REQUIRED)
@@ -31,6 +31,9 @@ pkg_check_modules(rung_pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.34)
 # A host that builds its own copy must not end up with a second one.
 if(NOT TARGET nlohmann_json::nlohmann_json)
   find_package(nlohmann_json 3.11 REQUIRED)
+endif()
+if(NOT TARGET Eigen3::Eigen)
+  find_package(Eigen3 3.4 REQUIRED CONFIG)
 endif()
 if(NOT TARGET TBB::tbb)
   find_package(TBB 2021.5 REQUIRED)
@@ -44,8 +47,10 @@ add_library(rung::rung ALIAS rung)
 rung_set_up_library(rung)
 target_link_libraries(rung
   PUBLIC nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE $<BUILD_INTERFACE:Boost::headers> SQLite::SQLite3 TBB::tbb PkgConfig::rung_pcre2
-          ${CMAKE_DL_LIBS})
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen> SQLite::SQLite3
+          TBB::tbb PkgConfig::rung_pcre2 ${CMAKE_DL_LIBS})
+# The linker would otherwise mix it with a host's Eigen, which may be for another instruction set.
+target_compile_definitions(rung PRIVATE Eigen=RungEigen)
 
 if(RUNG_BUILD_CLI OR NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/CommandLine.cmake)

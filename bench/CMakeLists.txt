@@ -13,7 +13,11 @@ function(rung_add_benchmark target)
   rung_set_warnings(${target})
 endfunction()
 
-rung_add_benchmark(rung_bench beside_optuna.cpp beside_ray.cpp scaling.cpp)
+rung_add_benchmark(rung_bench beside_optuna.cpp beside_ray.cpp scaling.cpp search_speed.cpp)
+
+add_executable(rung_ask_tell ask_tell.cpp)
+target_link_libraries(rung_ask_tell PRIVATE rung::rung)
+rung_set_warnings(rung_ask_tell)
 
 if(RUNG_BUILD_RL)
   rung_add_benchmark(rung_rl_bench rl/peak.cpp rl/training.cpp rl/update.cpp)

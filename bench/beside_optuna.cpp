@@ -8,29 +8,13 @@
 #include "rung/schedulers/async_hyperband.hpp"
 #include "rung/searchers/random_search.hpp"
 #include "rung/study.hpp"
+#include "sphere.hpp"
 
 namespace rung::bench {
 namespace {
 
 constexpr std::int64_t trials = 1000;
 constexpr std::array axes{"x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9"};
-
-Space ten_floats() {
-  std::vector<NamedParameter> entries;
-  entries.reserve(axes.size());
-  for (const char* axis : axes) {
-    entries.emplace_back(axis, uniform(-5, 5));
-  }
-  return Space(entries);
-}
-
-double sphere(const Config& config) {
-  double sum = 0;
-  for (const char* axis : axes) {
-    sum += std::pow(config.get<double>(axis) - 1, 2);
-  }
-  return sum;
-}
 
 void learning_curve(const Config& config, Trial& trial) {
   const auto x = config.get<double>("x");

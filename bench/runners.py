@@ -113,6 +113,9 @@ class Runner:
     def optuna(self, *variants: str) -> list[Figures]:
         return self._peer("optuna_study.py", variants, isolated=False)
 
+    def searcher(self, *variants: str) -> list[Figures]:
+        return self._peer("search_speed.py", variants, isolated=False)
+
     def sb3(self, flags: str) -> list[Figures]:
         return self._peer("sb3_training.py", (flags,), isolated=False)
 

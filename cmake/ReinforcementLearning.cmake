@@ -1,17 +1,5 @@
 # The library rung::rl, and the plug-in that gives it to the rung program. Without RUNG_BUILD_RL, a
-# host project still gets both if it has Eigen, but compiles them only if it uses them.
-
-if(NOT TARGET Eigen3::Eigen)
-  if(RUNG_BUILD_RL)
-    find_package(Eigen3 3.4 REQUIRED CONFIG)
-  else()
-    find_package(Eigen3 3.4 QUIET CONFIG)
-  endif()
-endif()
-if(NOT TARGET Eigen3::Eigen)
-  message(STATUS "rung::rl is left out: it needs Eigen")
-  return()
-endif()
+# host project still gets both, but compiles them only if it uses them.
 
 set(RUNG_WITH_TORCH AUTO CACHE STRING "Give rung::rl LibTorch: ON, OFF, or AUTO if it is found")
 set(RUNG_TORCH_ROOT "" CACHE PATH "The directory with LibTorch's include/ and lib/")

@@ -18,6 +18,15 @@ struct Findings;
 struct AnalysisAccess;
 }  // namespace detail
 
+/// A stretch of training that a trial's state has been through.
+struct Ancestor {
+  TrialId trial = 0;
+  Config config = {};
+  /// The `training_iteration` before its first step, and at its last.
+  std::int64_t from_iteration = 0;
+  std::int64_t to_iteration = 0;
+};
+
 /// An experiment's trials at one moment. Histories stay in the store until they are asked for.
 ///
 /// Copies are cheap and any thread may use one. References stay valid while a copy lives, and so
@@ -31,6 +40,8 @@ class Analysis {
 
   const std::string& name() const;
   const Objective& objective() const;
+  const std::vector<Objective>& other_objectives() const;
+  const std::vector<Constraint>& constraints() const;
   /// Nothing while it runs, or if its driver was killed.
   std::optional<EndReason> end_reason() const;
   /// Likely mistakes, such as a metric that no trial reported.
@@ -50,21 +61,34 @@ class Analysis {
 
   // In the rest, an empty `by` means the experiment's objective.
 
-  /// Trials by their last result, best first and the earliest among equals. Those that failed, or
-  /// whose metric is missing or NaN, are left out.
+  /// Trials by their last result, best first and the earliest among equals. It leaves out those
+  /// that failed, break a constraint or have no metric or NaN, and repeats. By the experiment's
+  /// objective, confirmed trials come first, in the order of `confirmations`.
   std::vector<TrialId> ranking(const Objective& by = {}) const;
   /// The first of `ranking`. If there is none, it throws an `Error` that says why.
   const TrialInfo& best(const Objective& by = {}) const&;
   TrialInfo best(const Objective& by = {}) const&& { return best(by); }
 
-  /// Among the checkpoints that were kept, the one with the best result: of all trials, failed ones
-  /// included, or of one. Among equals it is the newest of the latest trial.
+  /// How the best trials fared on fresh seeds, best first: by failures, and then by mean.
+  std::vector<Confirmation> confirmations() const;
+
+  /// The trials of `ranking` that no other beats on one objective and matches on the rest, best
+  /// first by the first. An empty list means the experiment's objectives.
+  std::vector<TrialId> pareto_front(const std::vector<Objective>& by = {}) const;
+
+  /// Among the checkpoints that were kept and meet the constraints, the one with the best result:
+  /// of all trials, failed ones included, or of one. Among equals it is the newest of the latest
+  /// trial.
   std::optional<CheckpointInfo> best_checkpoint(const Objective& by = {}) const;
   std::optional<CheckpointInfo> best_checkpoint(TrialId id, const Objective& by = {}) const;
 
   /// One result for each step, from the newest attempt that made it. That of a terminated trial
   /// ends with its last result.
   std::vector<Result> history(TrialId id) const;
+
+  /// The configs that led to a trial's present state, oldest first: the schedule that population
+  /// based training has found. Without restarts it is the trial alone.
+  std::vector<Ancestor> lineage(TrialId id) const;
 
   /// One row for each trial: its status, last result and config.
   void write_trials_csv(std::ostream& out) const;

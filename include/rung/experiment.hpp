@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "rung/callback.hpp"
+#include "rung/confirmation.hpp"
 #include "rung/options.hpp"
 #include "rung/schedulers/fifo.hpp"
 #include "rung/searchers/grid_search.hpp"
@@ -17,14 +18,18 @@ namespace rung {
 
 /// What to tune and how. Only `trainable` is required.
 ///
-/// A resume must keep the space, objective, scheduler, searcher, points and seed. The rest may
-/// change, so `num_samples` and the time budget can grow.
+/// A resume must keep the space, objectives, constraints, scheduler, searcher, points and seed. The
+/// rest may change, so `num_samples` and the time budget can grow.
 struct Experiment {
   /// Also the name of its directory.
   std::string name = "default";
   AnyTrainable trainable = {};
   Space space = {};
   Objective objective = Objective();
+  /// What is traded off against `objective`. `Tpe` searches for the Pareto front of them all.
+  std::vector<Objective> other_objectives = {};
+  /// A trial whose last result breaks one is never the best, and searchers learn to avoid it.
+  std::vector<Constraint> constraints = {};
   /// Passes through the grid, or trials if the searcher walks none. It may be `unlimited`.
   std::int64_t num_samples = 1;
   AnyScheduler scheduler = Fifo();
@@ -32,6 +37,10 @@ struct Experiment {
   /// Tried first, each using up one sample. They may lie outside the space's bounds. What a point
   /// leaves out is drawn at random, except grids that the searcher walks.
   std::vector<Config> points_to_try = {};
+  /// Another experiment's trials, for the searcher to learn from. They use up no samples. A resume
+  /// has them in its store, and passes over this field.
+  std::vector<TrialInfo> warm_start = {};
+  ConfirmOptions confirm = {};
   /// Unset means the stored seed on a resume, and otherwise 0.
   std::optional<std::uint64_t> seed = {};
   StopOptions stop = {};

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "rung/objective.hpp"
 #include "rung/space.hpp"
@@ -20,6 +21,10 @@ struct MethodContext {
   Space space = {};
   Objective objective = Objective();
   std::uint64_t seed = 0;
+  std::vector<Objective> other_objectives = {};
+  std::vector<Constraint> constraints = {};
+  /// Whether it is a `Study`, whose trials pause and restart without checkpoints.
+  bool is_hosted = false;
 };
 
 /// What schedulers and searchers have in common.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
@@ -31,6 +32,37 @@ struct Objective {
 
 inline Objective minimize(std::string metric) { return {std::move(metric), Mode::Min}; }
 inline Objective maximize(std::string metric) { return {std::move(metric), Mode::Max}; }
+
+/// Bounds, both included, on a result field.
+struct Constraint {
+  std::string metric = {};
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+
+  /// How far outside the field is, which for NaN is infinitely far; nothing if it is missing.
+  std::optional<double> violation(const Result& result) const {
+    const std::optional<double> value = result.number(metric);
+    if (!value) {
+      return std::nullopt;
+    }
+    if (std::isnan(*value)) {
+      return std::numeric_limits<double>::infinity();
+    }
+    if (*value < low) {
+      return low - *value;
+    }
+    return *value > high ? *value - high : 0;
+  }
+
+  friend bool operator==(const Constraint&, const Constraint&) = default;
+};
+
+inline Constraint at_least(std::string metric, double low) {
+  return {.metric = std::move(metric), .low = low};
+}
+inline Constraint at_most(std::string metric, double high) {
+  return {.metric = std::move(metric), .high = high};
+}
 
 /// Whether one score is strictly better than another. NaN is worse than every number.
 inline bool outranks(double score, double other) {

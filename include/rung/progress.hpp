@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "rung/confirmation.hpp"
 #include "rung/trial_info.hpp"
 
 namespace rung {
@@ -37,6 +38,8 @@ struct Progress {
   /// From the rate at which trials end, and the time budget.
   std::optional<double> seconds_left = {};
   std::optional<EndReason> end_reason = {};
+  /// Once the run has ended, `best` is the pick of `ConfirmOptions`, and this is why.
+  std::optional<Confirmation> confirmation = {};
 };
 
 }  // namespace rung

@@ -111,6 +111,9 @@ class Scheduler : public Method {
   /// The result fields that it relies on, so that a misspelt one gets a warning.
   virtual std::vector<std::string> result_keys() const { return {}; }
 
+  /// If true, a trainable that is known not to save is refused before anything starts.
+  virtual bool needs_checkpoints() const { return false; }
+
   /// A trial joined the queue: a new one, or a retry after `on_trial_error`.
   virtual void on_trial_add(const TrialInfo& /*trial*/) {}
   /// It took a slot. Carrying on after an interruption does not count.

@@ -49,9 +49,18 @@ class Searcher : public Method {
   virtual void on_trial_add(TrialId /*trial*/, const Config& /*config*/, const Value& /*note*/) {}
   /// Each step once, except the one that stops the trial.
   virtual void on_result(TrialId /*trial*/, const Result& /*result*/) {}
+  /// The scheduler has set it aside, maybe for good.
+  virtual void on_trial_pause(TrialId /*trial*/) {}
+  /// Its later results are of this config.
+  virtual void on_trial_restart(TrialId /*trial*/, const Config& /*config*/) {}
   /// `last_result` is empty if it never reported. Failures that are retried are not seen.
   virtual void on_trial_end(TrialId /*trial*/, const Result& /*last_result*/,
                             StopReason /*reason*/) {}
+  /// A trial of `Experiment::warm_start`, before any of this experiment's. Its config may lie
+  /// outside the space, and its result has only the numbers. One that had not ended comes as
+  /// stopped by the scheduler.
+  virtual void on_past_trial(const Config& /*config*/, const Result& /*last_result*/,
+                             StopReason /*reason*/) {}
 };
 
 using AnySearcher = AnyMethod<Searcher>;

@@ -114,6 +114,10 @@ class Space {
   /// `seed` feeds computed parameters.
   Config build(const std::function<double(const Dimension&)>& choose, std::uint64_t seed = 0) const;
 
+  /// The other way round: for each dimension, the choice that gives this config, or nothing if the
+  /// config does not use it or has a value that it cannot give. A number may be out of bounds.
+  std::vector<std::optional<double>> locate(const Config& config) const;
+
   /// A random config, with grids drawn like choices. A parameter's draw depends only on the seed
   /// and its path, so adding another leaves it unchanged.
   Config sample(std::uint64_t seed) const;

@@ -16,11 +16,15 @@ struct StudyOptions {
   std::string name = "default";
   Space space = {};
   Objective objective = Objective();
+  std::vector<Objective> other_objectives = {};
+  std::vector<Constraint> constraints = {};
   /// Unset means one pass if the searcher walks a space of nothing but grids, and else unlimited.
   std::optional<std::int64_t> num_samples = {};
   AnyScheduler scheduler = Fifo();
   AnySearcher searcher = GridSearch();
   std::vector<Config> points_to_try = {};
+  std::vector<TrialInfo> warm_start = {};
+  ConfirmOptions confirm = {};
   std::optional<std::uint64_t> seed = {};
   StopOptions stop = {};
   /// Whether the host can set a trial aside and pick it up later. If not, a scheduler's
@@ -37,6 +41,9 @@ struct Assignment {
   std::uint32_t seed = 0;
   /// How many results it has already: not zero if it was paused or is outstanding.
   std::int64_t step = 0;
+  /// Set if the scheduler has given it a new config. It is to go on from a copy of the donor's
+  /// present state, or from scratch if there is no donor.
+  std::optional<Restart> restart = {};
 };
 
 /// Tuning for a host that owns its loop: `ask`, optionally `report`, then `tell` or `fail`.

@@ -34,6 +34,9 @@ std::string_view to_string(TrialStatus status);
 std::string_view to_string(StopReason reason);
 
 struct CheckpointId {
+  /// A `Study` has no checkpoints. There, this index stands for the state that the host holds.
+  static constexpr std::int64_t present = -1;
+
   TrialId trial = 0;
   /// Counts the trial's checkpoints from 0.
   std::int64_t index = 0;
@@ -46,6 +49,18 @@ struct CheckpointInfo {
   std::filesystem::path path = {};
   /// The result that it was saved with.
   Result result = {};
+};
+
+/// A scheduler had a trial go on with another config, as population based training does.
+struct Restart {
+  /// How many results the trial had by then.
+  std::int64_t step = 0;
+  Config config_before = {};
+  /// The trial whose state it took, at that trial's `donor_step`; unset if it began afresh.
+  std::optional<TrialId> donor = {};
+  std::int64_t donor_step = 0;
+  /// The `training_iteration` that it went on from.
+  std::int64_t iteration = 0;
 };
 
 /// What is known of a trial at one moment.
@@ -70,6 +85,10 @@ struct TrialInfo {
   std::string dir_name = {};
   /// Those that retention has kept, oldest first.
   std::vector<CheckpointInfo> checkpoints = {};
+  /// Oldest first.
+  std::vector<Restart> restarts = {};
+  /// The trial whose config it runs again; see `ConfirmOptions`.
+  std::optional<TrialId> repeat_of = {};
 
   bool is_finished() const {
     return status == TrialStatus::Terminated || status == TrialStatus::Error;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rung/registry.hpp"
+#include "spec/setting.hpp"
 
 namespace rung::cli {
 
@@ -40,7 +41,12 @@ struct Arguments {
   /// The last value given for a flag.
   std::optional<std::string> find(std::string_view name) const;
   bool has(std::string_view name) const { return find(name).has_value(); }
+  /// The same, read as JSON or YAML.
+  std::optional<spec::Setting> setting(const std::string& name) const;
 };
+
+/// Loads each library that a `--plugin` names.
+void load_named_plugins(const Arguments& arguments, Registry& registry);
 
 struct Example {
   std::string about;
@@ -79,6 +85,8 @@ Command eval_command(const std::filesystem::path& rl_plugin);
 Command ls_command();
 Command best_command();
 Command results_command();
+Command lineage_command();
+Command simulate_command();
 /// It refers to `set`.
 Command completion_command(const CommandSet& set);
 

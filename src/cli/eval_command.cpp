@@ -87,11 +87,7 @@ std::string evaluation_as_table(const Result& result) {
 int evaluate_policy(const Arguments& arguments, Registry& registry,
                     const std::filesystem::path& rl_plugin) {
   const Config request = evaluation_request(arguments);
-  for (const auto& [flag, value] : arguments.flags) {
-    if (flag == "plugin") {
-      registry.load_plugin(value);
-    }
-  }
+  load_named_plugins(arguments, registry);
   const Result result = rl_evaluator(registry, rl_plugin)(request);
   print(arguments.has("json") ? evaluation_as_json(result) : evaluation_as_table(result));
   return 0;

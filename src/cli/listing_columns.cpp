@@ -37,6 +37,10 @@ constexpr auto trial_facts = std::to_array<TrialFact>({
     {"num_failures", [](const Analysis&, const TrialInfo& t) -> Value { return t.num_failures; }},
     {"error", [](const Analysis&,
                  const TrialInfo& t) { return t.num_failures > 0 ? Value(t.error) : Value(); }},
+    {"repeat_of",
+     [](const Analysis& a, const TrialInfo& t) {
+       return t.repeat_of ? Value(a.trial(*t.repeat_of).label) : Value();
+     }},
     {"dir", [](const Analysis& a, const TrialInfo& t) -> Value { return a.dir(t.id).native(); }},
     {"checkpoint",
      [](const Analysis&, const TrialInfo& t) {
@@ -149,6 +153,9 @@ void ColumnCatalog::add_outcome(ListedColumns& columns, const ListedColumns& sor
   if (!analysis_.objective().empty()) {
     add(columns, Source::Result, analysis_.objective().metric);
   }
+  for (const Objective& other : analysis_.other_objectives()) {
+    add(columns, Source::Result, other.metric);
+  }
   for (const ListedColumn& column : sorted_by) {
     add(columns, column.source, column.key);
   }
@@ -189,6 +196,10 @@ ListedColumns ColumnCatalog::trial_summary(const ListedColumns& sorted_by) const
   ListedColumns columns;
   add(columns, Source::Trial, "trial_id");
   add(columns, Source::Trial, "status");
+  if (std::ranges::any_of(analysis_.trials(),
+                          [](const TrialInfo& t) { return t.repeat_of.has_value(); })) {
+    add(columns, Source::Trial, "repeat_of");
+  }
   add_outcome(columns, sorted_by);
   // Columns are left out from the right, and with no objective the first metric stands in for it.
   if (analysis_.objective().empty() && !metrics.empty()) {

@@ -5,9 +5,14 @@
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/listing_choices.hpp"
 #include "cli/listing_output.hpp"
+#include "cli/run_log.hpp"
+#include "output/progress_view.hpp"
 #include "rung/analysis.hpp"
 #include "rung/error.hpp"
+#include "spec/goal_readers.hpp"
 #include "text/numbers.hpp"
 #include "text/strings.hpp"
 
@@ -62,7 +67,8 @@ std::vector<std::string> listing_details(std::string own) {
   return {std::move(own),
           "DIR is an experiment's directory, LOCAL_DIR/NAME. The experiment may be running.",
           "A KEY is a result's field, such as loss or eval/accuracy; a parameter, such as lr or "
-          "config/lr; or one of trial_id, name, status, stop_reason, num_failures, error, dir and "
+          "config/lr; or one of trial_id, name, status, stop_reason, num_failures, error, "
+          "repeat_of, dir and "
           "checkpoint."};
 }
 
@@ -117,21 +123,11 @@ std::vector<std::string> chosen_statuses(const Arguments& arguments) {
   return statuses.empty() ? known : statuses;
 }
 
-bool is_called(const TrialInfo& trial, const std::string& word) {
-  return word == trial.label || word == trial.name || word == trial.dir_name ||
-         detail::parse_number<std::size_t>(word) == static_cast<std::size_t>(trial.id);
-}
-
 std::vector<TrialId> chosen_trials(const Arguments& arguments, const Analysis& analysis) {
   const std::vector<TrialInfo>& trials = analysis.trials();
   const std::vector<std::string> words = items_of(arguments, "trial");
   for (const std::string& word : words) {
-    if (std::ranges::none_of(trials, [&](const TrialInfo& t) { return is_called(t, word); })) {
-      throw InputError("there is no trial " + detail::in_quotes(word) + "; " +
-                       (trials.empty() ? "the experiment has none"
-                                       : "the ids run from " + trials.front().label + " to " +
-                                             trials.back().label));
-    }
+    trial_called(word, analysis);
   }
   const std::vector<std::string> statuses = chosen_statuses(arguments);
   std::vector<TrialId> ids;
@@ -164,14 +160,6 @@ Objective chosen_objective(const Arguments& arguments, const Objective& stored) 
                      " needs --mode min or --mode max, to say which way is better");
   }
   return stored;
-}
-
-Analysis open_listed(const Arguments& arguments) {
-  const std::string& dir = arguments.positional.front();
-  if (dir.empty()) {
-    throw InputError("DIR is empty; it must be an experiment's directory, LOCAL_DIR/NAME");
-  }
-  return Analysis::open(dir);
 }
 
 int list_rows(const Arguments& arguments, RowKind kind) {
@@ -212,9 +200,43 @@ int list_rows(const Arguments& arguments, RowKind kind) {
   return 0;
 }
 
+int show_front(const Arguments& arguments, const Analysis& analysis, ListingFormat format) {
+  if (arguments.has("metric") || arguments.has("mode")) {
+    throw InputError("the Pareto front takes --objectives, and not --metric or --mode");
+  }
+  std::vector<Objective> objectives = analysis.other_objectives();
+  if (const std::optional<spec::Setting> named = arguments.setting("objectives")) {
+    objectives = spec::objectives_in(*named);
+  } else {
+    objectives.insert(objectives.begin(), chosen_objective(arguments, analysis.objective()));
+  }
+  std::vector<std::string> metrics;
+  for (const Objective& objective : objectives) {
+    // It says why, if no trial can be ranked by this one.
+    analysis.best(objective);
+    metrics.push_back(objective.metric);
+  }
+  ListedRows rows(analysis, RowKind::Trials, analysis.pareto_front(objectives), std::nullopt);
+  const ColumnCatalog catalog(analysis, rows.result_keys());
+  const ListedColumns asked = catalog.named(items_of(arguments, "columns"), "--columns");
+  if (format == ListingFormat::Json) {
+    print_json(rows, asked, JsonShape::Array);
+  } else if (format == ListingFormat::Csv) {
+    print_csv(rows, asked.empty() ? catalog.all_of_trials() : asked);
+  } else {
+    print_table(
+        rows, asked.empty() ? catalog.trial_summary(catalog.named(metrics, "--objectives")) : asked,
+        !asked.empty());
+  }
+  return 0;
+}
+
 int show_best(const Arguments& arguments) {
   const ListingFormat format = chosen_format(arguments, ListingFormat::Table);
   const Analysis analysis = open_listed(arguments);
+  if (arguments.has("pareto") || arguments.has("objectives")) {
+    return show_front(arguments, analysis, format);
+  }
   const Objective objective = chosen_objective(arguments, analysis.objective());
   const TrialInfo& best = analysis.best(objective);
   ListedRows rows(analysis, RowKind::Trials, {best.id}, std::nullopt);
@@ -226,6 +248,13 @@ int show_best(const Arguments& arguments) {
     print_csv(rows, asked.empty() ? catalog.all_of_trials() : asked);
   } else {
     print_details(rows, asked.empty() ? catalog.trial_details(best, objective.metric) : asked);
+    if (const Confirmation* confirmed = rows.confirmation_of(best.id);
+        confirmed != nullptr && asked.empty()) {
+      print("\nConfirmed: " + detail::confirmation_text(*confirmed) + '\n');
+    }
+    if (!analysis.other_objectives().empty()) {
+      print_remark("The experiment has several objectives; --pareto lists the trade-offs.");
+    }
   }
   return 0;
 }
@@ -251,30 +280,37 @@ Command ls_command() {
 }
 
 Command best_command() {
-  return {
-      .name = "best",
-      .summary = "Show an experiment's best trial",
-      .usages = {"DIR [--metric FIELD --mode min|max] [FLAG...]"},
-      .flags =
-          with_format_flags({{.name = "metric",
-                              .value_name = "FIELD",
-                              .help = "The result field to rank by, if not the experiment's own",
-                              .group = "Ranking"},
-                             {.name = "mode",
-                              .value_name = "min|max",
-                              .help = "Whether lower or higher is better",
-                              .choices = {"min", "max"},
-                              .group = "Ranking"}},
-                            "A line for each field (the default)", "One JSON object"),
-      .positional = {"DIR"},
-      .examples = {{"The best config, for a script",
-                    "rung best rung_results/mlp --json | jq .config"},
-                   {"By another metric",
-                    "rung best rung_results/mlp --metric accuracy --mode max"}},
-      .run = [](const Arguments& given, Registry&) { return show_best(given); },
-      .details = listing_details("Trials are ranked by their last result. Those that failed, or "
-                                 "whose metric is missing or NaN, are left out, and the earliest "
-                                 "wins among equals. The exit status is 1 if none is left.")};
+  return {.name = "best",
+          .summary = "Show an experiment's best trial",
+          .usages = {"DIR [--metric FIELD --mode min|max] [FLAG...]", "DIR --pareto [FLAG...]"},
+          .flags = with_format_flags(
+              {{.name = "metric",
+                .value_name = "FIELD",
+                .help = "The result field to rank by, if not the experiment's own",
+                .group = "Ranking"},
+               {.name = "mode",
+                .value_name = "min|max",
+                .help = "Whether lower or higher is better",
+                .choices = {"min", "max"},
+                .group = "Ranking"},
+               {.name = "pareto",
+                .help = "List the trials that no other beats on every objective",
+                .group = "Ranking"},
+               {.name = "objectives",
+                .value_name = "JSON",
+                .help = "The same for these, such as '{loss: min, latency: min}'",
+                .group = "Ranking"}},
+              "A line for each field (the default)", "One JSON object, or an array for a front"),
+          .positional = {"DIR"},
+          .examples = {{"The best config, for a script",
+                        "rung best rung_results/mlp --json | jq .config"},
+                       {"By another metric",
+                        "rung best rung_results/mlp --metric accuracy --mode max"}},
+          .run = [](const Arguments& given, Registry&) { return show_best(given); },
+          .details = listing_details(
+              "Trials are ranked by their last result, and confirmed ones by their repeats. Those "
+              "that failed, break a constraint, or whose metric is missing or NaN, are left out, "
+              "and the earliest wins among equals. The exit status is 1 if none is left.")};
 }
 
 Command results_command() {

@@ -1,7 +1,6 @@
 #include "cli/listing_output.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <string>
 #include <utility>
 
@@ -43,7 +42,8 @@ void append_result_object(std::string& out, const Result& result) {
   out += '}';
 }
 
-void append_trial_object(std::string& out, const Analysis& analysis, const ListedRow& row) {
+void append_trial_object(std::string& out, const ListedRows& rows, const ListedRow& row) {
+  const Analysis& analysis = rows.analysis();
   const auto append_fact = [&](const char* key) {
     out.append("\"").append(key).append("\": ");
     const ListedColumn fact{key, ListedColumn::Source::Trial, key};
@@ -61,6 +61,18 @@ void append_trial_object(std::string& out, const Analysis& analysis, const Liste
   out += ", ";
   for (const char* key : {"num_failures", "error", "dir"}) {
     append_fact(key);
+  }
+  if (row.trial.repeat_of) {
+    append_fact("repeat_of");
+  }
+  if (const Confirmation* confirmed = rows.confirmation_of(row.trial.id)) {
+    detail::append_json(out.append(R"("confirmation": )"),
+                        {{"repeats", confirmed->repeats.size()},
+                         {"failures", confirmed->failures},
+                         {"mean", confirmed->metric.mean},
+                         {"interval", std::vector{confirmed->metric.low, confirmed->metric.high}}},
+                        strict_json);
+    out += ", ";
   }
   Value::List checkpoints;
   for (const CheckpointInfo& checkpoint : row.trial.checkpoints) {
@@ -84,7 +96,7 @@ void append_row_object(std::string& out, const ListedRows& rows, const ListedCol
     }
     out += '}';
   } else if (rows.kind() == RowKind::Trials) {
-    append_trial_object(out, rows.analysis(), row);
+    append_trial_object(out, rows, row);
   } else {
     append_result_object(out, row.result);
   }
@@ -108,27 +120,6 @@ void append_csv_line(std::string& out, const ListedColumns& columns, bool is_for
   }
   // Readers pass over an empty line.
   out += out.size() == start ? "\"\"\r\n" : "\r\n";
-}
-
-TableCell exact_cell(const Value& value) {
-  if (value.is_null()) {
-    return {"-"};
-  }
-  const bool is_text = value.kind() == Value::Kind::Text;
-  return {detail::printable(is_text ? value.text() : to_string(value)), !value.number()};
-}
-
-TableCell short_cell(const Value& value, bool keeps_text_whole) {
-  constexpr int digits = 6;
-  constexpr std::size_t widest_text = 60;
-  if (value.kind() == Value::Kind::Real && std::isfinite(value.as<double>())) {
-    return {detail::significant(value.as<double>(), digits)};
-  }
-  TableCell cell = exact_cell(value);
-  if (!keeps_text_whole) {
-    cell.text = detail::clip_end(cell.text, widest_text);
-  }
-  return cell;
 }
 
 detail::Style style_of(const TrialInfo& trial) {

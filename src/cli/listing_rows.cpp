@@ -75,6 +75,11 @@ bool ListedRows::visit_trial(TrialId id, const std::function<bool(const ListedRo
                                [&](const Result& result) { return visit({trial, result}); });
 }
 
+const Confirmation* ListedRows::confirmation_of(TrialId id) const {
+  const auto found = std::ranges::find(confirmations_, id, &Confirmation::trial);
+  return found != confirmations_.end() ? &*found : nullptr;
+}
+
 std::vector<std::string> ListedRows::result_keys() {
   detail::CsvColumns seen;
   for (const TrialInfo& trial : analysis_.trials()) {

@@ -23,6 +23,9 @@ class ListedRows {
   const Analysis& analysis() const { return analysis_; }
   RowKind kind() const { return kind_; }
 
+  /// Null if the trial has not been repeated.
+  const Confirmation* confirmation_of(TrialId id) const;
+
   /// Of all trials, chosen or not, in order of first appearance.
   std::vector<std::string> result_keys();
   /// Equal rows keep their order. NaN and missing values come last in either direction.
@@ -50,6 +53,7 @@ class ListedRows {
   std::size_t limit_;
   std::unique_ptr<detail::RowReader> reader_;
   std::optional<std::vector<SortedRow>> sorted_;
+  std::vector<Confirmation> confirmations_ = analysis_.confirmations();
 };
 
 }  // namespace rung::cli

@@ -6,6 +6,7 @@
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
 
+#include "cli/run_log.hpp"
 #include "rung/error.hpp"
 #include "spec/keys.hpp"
 #include "text/strings.hpp"
@@ -113,6 +114,28 @@ std::optional<std::string> Arguments::find(std::string_view name) const {
   const auto last = std::ranges::find_if(flags.rbegin(), flags.rend(),
                                          [&](const auto& flag) { return flag.first == name; });
   return last != flags.rend() ? std::optional(last->second) : std::nullopt;
+}
+
+std::optional<spec::Setting> Arguments::setting(const std::string& name) const {
+  const std::optional<std::string> text = find(name);
+  if (!text) {
+    return std::nullopt;
+  }
+  spec::Notices notices;
+  spec::Setting read;
+  read.name = "--" + name;
+  read.value = spec::read_argument(*text, read.name, notices);
+  read.is_flag = true;
+  print_notices(notices);
+  return read;
+}
+
+void load_named_plugins(const Arguments& arguments, Registry& registry) {
+  for (const auto& [flag, value] : arguments.flags) {
+    if (flag == "plugin") {
+      registry.load_plugin(value);
+    }
+  }
 }
 
 Arguments parse_arguments(const Command& command, std::vector<std::string> words) {

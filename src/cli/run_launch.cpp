@@ -15,6 +15,7 @@
 #include "rung/terminal_progress.hpp"
 #include "spec/advice.hpp"
 #include "spec/built_in_methods.hpp"
+#include "spec/goal_readers.hpp"
 #include "spec/method_choice.hpp"
 #include "spec/resources_reader.hpp"
 #include "spec/trainable_choice.hpp"
@@ -31,6 +32,7 @@ std::string in_command_line_words(std::string message) {
       {"'points_to_try", "'points_to_evaluate"},
       {"because 'space", "because 'config"},
       {"'objective/", "'"},
+      {"'other_objectives", "'objectives"},
       {"'scheduler/name'", "'scheduler'"},
       {"'scheduler/settings", "'scheduler_config"},
       {"'searcher/name'", "'searcher'"},
@@ -90,6 +92,7 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
     // Before the methods, which may need the objective that it advises.
     spec::follow_preflight(spec, pool.capacity());
     spec::choose_methods(spec, registry, false);
+    spec::load_warm_start(spec);
   }
   give_notices(specs);
   refuse_obstacles(specs);

@@ -1,8 +1,11 @@
 #include "cli/table.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "cli/console.hpp"
 #include "output/terminal_text.hpp"
+#include "text/strings.hpp"
 
 namespace rung::cli {
 namespace {
@@ -70,6 +73,40 @@ std::string Table::line(const std::vector<TableCell>& row) const {
     out.append(is_last ? 0 : column_gap + (columns_[i].has_text ? padding : 0), ' ');
   }
   return out;
+}
+
+TableCell exact_cell(const Value& value) {
+  if (value.is_null()) {
+    return {"-"};
+  }
+  const bool is_text = value.kind() == Value::Kind::Text;
+  return {detail::printable(is_text ? value.text() : to_string(value)), !value.number()};
+}
+
+TableCell short_cell(const Value& value, bool keeps_text_whole) {
+  constexpr int digits = 6;
+  constexpr std::size_t widest_text = 60;
+  if (value.kind() == Value::Kind::Real && std::isfinite(value.as<double>())) {
+    return {detail::significant(value.as<double>(), digits)};
+  }
+  TableCell cell = exact_cell(value);
+  if (!keeps_text_whole) {
+    cell.text = detail::clip_end(cell.text, widest_text);
+  }
+  return cell;
+}
+
+std::string whole_table(const std::vector<std::string>& titles,
+                        const std::vector<std::vector<TableCell>>& rows) {
+  Table table(titles);
+  for (const std::vector<TableCell>& row : rows) {
+    table.measure(row);
+  }
+  std::string text = Terminal::of_stdout().styled(table.header(), detail::Style::Strong) + '\n';
+  for (const std::vector<TableCell>& row : rows) {
+    text += table.line(row) + '\n';
+  }
+  return text;
 }
 
 }  // namespace rung::cli

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "rung/value.hpp"
+
 namespace rung::cli {
 
 struct TableCell {
@@ -35,5 +37,13 @@ class Table {
 
   std::vector<Shape> columns_;
 };
+
+/// The header and the rows of a small table.
+std::string whole_table(const std::vector<std::string>& titles,
+                        const std::vector<std::vector<TableCell>>& rows);
+
+TableCell exact_cell(const Value& value);
+/// With fewer digits, and long text cut short.
+TableCell short_cell(const Value& value, bool keeps_text_whole);
 
 }  // namespace rung::cli

@@ -27,7 +27,14 @@ Controller::Controller(const Plan& plan, Journal& journal)
       experiment_(plan.experiment),
       journal_(journal),
       ledger_(journal.ledger()),
-      read_watch_(plan.experiment.space) {}
+      read_watch_(plan.experiment.space) {
+  if (journal.scheduler().needs_checkpoints() && !plan.abilities.saves) {
+    throw InputError("the scheduler " + in_quotes(journal.scheduler().name()) +
+                     " needs checkpoints, but the trainable " +
+                     in_quotes(experiment_.trainable.name()) + " cannot save; " +
+                     how_to_save(plan.abilities));
+  }
+}
 
 void Controller::open(Origin origin, std::int64_t unix_seconds) {
   now_ = ledger_.time();
@@ -36,6 +43,9 @@ void Controller::open(Origin origin, std::int64_t unix_seconds) {
   origin.id_prefix = plan_.identity.id_prefix;
   record(no_trial, event::Opened{.origin = std::make_shared<const Origin>(std::move(origin)),
                                  .unix_seconds = unix_seconds});
+  if (ledger_.seq() == 1) {
+    recall_past_trials();
+  }
   // The last driver was killed on its way out.
   if (experiment_.failures.fail_fast && ledger_.has_failed_since_close()) {
     halt(EndReason::FailFast);
@@ -49,6 +59,22 @@ void Controller::open(Origin origin, std::int64_t unix_seconds) {
   advance(now_);
 }
 
+void Controller::recall_past_trials() {
+  for (const TrialInfo& past : experiment_.warm_start) {
+    Value::Map numbers;
+    past.last_result.for_each([&](std::string_view key, const Value& value) {
+      if (value.number()) {
+        numbers.emplace_back(std::string(key), value);
+      }
+    });
+    if (past.status == TrialStatus::Error || !numbers.empty()) {
+      record(no_trial, event::Recalled{.config = ConfigAccess::observed(past.config, nullptr),
+                                       .numbers = Value::map(std::move(numbers)),
+                                       .reason = past.stop_reason.value_or(StopReason::Scheduler)});
+    }
+  }
+}
+
 void Controller::close() {
   EndReason reason = halted_.value_or(EndReason::Cancelled);
   if (reason == EndReason::Cancelled && !ledger_.any_waiting() &&
@@ -58,6 +84,11 @@ void Controller::close() {
   if (reason != EndReason::Aborted && (reason != EndReason::Cancelled || plan_.is_hosted)) {
     warn_all(journal_.key_watch().take_due(now_, true));
     warn_all(read_watch_.take_due(true));
+  }
+  if (reason == EndReason::TimeBudget && experiment_.confirm.top > 0) {
+    warn({.subject = "unconfirmed",
+          .text = "the time budget was spent before the best trials were confirmed; to confirm "
+                  "them, resume with a larger one and with no more samples than have been run"});
   }
   record(no_trial, event::Closed{reason});
 }
@@ -114,8 +145,11 @@ void Controller::settle() {
       record(id, std::move(pruned));
     }
   }
-  if (!plan_.is_hosted && ledger_.count(TrialStatus::Running) == 0 && !ledger_.any_waiting()) {
-    halt(EndReason::Finished);
+  if (ledger_.count(TrialStatus::Running) == 0 && !ledger_.any_waiting()) {
+    enqueue_repeats();
+    if (!plan_.is_hosted && !ledger_.any_waiting()) {
+      halt(EndReason::Finished);
+    }
   }
 }
 
@@ -132,7 +166,7 @@ void Controller::check(const Action& action) const {
   }
   const bool needs_it = is_pin || action.kind == Action::Kind::Restart;
   if (needs_it && action.from &&
-      (!exists(action.from->trial) || ledger_.find_checkpoint(*action.from) == nullptr)) {
+      (!exists(action.from->trial) || result_behind(*action.from) == nullptr)) {
     throw misbehaviour(journal_.scheduler(),
                        "named " + checkpoint_dir_name(action.from->index) + " of trial " +
                            std::to_string(action.from->trial) +
@@ -165,9 +199,27 @@ void Controller::perform(std::vector<Action> actions) {
   }
 }
 
+const Result* Controller::result_behind(CheckpointId id) const {
+  if (plan_.is_hosted && id.index == CheckpointId::present) {
+    const Result& last = ledger_.trial(id.trial).last_result;
+    return last.empty() ? nullptr : &last;
+  }
+  const CheckpointInfo* checkpoint = ledger_.find_checkpoint(id);
+  return checkpoint != nullptr ? &checkpoint->result : nullptr;
+}
+
 void Controller::restart(TrialId id) {
   const Course& course = ledger_.course(id);
-  record(id, event::Restarted{.step = course.judged_step, .config = course.restart->config});
+  event::Restarted restarted{.step = course.judged_step,
+                             .config = course.restart->config,
+                             .iteration = plan_.restore_totals.iteration};
+  const std::optional<CheckpointId> from = course.restart->from;
+  if (const Result* taken = from ? result_behind(*from) : nullptr) {
+    restarted.donor = from->trial;
+    restarted.donor_step = taken->step();
+    restarted.iteration = stamp_of(*taken).totals.iteration;
+  }
+  record(id, std::move(restarted));
 }
 
 Turn Controller::next() {
@@ -183,7 +235,7 @@ Turn Controller::next() {
           .trial = ledger_.size(),
           .source = source,
           .index = index,
-          .enqueued = source == Source::Enqueued ? ledger_.next_enqueued() : Config(),
+          .enqueued = source == Source::Enqueued ? ledger_.next_enqueued() : event::Enqueued(),
           .notices = journal_.take_notices()};
     }
     if (ledger_.count(TrialStatus::Running) > 0 || !ledger_.any_waiting()) {
@@ -206,7 +258,9 @@ std::optional<TrialId> Controller::choose(bool& wants_new) const {
   if (!ledger_.any_waiting() || (queued && ledger_.course(*queued).tier == Tier::Interrupted)) {
     return queued;
   }
-  const Pick pick = journal_.scheduler().pick(ledger_);
+  const bool is_repeat =
+      queued ? ledger_.trial(*queued).repeat_of.has_value() : ledger_.is_repeat_next();
+  const Pick pick = is_repeat ? Pick::usual() : journal_.scheduler().pick(ledger_);
   if (pick.kind == Pick::Kind::Nothing) {
     return std::nullopt;
   }

@@ -95,6 +95,9 @@ class Controller {
   void warn(event::Warned warning);
   void warn_all(std::vector<event::Warned> warnings);
 
+  /// Whether running trials have still to end before the best are repeated.
+  bool may_add_repeats() const;
+
   /// Running trials that the scheduler has stopped since the last call.
   std::vector<TrialId> take_dismissed() { return std::exchange(dismissed_, {}); }
 
@@ -109,7 +112,12 @@ class Controller {
   void settle();
   void perform(std::vector<Action> actions);
   void check(const Action& action) const;
+  /// Null if there is none.
+  const Result* result_behind(CheckpointId id) const;
   void restart(TrialId id);
+  void recall_past_trials();
+  void enqueue_repeats();
+  bool has_matched_original(const TrialInfo& repeat, const Result& result) const;
 
   std::optional<TrialId> choose(bool& wants_new) const;
   event::Started starting_point(TrialId id) const;

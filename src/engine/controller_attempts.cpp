@@ -17,6 +17,9 @@ event::Started Controller::starting_point(TrialId id) const {
   if (plan_.is_hosted && course.step > course.base_step) {
     return {.step = course.step, .totals = stamp_of(ledger_.trial(id).last_result).totals};
   }
+  if (plan_.is_hosted && course.borrowed) {
+    return {.step = course.base_step, .totals = stamp_of(*result_behind(*course.borrowed)).totals};
+  }
   const CheckpointInfo* checkpoint = ledger_.starting_checkpoint(id);
   if (checkpoint == nullptr) {
     return {.step = course.base_step, .totals = plan_.restore_totals};
@@ -68,8 +71,11 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
   if (!stop && halted_ == EndReason::TimeBudget) {
     stop = StopReason::TimeBudget;
   }
+  if (!stop && trial.repeat_of && has_matched_original(trial, result)) {
+    stop = StopReason::Completed;
+  }
   std::optional<Decision> decision;
-  if (!stop && is_new_step) {
+  if (!stop && is_new_step && !trial.repeat_of) {
     decision = journal_.scheduler().decide(trial, result, ledger_);
     if (decision == Decision::Stop) {
       stop = StopReason::Scheduler;

@@ -34,6 +34,7 @@ struct Closed {
 
 struct Enqueued {
   Config point;
+  std::optional<TrialId> repeat_of = {};
 };
 
 /// The searcher has no more configs.
@@ -51,6 +52,7 @@ struct Created {
   Value note;
   std::string name;
   std::string dir_name;
+  std::optional<TrialId> repeat_of = {};
 };
 
 /// An attempt begins, with this many steps behind it.
@@ -89,6 +91,10 @@ struct Interrupted {
 struct Restarted {
   std::int64_t step = 0;
   Config config;
+  /// As in `Restart`.
+  std::optional<TrialId> donor = {};
+  std::int64_t donor_step = 0;
+  std::int64_t iteration = 0;
 };
 
 struct Failed {
@@ -105,15 +111,24 @@ struct Acted {
   Action action;
 };
 
+/// A trial of `Experiment::warm_start`.
+struct Recalled {
+  Config config;
+  /// Those of its last result, under flat keys.
+  Value numbers;
+  StopReason reason = StopReason::Completed;
+};
+
 }  // namespace event
 
 /// One thing that happened. An experiment's state is a function of its events alone.
 struct Event {
   /// The position of an alternative is its `kind` in the store, so new ones go at the end.
-  using What = std::variant<event::Opened, event::Closed, event::Enqueued, event::Exhausted,
-                            event::Warned, event::Created, event::Started, event::Reported,
-                            event::Saved, event::Pruned, event::Paused, event::Interrupted,
-                            event::Restarted, event::Failed, event::Ended, event::Acted>;
+  using What =
+      std::variant<event::Opened, event::Closed, event::Enqueued, event::Exhausted, event::Warned,
+                   event::Created, event::Started, event::Reported, event::Saved, event::Pruned,
+                   event::Paused, event::Interrupted, event::Restarted, event::Failed, event::Ended,
+                   event::Acted, event::Recalled>;
 
   template <class T>
   const T* as() const {

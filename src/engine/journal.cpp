@@ -59,6 +59,13 @@ void Journal::apply(const Event& event) {
   const bool carries_on = event.as<event::Started>() != nullptr &&
                           ledger_.course(event.trial).tier == Tier::Interrupted;
   ledger_.apply(event);
+  if (const auto* past = event.as<event::Recalled>();
+      past != nullptr && event.seq > searcher_knows_) {
+    notices_.push_back({.kind = Notice::Kind::Past,
+                        .config = past->config,
+                        .result = Result(past->numbers),
+                        .reason = past->reason});
+  }
   if (event.trial == no_trial) {
     return;
   }
@@ -71,6 +78,9 @@ void Journal::apply(const Event& event) {
   }
   if (event.as<event::Ended>() != nullptr) {
     key_watch_.see_end();
+  }
+  if (trial.repeat_of) {
+    return;
   }
   if (event.seq > scheduler_knows_ && !carries_on && tell_scheduler(event, trial)) {
     has_scheduler_news_ = true;
@@ -119,6 +129,10 @@ void Journal::tell_searcher(const Event& event, const TrialInfo& trial, bool is_
   } else if (is_new_step && !event.as<event::Reported>()->stop) {
     notices_.push_back(
         {.kind = Notice::Kind::Result, .trial = trial.id, .result = trial.last_result});
+  } else if (event.as<event::Paused>() != nullptr) {
+    notices_.push_back({.kind = Notice::Kind::Pause, .trial = trial.id});
+  } else if (event.as<event::Restarted>() != nullptr) {
+    notices_.push_back({.kind = Notice::Kind::Restart, .trial = trial.id, .config = trial.config});
   } else if (event.as<event::Ended>() != nullptr || (failed != nullptr && failed->is_final)) {
     notices_.push_back({.kind = Notice::Kind::End,
                         .trial = trial.id,

@@ -34,6 +34,12 @@ bool is_slip_for(const std::string& wanted, const std::string& seen) {
 
 KeyWatch::KeyWatch(const Experiment& experiment, const Scheduler& scheduler) {
   want(experiment.objective.metric, "the objective", false);
+  for (const Objective& other : experiment.other_objectives) {
+    want(other.metric, "an objective", false);
+  }
+  for (const Constraint& constraint : experiment.constraints) {
+    want(constraint.metric, "a constraint", false);
+  }
   for (const std::string& key : scheduler.result_keys()) {
     want(key, "the scheduler");
   }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "api/result_access.hpp"
+#include "engine/ranking.hpp"
 
 namespace rung::detail {
 namespace {
@@ -73,7 +74,7 @@ void Ledger::apply_to_experiment(const Event& event) {
         has_failed_since_close_ = false;
       },
       [&](const event::Failed& /*failed*/) { has_failed_since_close_ = true; },
-      [&](const event::Enqueued& enqueued) { enqueued_.push_back(enqueued.point); },
+      [&](const event::Enqueued& enqueued) { enqueued_.push_back(enqueued); },
       [&](const event::Exhausted& /*exhausted*/) { is_exhausted_ = true; },
       [&](const event::Warned& warned) {
         subjects_.insert(warned.subject);
@@ -230,10 +231,11 @@ void Ledger::exit(TrialId id, TrialStatus status) {
 bool Ledger::is_better(TrialId id, std::optional<TrialId> other) const {
   const Objective& objective = plan_.experiment.objective;
   const auto score_of = [&](TrialId which) {
-    return objective.score(trial(which).last_result).value_or(std::nan(""));
+    return usable_score(trial(which).last_result, objective, plan_.experiment.constraints)
+        .value_or(std::nan(""));
   };
   const double score = score_of(id);
-  if (objective.empty() || std::isnan(score)) {
+  if (objective.empty() || std::isnan(score) || trial(id).repeat_of) {
     return false;
   }
   return !other || score > score_of(*other) || (score == score_of(*other) && id < *other);
@@ -332,6 +334,13 @@ Progress Ledger::progress(double now) const {
       if (status == TrialStatus::Running) {
         progress.running.push_back(trial(id));
       }
+    }
+  }
+  if (end_reason_ && !trials_.empty() && trials_.back().repeat_of) {
+    const Experiment& experiment = plan_.experiment;
+    const auto confirmed = confirmations_of(trials_, experiment.objective, experiment.constraints);
+    if (!confirmed.empty() && !std::isnan(confirmed.front().metric.mean)) {
+      best = progress.confirmation.emplace(confirmed.front()).trial;
     }
   }
   if (best) {

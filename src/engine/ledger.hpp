@@ -95,7 +95,8 @@ class Ledger final : public TrialBoard {
 
   /// The source of the next trial, and how many have come from it.
   std::pair<Source, std::int64_t> next_source() const;
-  const Config& next_enqueued() const { return enqueued_.front(); }
+  const event::Enqueued& next_enqueued() const { return enqueued_.front(); }
+  bool is_repeat_next() const { return !enqueued_.empty() && enqueued_.front().repeat_of; }
 
   const CheckpointInfo* find_checkpoint(CheckpointId id) const;
   /// Where the trial would start from, or null.
@@ -139,7 +140,7 @@ class Ledger final : public TrialBoard {
   std::int64_t results_ = 0;
   std::optional<TrialId> best_terminated_;
 
-  std::deque<Config> enqueued_;
+  std::deque<event::Enqueued> enqueued_;
   std::int64_t points_used_ = 0;
   std::int64_t searched_ = 0;
   bool is_exhausted_ = false;

@@ -47,6 +47,27 @@ void check_stop(const StopOptions& stop, const Objective& objective) {
   }
 }
 
+void check_goals(const Experiment& experiment) {
+  const ConfirmOptions& confirm = experiment.confirm;
+  require(confirm.top >= 0 && confirm.top <= 1000, "confirm.top", confirm.top, "from 0 to 1000");
+  require(confirm.repeats >= 1 && confirm.repeats <= 1000, "confirm.repeats", confirm.repeats,
+          "from 1 to 1000");
+  require(
+      !experiment.objective.empty() || (confirm.top == 0 && experiment.other_objectives.empty()),
+      "objective", nullptr, "set beside confirm or other_objectives");
+  for (const Objective& other : experiment.other_objectives) {
+    require(
+        !other.empty() && other.metric != experiment.objective.metric &&
+            std::ranges::count(experiment.other_objectives, other.metric, &Objective::metric) == 1,
+        "a metric of other_objectives", other.metric, "a result field that no other objective has");
+  }
+  for (const Constraint& constraint : experiment.constraints) {
+    require(!constraint.metric.empty(), "a constraint's metric", "", "the name of a result field");
+    require(constraint.low <= constraint.high, "the constraint on " + in_quotes(constraint.metric),
+            std::vector{constraint.low, constraint.high}, "two bounds, the lower first");
+  }
+}
+
 void check_checkpoints(const CheckpointOptions& options, const Plan& plan) {
   require(options.every_iterations >= 0, "checkpoints.every_iterations", options.every_iterations,
           "at least 0");
@@ -86,6 +107,7 @@ void check_plan(const Plan& plan) {
   }
   require(experiment.num_samples >= 1 || experiment.num_samples == unlimited, "num_samples",
           experiment.num_samples, "at least 1, or rung::unlimited");
+  check_goals(experiment);
   check_stop(experiment.stop, experiment.objective);
   check_checkpoints(experiment.checkpoints, plan);
   const FailureOptions& failures = experiment.failures;

@@ -8,6 +8,7 @@
 #include "api/config_access.hpp"
 #include "api/paths.hpp"
 #include "rung/error.hpp"
+#include "text/strings.hpp"
 
 namespace rung::detail {
 
@@ -19,7 +20,10 @@ std::unique_ptr<Base> make_method(const AnyMethod<Base>& any, const Plan& plan) 
   }
   method->setup({.space = plan.experiment.space,
                  .objective = plan.experiment.objective,
-                 .seed = plan.identity.seed});
+                 .seed = plan.identity.seed,
+                 .other_objectives = plan.experiment.other_objectives,
+                 .constraints = plan.experiment.constraints,
+                 .is_hosted = plan.is_hosted});
   return method;
 }
 
@@ -30,7 +34,12 @@ SearchDesk::SearchDesk(const Plan& plan)
       searcher_(make_method(plan.experiment.searcher, plan)),
       points_(plan.experiment.space, plan.experiment.points_to_try, searcher_->walks_grid()),
       namer_(plan),
-      seed_(derive_seed(plan.identity.seed, "search")) {}
+      seed_(derive_seed(plan.identity.seed, "search")) {
+  if (!plan.experiment.warm_start.empty() && !searcher_->is_adaptive()) {
+    throw InputError("warm_start is given, but the searcher " + in_quotes(searcher_->name()) +
+                     " learns nothing; use tpe, gp or cmaes");
+  }
+}
 
 Quota SearchDesk::quota() const {
   const Experiment& experiment = plan_.experiment;
@@ -51,6 +60,11 @@ void SearchDesk::observe(const std::vector<Notice>& notices) {
         searcher_->on_trial_add(notice.trial, notice.config, notice.note);
         break;
       case Notice::Kind::Result: searcher_->on_result(notice.trial, notice.result); break;
+      case Notice::Kind::Pause: searcher_->on_trial_pause(notice.trial); break;
+      case Notice::Kind::Restart: searcher_->on_trial_restart(notice.trial, notice.config); break;
+      case Notice::Kind::Past:
+        searcher_->on_past_trial(notice.config, notice.result, notice.reason);
+        break;
       case Notice::Kind::End:
         searcher_->on_trial_end(notice.trial, notice.result, notice.reason);
         break;
@@ -65,8 +79,11 @@ Proposal SearchDesk::propose(const Requisition& requisition) {
   event::Created& created = proposal.created;
   created.source = requisition.source;
   if (requisition.source == Source::Enqueued) {
+    const auto& [point, repeat_of] = requisition.enqueued;
+    created.repeat_of = repeat_of;
     created.config =
-        complete_point(plan_.experiment.space, requisition.enqueued, seed, "the enqueued config");
+        repeat_of ? point
+                  : complete_point(plan_.experiment.space, point, seed, "the enqueued config");
   } else if (requisition.source == Source::Point) {
     created.config = points_.config(requisition.index, seed);
   } else {

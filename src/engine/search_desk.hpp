@@ -13,7 +13,7 @@ namespace rung::detail {
 
 /// Something for the searcher's observers.
 struct Notice {
-  enum class Kind { Add, Result, End };
+  enum class Kind { Add, Result, Pause, Restart, End, Past };
 
   Kind kind = Kind::Add;
   TrialId trial = 0;
@@ -30,7 +30,7 @@ struct Requisition {
   Source source = Source::Searcher;
   /// How many trials have come from that source.
   std::int64_t index = 0;
-  Config enqueued = {};
+  event::Enqueued enqueued = {};
   std::vector<Notice> notices = {};
 };
 

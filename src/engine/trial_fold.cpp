@@ -1,5 +1,7 @@
 #include "engine/trial_fold.hpp"
 
+#include <utility>
+
 #include "api/result_access.hpp"
 #include "rung/error.hpp"
 #include "rung/random.hpp"
@@ -29,6 +31,7 @@ void fold(TrialInfo& trial, const Event& event, const Identity& identity) {
         trial.config = created.config;
         trial.name = created.name;
         trial.dir_name = created.dir_name;
+        trial.repeat_of = created.repeat_of;
       },
       [&](const event::Started& /*started*/) {
         trial.status = TrialStatus::Running;
@@ -49,7 +52,11 @@ void fold(TrialInfo& trial, const Event& event, const Identity& identity) {
       [&](const event::Interrupted& /*interrupted*/) { trial.status = TrialStatus::Pending; },
       [&](const event::Restarted& restarted) {
         trial.status = TrialStatus::Pending;
-        trial.config = restarted.config;
+        trial.restarts.push_back({.step = restarted.step,
+                                  .config_before = std::exchange(trial.config, restarted.config),
+                                  .donor = restarted.donor,
+                                  .donor_step = restarted.donor_step,
+                                  .iteration = restarted.iteration});
       },
       [&](const event::Failed& failed) {
         ++trial.num_failures;

@@ -241,6 +241,17 @@ std::string at_most(std::string_view text, std::size_t bytes) {
 
 }  // namespace
 
+std::string confirmation_text(const Confirmation& confirmed) {
+  const Estimate& metric = confirmed.metric;
+  const std::int64_t seeds = std::ssize(confirmed.repeats) - confirmed.failures;
+  std::string text = "mean " + significant(metric.mean, 6) + " on " + std::to_string(seeds);
+  text += seeds == 1 ? " fresh seed"
+                     : " fresh seeds, 95% interval " + significant(metric.low, 4) + " to " +
+                           significant(metric.high, 4);
+  return text +
+         (confirmed.failures > 0 ? "; " + std::to_string(confirmed.failures) + " more failed" : "");
+}
+
 std::string duration_text(double seconds) {
   constexpr std::int64_t minute = 60;
   constexpr std::int64_t hour = 60 * minute;
@@ -315,6 +326,9 @@ Lines summary(const RunView& run) {
   if (const std::optional<TrialInfo>& best = run.progress.best) {
     const std::string config = to_string(ConfigAccess::peek(best->config));
     lines.push_back({"  best " + score_text(run, *best), Style::Good});
+    if (const std::optional<Confirmation>& confirmed = run.progress.confirmation) {
+      lines.push_back({"  " + confirmation_text(*confirmed), Style::Good});
+    }
     lines.push_back({"  config " + printable(at_most(config, longest_notice_bytes))});
   }
   if (const std::string place = whereabouts(run, reason); !place.empty()) {

@@ -39,4 +39,7 @@ Lines notice(const RunView& run, std::string_view text, Style style);
 Lines failure_notice(const RunView& run, const TrialInfo& trial);
 Lines summary(const RunView& run);
 
+/// `mean 0.27 on 4 fresh seeds, 95% interval 0.24 to 0.3`.
+std::string confirmation_text(const Confirmation& confirmed);
+
 }  // namespace rung::detail

@@ -9,6 +9,8 @@
 #include "api/config_access.hpp"
 #include "api/paths.hpp"
 #include "api/result_access.hpp"
+#include "api/statistics.hpp"
+#include "engine/ranking.hpp"
 #include "engine/trial_fold.hpp"
 #include "rung/error.hpp"
 #include "runtime/findings.hpp"
@@ -29,17 +31,10 @@ Objective chosen(const Objective& by, const Findings& findings) {
   return by.empty() ? findings.objective : by;
 }
 
-std::optional<double> usable_score(const Objective& objective, const Result& result) {
-  const std::optional<double> score = objective.score(result);
-  return score && !std::isnan(*score) ? score : std::nullopt;
-}
-
-std::optional<double> standing(const Objective& objective, const TrialInfo& trial) {
-  return trial.status == TrialStatus::Error ? std::nullopt
-                                            : usable_score(objective, trial.last_result);
-}
-
 std::string why_no_best(const std::vector<TrialInfo>& trials, const Objective& objective) {
+  if (!rank_trials(trials, objective, {}).empty()) {
+    return "no trial's last result meets the constraints";
+  }
   if (trials.empty()) {
     return "the experiment has no trials";
   }
@@ -61,12 +56,13 @@ std::string why_no_best(const std::vector<TrialInfo>& trials, const Objective& o
 }
 
 std::optional<CheckpointInfo> best_among(std::span<const TrialInfo> trials,
-                                         const Objective& objective) {
+                                         const Objective& objective, const Findings& findings) {
   const CheckpointInfo* best = nullptr;
   double best_score = 0;
   for (const TrialInfo& trial : trials) {
     for (const CheckpointInfo& checkpoint : trial.checkpoints) {
-      const std::optional<double> score = usable_score(objective, checkpoint.result);
+      const std::optional<double> score =
+          usable_score(checkpoint.result, objective, findings.constraints);
       if (score && (best == nullptr || *score >= best_score)) {
         best = &checkpoint;
         best_score = *score;
@@ -123,6 +119,10 @@ Analysis::Analysis(std::shared_ptr<const Findings> findings) : findings_(std::mo
 
 const std::string& Analysis::name() const { return findings_->name; }
 const Objective& Analysis::objective() const { return findings_->objective; }
+const std::vector<Objective>& Analysis::other_objectives() const {
+  return findings_->other_objectives;
+}
+const std::vector<Constraint>& Analysis::constraints() const { return findings_->constraints; }
 std::optional<EndReason> Analysis::end_reason() const { return findings_->end_reason; }
 const std::vector<std::string>& Analysis::warnings() const& { return findings_->warnings; }
 const std::vector<TrialInfo>& Analysis::trials() const& { return findings_->trials; }
@@ -136,16 +136,63 @@ std::filesystem::path Analysis::dir(TrialId id) const {
 
 std::vector<TrialId> Analysis::ranking(const Objective& by) const {
   const Objective& wanted = chosen(by, *findings_);
-  std::vector<std::pair<double, TrialId>> ranked;
-  for (const TrialInfo& info : trials()) {
-    if (const std::optional<double> score = standing(wanted, info)) {
-      ranked.emplace_back(-*score, info.id);
+  return (wanted == objective() ? rank_confirmed_first : rank_trials)(trials(), wanted,
+                                                                      constraints());
+}
+
+std::vector<Confirmation> Analysis::confirmations() const {
+  return confirmations_of(trials(), objective(), constraints());
+}
+
+std::vector<TrialId> Analysis::pareto_front(const std::vector<Objective>& by) const {
+  std::vector<Objective> all = by;
+  if (all.empty()) {
+    all = other_objectives();
+    all.insert(all.begin(), chosen(Objective(), *findings_));
+  }
+  std::vector<TrialId> ids;
+  std::vector<std::vector<double>> losses;
+  for (const TrialId id : rank_trials(trials(), all.front(), constraints())) {
+    std::vector<double> row;
+    for (const Objective& each : all) {
+      if (const std::optional<double> score = usable_score(trial(id).last_result, each, {})) {
+        row.push_back(-*score);
+      }
+    }
+    if (row.size() == all.size()) {
+      ids.push_back(id);
+      losses.push_back(std::move(row));
     }
   }
-  std::ranges::sort(ranked);
-  std::vector<TrialId> ids(ranked.size());
-  std::ranges::transform(ranked, ids.begin(), &std::pair<double, TrialId>::second);
-  return ids;
+  std::vector<TrialId> front;
+  for (const std::size_t place : undominated(losses)) {
+    front.push_back(ids[place]);
+  }
+  return front;
+}
+
+std::vector<Ancestor> Analysis::lineage(TrialId id) const {
+  const Result& last = trial(id).last_result;
+  std::vector<Ancestor> line;
+  std::int64_t step = last.step();
+  std::int64_t iteration = last.empty() ? 0 : stamp_of(last).totals.iteration;
+  for (std::optional<TrialId> next = id; next;) {
+    const TrialInfo& owner = trial(*std::exchange(next, std::nullopt));
+    const auto later = std::ranges::lower_bound(owner.restarts, std::max<std::int64_t>(step, 1), {},
+                                                &Restart::step);
+    Ancestor& stretch = line.emplace_back(
+        Ancestor{.trial = owner.id,
+                 .config = later == owner.restarts.end() ? owner.config : later->config_before,
+                 .to_iteration = iteration});
+    if (later != owner.restarts.begin() && step > 0) {
+      const Restart& restart = *std::prev(later);
+      stretch.from_iteration = iteration = restart.iteration;
+      next = restart.donor;
+      step = restart.donor_step;
+    }
+  }
+  std::ranges::reverse(line);
+  return line;
 }
 
 const TrialInfo& Analysis::best(const Objective& by) const& {
@@ -157,11 +204,11 @@ const TrialInfo& Analysis::best(const Objective& by) const& {
 }
 
 std::optional<CheckpointInfo> Analysis::best_checkpoint(const Objective& by) const {
-  return best_among(trials(), chosen(by, *findings_));
+  return best_among(trials(), chosen(by, *findings_), *findings_);
 }
 
 std::optional<CheckpointInfo> Analysis::best_checkpoint(TrialId id, const Objective& by) const {
-  return best_among({&trial(id), 1}, chosen(by, *findings_));
+  return best_among({&trial(id), 1}, chosen(by, *findings_), *findings_);
 }
 
 std::vector<Result> Analysis::history(TrialId id) const {

@@ -95,6 +95,8 @@ Analysis Analysis::open(const fs::path& dir) {
                           .root = [&]() -> const fs::path& { return root; }};
   Findings findings{.name = definition->name,
                     .objective = definition->objective,
+                    .other_objectives = definition->other_objectives,
+                    .constraints = definition->constraints,
                     .folders = std::make_shared<Folders>(root),
                     .archive = std::make_shared<StoredArchive>(root)};
   scan_events(store, [&](const Event& event) { add(findings, event, identity); });

@@ -18,6 +18,8 @@ namespace rung::detail {
 struct Findings {
   std::string name = {};
   Objective objective = {};
+  std::vector<Objective> other_objectives = {};
+  std::vector<Constraint> constraints = {};
   std::optional<EndReason> end_reason = {};
   std::vector<std::string> warnings = {};
   std::vector<TrialInfo> trials = {};

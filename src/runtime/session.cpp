@@ -262,6 +262,8 @@ Findings Session::findings_without_trials() const {
   }
   return {.name = plan().experiment.name,
           .objective = plan().experiment.objective,
+          .other_objectives = plan().experiment.other_objectives,
+          .constraints = plan().experiment.constraints,
           .end_reason = is_aborted_ ? EndReason::Aborted : ledger.end_reason(),
           .warnings = ledger.warnings(),
           .last_seqs = std::move(last_seqs),

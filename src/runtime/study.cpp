@@ -30,10 +30,14 @@ Experiment as_experiment(StudyOptions options) {
   return {.name = std::move(options.name),
           .space = std::move(options.space),
           .objective = std::move(options.objective),
+          .other_objectives = std::move(options.other_objectives),
+          .constraints = std::move(options.constraints),
           .num_samples = num_samples,
           .scheduler = std::move(options.scheduler),
           .searcher = std::move(options.searcher),
           .points_to_try = std::move(options.points_to_try),
+          .warm_start = std::move(options.warm_start),
+          .confirm = options.confirm,
           .seed = options.seed,
           .stop = std::move(options.stop),
           .storage = std::move(options.storage),
@@ -46,6 +50,14 @@ void require_unfinished(const Ledger& ledger, TrialId id) {
     throw InputError("trial " + std::to_string(id) +
                      (trial.is_finished() ? " has already ended" : " has not been handed out"));
   }
+}
+
+/// The restart that the trial has not reported since, if any.
+std::optional<Restart> fresh_restart(const Ledger& ledger, TrialId id) {
+  const std::vector<Restart>& restarts = ledger.trial(id).restarts;
+  return !restarts.empty() && restarts.back().step == ledger.course(id).step
+             ? std::optional(restarts.back())
+             : std::nullopt;
 }
 
 }  // namespace
@@ -110,8 +122,10 @@ class Study::Host {
 
   std::optional<Assignment> ask() {
     std::optional<Ticket> ticket = session_.try_start();
-    session_.wait_until_stored(call([&](Controller& /*controller*/, const Ledger& /*ledger*/) {
+    std::optional<Restart> restart;
+    session_.wait_until_stored(call([&](Controller& /*controller*/, const Ledger& ledger) {
       if (ticket) {
+        restart = fresh_restart(ledger, ticket->launch.trial);
         desks_.insert_or_assign(ticket->launch.trial, Desk{.stamper = std::move(ticket->stamper),
                                                            .since = session_.now(),
                                                            .config = ticket->launch.config});
@@ -124,7 +138,8 @@ class Study::Host {
     return Assignment{.id = launch.trial,
                       .config = std::move(launch.config),
                       .seed = launch.seed,
-                      .step = launch.start.step};
+                      .step = launch.start.step,
+                      .restart = std::move(restart)};
   }
 
   Decision report(TrialId id, Result result) {
@@ -199,7 +214,8 @@ class Study::Host {
                                              ? trial.config
                                              : desk->second.config.value_or(trial.config),
                                .seed = trial.seed,
-                               .step = ledger.course(id).step});
+                               .step = ledger.course(id).step,
+                               .restart = fresh_restart(ledger, id)});
       }
     });
     return assignments;
@@ -256,7 +272,7 @@ std::optional<Assignment> Study::ask() { return host().ask(); }
 bool Study::is_exhausted() const {
   bool exhausted = false;
   host().call([&](Controller& controller, const Ledger& ledger) {
-    exhausted = controller.halted() || !ledger.any_waiting();
+    exhausted = controller.halted() || (!ledger.any_waiting() && !controller.may_add_repeats());
   });
   return exhausted;
 }

@@ -34,6 +34,33 @@ class Matcher {
     }
   }
 
+  /// Needs a whole config. An option that matches exactly goes before one that only has its shape.
+  void locate(const Node& node, const Value& value,
+              std::vector<std::optional<double>>& found) const {
+    if (node.kind == Node::Kind::Number && Matcher(nullptr).matches(node, value)) {
+      found[node.dimension] = value.number();
+    } else if (node.has_options()) {
+      const auto exact = std::ranges::find_if(
+          node.children, [&](const Node& child) { return matches(child, value); });
+      const std::optional<std::size_t> option =
+          exact != node.children.end() ? static_cast<std::size_t>(exact - node.children.begin())
+                                       : matching_option(node, value);
+      if (option) {
+        found[node.dimension] = static_cast<double>(*option);
+        locate(node.children[*option], value, found);
+      }
+    } else if (node.kind == Node::Kind::When && is_in_use(node)) {
+      locate(node.children[0], value, found);
+    } else if (node.kind == Node::Kind::Map || node.kind == Node::Kind::List) {
+      for (std::size_t i = 0; i < node.children.size(); ++i) {
+        if (const Value* part =
+                value.find(node.kind == Node::Kind::Map ? node.keys[i] : std::to_string(i))) {
+          locate(node.children[i], *part, found);
+        }
+      }
+    }
+  }
+
  private:
   bool matches_number(const Node& node, const Value& value) const {
     const double number = value.number().value_or(NAN);
@@ -78,6 +105,12 @@ std::optional<std::size_t> matching_option(const Node& node, const Value& given)
     }
   }
   return std::nullopt;
+}
+
+std::vector<std::optional<double>> locate(const Layout& layout, const Value& config) {
+  std::vector<std::optional<double>> found(layout.dimensions.size());
+  Matcher(&config).locate(layout.root, config, found);
+  return found;
 }
 
 bool can_give(const Node& root, const Value& config) {

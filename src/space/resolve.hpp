@@ -29,6 +29,8 @@ void note_dependencies(const Layout& layout, const Config& config,
 /// The first option of a grid or a choice that agrees with a value, which may leave parts out.
 std::optional<std::size_t> matching_option(const Node& node, const Value& given);
 
+std::vector<std::optional<double>> locate(const Layout& layout, const Value& config);
+
 /// Whether the tree can give exactly this config.
 bool can_give(const Node& root, const Value& config);
 

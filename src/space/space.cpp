@@ -34,6 +34,10 @@ Config Space::build(const std::function<double(const Dimension&)>& choose,
   return detail::resolve(*layout_, choose, seed);
 }
 
+std::vector<std::optional<double>> Space::locate(const Config& config) const {
+  return detail::locate(*layout_, detail::ConfigAccess::peek(config));
+}
+
 Config Space::sample(std::uint64_t seed) const { return detail::draw(*layout_, seed, nullptr); }
 
 std::int64_t Space::grid_size() const { return layout_->whole_grid.size(); }

@@ -6,66 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "rung/error.hpp"
-#include "rung/schedulers/async_hyperband.hpp"
-#include "rung/schedulers/fifo.hpp"
-#include "rung/schedulers/median_stopping.hpp"
-#include "rung/searchers/grid_search.hpp"
-#include "rung/searchers/random_search.hpp"
-#include "text/strings.hpp"
+#include "rung/rung.hpp"
+#include "space/node.hpp"
+#include "spec/method_options.hpp"
 
 namespace rung::spec {
 namespace {
-
-/// A method's options. It learns their names as they are read, to refuse the rest.
-class MethodOptions {
- public:
-  MethodOptions(std::string method, const Value& given)
-      : method_(std::move(method)), given_(given) {}
-
-  template <class T>
-  void read(const std::string& name, T& option) {
-    known_.push_back(name);
-    if (const Value* value = given_.find(name); value != nullptr && !value->is_null()) {
-      option = value->as<T>(method_ + ": " + name);
-    }
-  }
-
-  /// From `metric` and `mode`, or from the older `reward_attr`, for which higher is better.
-  Objective read_objective() {
-    std::string metric;
-    std::string mode;
-    std::string reward_attr;
-    read("metric", metric);
-    read("mode", mode);
-    read("reward_attr", reward_attr);
-    if (!reward_attr.empty()) {
-      detail::require(metric.empty() && mode != "min", method_ + ": reward_attr", reward_attr,
-                      "left out beside metric, or mode min");
-      return maximize(reward_attr);
-    }
-    if (mode.empty() && !metric.empty()) {
-      throw InputError(method_ + ": metric needs a mode beside it, min or max");
-    }
-    detail::require(mode.empty() || mode == "min" || mode == "max", method_ + ": mode", mode,
-                    "min or max");
-    return metric.empty() ? Objective() : Objective{metric, mode == "min" ? Mode::Min : Mode::Max};
-  }
-
-  void refuse_the_rest(const std::string& advice = "") const {
-    for (const Field& option : given_.fields(method_ + "'s options")) {
-      if (std::ranges::find(known_, option.key) == known_.end()) {
-        throw InputError(method_ + " has no option " + detail::in_quotes(option.key) + "; " +
-                         (advice.empty() ? suggest_names(option.key, known_, "options") : advice));
-      }
-    }
-  }
-
- private:
-  std::string method_;
-  const Value& given_;
-  std::vector<std::string> known_;
-};
 
 AnyScheduler make_fifo(const Value& given) {
   MethodOptions options("FIFO", given);
@@ -74,18 +20,77 @@ AnyScheduler make_fifo(const Value& given) {
   return Fifo();
 }
 
-AnyScheduler make_async_hyperband(const Value& given) {
-  MethodOptions options("AsyncHyperBand", given);
-  AsyncHyperBandOptions chosen;
+template <class Chosen>
+Chosen read_halving(MethodOptions& options) {
+  Chosen chosen;
   options.read("time_attr", chosen.time_attr);
   options.read("max_t", chosen.max_t);
   options.read("grace_period", chosen.grace_period);
   options.read("reduction_factor", chosen.reduction_factor);
+  chosen.objective = options.read_objective();
+  return chosen;
+}
+
+AnyScheduler make_async_hyperband(const Value& given) {
+  MethodOptions options("AsyncHyperBand", given);
+  auto chosen = read_halving<AsyncHyperBandOptions>(options);
   options.read("brackets", chosen.brackets);
   options.read("stop_last_trials", chosen.stop_last_trials);
-  chosen.objective = options.read_objective();
   options.refuse_the_rest();
   return AsyncHyperBand(std::move(chosen));
+}
+
+AnyScheduler make_promoting_hyperband(const Value& given) {
+  MethodOptions options("PromotingHyperBand", given);
+  auto chosen = read_halving<PromotingHyperBandOptions>(options);
+  options.refuse_the_rest();
+  return PromotingHyperBand(std::move(chosen));
+}
+
+AnyScheduler make_hyperband(const Value& given) {
+  MethodOptions options("HyperBand", given);
+  auto chosen = read_halving<HyperBandOptions>(options);
+  options.read("stop_last_trials", chosen.stop_last_trials);
+  options.refuse_the_rest();
+  return HyperBand(std::move(chosen));
+}
+
+/// Among mutations, a plain list is a choice.
+Value with_lists_as_choices(const Value& mutations, const std::string& name) {
+  Value::Map fields = mutations.fields(name);
+  for (auto& [key, value] : fields) {
+    if (detail::is_distribution_name(key) || key == "choice" || key == "grid_search") {
+      continue;
+    }
+    const std::string path = (name + '/').append(key);
+    detail::require(value.kind() == Value::Kind::List || value.kind() == Value::Kind::Map, path,
+                    value, "a list of values, or a distribution");
+    value = value.kind() == Value::Kind::List ? Value{{"choice", value}}
+                                              : with_lists_as_choices(value, path);
+  }
+  return Value::map(std::move(fields));
+}
+
+AnyScheduler make_population_based_training(const Value& given) {
+  MethodOptions options("PopulationBasedTraining", given);
+  PopulationBasedTrainingOptions chosen;
+  options.read("time_attr", chosen.time_attr);
+  options.read("perturbation_interval", chosen.perturbation_interval);
+  options.read("burn_in_period", chosen.burn_in_period);
+  options.read("quantile_fraction", chosen.quantile_fraction);
+  options.read("resample_probability", chosen.resample_probability);
+  options.read("perturbation_factors", chosen.perturbation_factors);
+  options.read("synch", chosen.synch);
+  Value mutations = Value::map();
+  options.read("hyperparam_mutations", mutations);
+  chosen.hyperparam_mutations = Space(with_lists_as_choices(mutations, "hyperparam_mutations"));
+  // The store always has the lineage, and a field that no trial reports always gets a warning.
+  bool is_always_so = true;
+  options.read("log_config", is_always_so);
+  options.read("require_attrs", is_always_so);
+  chosen.objective = options.read_objective();
+  options.refuse_the_rest();
+  return PopulationBasedTraining(std::move(chosen));
 }
 
 AnyScheduler make_median_stopping(const Value& given) {
@@ -114,19 +119,69 @@ AnySearcher make_random_search(const Value& given) {
   return RandomSearch();
 }
 
+AnySearcher make_sobol_search(const Value& given) {
+  MethodOptions("sobol", given).refuse_the_rest();
+  return SobolSearch();
+}
+
+template <class Chosen>
+Chosen read_learning(MethodOptions& options) {
+  Chosen chosen;
+  options.read("never_repeat", chosen.never_repeat);
+  options.read("time_attr", chosen.time_attr);
+  chosen.objective = options.read_objective();
+  return chosen;
+}
+
+AnySearcher make_tpe(const Value& given) {
+  MethodOptions options("tpe", given);
+  auto chosen = read_learning<TpeOptions>(options);
+  options.read("n_initial_points", chosen.n_initial_points);
+  options.read("gamma", chosen.gamma);
+  options.read("n_candidates", chosen.n_candidates);
+  options.refuse_the_rest();
+  return Tpe(std::move(chosen));
+}
+
+AnySearcher make_gaussian_process(const Value& given) {
+  MethodOptions options("gp", given);
+  auto chosen = read_learning<GaussianProcessOptions>(options);
+  options.read("n_initial_points", chosen.n_initial_points);
+  options.read("max_points", chosen.max_points);
+  options.refuse_the_rest();
+  return GaussianProcess(std::move(chosen));
+}
+
+AnySearcher make_cma_es(const Value& given) {
+  MethodOptions options("cmaes", given);
+  auto chosen = read_learning<CmaEsOptions>(options);
+  options.read("population", chosen.population);
+  options.read("sigma", chosen.sigma);
+  options.refuse_the_rest();
+  return CmaEs(std::move(chosen));
+}
+
 template <class Made>
 struct BuiltIn {
   std::string_view name;
   Made (*make)(const Value& options);
 };
 
-constexpr auto built_in_schedulers =
-    std::to_array<BuiltIn<AnyScheduler>>({{"FIFO", make_fifo},
-                                          {"AsyncHyperBand", make_async_hyperband},
-                                          {"MedianStopping", make_median_stopping}});
+constexpr auto built_in_schedulers = std::to_array<BuiltIn<AnyScheduler>>(
+    {{"FIFO", make_fifo},
+     {"AsyncHyperBand", make_async_hyperband},
+     {"PromotingHyperBand", make_promoting_hyperband},
+     {"HyperBand", make_hyperband},
+     {"MedianStopping", make_median_stopping},
+     {"PopulationBasedTraining", make_population_based_training}});
 
-constexpr auto built_in_searchers = std::to_array<BuiltIn<AnySearcher>>(
-    {{"grid", make_grid_search}, {"random", make_random_search}});
+constexpr auto built_in_searchers =
+    std::to_array<BuiltIn<AnySearcher>>({{"grid", make_grid_search},
+                                         {"random", make_random_search},
+                                         {"sobol", make_sobol_search},
+                                         {"tpe", make_tpe},
+                                         {"gp", make_gaussian_process},
+                                         {"cmaes", make_cma_es}});
 
 /// The names that Ray's `create_scheduler` and classes have for the same schedulers.
 constexpr auto other_names = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -141,6 +196,9 @@ constexpr auto other_names = std::to_array<std::pair<std::string_view, std::stri
     {"MedianStoppingRule", "MedianStopping"},
     {"hyperband", "HyperBand"},
     {"HyperBandScheduler", "HyperBand"},
+    {"pbt", "PopulationBasedTraining"},
+    {"PBT", "PopulationBasedTraining"},
+    {"HyperOptScheduler", "HyperOpt"},
 });
 
 }  // namespace
@@ -165,6 +223,10 @@ std::string own_scheduler_name(std::string name) {
     }
   }
   return name;
+}
+
+bool is_built_in_learner(std::string_view name) {
+  return name == "tpe" || name == "gp" || name == "cmaes";
 }
 
 bool is_built_in_scheduler(std::string_view name) {

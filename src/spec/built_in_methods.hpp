@@ -12,6 +12,8 @@ namespace rung::spec {
 void add_built_in_methods(Registry& registry);
 
 bool is_built_in_scheduler(std::string_view name);
+/// Whether it is a built-in searcher that needs an objective.
+bool is_built_in_learner(std::string_view name);
 
 /// rung's name for a scheduler that Ray has several names for. Any other name stays as it is.
 std::string own_scheduler_name(std::string name);

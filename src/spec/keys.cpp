@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "spec/goal_readers.hpp"
 #include "spec/key_readers.hpp"
 #include "spec/name_template.hpp"
 #include "spec/resources_reader.hpp"
@@ -45,6 +46,10 @@ constexpr auto key_table = std::to_array<Key>({
      .help = "The result field to judge trials by"},
     {.name = "mode", .form = Text, .value_name = "MODE", .group = search_group,
      .help = "min or max", .choices = "min max"},
+    {.name = "objectives", .value_name = "JSON", .group = search_group,
+     .help = "Several to trade off, such as '{loss: min, latency: min}'", .read = read_objectives},
+    {.name = "constraints", .value_name = "JSON", .group = search_group,
+     .help = "Bounds on result fields, such as '{latency: {max: 10}}'", .read = read_constraints},
     {.name = "num_samples", .value_name = "N", .group = search_group,
      .help = "Repeats of the whole grid (1); -1 for no limit", .read = read_num_samples,
      .old_names = "repeat", .role = "count"},
@@ -56,17 +61,24 @@ constexpr auto key_table = std::to_array<Key>({
        spec.experiment.seed = static_cast<std::uint64_t>(seed.integer(0, any_size));
      }},
     {.name = "searcher", .form = Text, .value_name = "NAME", .group = search_group,
-     .help = "grid (the default), random, or a registered one", .old_names = "search_alg",
-     .choices = "grid random"},
+     .help = "grid (the default), random, sobol, tpe, gp, cmaes, or a registered one",
+     .old_names = "search_alg", .choices = "grid random sobol tpe gp cmaes"},
     {.name = "searcher_config", .value_name = "JSON", .group = search_group,
      .help = "The searcher's options"},
     {.name = "scheduler", .form = Text, .value_name = "NAME", .group = search_group,
-     .help = "FIFO (the default), AsyncHyperBand, MedianStopping, or a registered one",
-     .choices = "FIFO AsyncHyperBand MedianStopping"},
+     .help = "FIFO (the default), AsyncHyperBand, PromotingHyperBand, HyperBand, MedianStopping, "
+             "PopulationBasedTraining, or a registered one",
+     .choices = "FIFO AsyncHyperBand PromotingHyperBand HyperBand MedianStopping "
+                "PopulationBasedTraining HyperOpt"},
     {.name = "scheduler_config", .value_name = "JSON", .group = search_group,
      .help = "The scheduler's options"},
     {.name = "points_to_evaluate", .value_name = "JSON", .group = search_group,
      .help = "A list of configs to try first, each using up one sample", .read = read_points},
+    {.name = "warm_start", .form = Texts, .value_name = "DIR", .group = search_group,
+     .help = "An earlier experiment for the searcher to learn from; may be repeated"},
+    {.name = "confirm", .value_name = "JSON", .group = search_group,
+     .help = "Run the best N again on 4 fresh seeds, or as '{top: N, repeats: R}' says",
+     .read = read_confirm},
 
     {.name = "stop", .value_name = "JSON", .group = stop_group,
      .help = "Stop a trial when any of these result fields reaches its value", .read = read_stop},

@@ -1,7 +1,6 @@
 #include "spec/method_choice.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "rung/error.hpp"
@@ -12,21 +11,6 @@
 
 namespace rung::spec {
 namespace {
-
-struct AbsentMethod {
-  std::string_view kind;
-  std::string_view name;
-  std::string_view alternative;
-};
-
-constexpr auto absent_methods = std::to_array<AbsentMethod>({
-    {"scheduler", "HyperBand", "--scheduler AsyncHyperBand"},
-    {"scheduler", "HyperOpt", "--scheduler FIFO with --searcher random"},
-    {"searcher", "sobol", "--searcher random"},
-    {"searcher", "tpe", "--searcher random"},
-    {"searcher", "gp", "--searcher random"},
-    {"searcher", "cmaes", "--searcher random"},
-});
 
 std::string method_name(const Specification& spec, const std::string& kind,
                         const std::vector<std::string>& registered) {
@@ -50,13 +34,6 @@ bool is_available(Specification& spec, const std::string& kind,
   if (has_unloaded_plugins) {
     spec.notices.push_back(setting->says(subject + "is not checked, since no plug-in is loaded"));
     return false;
-  }
-  for (const AbsentMethod& absent : absent_methods) {
-    if (absent.kind == kind && absent.name == name) {
-      spec.obstacles.push_back(setting->says(subject + "this version of rung does not have; use " +
-                                             std::string(absent.alternative)));
-      return false;
-    }
   }
   setting->refuse(subject + "is unknown; " + suggest_names(name, registered, kind + 's'));
 }
@@ -114,41 +91,89 @@ Value with_whole_objective(Value options, const Objective& objective) {
   return options;
 }
 
-/// Whether --metric or --mode overrides the objective in a file's `scheduler_config`.
-bool is_objective_overridden(const Settings& settings) {
-  const auto is_flag = [&](const char* key) {
+/// Whether --metric or --mode overrides the objective in a file's options of a method.
+bool is_objective_overridden(const Settings& settings, const std::string& kind) {
+  const auto is_flag = [&](const std::string& key) {
     const Setting* setting = settings.find(key);
     return setting != nullptr && setting->is_flag;
   };
-  return (is_flag("metric") || is_flag("mode")) && !is_flag("scheduler_config");
+  return (is_flag("metric") || is_flag("mode")) && !is_flag(kind + "_config");
+}
+
+/// For a built-in method, whose options are known to mean this.
+Value with_settled_objective(Value options, const Specification& spec, const std::string& kind) {
+  if (is_objective_overridden(spec.settings, kind)) {
+    for (const std::string_view key : objective_options) {
+      options.erase(key);
+    }
+  }
+  return with_whole_objective(std::move(options), spec.experiment.objective);
+}
+
+void require_objective(Specification& spec, const std::string& key, const std::string& what) {
+  if (spec.experiment.objective.empty()) {
+    spec.obstacles.push_back(
+        spec.settings.find(key)->says(what +
+                                      " compares trials by a result field; add --metric FIELD and "
+                                      "--mode min or max, or the keys 'metric' and 'mode'"));
+  }
+}
+
+/// Ray's HyperOpt is FIFO with a searcher that goes by a scheduler's name.
+void unfold_hyperopt(Specification& spec, const Registry& registry) {
+  auto& settings = spec.settings.by_key;
+  const std::vector<std::string> registered = registry.scheduler_names();
+  if (method_name(spec, "scheduler", registered) != "HyperOpt" ||
+      std::ranges::count(registered, "HyperOpt") > 0) {
+    return;
+  }
+  Setting searcher = std::move(settings.extract("scheduler").mapped());
+  if (const Setting* other = spec.settings.find("searcher");
+      other != nullptr && other->text() != "tpe") {
+    searcher.refuse("is HyperOpt, which means the searcher tpe; leave out it or " + other->name);
+  }
+  searcher.value = scalar_item("tpe", searcher.place);
+  settings.try_emplace("searcher", std::move(searcher));
+  auto options = settings.extract("scheduler_config");
+  if (options.empty()) {
+    return;
+  }
+  if (const Setting* other = spec.settings.find("searcher_config")) {
+    options.mapped().refuse("is for HyperOpt, whose options are the searcher's; move them into " +
+                            other->name);
+  }
+  const std::map<std::string, Setting> given = options.mapped().members();
+  if (const auto limit = given.find("max_concurrent");
+      limit != given.end() && !settings.contains("max_concurrent")) {
+    spec.experiment.execution.max_concurrent = static_cast<int>(limit->second.integer(1));
+  }
+  std::erase_if(options.mapped().value.entries,
+                [](const Entry& entry) { return entry.key == "max_concurrent"; });
+  settings["searcher_config"] = std::move(options.mapped());
 }
 
 void choose_scheduler(Specification& spec, const Registry& registry) {
   const std::string name = method_name(spec, "scheduler", registry.scheduler_names());
   const bool is_built_in = is_built_in_scheduler(name);
-  Experiment& experiment = spec.experiment;
-  experiment.scheduler = with_method_options(spec, "scheduler", [&](Value options) {
-    if (is_built_in && is_objective_overridden(spec.settings)) {
-      for (const std::string_view key : objective_options) {
-        options.erase(key);
-      }
-    }
+  spec.experiment.scheduler = with_method_options(spec, "scheduler", [&](const Value& options) {
     return registry.scheduler(
-        name, is_built_in ? with_whole_objective(options, experiment.objective) : options);
+        name, is_built_in ? with_settled_objective(options, spec, "scheduler") : options);
   });
-  if (is_built_in && name != "FIFO" && experiment.objective.empty()) {
-    spec.obstacles.push_back(
-        spec.settings.find("scheduler")
-            ->says("is " + name +
-                   ", which compares trials by a result field; add --metric FIELD and " +
-                   "--mode min or max, or the keys 'metric' and 'mode'"));
+  if (is_built_in && name != "FIFO") {
+    require_objective(spec, "scheduler", "is " + name + ", which");
   }
 }
 
 void choose_searcher(Specification& spec, const Registry& registry) {
   const std::string name = method_name(spec, "searcher", registry.searcher_names());
-  spec.experiment.searcher = with_method_options(
-      spec, "searcher", [&](const Value& options) { return registry.searcher(name, options); });
+  const bool learns = is_built_in_learner(name);
+  spec.experiment.searcher = with_method_options(spec, "searcher", [&](const Value& options) {
+    return registry.searcher(name,
+                             learns ? with_settled_objective(options, spec, "searcher") : options);
+  });
+  if (learns) {
+    require_objective(spec, "searcher", "asks for " + name + ", which");
+  }
   const std::unique_ptr<Searcher> made = spec.experiment.searcher.make();
   if (dynamic_cast<const GridSearch*>(made.get()) == nullptr) {
     return;
@@ -168,9 +193,11 @@ void choose_searcher(Specification& spec, const Registry& registry) {
 }  // namespace
 
 bool choose_methods(Specification& spec, const Registry& registry, bool has_unloaded_plugins) {
-  const bool has_scheduler =
-      is_available(spec, "scheduler", registry.scheduler_names(), has_unloaded_plugins);
-  if (has_scheduler) {
+  unfold_hyperopt(spec, registry);
+  if (spec.experiment.confirm.top > 0) {
+    require_objective(spec, "confirm", "picks the best, and so");
+  }
+  if (is_available(spec, "scheduler", registry.scheduler_names(), has_unloaded_plugins)) {
     choose_scheduler(spec, registry);
   }
   const bool has_searcher =
@@ -178,8 +205,7 @@ bool choose_methods(Specification& spec, const Registry& registry, bool has_unlo
   if (has_searcher) {
     choose_searcher(spec, registry);
   }
-  // Ray's HyperOpt is a searcher that goes by a scheduler's name.
-  return has_searcher && (has_scheduler || method_name(spec, "scheduler", {}) != "HyperOpt");
+  return has_searcher;
 }
 
 }  // namespace rung::spec

@@ -6,8 +6,7 @@
 namespace rung::spec {
 
 /// Gives the experiment its scheduler and its searcher, and returns whether the searcher is the one
-/// asked for. A method that rung knows of but lacks is an obstacle. Any other unknown one is
-/// refused, unless `has_unloaded_plugins`, which may hold it.
+/// asked for. An unknown method is refused, unless `has_unloaded_plugins`, which may hold it.
 bool choose_methods(Specification& spec, const Registry& registry, bool has_unloaded_plugins);
 
 }  // namespace rung::spec

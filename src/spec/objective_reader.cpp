@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "spec/goal_readers.hpp"
+
 namespace rung::spec {
 namespace {
 
@@ -54,6 +56,13 @@ Objective read_objective(const Settings& settings) {
   PartialObjective objective{.metric = metric != nullptr ? metric->text() : ""};
   if (mode != nullptr) {
     objective.mode = mode->one_of({"min", "max"}) == "min" ? Mode::Min : Mode::Max;
+  }
+  if (const Setting* several = settings.find("objectives")) {
+    for (const Objective& each : objectives_in(*several)) {
+      if (objective.metric.empty() || objective.metric == each.metric) {
+        objective = {.metric = each.metric, .mode = objective.mode.value_or(each.mode)};
+      }
+    }
   }
   for (const char* key : {"scheduler_config", "searcher_config"}) {
     if (const Setting* options = settings.find(key)) {

@@ -1,40 +1,14 @@
 #include "spec/source_text.hpp"
 
 #include <algorithm>
-#include <array>
-#include <boost/locale/encoding_utf.hpp>
-#include <cerrno>
-#include <fstream>
-#include <system_error>
 #include <utility>
 
 #include "spec/limits.hpp"
 #include "text/strings.hpp"
+#include "text/unicode_text.hpp"
 
 namespace rung::spec {
 namespace {
-
-std::u16string utf16_units(std::string_view bytes, bool is_big_endian) {
-  std::u16string units;
-  for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
-    const auto high = static_cast<unsigned char>(bytes[is_big_endian ? 0 : 1]);
-    const auto low = static_cast<unsigned char>(bytes[is_big_endian ? 1 : 0]);
-    units += static_cast<char16_t>((high * 256) + low);
-  }
-  return units;
-}
-
-std::string with_unix_line_ends(std::string_view text) {
-  std::string changed;
-  char previous = 0;
-  for (const char c : text) {
-    if (c != '\n' || previous != '\r') {
-      changed += c == '\r' ? '\n' : c;
-    }
-    previous = c;
-  }
-  return changed;
-}
 
 bool is_control_character(char c) {
   return static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t';
@@ -43,18 +17,11 @@ bool is_control_character(char c) {
 }  // namespace
 
 SourceText SourceText::of_file(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
   std::string bytes;
-  std::array<char, 16384> block{};
-  // A pipe or a device has no size to ask for.
-  while (stream && bytes.size() <= max_file_bytes) {
-    stream.read(block.data(), block.size());
-    bytes.append(block.data(), static_cast<std::size_t>(stream.gcount()));
-  }
-  if (!stream && !stream.eof()) {
-    const std::string cause = std::generic_category().message(errno);
-    refuse({.source = std::make_shared<const std::string>(file.string())},
-           "cannot be read: " + cause);
+  try {
+    bytes = detail::read_up_to(file, max_file_bytes);
+  } catch (const InputError& error) {
+    refuse({.source = std::make_shared<const std::string>(file.string())}, error.what());
   }
   return of_bytes(bytes, file.string());
 }
@@ -73,30 +40,12 @@ SourceText::SourceText(std::string_view bytes, std::string name, bool is_argumen
     refuse(place(), "it is larger than the limit of " + std::to_string(max_file_bytes >> 20) +
                         " MiB; keep data in a file of its own, and give its path");
   }
-  const std::string decoded = to_utf8(bytes);
-  std::string_view unmarked = decoded;
-  while (unmarked.starts_with(detail::byte_order_mark)) {
-    unmarked.remove_prefix(detail::byte_order_mark.size());
-  }
-  text_ = with_unix_line_ends(unmarked);
-  check_characters();
-}
-
-std::string SourceText::to_utf8(std::string_view bytes) const {
-  const bool is_big_endian = bytes.starts_with("\xFE\xFF");
-  if (!is_big_endian && !bytes.starts_with("\xFF\xFE")) {
-    return std::string(bytes);
-  }
-  const std::string damaged = "it begins as UTF-16, but is cut short or damaged; save it as UTF-8";
-  if (bytes.size() % 2 != 0) {
-    refuse(place(), damaged);
-  }
-  namespace conv = boost::locale::conv;
   try {
-    return conv::utf_to_utf<char>(utf16_units(bytes, is_big_endian), conv::stop);
-  } catch (const conv::conversion_error&) {
-    refuse(place(), damaged);
+    text_ = detail::plain_text(bytes);
+  } catch (const InputError& error) {
+    refuse(place(), error.what());
   }
+  check_characters();
 }
 
 void SourceText::check_characters() const {

@@ -32,7 +32,6 @@ class SourceText {
  private:
   SourceText(std::string_view bytes, std::string name, bool is_argument);
 
-  std::string to_utf8(std::string_view bytes) const;
   void check_characters() const;
 
   std::shared_ptr<const std::string> name_;

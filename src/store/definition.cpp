@@ -26,6 +26,38 @@ const Value& member(const Value& map, std::string_view key) {
   return *found;
 }
 
+Objective objective_from(const Value& described) {
+  if (described.is_null()) {
+    return {};
+  }
+  return {.metric = member(described, "metric").text(),
+          .mode = member(described, "mode").text() == "min" ? Mode::Min : Mode::Max};
+}
+
+Value::List items_at(const Value& map, std::string_view key) {
+  const Value* found = map.find(key);
+  return found != nullptr ? found->items() : Value::List();
+}
+
+/// These are left out while they are empty.
+Value with_goals(Value fixed, const Experiment& experiment) {
+  Value::List objectives;
+  for (const Objective& objective : experiment.other_objectives) {
+    objectives.push_back(describe(objective));
+  }
+  Value::List constraints;
+  for (const Constraint& each : experiment.constraints) {
+    constraints.push_back({{"metric", each.metric}, {"low", each.low}, {"high", each.high}});
+  }
+  if (!objectives.empty()) {
+    fixed.set("other_objectives", Value::list(std::move(objectives)));
+  }
+  if (!constraints.empty()) {
+    fixed.set("constraints", Value::list(std::move(constraints)));
+  }
+  return fixed;
+}
+
 /// "`path` was this and is now that", for the deepest place at which two maps part.
 std::string difference(const std::string& path, const Value* stored, const Value* given) {
   const auto is_map = [](const Value* value) {
@@ -61,13 +93,16 @@ Definition Definition::of(const Engine& engine) {
           .created_unix_seconds = plan.identity.created_unix_seconds,
           .seed = plan.identity.seed,
           .objective = plan.experiment.objective,
-          .fixed = {{"driver", plan.is_hosted ? "Study" : "run"},
-                    {"space", plan.experiment.space.to_value()},
-                    {"objective", describe(plan.experiment.objective)},
-                    {"scheduler", describe_method(engine.journal.scheduler())},
-                    {"searcher", describe_method(engine.desk.searcher())},
-                    {"points_to_try", Value::list(std::move(points))},
-                    {"seed", std::bit_cast<std::int64_t>(plan.identity.seed)}}};
+          .other_objectives = plan.experiment.other_objectives,
+          .constraints = plan.experiment.constraints,
+          .fixed = with_goals({{"driver", plan.is_hosted ? "Study" : "run"},
+                               {"space", plan.experiment.space.to_value()},
+                               {"objective", describe(plan.experiment.objective)},
+                               {"scheduler", describe_method(engine.journal.scheduler())},
+                               {"searcher", describe_method(engine.desk.searcher())},
+                               {"points_to_try", Value::list(std::move(points))},
+                               {"seed", std::bit_cast<std::int64_t>(plan.identity.seed)}},
+                              plan.experiment)};
 }
 
 Value Definition::to_value() const {
@@ -78,16 +113,23 @@ Value Definition::to_value() const {
 }
 
 Definition Definition::from_value(const Value& value) {
-  Objective objective;
-  if (!member(value, "fixed/objective").is_null()) {
-    objective.metric = member(value, "fixed/objective/metric").text();
-    objective.mode = member(value, "fixed/objective/mode").text() == "min" ? Mode::Min : Mode::Max;
+  std::vector<Objective> others;
+  for (const Value& each : items_at(value, "fixed/other_objectives")) {
+    others.push_back(objective_from(each));
+  }
+  std::vector<Constraint> constraints;
+  for (const Value& each : items_at(value, "fixed/constraints")) {
+    constraints.push_back({.metric = member(each, "metric").text(),
+                           .low = member(each, "low").as<double>(),
+                           .high = member(each, "high").as<double>()});
   }
   return {.name = member(value, "name").text(),
           .id_prefix = member(value, "id_prefix").text(),
           .created_unix_seconds = member(value, "created").as<std::int64_t>(),
           .seed = std::bit_cast<std::uint64_t>(member(value, "fixed/seed").as<std::int64_t>()),
-          .objective = std::move(objective),
+          .objective = objective_from(member(value, "fixed/objective")),
+          .other_objectives = std::move(others),
+          .constraints = std::move(constraints),
           .fixed = member(value, "fixed")};
 }
 

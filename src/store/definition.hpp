@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "engine/engine.hpp"
 
@@ -23,6 +24,8 @@ struct Definition {
   std::int64_t created_unix_seconds = 0;
   std::uint64_t seed = 0;
   Objective objective;
+  std::vector<Objective> other_objectives;
+  std::vector<Constraint> constraints;
   /// What a resume must keep, by the names of the settings.
   Value fixed;
 };

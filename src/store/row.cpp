@@ -21,18 +21,23 @@ void members(auto& /*io*/, event::Paused& /*none*/) {}
 
 void members(auto& io, event::Opened& e) { io(e.unix_seconds, e.origin); }
 void members(auto& io, event::Closed& e) { io(e.reason); }
-void members(auto& io, event::Enqueued& e) { io(e.point); }
+void members(auto& io, event::Enqueued& e) { io(e.point, e.repeat_of); }
 void members(auto& io, event::Warned& e) { io(e.subject, e.text); }
-void members(auto& io, event::Created& e) { io(e.source, e.config, e.note, e.name, e.dir_name); }
+void members(auto& io, event::Created& e) {
+  io(e.source, e.config, e.note, e.name, e.dir_name, e.repeat_of);
+}
 void members(auto& io, event::Started& e) { io(e.step, e.totals); }
 void members(auto& io, event::Reported& e) { io(e.result, e.decision, e.stop); }
 void members(auto& io, event::Saved& e) { io(e.index); }
 void members(auto& io, event::Pruned& e) { io(e.index); }
 void members(auto& io, event::Interrupted& e) { io(e.starts_over); }
-void members(auto& io, event::Restarted& e) { io(e.step, e.config); }
+void members(auto& io, event::Restarted& e) {
+  io(e.step, e.config, e.donor, e.donor_step, e.iteration);
+}
 void members(auto& io, event::Failed& e) { io(e.error, e.is_final, e.unix_seconds); }
 void members(auto& io, event::Ended& e) { io(e.reason); }
 void members(auto& io, event::Acted& e) { io(e.action); }
+void members(auto& io, event::Recalled& e) { io(e.config, e.numbers, e.reason); }
 void members(auto& io, Action& a) { io(a.kind, a.trial, a.from, a.config, a.note); }
 void members(auto& io, CheckpointId& id) { io(id.trial, id.index); }
 void members(auto& io, Totals& t) { io(t.iteration, t.seconds, t.timesteps, t.episodes); }

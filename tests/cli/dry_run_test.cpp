@@ -87,7 +87,7 @@ TEST_F(DryRun, TellsWhatARealRunWouldRefuse) {
                {"--dry-run"});
   EXPECT_EQ(ran.lines().size(), 2);
   for (const char* words :
-       {"scheduler is 'HyperBand'", "upload_dir asks", "cluster asks", "(a real run is refused)"}) {
+       {"scheduler is HyperBand", "upload_dir asks", "cluster asks", "(a real run is refused)"}) {
     EXPECT_TRUE(ended(ran, 0, words));
   }
   EXPECT_TRUE(

@@ -119,9 +119,11 @@ TEST_F(Listing, CsvHasAColumnForEveryField) {
   store();
   const std::vector<std::string> trials = rung({"ls", "--csv"}).lines();
   ASSERT_EQ(trials.size(), 6);
-  EXPECT_THAT(trials[0], StartsWith("trial_id,trial/name,trial/status,trial/stop_reason,"
-                                    "trial/num_failures,trial/error,trial/dir,trial/checkpoint,"
-                                    "config/data,config/net/width,loss,eval/hits,"));
+  EXPECT_THAT(
+      trials[0],
+      StartsWith("trial_id,trial/name,trial/status,trial/stop_reason,"
+                 "trial/num_failures,trial/error,trial/repeat_of,trial/dir,trial/checkpoint,"
+                 "config/data,config/net/width,loss,eval/hits,"));
   EXPECT_THAT(trials[2], HasSubstr(",digits,16,NaN,10,"));
   const std::vector<std::string> results = rung({"results", "--csv"}).lines();
   ASSERT_EQ(results.size(), 11);

@@ -72,6 +72,13 @@ TEST_F(RlLearning, EachAlgorithmLearnsCartPole) {
   }
 }
 
+TEST_F(RlLearning, ThePopulationExampleLiftsEveryTrial) {
+  ASSERT_TRUE(ended(rung({"run", "-f", example("pbt_pendulum.yaml"), "--max-concurrent", "1"}), 0));
+  for (const TrialInfo& trial : stored("pbt_pendulum").trials()) {
+    EXPECT_GT(trial.last_result.get<double>("episode_reward_mean"), -300) << trial.name;
+  }
+}
+
 TEST_F(RlLearning, TheTuningExampleFindsAPolicyThatSwingsUp) {
   ASSERT_TRUE(ended(rung({"run", "-f", example("tune_pendulum.yaml"), "--num-samples", "6"}), 0));
   EXPECT_GT(evaluated({"rung_results/tune_pendulum", "--episodes", "100"})

@@ -348,7 +348,7 @@ TEST_F(ExperimentKeys, ABadKeyIsRefusedWithItsLine) {
            {"trial_dirname_creator: 'a{trial_id'", "without its }"},
            {"config: {rate: 1}\npoints_to_evaluate:\n  - {rat: 1}",
             ":4: points_to_evaluate[0] cannot be tried"},
-           {"scheduler: AsyncBand", "Known schedulers: AsyncHyperBand, FIFO, MedianStopping"},
+           {"scheduler: AsyncBand", "Known schedulers: AsyncHyperBand, FIFO, HyperBand"},
            {"scheduler_config: {max_t: 9}", "FIFO has no option 'max_t'"},
            {"searcher_config: [1]", "a map of the searcher's options"},
            {asha + "grace: 1",

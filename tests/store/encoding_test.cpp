@@ -136,11 +136,11 @@ std::vector<std::pair<Event::What, const char*>> format_one() {
   return {
       {event::Opened{one_origin().front(), 1000}, R"([1000, [0, "abcde", 42, "host", "ip"]])"},
       {event::Closed{EndReason::Aborted}, "[5]"},
-      {event::Enqueued{config}, R"([{"x": 1}])"},
+      {event::Enqueued{config, 3}, R"([{"x": 1}, 3])"},
       {event::Exhausted{}, "[]"},
       {event::Warned{"subject", "text"}, R"(["subject", "text"])"},
       {event::Created{Source::Enqueued, config, 5, "name", "dir"},
-       R"([2, {"x": 1}, 5, "name", "dir"])"},
+       R"([2, {"x": 1}, 5, "name", "dir", null])"},
       {event::Started{4, {.iteration = 3, .seconds = 1.5, .timesteps = {}, .episodes = 2}},
        "[4, [3, 1.5, null, 2]]"},
       {event::Reported{stamped_result(), Decision::Yield, StopReason::Plateau},
@@ -150,10 +150,12 @@ std::vector<std::pair<Event::What, const char*>> format_one() {
       {event::Pruned{5, "not stored"}, "[5]"},
       {event::Paused{}, "[]"},
       {event::Interrupted{.starts_over = true}, "[true]"},
-      {event::Restarted{9, config}, R"([9, {"x": 1}])"},
+      {event::Restarted{9, config, 2, 7, 6}, R"([9, {"x": 1}, 2, 7, 6])"},
       {event::Failed{"error", false, 1000}, R"(["error", false, 1000])"},
       {event::Ended{StopReason::TimeBudget}, "[5]"},
       {event::Acted{restart}, R"([[4, 3, [1, 2], {"x": 1}, "why"]])"},
+      {event::Recalled{config, {{"loss", 2}}, StopReason::Plateau},
+       R"([{"x": 1}, {"loss": 2}, 3])"},
   };
 }
 
@@ -195,7 +197,7 @@ TEST(Row, PassesOverLaterItemsAndRefusesNonsense) {
   EXPECT_EQ(read(8, Value::list({6, "from the future"})).as<event::Saved>()->index, 6);
   EXPECT_REFUSED("too few items", read(8, Value::list({})));
   EXPECT_REFUSED("unknown code", read(1, Value::list({6})));
-  EXPECT_REFUSED("kind is unknown", read(16, Value::list({})));
+  EXPECT_REFUSED("kind is unknown", read(17, Value::list({})));
   EXPECT_REFUSED("kind is unknown", read(-1, Value::list({})));
   EXPECT_THROW(read(2, Value::list({"no config"})), InputError);
   EXPECT_THROW(read(8, 6), InputError);

@@ -17,6 +17,10 @@ void require(bool holds, std::string_view field, const Value& value, std::string
 Objective choose_objective(std::string_view method, const Objective& own,
                            const Objective& experiment);
 
+/// How often `factor` goes into `max_t / grace_period`. It checks the three, as options of
+/// `method`.
+double count_halvings(const std::string& method, double grace_period, double max_t, double factor);
+
 /// Null for an empty objective.
 Value describe(const Objective& objective);
 

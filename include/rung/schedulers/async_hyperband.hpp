@@ -44,15 +44,10 @@ class AsyncHyperBand final : public Scheduler {
   explicit AsyncHyperBand(AsyncHyperBandOptions options = {}) : options_(std::move(options)) {
     const double first = options_.grace_period;
     const double factor = options_.reduction_factor;
-    detail::require(first > 0, "AsyncHyperBand: grace_period", first, "above 0");
-    detail::require(options_.max_t >= first && std::isfinite(options_.max_t),
-                    "AsyncHyperBand: max_t", options_.max_t, "finite and at least grace_period");
-    detail::require(factor > 1, "AsyncHyperBand: reduction_factor", factor, "above 1");
+    detail::count_halvings("AsyncHyperBand", first, options_.max_t, factor);
     detail::require(options_.brackets >= 1 && options_.brackets <= max_rungs,
                     "AsyncHyperBand: brackets", options_.brackets, "from 1 to 1000");
     for (int rung = 0; first * std::pow(factor, rung) <= options_.max_t; ++rung) {
-      detail::require(rung < max_rungs, "AsyncHyperBand: reduction_factor", factor,
-                      "large enough to give at most 1000 rungs");
       milestones_.push_back(first * std::pow(factor, rung));
     }
     rungs_.assign(static_cast<std::size_t>(options_.brackets),

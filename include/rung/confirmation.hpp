@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "rung/estimate.hpp"
+#include "rung/trial_info.hpp"
+
+namespace rung {
+
+/// Once the search is over, runs its best configs again on fresh seeds, because the best of many
+/// noisy runs owes its place partly to luck. The repeats are trials that no scheduler or searcher
+/// sees. One whose original was stopped by the scheduler runs for as many iterations as that did.
+struct ConfirmOptions {
+  /// How many of the best trials; 0 for none.
+  int top = 0;
+  /// For each of them.
+  int repeats = 4;
+};
+
+/// How a trial's config fared on fresh seeds. The trial's own result is no part of it.
+struct Confirmation {
+  TrialId trial = 0;
+  /// Those that have run to their end.
+  std::vector<TrialId> repeats = {};
+  /// How many of them failed, broke a constraint or gave no finite metric.
+  std::int64_t failures = 0;
+  /// Of the others.
+  Estimate metric = {};
+};
+
+}  // namespace rung

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "rung/detail/learning_searcher.hpp"
+
+namespace rung {
+
+struct TpeOptions {
+  /// Configs follow a Sobol sequence until so many trials have an outcome.
+  int n_initial_points = 10;
+  /// The share of the trials that count as good, of which at most 25 are used.
+  double gamma = 0.15;
+  /// Drawn for each suggestion. More make it greedier.
+  int n_candidates = 24;
+  /// Never give a config twice, and end once a finite space is used up.
+  bool never_repeat = false;
+  /// The result field that tells how far a trial had got when it was stopped or paused.
+  std::string time_attr = "training_iteration";
+  /// Empty means the experiment's.
+  Objective objective = Objective();
+};
+
+/// The tree-structured Parzen estimator (Bergstra et al. 2011) with joint kernels: it suggests what
+/// is likely among the good trials and unlikely among the others, which include those still
+/// running. It takes several objectives, and suits many trials and deeply conditional spaces.
+class Tpe final : public detail::LearningSearcher {
+ public:
+  explicit Tpe(TpeOptions options = {});
+
+  std::string name() const override { return "tpe"; }
+  Value settings() const override;
+
+ private:
+  std::unique_ptr<detail::SearchModel> make_model(const detail::History& history) const override;
+
+  TpeOptions options_;
+};
+
+}  // namespace rung

@@ -1,0 +1,110 @@
+#pragma once
+
+// The scheduler bench: rung's own controller on a simulated clock, over recorded learning curves.
+
+#include <cstdint>
+#include <filesystem>
+#include <iosfwd>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "rung/analysis.hpp"
+#include "rung/confirmation.hpp"
+#include "rung/estimate.hpp"
+#include "rung/scheduler.hpp"
+
+namespace rung {
+
+/// One run of one config.
+struct Curve {
+  enum class End {
+    Whole,
+    /// It would have gone on. A trial that gets to its end stops there, and is counted.
+    CutShort,
+    /// The step after its last fails.
+    Failed,
+  };
+
+  std::vector<Result> results = {};
+  /// What each took. Empty means one second each.
+  std::vector<double> seconds = {};
+  End end = End::Whole;
+};
+
+/// A config, and a curve for each seed that it was run on.
+struct RecordedConfig {
+  std::string name = {};
+  std::vector<Curve> curves = {};
+};
+
+/// Reads a CSV file with a row for each step. It needs the columns `config_id`, `epoch` and
+/// `metric`'s name, and takes `seed`, `seconds` and others that vary along a curve. A curve with
+/// fewer rows than the longest is cut short. Throws `InputError`, naming the line.
+std::vector<RecordedConfig> read_curves(const std::filesystem::path& table,
+                                        const std::string& metric);
+
+/// The trials of an experiment in their order, without its repeats.
+std::vector<RecordedConfig> curves_of(const Analysis& experiment);
+
+struct SimulationOptions {
+  Objective objective = Objective();
+  std::int64_t workers = 1;
+  /// Runs, each with its own order, seeds and mishaps. Every scheduler meets the same ones.
+  int repeats = 20;
+  std::uint64_t seed = 0;
+  /// Whether configs come in random order, or as given.
+  bool shuffle = true;
+  /// How many of them to try; all if unset.
+  std::optional<std::int64_t> num_samples = {};
+  /// The share of trials whose steps take `slowdown` times as long.
+  double stragglers = 0;
+  double slowdown = 10;
+  /// The chance that a step fails. The trial is then retried from its newest checkpoint.
+  double failures = 0;
+  int max_failures = 3;
+  /// Iterations between checkpoints; 0 for only when the scheduler wants one.
+  std::int64_t checkpoint_freq = 0;
+  /// Each repeat takes a curve of another seed, so every config needs enough of them.
+  ConfirmOptions confirm = {};
+};
+
+/// The metric of the trial that would have been picked after so many steps.
+struct BestSoFar {
+  double cost = 0;
+  Estimate best = {};
+};
+
+/// Means over the repeats.
+struct SimulationReport {
+  /// The scheduler's, which you may change for the plot.
+  std::string name = {};
+  /// The metric of the trial that `Analysis::best` would give, in the repeats that have one.
+  Estimate best = {};
+  /// Where that trial's config ends on seeds that the run has not used; NaN if there are none.
+  Estimate held_out = {};
+  /// Steps run, those that were repeated after a failure included.
+  Estimate cost = {};
+  /// Of running the same curves to their ends.
+  Estimate full_cost = {};
+  /// On the simulated clock.
+  Estimate seconds = {};
+  /// The share of repeats in which the curve with the best ending was run to it.
+  double kept_best = 0;
+  /// Trials that would have gone on where their curve is cut short. Unless it is 0, `cost` is too
+  /// low and `best` may be too.
+  double cut_short = 0;
+  std::vector<BestSoFar> trace = {};
+  std::vector<std::string> warnings = {};
+};
+
+/// Throws `InputError` for a scheduler that restarts a trial, which fixed curves cannot judge.
+SimulationReport simulate(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
+                          const SimulationOptions& options);
+
+/// An SVG image of each report's best so far against cost, with its interval.
+void write_plot(std::ostream& out, std::span<const SimulationReport> reports,
+                const Objective& objective);
+
+}  // namespace rung

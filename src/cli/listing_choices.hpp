@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "cli/command.hpp"
+#include "rung/analysis.hpp"
+
+namespace rung::cli {
+
+/// The experiment that the command's first argument names.
+Analysis open_listed(const Arguments& arguments);
+
+/// By id, number, name or directory.
+bool is_called(const TrialInfo& trial, const std::string& word);
+/// The first that is. Throws `InputError` if none is.
+const TrialInfo& trial_called(const std::string& word, const Analysis& analysis);
+
+}  // namespace rung::cli

@@ -1,0 +1,182 @@
+#include "rung/schedulers/hyperband.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include "rung/detail/checks.hpp"
+
+namespace rung {
+namespace {
+
+/// Keeps powers that are whole from being rounded the wrong way.
+constexpr double slack = 1e-9;
+
+}  // namespace
+
+HyperBand::HyperBand(HyperBandOptions options) : options_(std::move(options)) {
+  const double powers = detail::count_halvings("HyperBand", options_.grace_period, options_.max_t,
+                                               options_.reduction_factor);
+  brackets_counted_ = std::round(powers) + 1;
+  brackets_used_ = static_cast<std::int64_t>(powers + slack) + 1;
+}
+
+Value HyperBand::settings() const {
+  return {{"time_attr", options_.time_attr},
+          {"max_t", options_.max_t},
+          {"grace_period", options_.grace_period},
+          {"reduction_factor", options_.reduction_factor},
+          {"stop_last_trials", options_.stop_last_trials},
+          {"objective", detail::describe(options_.objective)}};
+}
+
+void HyperBand::setup(const MethodContext& context) {
+  objective_ = detail::choose_objective(name(), options_.objective, context.objective);
+}
+
+std::vector<std::string> HyperBand::result_keys() const {
+  return {objective_.metric, options_.time_attr};
+}
+
+double HyperBand::size_after(std::int64_t cuts, std::int64_t cuts_made) const {
+  const double factor = options_.reduction_factor;
+  double size =
+      std::ceil(brackets_counted_ * std::pow(factor, cuts) / static_cast<double>(cuts + 1) - slack);
+  for (std::int64_t cut = 0; cut < cuts_made; ++cut) {
+    size = std::max(std::ceil(size / factor - slack), 1.0);
+  }
+  return size;
+}
+
+Decision HyperBand::decide(const TrialInfo& trial, const Result& result,
+                           const TrialBoard& /*board*/) const {
+  const double time = result.number(options_.time_attr).value_or(std::nan(""));
+  if (options_.stop_last_trials && time >= options_.max_t) {
+    return Decision::Stop;
+  }
+  const auto place = bracket_of_.find(trial.id);
+  if (place == bracket_of_.end()) {
+    return Decision::Continue;
+  }
+  const Bracket& bracket = brackets_.at(place->second);
+  const std::int64_t cuts_left = bracket.cuts - bracket.members.at(trial.id).cuts_survived;
+  // From `max_t` each time, so that rounding does not add up.
+  const double exact = options_.max_t / std::pow(options_.reduction_factor, cuts_left);
+  const double milestone = std::max(std::floor(exact * (1 + slack)), options_.grace_period);
+  return cuts_left > 0 && time >= milestone ? Decision::Pause : Decision::Continue;
+}
+
+void HyperBand::add_cut(const Bracket& bracket, std::vector<Action>& actions) const {
+  // Best first: a number, then no score, then NaN; and the later trial among equals.
+  std::vector<std::tuple<int, double, TrialId>> ranked;
+  for (const auto& [trial, member] : bracket.members) {
+    const bool is_number = member.score && !std::isnan(*member.score);
+    ranked.emplace_back(is_number ? 1 : -static_cast<int>(member.score.has_value()),
+                        is_number ? *member.score : 0, trial);
+  }
+  std::ranges::sort(ranked, std::greater());
+  double places = size_after(bracket.cuts, bracket.members.begin()->second.cuts_survived + 1);
+  for (const auto& [kind, score, trial] : ranked) {
+    --places;
+    actions.push_back(places >= 0 && kind >= 0 ? Action::resume(trial) : Action::stop(trial));
+  }
+}
+
+std::vector<Action> HyperBand::act(const TrialBoard& board) const {
+  std::vector<Action> actions;
+  for (const std::int64_t number : assembled_) {
+    if (const Bracket& bracket = brackets_.at(number); bracket.room <= 0 || !board.more_to_come()) {
+      add_cut(bracket, actions);
+    }
+  }
+  return actions;
+}
+
+/// The searcher waits, or has run out, with a bracket part filled.
+std::vector<Action> HyperBand::unblock(const TrialBoard& /*board*/) const {
+  std::vector<Action> actions;
+  for (const std::int64_t number : assembled_) {
+    add_cut(brackets_.at(number), actions);
+  }
+  return actions;
+}
+
+void HyperBand::on_trial_add(const TrialInfo& trial) {
+  if (trial.attempts > 0) {
+    return;
+  }
+  if (!brackets_.contains(newest_) || brackets_.at(newest_).room <= 0) {
+    const std::int64_t cuts = ++newest_ % brackets_used_;
+    brackets_[newest_] = {.cuts = cuts, .room = size_after(cuts, 0)};
+  }
+  Bracket& bracket = brackets_.at(newest_);
+  --bracket.room;
+  bracket.members.try_emplace(trial.id);
+  bracket_of_[trial.id] = newest_;
+  update(newest_);
+}
+
+void HyperBand::on_result(const TrialInfo& trial, const Result& result, Decision decision) {
+  const auto place = bracket_of_.find(trial.id);
+  if (place == bracket_of_.end()) {
+    return;
+  }
+  Bracket& bracket = brackets_.at(place->second);
+  Member& member = bracket.members.at(trial.id);
+  // A function runs on past its pause until it can save.
+  if (member.has_arrived) {
+    return;
+  }
+  if (const std::optional<double> score = objective_.score(result)) {
+    member.score = score;
+  }
+  if (decision == Decision::Pause) {
+    member.has_arrived = true;
+    ++bracket.arrived;
+    update(place->second);
+  }
+}
+
+void HyperBand::on_trial_error(const TrialInfo& trial) {
+  if (trial.is_finished()) {
+    remove(trial.id);
+  }
+}
+
+void HyperBand::on_action(const Action& action) {
+  const std::int64_t number = bracket_of_.at(action.trial);
+  Bracket& bracket = brackets_.at(number);
+  bracket.room = 0;
+  if (action.kind == Action::Kind::Stop) {
+    remove(action.trial);
+    return;
+  }
+  Member& member = bracket.members.at(action.trial);
+  member.has_arrived = false;
+  ++member.cuts_survived;
+  --bracket.arrived;
+  update(number);
+}
+
+void HyperBand::remove(TrialId trial) {
+  if (const auto place = bracket_of_.extract(trial)) {
+    Bracket& bracket = brackets_.at(place.mapped());
+    bracket.arrived -= bracket.members.extract(trial).mapped().has_arrived ? 1U : 0U;
+    update(place.mapped());
+  }
+}
+
+void HyperBand::update(std::int64_t number) {
+  const Bracket& bracket = brackets_.at(number);
+  if (bracket.arrived > 0 && bracket.arrived == bracket.members.size()) {
+    assembled_.insert(number);
+  } else {
+    assembled_.erase(number);
+  }
+  if (bracket.members.empty() && bracket.room <= 0) {
+    brackets_.erase(number);
+  }
+}
+
+}  // namespace rung

@@ -1,0 +1,286 @@
+#include "rung/schedulers/population_based_training.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include "rung/detail/checks.hpp"
+#include "rung/error.hpp"
+#include "schedulers/mutation.hpp"
+
+namespace rung {
+namespace {
+
+bool is_kept(CheckpointId id, const TrialBoard& board) {
+  return id.index == CheckpointId::present ||
+         std::ranges::count(board.trial(id.trial).checkpoints, id, &CheckpointInfo::id) > 0;
+}
+
+Random random_for(std::uint64_t seed, const TrialInfo& trial) {
+  return Random(derive_seed(derive_seed(seed, static_cast<std::uint64_t>(trial.id)),
+                            static_cast<std::uint64_t>(trial.last_result.step())));
+}
+
+}  // namespace
+
+PopulationBasedTraining::PopulationBasedTraining(PopulationBasedTrainingOptions options)
+    : options_(std::move(options)) {
+  const auto check = [](const char* option, double value, bool holds, const char* need) {
+    detail::require(holds, std::string("PopulationBasedTraining: ") + option, value, need);
+  };
+  const double interval = options_.perturbation_interval;
+  const double fraction = options_.quantile_fraction;
+  const double chance = options_.resample_probability;
+  check("perturbation_interval", interval, interval > 0 && std::isfinite(interval),
+        "finite and above 0");
+  check("burn_in_period", options_.burn_in_period, options_.burn_in_period >= 0, "at least 0");
+  check("quantile_fraction", fraction, fraction >= 0 && fraction <= 0.5, "from 0 to 0.5");
+  check("resample_probability", chance, chance >= 0 && chance <= 1, "from 0 to 1");
+  const std::vector<double>& factors = options_.perturbation_factors;
+  detail::require(
+      !factors.empty() &&
+          std::ranges::all_of(factors, [](double factor) { return factor > 0 && factor < 1e6; }),
+      "PopulationBasedTraining: perturbation_factors", factors,
+      "one or more numbers between 0 and 1e6");
+  round_time_ = std::max(interval, options_.burn_in_period);
+}
+
+Value PopulationBasedTraining::settings() const {
+  return {{"time_attr", options_.time_attr},
+          {"perturbation_interval", options_.perturbation_interval},
+          {"burn_in_period", options_.burn_in_period},
+          {"quantile_fraction", options_.quantile_fraction},
+          {"hyperparam_mutations", options_.hyperparam_mutations.to_value()},
+          {"resample_probability", options_.resample_probability},
+          {"perturbation_factors", options_.perturbation_factors},
+          {"synch", options_.synch},
+          {"objective", detail::describe(options_.objective)}};
+}
+
+void PopulationBasedTraining::setup(const MethodContext& context) {
+  context_ = context;
+  context_.objective = detail::choose_objective(name(), options_.objective, context.objective);
+  context_.seed = derive_seed(context.seed, "population");
+  if (options_.hyperparam_mutations.dimensions().empty() && !options_.custom_explore_fn &&
+      std::ranges::all_of(context.space.dimensions(), &Dimension::is_grid)) {
+    throw InputError(
+        "PopulationBasedTraining has nothing to mutate; give hyperparam_mutations, or a space with "
+        "a distribution or a choice");
+  }
+}
+
+std::vector<std::string> PopulationBasedTraining::result_keys() const {
+  return {context_.objective.metric, options_.time_attr};
+}
+
+/// Nothing unless this result is one of the trial's checks.
+std::optional<double> PopulationBasedTraining::check_time(TrialId trial,
+                                                          const Result& result) const {
+  const auto reading = detail::read_curve(result, context_.objective, options_.time_attr);
+  const Member& member = members_.at(trial);
+  const double due_at =
+      options_.synch
+          ? round_time_
+          : std::max(member.checked_at + options_.perturbation_interval, options_.burn_in_period);
+  return reading && reading->time >= due_at && !member.is_at_check ? std::optional(reading->time)
+                                                                   : std::nullopt;
+}
+
+PopulationBasedTraining::Quantiles PopulationBasedTraining::quantiles() const {
+  // Worst first: NaN, and the earlier trial among equals.
+  std::vector<std::tuple<bool, double, TrialId>> ranked;
+  for (const auto& [trial, member] : members_) {
+    if (member.score) {
+      ranked.emplace_back(!std::isnan(*member.score), std::isnan(*member.score) ? 0 : *member.score,
+                          trial);
+    }
+  }
+  std::ranges::sort(ranked);
+  const double wanted = std::ceil(static_cast<double>(ranked.size()) * options_.quantile_fraction);
+  Quantiles found;
+  for (std::size_t i = 0; i < std::min(static_cast<std::size_t>(wanted), ranked.size() / 2); ++i) {
+    found.bottom.push_back(std::get<TrialId>(ranked[i]));
+    if (const auto& [is_number, score, trial] = ranked[ranked.size() - 1 - i]; is_number) {
+      found.top.push_back(trial);
+    }
+  }
+  return found;
+}
+
+Action PopulationBasedTraining::restart_from(TrialId trial, const Offer& offer,
+                                             Random& random) const {
+  Action action = Action::restart(trial, offer.checkpoint,
+                                  detail::mutate(offer.config, options_, context_.space, random));
+  action.note = offer.time;
+  return action;
+}
+
+Decision PopulationBasedTraining::decide(const TrialInfo& trial, const Result& result,
+                                         const TrialBoard& board) const {
+  if (!check_time(trial.id, result)) {
+    return Decision::Continue;
+  }
+  if (options_.synch) {
+    return Decision::Pause;
+  }
+  return board.any_waiting() ? Decision::Yield : Decision::Continue;
+}
+
+std::vector<Action> PopulationBasedTraining::act(const TrialBoard& board) const {
+  if (due_.empty()) {
+    return board.more_to_come() ? std::vector<Action>() : end_round(board);
+  }
+  // A checkpoint that has turned out to be damaged is let go instead.
+  const Action& next = due_.front();
+  return {next.from && !is_kept(*next.from, board) ? Action::unpin(*next.from) : next};
+}
+
+std::vector<Action> PopulationBasedTraining::unblock(const TrialBoard& board) const {
+  return end_round(board);
+}
+
+std::vector<Action> PopulationBasedTraining::end_round(const TrialBoard& board) const {
+  if (waiting_ == 0 || waiting_ < members_.size()) {
+    return {};
+  }
+  const Quantiles groups = quantiles();
+  double next_time = round_time_ + options_.perturbation_interval;
+  std::vector<Action> actions;
+  for (const auto& [id, member] : members_) {
+    next_time = std::max(next_time, member.checked_at);
+    Action& action = actions.emplace_back(Action::resume(id));
+    if (groups.top.empty() || std::ranges::count(groups.bottom, id) == 0) {
+      continue;
+    }
+    Random random = random_for(context_.seed, board.trial(id));
+    const TrialInfo& donor = board.trial(groups.top[random.below(groups.top.size())]);
+    if (context_.is_hosted) {
+      action = restart_from(id, {{donor.id, CheckpointId::present}, donor.config}, random);
+    } else if (!donor.checkpoints.empty()) {
+      action = restart_from(id, {donor.checkpoints.back().id, donor.config}, random);
+    }
+  }
+  for (Action& action : actions) {
+    action.note = next_time;
+  }
+  // A host copies a donor's present state, so those that copy go first.
+  std::ranges::sort(actions, {},
+                    [](const Action& action) { return std::pair(!action.from, action.trial); });
+  return actions;
+}
+
+Pick PopulationBasedTraining::pick(const TrialBoard& board) const {
+  if (options_.synch) {
+    return Pick::leave_paused();
+  }
+  if (board.more_to_come() || (context_.is_hosted && board.count(TrialStatus::Pending) > 0)) {
+    return Pick::usual();
+  }
+  std::optional<std::pair<double, TrialId>> earliest;
+  for (const auto& [id, member] : members_) {
+    if (board.trial(id).status != TrialStatus::Running) {
+      earliest = std::min(earliest.value_or(std::pair(member.checked_at, id)),
+                          std::pair(member.checked_at, id));
+    }
+  }
+  return earliest ? Pick::only(earliest->second) : Pick::usual();
+}
+
+void PopulationBasedTraining::on_trial_add(const TrialInfo& trial) {
+  if (!members_.try_emplace(trial.id).second) {
+    return;
+  }
+  Config whole = detail::with_missing_drawn(trial.config, options_.hyperparam_mutations,
+                                            random_for(context_.seed, trial).bits());
+  if (whole != trial.config) {
+    due_.push_back(Action::restart(trial.id, std::nullopt, std::move(whole)));
+  }
+}
+
+void PopulationBasedTraining::on_result(const TrialInfo& trial, const Result& result,
+                                        Decision /*decision*/) {
+  const std::optional<double> time = check_time(trial.id, result);
+  if (!time) {
+    return;
+  }
+  Member& member = members_.at(trial.id);
+  member.checked_at = *time;
+  member.score = context_.objective.score(result);
+  member.is_at_check = options_.synch;
+  if (!options_.synch) {
+    exploit(trial);
+  }
+}
+
+void PopulationBasedTraining::exploit(const TrialInfo& trial) {
+  Member& member = members_.at(trial.id);
+  const Quantiles groups = quantiles();
+  if (std::ranges::count(groups.top, trial.id) > 0) {
+    if (context_.is_hosted) {
+      member.offer = {{trial.id, CheckpointId::present}, trial.config, member.checked_at};
+    } else {
+      member.is_to_offer = true;
+      due_.push_back(Action::checkpoint(trial.id));
+    }
+    return;
+  }
+  withdraw_offer(member);
+  if (!groups.top.empty() && std::ranges::count(groups.bottom, trial.id) > 0) {
+    Random random = random_for(context_.seed, trial);
+    if (const auto& offer = members_.at(groups.top[random.below(groups.top.size())]).offer) {
+      due_.push_back(restart_from(trial.id, *offer, random));
+    }
+  }
+}
+
+void PopulationBasedTraining::withdraw_offer(Member& member) {
+  member.is_to_offer = false;
+  if (const auto offer = std::exchange(member.offer, std::nullopt); offer && !context_.is_hosted) {
+    due_.push_back(Action::unpin(offer->checkpoint));
+  }
+}
+
+void PopulationBasedTraining::on_checkpoint(const TrialInfo& trial,
+                                            const CheckpointInfo& checkpoint) {
+  if (Member& member = members_.at(trial.id); member.is_to_offer) {
+    withdraw_offer(member);
+    member.offer = {checkpoint.id, trial.config, member.checked_at};
+    due_.push_back(Action::pin(checkpoint.id));
+  }
+}
+
+void PopulationBasedTraining::on_trial_pause(const TrialInfo& trial) {
+  if (options_.synch) {
+    members_.at(trial.id).is_paused = true;
+    ++waiting_;
+  }
+}
+
+void PopulationBasedTraining::on_trial_complete(const TrialInfo& trial) {
+  Member member = members_.extract(trial.id).mapped();
+  waiting_ -= member.is_paused ? 1U : 0U;
+  withdraw_offer(member);
+}
+
+void PopulationBasedTraining::on_trial_error(const TrialInfo& trial) {
+  if (trial.is_finished()) {
+    on_trial_complete(trial);
+  }
+}
+
+void PopulationBasedTraining::on_action(const Action& action) {
+  if (!due_.empty()) {
+    due_.pop_front();
+  }
+  const std::optional<double> time = action.note.number();
+  if (time && options_.synch) {
+    round_time_ = *time;
+    members_.at(action.trial) = {};
+    --waiting_;
+  } else if (time) {
+    members_.at(action.trial).checked_at = *time;
+  }
+}
+
+}  // namespace rung

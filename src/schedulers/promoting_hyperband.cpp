@@ -1,0 +1,147 @@
+#include "rung/schedulers/promoting_hyperband.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "rung/detail/checks.hpp"
+
+namespace rung {
+
+PromotingHyperBand::PromotingHyperBand(PromotingHyperBandOptions options)
+    : options_(std::move(options)) {
+  const double powers = detail::count_halvings("PromotingHyperBand", options_.grace_period,
+                                               options_.max_t, options_.reduction_factor);
+  for (int rung = 0; rung < powers - 1e-9; ++rung) {
+    rungs_.push_back(
+        {.milestone = options_.grace_period * std::pow(options_.reduction_factor, rung)});
+  }
+}
+
+Value PromotingHyperBand::settings() const {
+  return {{"time_attr", options_.time_attr},
+          {"max_t", options_.max_t},
+          {"grace_period", options_.grace_period},
+          {"reduction_factor", options_.reduction_factor},
+          {"objective", detail::describe(options_.objective)}};
+}
+
+void PromotingHyperBand::setup(const MethodContext& context) {
+  objective_ = detail::choose_objective(name(), options_.objective, context.objective);
+}
+
+std::vector<std::string> PromotingHyperBand::result_keys() const {
+  return {objective_.metric, options_.time_attr};
+}
+
+/// The highest, if it has jumped over some.
+std::optional<std::size_t> PromotingHyperBand::rung_reached(const Climber& climber,
+                                                            double time) const {
+  const auto passed = static_cast<std::size_t>(
+      std::ranges::upper_bound(rungs_, time, {}, &Rung::milestone) - rungs_.begin());
+  return passed > climber.rungs_scored && !climber.held ? std::optional(passed - 1) : std::nullopt;
+}
+
+std::size_t PromotingHyperBand::places_among(std::size_t count) const {
+  return static_cast<std::size_t>(static_cast<double>(count) / options_.reduction_factor);
+}
+
+Decision PromotingHyperBand::decide(const TrialInfo& trial, const Result& result,
+                                    const TrialBoard& /*board*/) const {
+  if (result.number(options_.time_attr) >= options_.max_t) {
+    return Decision::Stop;
+  }
+  const auto reading = detail::read_curve(result, objective_, options_.time_attr);
+  const auto reached = reading ? rung_reached(climbers_.at(trial.id), reading->time) : std::nullopt;
+  if (!reached) {
+    return Decision::Continue;
+  }
+  if (std::isnan(reading->score)) {
+    return Decision::Stop;
+  }
+  // One that would be promoted at once is spared the checkpoint.
+  const Rung& rung = rungs_[*reached];
+  const Entry entry{-reading->score, trial.id};
+  const std::size_t places = places_among(rung.promotable.size() + rung.others.size() + 1);
+  const bool is_promoted = places > rung.promotable.size()
+                               ? rung.others.empty() || entry < *rung.others.begin()
+                               : places > 0 && entry < *rung.promotable.rbegin();
+  return is_promoted ? Decision::Continue : Decision::Pause;
+}
+
+Pick PromotingHyperBand::pick(const TrialBoard& /*board*/) const {
+  for (std::size_t i = rungs_.size(); i-- > 0;) {
+    const Rung& rung = rungs_[i];
+    if (!rung.paused.empty() && !rung.promotable.empty() &&
+        *rung.paused.begin() <= *rung.promotable.rbegin()) {
+      return Pick::only(rung.paused.begin()->second);
+    }
+  }
+  return Pick::leave_paused();
+}
+
+std::vector<Action> PromotingHyperBand::unblock(const TrialBoard& board) const {
+  std::vector<Action> actions;
+  for (std::size_t i = rungs_.size(); i-- > 0;) {
+    for (const auto& [loss, trial] : rungs_[i].paused) {
+      // With more to come, the searcher is waiting for a trial to end.
+      if (!has_finisher_ || board.more_to_come()) {
+        return {Action::resume(trial)};
+      }
+      actions.push_back(Action::stop(trial));
+    }
+  }
+  return actions;
+}
+
+void PromotingHyperBand::on_result(const TrialInfo& trial, const Result& result,
+                                   Decision decision) {
+  Climber& climber = climbers_.at(trial.id);
+  const auto reading = detail::read_curve(result, objective_, options_.time_attr);
+  const auto reached = reading ? rung_reached(climber, reading->time) : std::nullopt;
+  if (!reached) {
+    return;
+  }
+  const Entry entry{
+      std::isnan(reading->score) ? std::numeric_limits<double>::infinity() : -reading->score,
+      trial.id};
+  climber = {.rungs_scored = *reached + 1,
+             .held = decision == Decision::Pause ? std::optional(entry) : std::nullopt};
+  Rung& rung = rungs_[*reached];
+  rung.promotable.insert(entry);
+  rung.others.insert(rung.promotable.extract(std::prev(rung.promotable.end())));
+  if (rung.promotable.size() < places_among(rung.promotable.size() + rung.others.size())) {
+    rung.promotable.insert(rung.others.extract(rung.others.begin()));
+  }
+}
+
+void PromotingHyperBand::on_trial_pause(const TrialInfo& trial) {
+  const Climber& climber = climbers_.at(trial.id);
+  rungs_[climber.rungs_scored - 1].paused.insert(climber.held.value());
+}
+
+void PromotingHyperBand::on_trial_complete(const TrialInfo& trial) {
+  const bool was_cut = trial.stop_reason == StopReason::Scheduler &&
+                       !(trial.last_result.number(options_.time_attr) >= options_.max_t);
+  has_finisher_ |=
+      !was_cut && !std::isnan(objective_.score(trial.last_result).value_or(std::nan("")));
+  take_off_rung(trial.id);
+  climbers_.erase(trial.id);
+}
+
+void PromotingHyperBand::on_trial_error(const TrialInfo& trial) {
+  if (trial.is_finished()) {
+    take_off_rung(trial.id);
+    climbers_.erase(trial.id);
+  }
+}
+
+/// A retry of one that failed on its way to pausing stays held.
+void PromotingHyperBand::take_off_rung(TrialId trial) {
+  Climber& climber = climbers_.at(trial);
+  if (climber.held && rungs_[climber.rungs_scored - 1].paused.erase(*climber.held) > 0) {
+    climber.held.reset();
+  }
+}
+
+}  // namespace rung

@@ -1,0 +1,101 @@
+#include "rung/detail/learning_searcher.hpp"
+
+#include <utility>
+
+#include "rung/detail/checks.hpp"
+#include "rung/error.hpp"
+#include "search/search_model.hpp"
+#include "search/tried_points.hpp"
+
+namespace rung::detail {
+
+struct LearningSearcher::State {
+  explicit State(History start) : history(std::move(start)), tried(history.cube()) {}
+
+  History history;
+  TriedPoints tried;
+  std::unique_ptr<SearchModel> model;
+};
+
+Value LearningSearcher::with_shared_settings(Value own) const {
+  own.set("never_repeat", shared_.never_repeat);
+  own.set("time_attr", shared_.time_attr);
+  own.set("objective", describe(shared_.objective));
+  return own;
+}
+
+void LearningSearcher::setup(const MethodContext& context) {
+  if (!context.other_objectives.empty() && !shared_.takes_several_objectives) {
+    throw InputError("the searcher " + name() + " takes one objective; use tpe for several");
+  }
+  std::vector<Objective> objectives = context.other_objectives;
+  objectives.insert(objectives.begin(),
+                    choose_objective(name(), shared_.objective, context.objective));
+  state_ =
+      std::make_shared<State>(History(UnitCube(context.space, context.seed), std::move(objectives),
+                                      context.constraints, shared_.time_attr));
+  state_->model = make_model(state_->history);
+}
+
+LearningSearcher::State& LearningSearcher::state() const {
+  if (!state_) {
+    throw Error("the searcher " + name() + " is used before its setup");
+  }
+  return *state_;
+}
+
+Suggestion LearningSearcher::suggest(const SearchRequest& request) const {
+  const State& known = state();
+  const UnitCube& cube = known.history.cube();
+  Candidates candidates = cube.size() > 0 ? known.model->propose(request) : Candidates();
+  if (candidates.points.empty()) {
+    candidates.points.push_back(cube.quasi_random(request.index));
+  }
+  for (const Point& point : candidates.points) {
+    Config config = cube.build(point, request.seed);
+    if (!shared_.never_repeat || !known.tried.has(config)) {
+      return Suggestion::of(std::move(config), std::move(candidates.note));
+    }
+  }
+  std::optional<Config> untried = known.tried.find_untried(request.seed);
+  return untried ? Suggestion::of(std::move(*untried), std::move(candidates.note))
+                 : Suggestion::exhausted();
+}
+
+void LearningSearcher::on_trial_add(TrialId trial, const Config& config, const Value& note) {
+  const Point& point = state().history.add(trial, config);
+  if (shared_.never_repeat) {
+    state().tried.add(point);
+  }
+  if (!note.is_null()) {
+    state().model->on_note(note);
+  }
+}
+
+void LearningSearcher::on_result(TrialId trial, const Result& result) {
+  state().history.report(trial, result);
+}
+
+void LearningSearcher::on_trial_pause(TrialId trial) {
+  state().history.pause(trial);
+  state().model->on_outcome();
+}
+
+void LearningSearcher::on_trial_restart(TrialId trial, const Config& config) {
+  on_trial_add(trial, config, {});
+  state().model->on_outcome();
+}
+
+void LearningSearcher::on_trial_end(TrialId trial, const Result& last_result, StopReason reason) {
+  state().history.end(trial, last_result, reason);
+  state().model->on_outcome();
+}
+
+void LearningSearcher::on_past_trial(const Config& config, const Result& last_result,
+                                     StopReason reason) {
+  constexpr TrialId past = -1;
+  on_trial_add(past, config, {});
+  on_trial_end(past, last_result, reason);
+}
+
+}  // namespace rung::detail

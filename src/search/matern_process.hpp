@@ -1,0 +1,69 @@
+#pragma once
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+#include <vector>
+
+namespace rung::detail {
+
+/// What a process learns from.
+struct Evidence {
+  /// A row for each point.
+  Eigen::MatrixXd features;
+  /// For each feature, which length scale it has.
+  std::vector<Eigen::Index> scale_of;
+  Eigen::VectorXd targets;
+};
+
+/// A Gaussian process with a Matern 5/2 kernel. Its constant mean and its variance are those of
+/// greatest likelihood. Its parameters are the logarithms of the length scales, and last that of
+/// the noise as a share of the variance.
+class MaternProcess {
+ public:
+  static Eigen::VectorXd usual_parameters(Eigen::Index scales);
+  /// Moves them towards the greatest posterior density.
+  static void fit(const Evidence& evidence, Eigen::VectorXd& parameters, int evaluations);
+
+  MaternProcess(const Evidence& evidence, const Eigen::VectorXd& parameters);
+
+  /// Minus the log likelihood that other targets would have, but for a constant.
+  double misfit(const Eigen::VectorXd& targets) const;
+  void set_targets(const Eigen::VectorXd& targets);
+  /// Takes the points as seen, without noise, at what it expects of them or at the best so far.
+  void believe(const Eigen::MatrixXd& pending);
+
+  /// The logarithm of the expected improvement on the lowest mean at a known point, for each row.
+  Eigen::VectorXd log_improvements(const Eigen::MatrixXd& features) const;
+  double log_improvement(const Eigen::VectorXd& features, Eigen::VectorXd& gradient) const;
+
+  /// The inverse length scale of each feature.
+  const Eigen::VectorXd& stretch() const { return stretch_; }
+
+ private:
+  struct Level {
+    double mean = 0;
+    double variance = 0;
+  };
+
+  void factorise();
+  Level level_of(const Eigen::VectorXd& targets) const;
+  Eigen::MatrixXd kernel_with(const Eigen::MatrixXd& features) const;
+  Eigen::VectorXd misfit_gradient(const std::vector<Eigen::Index>& scale_of,
+                                  Eigen::Index size) const;
+
+  Eigen::VectorXd stretch_;
+  /// The features, stretched.
+  Eigen::MatrixXd points_;
+  Eigen::VectorXd noise_;
+  Eigen::LLT<Eigen::MatrixXd> factor_;
+  /// The factor's inverse, times ones.
+  Eigen::VectorXd white_ones_;
+
+  Eigen::VectorXd targets_;
+  Level level_;
+  /// The kernel's inverse, times the targets less their mean.
+  Eigen::VectorXd weights_;
+  double best_ = 0;
+};
+
+}  // namespace rung::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "search/history.hpp"
+
+namespace rung::detail {
+
+/// The places of `count` good trials under several objectives: whole Pareto fronts while they fit,
+/// then those of the next that lie furthest apart, then the best of those that are not comparable.
+std::vector<std::size_t> choose_by_fronts(const History& history, std::size_t count);
+
+}  // namespace rung::detail

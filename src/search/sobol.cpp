@@ -1,0 +1,15 @@
+#include "rung/searchers/sobol.hpp"
+
+#include "search/unit_cube.hpp"
+
+namespace rung {
+
+void SobolSearch::setup(const MethodContext& context) {
+  cube_ = std::make_shared<const detail::UnitCube>(context.space, context.seed);
+}
+
+Suggestion SobolSearch::suggest(const SearchRequest& request) const {
+  return Suggestion::of(cube_->build(cube_->quasi_random(request.index), request.seed));
+}
+
+}  // namespace rung

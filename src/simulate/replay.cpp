@@ -1,0 +1,189 @@
+#include "simulate/replay.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "api/statistics.hpp"
+#include "conformance/rehearsal.hpp"
+#include "engine/ranking.hpp"
+#include "rung/error.hpp"
+#include "text/strings.hpp"
+
+namespace rung::detail {
+namespace {
+
+class Replay {
+ public:
+  Replay(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
+         const SimulationOptions& options, std::span<const double> marks, std::uint64_t seed)
+      : options_(options),
+        marks_(marks),
+        mishaps_(derive_seed(seed, "mishaps")),
+        engine_(
+            plan_for(scheduler, options.num_samples.value_or(std::ssize(configs)), options, seed)) {
+    std::vector<const RecordedConfig*> order(configs.size());
+    std::ranges::transform(configs, order.begin(),
+                           [](const RecordedConfig& each) { return &each; });
+    Random random(derive_seed(seed, "order"));
+    for (std::size_t i = 0; std::cmp_less(i, engine_.plan.experiment.num_samples); ++i) {
+      std::swap(order[i], order[options.shuffle ? i + random.below(order.size() - i) : i]);
+      runs_.push_back({.config = order[i], .curve = random.below(order[i]->curves.size())});
+    }
+  }
+
+  Replayed run() {
+    const auto workload = [this](const TrialInfo& trial, std::int64_t step,
+                                 const Totals& /*totals*/) {
+      return step_of(trial, static_cast<std::size_t>(step));
+    };
+    Simulation(engine_, workload, options_.workers, [this](Batch& batch) {
+      std::ranges::for_each(batch.events, [this](const Event& event) { take_in(event); });
+      batch.clear();
+      return true;
+    }).run();
+    if (ledger().end_reason() == EndReason::Stalled) {
+      throw Error("the scheduler " + in_quotes(engine_.journal.scheduler().name()) +
+                  " stalled: nothing ran, and it let nothing start");
+    }
+    sum_up();
+    return std::move(replayed_);
+  }
+
+ private:
+  /// What a trial plays. Its repeats take the curves that follow.
+  struct Run {
+    const RecordedConfig* config = nullptr;
+    std::size_t curve = 0;
+    std::size_t repeats = 0;
+
+    const Curve& played() const { return config->curves[curve % config->curves.size()]; }
+  };
+
+  static Plan plan_for(const AnyScheduler& scheduler, std::int64_t trials,
+                       const SimulationOptions& options, std::uint64_t seed) {
+    return simulated_plan({.objective = options.objective,
+                           .num_samples = trials,
+                           .scheduler = scheduler,
+                           .confirm = options.confirm,
+                           .seed = seed,
+                           .checkpoints = {.every_iterations = options.checkpoint_freq, .keep = 1},
+                           .failures = {.max_failures = options.max_failures}},
+                          {.is_function = false});
+  }
+
+  const Ledger& ledger() const { return engine_.ledger(); }
+  Run& run_of(TrialId trial) { return runs_[static_cast<std::size_t>(trial)]; }
+
+  SimulatedStep step_of(const TrialInfo& trial, std::size_t step) {
+    const Curve& curve = run_of(trial.id).played();
+    if (step >= curve.results.size()) {
+      replayed_.cut_short += curve.end == Curve::End::CutShort ? 1 : 0;
+      return {.kind = curve.end == Curve::End::Failed ? SimulatedStep::Kind::Fail
+                                                      : SimulatedStep::Kind::Return,
+              .seconds = 0};
+    }
+    const std::uint64_t fate = derive_seed(mishaps_, static_cast<std::uint64_t>(trial.id));
+    const double pace = Random(fate).uniform() < options_.stragglers ? options_.slowdown : 1;
+    SimulatedStep made{.seconds = pace * (curve.seconds.empty() ? 1 : curve.seconds[step])};
+    const std::uint64_t attempt = derive_seed(fate, static_cast<std::uint64_t>(trial.num_failures));
+    if (Random(derive_seed(attempt, step)).uniform() < options_.failures) {
+      made.kind = SimulatedStep::Kind::Fail;
+      return made;
+    }
+    made.result = curve.results[step];
+    if (step + 1 == curve.results.size() && curve.end == Curve::End::Whole) {
+      made.result.set("done", true);
+    }
+    return made;
+  }
+
+  void take_in(const Event& event) {
+    if (const auto* created = event.as<event::Created>();
+        created != nullptr && created->repeat_of) {
+      Run& original = run_of(*created->repeat_of);
+      const Run repeat{.config = original.config, .curve = original.curve + ++original.repeats};
+      runs_.push_back(repeat);
+    } else if (event.as<event::Restarted>() != nullptr) {
+      throw InputError("the scheduler " + in_quotes(engine_.journal.scheduler().name()) +
+                       " changes a trial's config, which recorded curves cannot follow");
+    } else if (event.as<event::Reported>() != nullptr) {
+      ++replayed_.cost;
+      while (replayed_.trace.size() < marks_.size() &&
+             replayed_.cost >= marks_[replayed_.trace.size()]) {
+        replayed_.trace.push_back(best_metric_now());
+      }
+    }
+  }
+
+  double metric_of(const Result& result) const {
+    return result.number(options_.objective.metric).value_or(std::nan(""));
+  }
+
+  double best_metric_now() const {
+    double best = std::nan("");
+    for (const TrialInfo& trial : ledger().trials()) {
+      if (trial.status != TrialStatus::Error && !trial.repeat_of) {
+        best = std::fmax(best, options_.objective.score(trial.last_result).value_or(best));
+      }
+    }
+    return options_.objective.mode == Mode::Min ? -best : best;
+  }
+
+  double held_out_metric(Run run) const {
+    std::vector<double> endings;
+    const std::size_t end = run.curve + run.config->curves.size();
+    for (run.curve += run.repeats + 1; run.curve < end; ++run.curve) {
+      if (const Curve& curve = run.played();
+          curve.end == Curve::End::Whole && !curve.results.empty()) {
+        endings.push_back(metric_of(curve.results.back()));
+      }
+    }
+    std::erase_if(endings, [](double ending) { return std::isnan(ending); });
+    return estimate_mean(endings).mean;
+  }
+
+  void sum_up() {
+    double best_ending = std::nan("");
+    for (const TrialInfo& trial : ledger().trials()) {
+      const Curve& curve = run_of(trial.id).played();
+      if (trial.repeat_of || curve.results.empty()) {
+        continue;
+      }
+      replayed_.full_cost += static_cast<double>(curve.results.size());
+      const auto ending = usable_score(curve.results.back(), options_.objective, {});
+      if (ending && curve.end != Curve::End::Failed && !outranks(best_ending, *ending)) {
+        const bool is_kept = trial.status != TrialStatus::Error &&
+                             trial.last_result.step() == std::ssize(curve.results);
+        replayed_.has_kept_best = is_kept || (best_ending == *ending && replayed_.has_kept_best);
+        best_ending = *ending;
+      }
+    }
+    const std::vector<TrialId> ranking =
+        rank_confirmed_first(ledger().trials(), options_.objective, {});
+    replayed_.best =
+        ranking.empty() ? std::nan("") : metric_of(ledger().trial(ranking[0]).last_result);
+    replayed_.held_out = ranking.empty() ? std::nan("") : held_out_metric(run_of(ranking[0]));
+    replayed_.seconds = ledger().time();
+    replayed_.warnings = ledger().warnings();
+  }
+
+  const SimulationOptions& options_;
+  std::span<const double> marks_;
+  std::uint64_t mishaps_;
+  Engine engine_;
+  /// By trial.
+  std::vector<Run> runs_;
+  Replayed replayed_;
+};
+
+}  // namespace
+
+Replayed replay_curves(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
+                       const SimulationOptions& options, std::span<const double> marks,
+                       std::uint64_t seed) {
+  return Replay(scheduler, configs, options, marks, seed).run();
+}
+
+}  // namespace rung::detail

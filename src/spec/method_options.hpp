@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "rung/objective.hpp"
+#include "rung/value.hpp"
+
+namespace rung::spec {
+
+/// A method's options. It learns their names as they are read, to refuse the rest.
+class MethodOptions {
+ public:
+  MethodOptions(std::string method, const Value& given)
+      : method_(std::move(method)), given_(given) {}
+
+  template <class T>
+  void read(const std::string& name, T& option) {
+    known_.push_back(name);
+    if (const Value* value = given_.find(name); value != nullptr && !value->is_null()) {
+      option = value->as<T>(method_ + ": " + name);
+    }
+  }
+
+  /// From `metric` and `mode`, or from the older `reward_attr`, for which higher is better.
+  Objective read_objective();
+  void refuse_the_rest(const std::string& advice = "") const;
+
+ private:
+  std::string method_;
+  const Value& given_;
+  std::vector<std::string> known_;
+};
+
+}  // namespace rung::spec

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rung::detail {
+
+/// Reads `plain_text` a row at a time. The separator is a comma, a semicolon, a tab or a bar:
+/// whichever the first row has most of, or the one in a first line `sep=;`.
+class CsvReader {
+ public:
+  /// The text must outlive it.
+  explicit CsvReader(std::string_view text);
+
+  /// Passes over rows without text, and trims each cell. False at the end. Throws `InputError` for
+  /// a quote that is not closed.
+  bool next(std::vector<std::string>& cells);
+  /// Where the latest row began, from 1.
+  std::size_t line() const { return row_line_; }
+
+ private:
+  std::string read_cell();
+
+  std::string_view rest_;
+  char separator_ = ',';
+  std::size_t line_ = 1;
+  std::size_t row_line_ = 1;
+};
+
+/// A number as spreadsheets and Python write it, with a decimal point or comma.
+std::optional<double> parse_cell_number(std::string_view cell);
+
+}  // namespace rung::detail

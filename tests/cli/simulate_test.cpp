@@ -1,0 +1,81 @@
+#include "cli/run_rig.hpp"
+#include "cli/rung_command.hpp"
+
+namespace rung::test {
+namespace {
+
+class SimulateCommand : public RunRig {
+ protected:
+  Captured simulate(Words words) const {
+    words.insert(words.begin(), "simulate");
+    return run_rung(words, {.dir = dir_.path()});
+  }
+
+  Captured on_example(const Words& flags) const {
+    Words words{RUNG_TEST_SOURCE_DIR "/../examples/simulate/pendulum_ppo.csv",
+                "--metric",
+                "reward",
+                "--mode",
+                "max",
+                "--repeats",
+                "2"};
+    words.insert(words.end(), flags.begin(), flags.end());
+    return simulate(words);
+  }
+};
+
+TEST_F(SimulateCommand, PrintsOneObjectForEachScheduler) {
+  const Captured ran = on_example({"--scheduler", "FIFO", "--scheduler", "asha",
+                                   "--scheduler-config", "{max_t: 9}", "--workers", "4", "--json"});
+  ASSERT_TRUE(ended(ran, 0));
+  ASSERT_EQ(ran.lines().size(), 2);
+  const Config fifo(value_from(ran.lines()[0]));
+  const Config halving(value_from(ran.lines()[1]));
+  EXPECT_EQ(fifo.get<double>("cost"), 81 * 9);
+  EXPECT_GT(fifo.get<double>("best"), -200);
+  EXPECT_LT(halving.get<double>("cost"), 81 * 9 / 2);
+  EXPECT_LE(halving.get<double>("cost_interval/0"), halving.get<double>("cost"));
+}
+
+TEST_F(SimulateCommand, ComparesTheBuiltInOnesInATableAndAPlot) {
+  const Captured ran = on_example({"--plot", "curves.svg", "--num-samples", "27"});
+  ASSERT_TRUE(ended(ran, 0));
+  EXPECT_THAT(ran.out, testing::ContainsRegex("\nFIFO .* 243 +0% +100%"));
+  for (const char* name : {"MedianStopping", "AsyncHyperBand", "PromotingHyperBand", "HyperBand"}) {
+    EXPECT_THAT(ran.out, testing::HasSubstr('\n' + std::string(name)));
+    EXPECT_THAT(text_of(dir_.path() / "curves.svg"),
+                testing::HasSubstr('>' + std::string(name) + '<'));
+  }
+}
+
+TEST_F(SimulateCommand, ReplaysAnExperimentOrItsCsv) {
+  ASSERT_TRUE(ended(run_file("run: Counter\nmetric: loss\nmode: min\nstop: {training_iteration: "
+                             "4}\nconfig: {x: {grid_search: [4, 8, 2]}}"),
+                    0));
+  dir_.write("results.csv",
+             run_rung({"results", "rung_results/default", "--csv"}, {.dir = dir_.path()}).out);
+  for (Words words : {Words{"rung_results/default"}, Words{"results.csv", "--metric", "loss",
+                                                           "--mode", "min", "--order", "given"}}) {
+    words.insert(words.end(), {"--scheduler", "AsyncHyperBand", "--json"});
+    const Config report(value_from(simulate(words).out));
+    EXPECT_EQ(report.get<double>("cost"), 4 + 1 + 4);
+    EXPECT_EQ(report.get<double>("best"), 0.5);
+    EXPECT_EQ(report.get<double>("kept_best"), 1);
+  }
+}
+
+TEST_F(SimulateCommand, RefusesBadInput) {
+  EXPECT_TRUE(ended(simulate({"absent.csv", "--metric", "a", "--mode", "min"}), 2,
+                    "absent.csv: cannot be read"));
+  EXPECT_TRUE(ended(simulate({"absent.csv"}), 2, "--metric loss --mode min"));
+  EXPECT_TRUE(ended(on_example({"--workers", "0"}), 2, "--workers"));
+  EXPECT_TRUE(ended(on_example({"--failures", "5"}), 2, "a chance from 0 to 1"));
+  EXPECT_TRUE(ended(on_example({"--scheduler", "Hyperbnd"}), 2, "did you mean 'HyperBand'"));
+  EXPECT_TRUE(ended(on_example({"--scheduler-config", "{max_t: 3}"}), 2, "needs a --scheduler"));
+  EXPECT_TRUE(ended(on_example({"--plot", "curves.csv"}), 2, ".svg"));
+  EXPECT_TRUE(ended(on_example({"--scheduler", "FIFO", "--plot", "absent/a.svg"}), 1,
+                    "cannot write the plot"));
+}
+
+}  // namespace
+}  // namespace rung::test

@@ -1,0 +1,237 @@
+// What TPE, the Gaussian process and CMA-ES all do.
+
+#include <set>
+
+#include "rung/conformance.hpp"
+#include "search/rig.hpp"
+#include "support/refusal.hpp"
+#include "support/scratch_dir.hpp"
+
+namespace rung::rig {
+namespace {
+
+class Learner : public testing::TestWithParam<std::string> {
+ protected:
+  static AnySearcher searcher(bool never_repeat = false) {
+    if (GetParam() == "tpe") {
+      return Tpe({.never_repeat = never_repeat});
+    }
+    if (GetParam() == "gp") {
+      return GaussianProcess({.never_repeat = never_repeat});
+    }
+    return CmaEs({.never_repeat = never_repeat});
+  }
+
+  /// The Gaussian process needs far fewer, and takes longer over each.
+  static std::int64_t trials() { return GetParam() == "gp" ? 36 : 160; }
+};
+
+TEST_P(Learner, Conforms) {
+  const ConformanceReport report = check_searcher(
+      searcher(GetParam() == "tpe"), {.num_samples = GetParam() == "gp" ? 13 : 24, .steps = 4});
+  EXPECT_TRUE(report.passed()) << report;
+}
+
+TEST_P(Learner, DoesFarBetterThanChance) {
+  StudyOptions options{.space = floats(3), .num_samples = trials(), .searcher = RandomSearch()};
+  const double by_chance = mean_best_loss(options, bowl);
+  options.searcher = searcher();
+  EXPECT_LT(mean_best_loss(options, bowl), by_chance / 10);
+}
+
+TEST_P(Learner, FindsTheRightBranchOfAConditionalSpace) {
+  const Space space{{"kind", choice({"a", "b", "c"})},
+                    {"depth", randint(1, 9)},
+                    {"lr", when("kind", {"b"}, loguniform(1e-5, 1))},
+                    {"other", when("kind", {"a"}, uniform(0, 1))}};
+  const auto loss = [](const Config& config) {
+    const double own = config.contains("lr")
+                           ? std::abs(std::log10(config.get<double>("lr")) + 3) / 2
+                           : 2 + config.get_or("other", 1.0);
+    return own + std::abs(config.get<double>("depth") - 6) / 4;
+  };
+  EXPECT_LT(mean_best_loss({.space = space, .num_samples = trials(), .searcher = searcher()}, loss),
+            0.03);
+}
+
+TEST_P(Learner, KeepsAwayFromFailuresAndNan) {
+  for (const bool fails : {false, true}) {
+    const auto is_bad = [](const Config& config) { return config.get<double>("x0") < 0; };
+    Study study({.space = floats(2),
+                 .objective = maximize("gain"),
+                 .num_samples = trials(),
+                 .searcher = searcher()});
+    while (const std::optional<Assignment> trial = study.ask()) {
+      if (is_bad(trial->config) && fails) {
+        study.report(trial->id, {{"gain", 1000}});
+        study.fail(trial->id, "it broke");
+      } else {
+        study.tell(trial->id, is_bad(trial->config) ? std::nan("") : -bowl(trial->config));
+      }
+    }
+    EXPECT_LT(late_share(study.finish(), is_bad), 0.15) << fails;
+  }
+}
+
+TEST_P(Learner, KeepsToAConstraint) {
+  Study study({.space = floats(2),
+               .objective = minimize("loss"),
+               .constraints = {at_most("size", 0)},
+               .num_samples = 2 * trials(),
+               .searcher = searcher()});
+  while (const std::optional<Assignment> trial = study.ask()) {
+    study.tell(trial->id, {{"loss", bowl(trial->config)}, {"size", trial->config.at("x0")}});
+  }
+  const Analysis analysis = study.finish();
+  EXPECT_THAT(best_loss(analysis), testing::AllOf(testing::Ge(2.25), testing::Lt(3)));
+  EXPECT_LT(late_share(analysis, [](const Config& config) { return config.get<double>("x0") > 1; }),
+            0.15);
+}
+
+TEST_P(Learner, NeverRepeatsAndEndsWithAFiniteSpace) {
+  const Space space{{"kind", choice({"a", "b", "b"})},
+                    {"n", qrandint(0, 8, 2)},
+                    {"step", when("kind", {"a"}, quniform(0.1, 0.4, 0.1))}};
+  Study study({.space = space,
+               .objective = minimize("loss"),
+               .searcher = searcher(true),
+               .points_to_try = {{{"kind", "b"}, {"n", 4}}}});
+  std::multiset<std::string> given;
+  std::optional<Assignment> pending;
+  while (std::optional<Assignment> trial = given.size() < 99 ? study.ask() : std::nullopt) {
+    given.insert(to_string(trial->config.to_value()));
+    if (std::swap(trial, pending); trial) {
+      study.tell(trial->id, trial->config.get<double>("n"));
+    }
+  }
+  EXPECT_EQ(given.size(), 5 * 4 + 5);
+  EXPECT_EQ(std::set(given.begin(), given.end()).size(), given.size());
+  EXPECT_TRUE(study.is_exhausted());
+}
+
+TEST_P(Learner, CopesWithNothingToChooseAndNothingToLearn) {
+  const auto flat = [](const Config& /*config*/) { return 1e308; };
+  EXPECT_EQ(search({.space = {{"a", 1}}, .searcher = searcher(true)}, flat).trials().size(), 1);
+  EXPECT_EQ(
+      search({.space = {{"a", choice({1, 2})}}, .num_samples = 14, .searcher = searcher()}, flat)
+          .trials()
+          .size(),
+      14);
+  const auto extreme = [](const Config& config) {
+    return std::copysign(1e308, config.get<double>("x0"));
+  };
+  EXPECT_EQ(
+      best_loss(search({.space = floats(2), .num_samples = 14, .searcher = searcher()}, extreme)),
+      -1e308);
+}
+
+TEST_P(Learner, StartsFromAnEarlierExperimentAndResumesWithoutIt) {
+  // Over another space, with a parameter that is gone.
+  const Space before{{"x0", uniform(-9, 9)}, {"x1", uniform(-9, 9)}, {"gone", 1.5}};
+  const Analysis earlier = search({.space = before, .num_samples = 100, .searcher = Tpe()}, bowl);
+  StudyOptions options{.space = floats(2, -5, 15),
+                       .num_samples = 6,
+                       .searcher = searcher(),
+                       .warm_start = earlier.trials()};
+  const auto mean_loss = [](const Analysis& analysis) {
+    double sum = 0;
+    for (const TrialInfo& trial : analysis.trials()) {
+      sum += std::sqrt(bowl(trial.config));
+    }
+    return sum / 6;
+  };
+  const Analysis warm = search(options, bowl);
+  EXPECT_EQ(warm.trials().size(), 6);
+  StudyOptions cold = options;
+  cold.warm_start.clear();
+  EXPECT_LT(mean_loss(warm), 0.75 * mean_loss(search(cold, bowl)));
+
+  const test::QuickDir dir;
+  options.storage = cold.storage = {.local_dir = dir.path(), .resume = true};
+  options.num_samples = 2;
+  search(options, bowl);
+  EXPECT_EQ(search(cold, bowl).trial(5).config, warm.trial(5).config);
+}
+
+TEST_P(Learner, NeedsAnObjective) {
+  EXPECT_REFUSED("needs an objective", Study({.space = floats(1), .searcher = searcher()}));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Learner, testing::Values("tpe", "gp", "cmaes"),
+                         [](const auto& name) { return name.param; });
+
+TEST(Learners, RefuseWhatTheyCannotDo) {
+  EXPECT_REFUSED("use tpe for several", Study({.objective = minimize("a"),
+                                               .other_objectives = {minimize("b")},
+                                               .searcher = GaussianProcess()}));
+  EXPECT_REFUSED("learns nothing",
+                 Study({.searcher = RandomSearch(), .warm_start = std::vector<TrialInfo>(1)}));
+  EXPECT_REFUSED("gamma", Tpe({.gamma = 1}));
+  EXPECT_REFUSED("max_points", GaussianProcess({.max_points = 2}));
+  EXPECT_REFUSED("population", CmaEs({.population = 1}));
+}
+
+/// The mean distance from each of eight trials that are asked for at once to the nearest other.
+double spacing(const AnySearcher& searcher, bool is_told_of_them) {
+  const std::unique_ptr<Searcher> made = searcher.make();
+  made->setup({.space = floats(2), .objective = minimize("loss")});
+  std::vector<Config> batch;
+  for (TrialId trial = 0; trial < 22; ++trial) {
+    const Suggestion next =
+        made->suggest({.trial = trial, .index = trial, .seed = static_cast<std::uint64_t>(trial)});
+    if (trial < 14 || is_told_of_them) {
+      made->on_trial_add(trial, next.config, next.note);
+    }
+    if (trial < 14) {
+      made->on_trial_end(trial, {{"loss", std::sin(bowl(next.config) / 9)}}, StopReason::Completed);
+    } else {
+      batch.push_back(next.config);
+    }
+  }
+  double sum = 0;
+  for (const Config& one : batch) {
+    double nearest = HUGE_VAL;
+    for (const Config& other : batch) {
+      const auto apart = [&](const char* key) {
+        return one.get<double>(key) - other.get<double>(key);
+      };
+      nearest = &one == &other ? nearest : std::min(nearest, std::hypot(apart("x0"), apart("x1")));
+    }
+    sum += nearest;
+  }
+  return sum / 8;
+}
+
+TEST(Learners, KeepClearOfPendingTrials) {
+  EXPECT_GT(spacing(Tpe({.n_candidates = 200}), true),
+            2 * spacing(Tpe({.n_candidates = 200}), false));
+  EXPECT_GT(spacing(GaussianProcess(), true), 2 * spacing(GaussianProcess(), false));
+}
+
+TEST(GaussianProcess, GoesOnImprovingBeyondThePointsThatItHolds) {
+  const auto after = [](std::int64_t trials) {
+    return best_loss(search({.space = floats(6), .num_samples = trials, .searcher = GaussianProcess({.max_points = 16})}, bowl));
+  };
+  EXPECT_LT(after(80), after(20) / 10);
+}
+
+TEST(CmaEs, LearnsARotatedValley) {
+  const auto valley = [](const Config& config) {
+    const auto x = [&](const char* key) { return config.get<double>(key) - 1; };
+    return std::pow(x("x0") + x("x1") + x("x2"), 2) +
+           1e4 * (std::pow(x("x0") - x("x1"), 2) + std::pow(x("x1") - x("x2"), 2));
+  };
+  EXPECT_LT(
+      best_loss(search({.space = floats(3), .num_samples = 1000, .searcher = CmaEs()}, valley)),
+      1e-8);
+}
+
+TEST(CmaEs, StartsAgainOnceItHasConverged) {
+  const Analysis analysis =
+      search({.space = floats(1), .num_samples = 600, .searcher = CmaEs()}, bowl);
+  EXPECT_LT(best_loss(analysis), 1e-12);
+  EXPECT_GT(late_share(analysis, [](const Config& config) { return bowl(config) > 0.01; }), 0.02);
+}
+
+}  // namespace
+}  // namespace rung::rig

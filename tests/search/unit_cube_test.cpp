@@ -1,0 +1,94 @@
+#include "search/unit_cube.hpp"
+
+#include <set>
+
+#include "rung/conformance.hpp"
+#include "search/rig.hpp"
+
+namespace rung::detail {
+namespace {
+
+using testing::ElementsAre;
+
+Space every_kind() {
+  return {{"a", uniform(-1, 1)},
+          {"b", qloguniform(0.01, 1, 0.01)},
+          {"c", lograndint(1, 1000)},
+          {"d", qrandn(3, 2, 0.5)},
+          {"e", randn(0, 1e-3)},
+          {"f", qrandint(4, 4)},
+          {"layers", list({randint(1, 4), grid({8, 16})})},
+          {"model", choice({{{"kind", "tree"}, {"depth", randint(1, 9)}},
+                            {{"kind", "net"}, {"lr", loguniform(1e-5, 1)}},
+                            uniform(0, 1),
+                            uniform(5, 6)})},
+          {"decay", when("model/kind", {"net"}, uniform(0, 1))},
+          {"twice", computed([](const Config& config) { return 2 * config.get<int>("c"); })}};
+}
+
+TEST(Locating, UndoesBuild) {
+  const Space space = every_kind();
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    const Config config = space.sample(seed);
+    const std::vector<std::optional<double>> found = space.locate(config);
+    std::ptrdiff_t asked = 0;
+    const auto choose = [&](const Dimension& dimension) {
+      ++asked;
+      return found[dimension.index].value();
+    };
+    EXPECT_EQ(space.build(choose), config);
+    EXPECT_EQ(std::ranges::count(found, std::optional<double>()), std::ssize(found) - asked)
+        << config;
+  }
+}
+
+TEST(Locating, TakesWhatItCanFromAForeignConfig) {
+  const Space space{
+      {"a", uniform(0, 1)}, {"b", choice({"x", "y"})}, {"c", uniform(0, 1)}, {"d", uniform(0, 1)}};
+  EXPECT_THAT(space.locate({{"a", 7}, {"b", "z"}, {"c", "text"}, {"other", 1}}),
+              ElementsAre(7, std::nullopt, std::nullopt, std::nullopt));
+}
+
+TEST(UnitCube, GivesConfigsOfTheSpaceAndFindsThemAgain) {
+  const UnitCube cube(every_kind(), 0);
+  Random random(1);
+  for (int i = 0; i < 300; ++i) {
+    Point point = cube.draw(random);
+    for (std::size_t axis = 0; i % 3 == 0 && axis < cube.size(); ++axis) {
+      point[axis] = cube.axes()[axis].is_choice() ? point[axis] : 3 * std::round(point[axis]) - 1;
+    }
+    cube.settle(point, 0);
+    const Config config = cube.build(point, 0);
+    EXPECT_TRUE(cube.space().contains(config)) << config;
+    EXPECT_LT(config.get<double>("a"), 1);
+    EXPECT_THAT(cube.locate(config),
+                testing::Pointwise(testing::NanSensitiveDoubleNear(1e-5), point));
+  }
+}
+
+TEST(Sobol, PutsOnePointInEachCellAndFollowsTheSeed) {
+  const auto cells = [](std::uint64_t seed) {
+    const Space space{{"a", uniform(0, 8)}, {"b", uniform(0, 8)}, {"c", randint(0, 64)}};
+    const Analysis analysis = rig::search(
+        {.space = space, .num_samples = 64, .searcher = SobolSearch(), .seed = seed}, rig::bowl);
+    std::set<int> squares;
+    std::set<int> integers;
+    for (const TrialInfo& trial : analysis.trials()) {
+      squares.insert(8 * static_cast<int>(trial.config.get<double>("a")) +
+                     static_cast<int>(trial.config.get<double>("b")));
+      integers.insert(trial.config.get<int>("c"));
+    }
+    EXPECT_EQ(squares.size(), 64);
+    EXPECT_EQ(integers.size(), 64);
+    return analysis.trial(0).config;
+  };
+  EXPECT_NE(cells(1), cells(2));
+}
+
+TEST(Sobol, Conforms) {
+  const ConformanceReport report = check_searcher(SobolSearch());
+  EXPECT_TRUE(report.passed()) << report;
+}
+
+}  // namespace
+}  // namespace rung::detail

@@ -1,0 +1,80 @@
+#include <gmock/gmock.h>
+
+#include <sstream>
+
+#include "rung/simulate.hpp"
+#include "support/refusal.hpp"
+#include "support/scratch_dir.hpp"
+
+namespace rung {
+namespace {
+
+class CurveTables : public testing::Test {
+ protected:
+  /// A line for each curve.
+  std::string read(std::string_view bytes) const {
+    dir_.write("curves.csv", bytes);
+    std::ostringstream text;
+    for (const RecordedConfig& config : read_curves(dir_.path() / "curves.csv", "loss")) {
+      for (const Curve& curve : config.curves) {
+        text << config.name << ':';
+        for (std::size_t i = 0; i < curve.results.size(); ++i) {
+          text << ' ' << curve.results[i].find("loss").value_or(Value()) << '/' << curve.seconds[i];
+        }
+        text << (curve.end == Curve::End::CutShort ? " cut\n" : "\n");
+      }
+    }
+    return text.str();
+  }
+
+  test::QuickDir dir_;
+};
+
+TEST_F(CurveTables, ReadTheSameHoweverTheyWereSaved) {
+  const std::string clean =
+      "config_id,lr,epoch,loss,seconds\na,0.1,1,0.5,2\na,0.1,2,-0.25,\nb,,1,nan,1.5\n";
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : clean) {
+    utf16.append({c == ',' ? '\t' : c, '\0'});
+  }
+  for (const std::string& saved : std::vector<std::string>{
+           clean, utf16,
+           "\xEF\xBB\xBF"
+           "config_id;lr;epoch;loss;seconds\r\na;0,1;1;0,5;2\r\na;0,1;2;-0,25;\r\n;;;;\r\nb;;1;NaN;"
+           "1,5",
+           "sep=|\rConfig "
+           "ID|a,b,c,d,e,f|Epoch|Loss|Seconds||\ra|x|2|\xE2\x88\x92.25\r\ra|x|1|+5E-1|2||\rb||1|NA|"
+           "1.5\r",
+           "\n,,\n\"config_id\", \"note\", \"epoch\", \"loss\", seconds\n\"a\", \"say "
+           "\"\"hi\"\",\nthen\", 1.0, \"0,5\" , 2\na,,2,-0.25,\n b ,,1,nan,1.5\n\n",
+           ",trial_id,training_iteration,loss,time_this_iter_s\n0,a,1,0.5,2\n1,b,1,NaN,1.5\n2,a,2,-"
+           "0.25,\n"}) {
+    EXPECT_EQ(read(saved), "a: 0.5/2 -0.25/1\nb: NaN/1.5 cut\n") << saved;
+  }
+}
+
+TEST_F(CurveTables, KeepSeedsApartAndPassOverAMissingMetric) {
+  EXPECT_EQ(read("config_id,seed,epoch,loss\na,0,1,1\na,1,1,\na,1,2,4\na,0,2,2\n"),
+            "a: 1.0/1 2.0/1\na: null/1 4.0/1\n");
+}
+
+TEST_F(CurveTables, AreRefusedWithTheLineAndTheCause) {
+  const std::string header = "config_id,epoch,loss,seconds\n";
+  EXPECT_REFUSED("curves.csv:1: it is empty", read(""));
+  EXPECT_REFUSED("no row below the header", read(header));
+  EXPECT_REFUSED("did you mean 'los'", read("config_id,epoch,los\na,1,1\n"));
+  EXPECT_REFUSED("two columns 'loss'", read("config_id,epoch,loss,loss\na,1,1,2\n"));
+  EXPECT_REFUSED("curves.csv:4: 'loss' is \"high\"", read(header + "\"a\nb\",1,1,1\na,1,high,1\n"));
+  EXPECT_REFUSED("curves.csv:3: 'epoch' is \"1\"", read(header + "a,1,1,1\na,1,2,1\n"));
+  EXPECT_REFUSED("'seconds' is \"-1\"", read(header + "a,1,1,-1\n"));
+  EXPECT_REFUSED("the row has 5 cells", read(header + "a,1,0,5,1\n"));
+  EXPECT_REFUSED("the row has 2 cells", read(header + "a,1"));
+  EXPECT_REFUSED("curves.csv:2: a quote is never closed", read(header + "\"a,1,1,1\n"));
+  EXPECT_REFUSED("not text", read(std::string("PK\3\4\0\0", 6)));
+  EXPECT_REFUSED("No such file", read_curves(dir_.path() / "absent.csv", "loss"));
+  std::filesystem::resize_file(dir_.path() / "curves.csv", std::uintmax_t{1} << 30U);
+  EXPECT_REFUSED("limit of 256 MiB", read_curves(dir_.path() / "curves.csv", "loss"));
+}
+
+}  // namespace
+}  // namespace rung
