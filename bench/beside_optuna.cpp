@@ -1,9 +1,5 @@
 // The workloads of peers/optuna_study.py: functions, random search and no log files.
 
-#include <array>
-#include <cmath>
-#include <vector>
-
 #include "harness.hpp"
 #include "rung/schedulers/async_hyperband.hpp"
 #include "rung/searchers/random_search.hpp"
@@ -14,7 +10,6 @@ namespace rung::bench {
 namespace {
 
 constexpr std::int64_t trials = 1000;
-constexpr std::array axes{"x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9"};
 
 void learning_curve(const Config& config, Trial& trial) {
   const auto x = config.get<double>("x");

@@ -1,4 +1,4 @@
-"""Times rung's searchers, Optuna and Rustuna one after another on one CPU, as a Markdown table.
+"""Times rung's searchers, Optuna and Rustuna one after another on two CPUs, as a Markdown table.
 
 It exits with 1 if a target is missed, and with 2 if it cannot measure.
 """
@@ -52,4 +52,4 @@ def simulation(run: Runner) -> Iterator[Row]:
 if __name__ == "__main__":
     rows = {"tpe": tpe, "gp": gp, "scaling": scaling, "simulation": simulation}
     peers = ("Optuna", "Rustuna", "torch")
-    main(Suite("scripts/bench-search speed", __doc__, PROGRAM, rows, peers, cpus=1))
+    main(Suite("scripts/bench-search speed", __doc__, PROGRAM, rows, peers, cpus=2))

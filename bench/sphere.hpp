@@ -1,11 +1,14 @@
 #pragma once
 
-#include <string>
+#include <array>
+#include <cmath>
 #include <vector>
 
 #include "rung/space.hpp"
 
 namespace rung::bench {
+
+inline constexpr std::array axes{"x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9"};
 
 inline Space ten_floats() {
   std::vector<NamedParameter> entries;

@@ -99,6 +99,7 @@ struct SimulationReport {
   std::vector<std::string> warnings = {};
 };
 
+/// The repeats run at once, each with its own copy of the scheduler.
 /// Throws `InputError` for a scheduler that restarts a trial, which fixed curves cannot judge.
 SimulationReport simulate(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
                           const SimulationOptions& options);

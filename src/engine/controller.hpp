@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -109,6 +108,7 @@ class Controller {
   };
 
   void record(TrialId id, Event::What what) { journal_.record(now_, id, std::move(what)); }
+  Running& running(TrialId id);
   void settle();
   void perform(std::vector<Action> actions);
   void check(const Action& action) const;
@@ -145,7 +145,8 @@ class Controller {
   /// The Unix time at which `now_` would have been zero.
   double epoch_ = 0;
   std::optional<EndReason> halted_;
-  std::unordered_map<TrialId, Running> running_;
+  /// By trial. All is false for one that is not running.
+  std::vector<Running> running_;
   std::vector<TrialId> dismissed_;
   /// The searcher asked to wait for an event after this one.
   std::int64_t searcher_waits_at_ = -1;

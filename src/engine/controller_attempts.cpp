@@ -12,6 +12,11 @@ constexpr std::size_t max_error_bytes = std::size_t{64} << 10U;
 
 }  // namespace
 
+Controller::Running& Controller::running(TrialId id) {
+  running_.resize(static_cast<std::size_t>(ledger_.size()));
+  return running_.at(static_cast<std::size_t>(id));
+}
+
 event::Started Controller::starting_point(TrialId id) const {
   const Course& course = ledger_.course(id);
   if (plan_.is_hosted && course.step > course.base_step) {
@@ -46,7 +51,7 @@ Launch Controller::launch(TrialId id) {
   } else if (!experiment_.checkpoints.restore.empty()) {
     launch.restore_dir = experiment_.checkpoints.restore;
   }
-  running_[id] = {.is_from_scratch = !launch.checkpoint};
+  running(id) = {.is_from_scratch = !launch.checkpoint};
   has_tried_to_unblock_ = false;
   record(id, launch.start);
   settle();
@@ -63,7 +68,7 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
   const Course& course = ledger_.course(id);
   const bool is_new_step = result.step() > course.judged_step;
   if (can_save) {
-    running_[id].has_offered_saver = true;
+    running(id).has_offered_saver = true;
   }
   std::optional<StopReason> stop = course.stop && result.step() >= course.stop_step
                                        ? course.stop
@@ -162,7 +167,7 @@ bool Controller::has_run_past_pause(TrialId id) const {
 
 bool Controller::has_ignored_pause(TrialId id, Exit exit) const {
   const Course& course = ledger_.course(id);
-  if (plan_.is_hosted || running_.at(id).has_offered_saver) {
+  if (plan_.is_hosted || running_.at(static_cast<std::size_t>(id)).has_offered_saver) {
     return false;
   }
   if (plan_.abilities.is_function) {
@@ -201,7 +206,7 @@ void Controller::conclude(TrialId id, Exit exit) {
     end(id, *reason);
     return;
   }
-  running_.erase(id);
+  running(id) = {};
   if (!is_due_to_leave(id)) {
     record(id, event::Interrupted{});
   } else if (course.restart) {
@@ -231,9 +236,9 @@ void Controller::take_over(TrialId id) {
 }
 
 void Controller::end(TrialId id, StopReason reason) {
-  const auto attempt = running_.extract(id);
+  const Running attempt = std::exchange(running(id), {});
   record(id, event::Ended{reason});
-  if (attempt && attempt.mapped().is_from_scratch && reason != StopReason::TimeBudget) {
+  if (attempt.is_from_scratch && reason != StopReason::TimeBudget) {
     read_watch_.count_chance(ledger_.trial(id).config);
     warn_all(read_watch_.take_due(false));
   }
@@ -246,7 +251,7 @@ void Controller::fail(TrialId id, const std::string& error) {
 }
 
 void Controller::record_failure(TrialId id, const std::string& error, bool is_final) {
-  running_.erase(id);
+  running(id) = {};
   record(id, event::Failed{.error = std::string(cut(error, max_error_bytes)),
                            .is_final = is_final,
                            .unix_seconds = static_cast<std::int64_t>(epoch_ + now_)});
@@ -256,7 +261,7 @@ void Controller::record_failure(TrialId id, const std::string& error, bool is_fi
 }
 
 void Controller::start_over(TrialId id) {
-  running_.erase(id);
+  running(id) = {};
   record(id, event::Interrupted{.starts_over = true});
   warn({.subject = "not restored",
         .text =
@@ -268,7 +273,7 @@ void Controller::start_over(TrialId id) {
 
 void Controller::lose_checkpoint(const Launch& launch, const std::string& why) {
   const CheckpointId id = launch.checkpoint.value_or(CheckpointId());
-  running_.erase(launch.trial);
+  running(launch.trial) = {};
   record(launch.trial, event::Interrupted{});
   if (ledger_.find_checkpoint(id) != nullptr) {
     const std::string name = checkpoint_dir_name(id.index) + " of " + ledger_.trial(id.trial).name;

@@ -35,7 +35,11 @@ void mark_saved(Course& course, const Totals& totals) {
 
 }  // namespace
 
-Ledger::Ledger(const Plan& plan, Quota quota) : plan_(plan), quota_(quota) {}
+Ledger::Ledger(const Plan& plan, Quota quota) : plan_(plan), quota_(quota) {
+  // Pages that are never used cost nothing, and growing would move every trial.
+  constexpr std::int64_t most_reserved = 1 << 17;
+  trials_.reserve(position(std::min(trials_to_come().value_or(0), most_reserved)));
+}
 
 void Ledger::apply(const Event& event) {
   seq_ = event.seq;
@@ -208,9 +212,9 @@ void Ledger::enter(TrialId id, const Event& event) {
     queue_.emplace(std::pair(course.tier, event.seq), id);
   } else if (status == TrialStatus::Paused) {
     course.tier = Tier::Returning;
-    paused_.emplace(event.seq, id);
+    course.place = paused_.insert(paused_.end(), id);
   } else if (status == TrialStatus::Running) {
-    running_.insert(id);
+    course.place = running_.insert(running_.end(), id);
   } else if (status == TrialStatus::Terminated && is_better(id, best_terminated_)) {
     best_terminated_ = id;
   }
@@ -222,9 +226,9 @@ void Ledger::exit(TrialId id, TrialStatus status) {
   if (status == TrialStatus::Pending) {
     queue_.erase({course.tier, course.waiting_since});
   } else if (status == TrialStatus::Paused) {
-    paused_.erase(course.waiting_since);
-  } else {
-    running_.erase(id);
+    paused_.erase(course.place);
+  } else if (status == TrialStatus::Running) {
+    running_.erase(course.place);
   }
 }
 
@@ -255,17 +259,15 @@ std::int64_t Ledger::count(TrialStatus status) const {
 
 std::vector<TrialId> Ledger::ids(TrialStatus status) const {
   std::vector<TrialId> found;
-  const auto add_all = [&](const auto& waiting) {
-    for (const auto& entry : waiting) {
+  if (status == TrialStatus::Pending) {
+    for (const auto& entry : queue_) {
       found.push_back(entry.second);
     }
-  };
-  if (status == TrialStatus::Pending) {
-    add_all(queue_);
   } else if (status == TrialStatus::Paused) {
-    add_all(paused_);
+    found.assign(paused_.begin(), paused_.end());
   } else if (status == TrialStatus::Running) {
     found.assign(running_.begin(), running_.end());
+    std::ranges::sort(found);
   } else {
     for (const TrialInfo& info : trials_) {
       if (info.status == status) {
@@ -293,7 +295,7 @@ std::optional<TrialId> Ledger::first_queued() const {
 }
 
 std::optional<TrialId> Ledger::longest_paused() const {
-  return paused_.empty() ? std::nullopt : std::optional(paused_.begin()->second);
+  return paused_.empty() ? std::nullopt : std::optional(paused_.front());
 }
 
 std::pair<Source, std::int64_t> Ledger::next_source() const {

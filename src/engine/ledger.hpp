@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -28,8 +29,10 @@ struct Course {
 
   std::int64_t created_seq = 0;
   std::int64_t last_seq = 0;
-  /// The `seq` at which it was queued or paused.
+  /// The `seq` at which it was queued.
   std::int64_t waiting_since = 0;
+  /// Its place among the paused or the running trials.
+  std::list<TrialId>::iterator place;
   /// For a retry, how many trials there were when it failed.
   std::int64_t failed_among = 0;
 
@@ -135,8 +138,9 @@ class Ledger final : public TrialBoard {
   std::deque<Course> courses_;
   std::array<std::int64_t, 5> counts_{};
   std::map<std::pair<Tier, std::int64_t>, TrialId> queue_;
-  std::map<std::int64_t, TrialId> paused_;
-  std::set<TrialId> running_;
+  /// These two are in order of arrival.
+  std::list<TrialId> paused_;
+  std::list<TrialId> running_;
   std::int64_t results_ = 0;
   std::optional<TrialId> best_terminated_;
 

@@ -41,7 +41,7 @@ void fold(TrialInfo& trial, const Event& event, const Identity& identity) {
       [&](const event::Saved& saved) {
         trial.checkpoints.push_back(
             {.id = {.trial = trial.id, .index = saved.index},
-             .path = identity.root() / trial.dir_name / checkpoint_dir_name(saved.index),
+             .path = identity.root() / (trial.dir_name + '/' + checkpoint_dir_name(saved.index)),
              .result = trial.last_result});
       },
       [&](const event::Pruned& pruned) {

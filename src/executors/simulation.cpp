@@ -20,10 +20,11 @@ bool Simulation::run() {
     return false;
   }
   while (!busy_.empty()) {
-    auto next = busy_.extract(busy_.begin());
-    now_ = next.key();
+    const auto [time, number, place] = busy_.top();
+    busy_.pop();
+    now_ = time;
     controller_.advance(now_);
-    if (!end_step(std::move(next.mapped())) || !fill_workers()) {
+    if (!end_step(place) || !fill_workers()) {
       return false;
     }
   }
@@ -44,9 +45,16 @@ bool Simulation::fill_workers() {
   while (std::ssize(busy_) < workers_) {
     const Turn turn = controller_.next();
     if (const auto* launch = std::get_if<Launch>(&turn)) {
-      begin_step({.trial = launch->trial,
-                  .stamper = controller_.stamper(launch->trial),
-                  .step = launch->start.step});
+      if (idle_.empty()) {
+        idle_.push_back(staff_.size());
+        staff_.emplace_back();
+      }
+      const std::size_t place = idle_.back();
+      idle_.pop_back();
+      staff_[place].emplace(Worker{.trial = launch->trial,
+                                   .stamper = controller_.stamper(launch->trial),
+                                   .step = launch->start.step});
+      begin_step(place);
     } else if (const auto* requisition = std::get_if<Requisition>(&turn)) {
       controller_.admit(engine_.desk.propose(*requisition));
     } else {
@@ -59,14 +67,16 @@ bool Simulation::fill_workers() {
   return true;
 }
 
-void Simulation::begin_step(Worker worker) {
+void Simulation::begin_step(std::size_t place) {
+  Worker& worker = *staff_[place];
   worker.doing =
       workload_(engine_.ledger().trial(worker.trial), worker.step++, worker.stamper.totals());
-  const double ends_at = now_ + worker.doing.seconds;
-  busy_.emplace(ends_at, std::move(worker));
+  busy_.emplace(now_ + worker.doing.seconds, steps_begun_++, place);
 }
 
-bool Simulation::end_step(Worker worker) {
+bool Simulation::end_step(std::size_t place) {
+  Worker& worker = *staff_[place];
+  idle_.push_back(place);
   SimulatedStep& step = worker.doing;
   if (step.kind == SimulatedStep::Kind::Fail) {
     controller_.fail(worker.trial, "a simulated failure");
@@ -92,7 +102,8 @@ bool Simulation::end_step(Worker worker) {
     controller_.leave(worker.trial, Exit::Dismissed);
     return commit();
   }
-  begin_step(std::move(worker));
+  idle_.pop_back();
+  begin_step(place);
   return true;
 }
 

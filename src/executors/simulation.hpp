@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
+#include <queue>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "engine/engine.hpp"
 
@@ -45,8 +47,9 @@ class Simulation {
 
   bool commit();
   bool fill_workers();
-  void begin_step(Worker worker);
-  bool end_step(Worker worker);
+  void begin_step(std::size_t place);
+  /// Returns whether the run goes on.
+  bool end_step(std::size_t place);
 
   Engine& engine_;
   Controller& controller_;
@@ -54,8 +57,13 @@ class Simulation {
   std::int64_t workers_;
   Sink sink_;
   double now_;
-  /// By the time at which their steps end, and then in the order in which those began.
-  std::multimap<double, Worker> busy_;
+  /// Every worker that has been needed, and the places of those that are idle.
+  std::vector<std::optional<Worker>> staff_;
+  std::vector<std::size_t> idle_;
+  /// When a step ends, its number among the steps begun, and its worker's place.
+  using Ending = std::tuple<double, std::int64_t, std::size_t>;
+  std::priority_queue<Ending, std::vector<Ending>, std::greater<>> busy_;
+  std::int64_t steps_begun_ = 0;
 };
 
 }  // namespace rung::detail

@@ -52,7 +52,7 @@ Decision PromotingHyperBand::decide(const TrialInfo& trial, const Result& result
     return Decision::Stop;
   }
   const auto reading = detail::read_curve(result, objective_, options_.time_attr);
-  const auto reached = reading ? rung_reached(climbers_.at(trial.id), reading->time) : std::nullopt;
+  const auto reached = reading ? rung_reached(climber_of(trial.id), reading->time) : std::nullopt;
   if (!reached) {
     return Decision::Continue;
   }
@@ -64,8 +64,8 @@ Decision PromotingHyperBand::decide(const TrialInfo& trial, const Result& result
   const Entry entry{-reading->score, trial.id};
   const std::size_t places = places_among(rung.promotable.size() + rung.others.size() + 1);
   const bool is_promoted = places > rung.promotable.size()
-                               ? rung.others.empty() || entry < *rung.others.begin()
-                               : places > 0 && entry < *rung.promotable.rbegin();
+                               ? rung.others.empty() || entry < rung.others.top()
+                               : places > 0 && entry < rung.promotable.top();
   return is_promoted ? Decision::Continue : Decision::Pause;
 }
 
@@ -73,7 +73,7 @@ Pick PromotingHyperBand::pick(const TrialBoard& /*board*/) const {
   for (std::size_t i = rungs_.size(); i-- > 0;) {
     const Rung& rung = rungs_[i];
     if (!rung.paused.empty() && !rung.promotable.empty() &&
-        *rung.paused.begin() <= *rung.promotable.rbegin()) {
+        *rung.paused.begin() <= rung.promotable.top()) {
       return Pick::only(rung.paused.begin()->second);
     }
   }
@@ -94,9 +94,13 @@ std::vector<Action> PromotingHyperBand::unblock(const TrialBoard& board) const {
   return actions;
 }
 
+void PromotingHyperBand::on_trial_add(const TrialInfo& trial) {
+  climbers_.resize(std::max(climbers_.size(), static_cast<std::size_t>(trial.id) + 1));
+}
+
 void PromotingHyperBand::on_result(const TrialInfo& trial, const Result& result,
                                    Decision decision) {
-  Climber& climber = climbers_.at(trial.id);
+  Climber& climber = climber_of(trial.id);
   const auto reading = detail::read_curve(result, objective_, options_.time_attr);
   const auto reached = reading ? rung_reached(climber, reading->time) : std::nullopt;
   if (!reached) {
@@ -108,15 +112,17 @@ void PromotingHyperBand::on_result(const TrialInfo& trial, const Result& result,
   climber = {.rungs_scored = *reached + 1,
              .held = decision == Decision::Pause ? std::optional(entry) : std::nullopt};
   Rung& rung = rungs_[*reached];
-  rung.promotable.insert(entry);
-  rung.others.insert(rung.promotable.extract(std::prev(rung.promotable.end())));
+  rung.promotable.push(entry);
+  rung.others.push(rung.promotable.top());
+  rung.promotable.pop();
   if (rung.promotable.size() < places_among(rung.promotable.size() + rung.others.size())) {
-    rung.promotable.insert(rung.others.extract(rung.others.begin()));
+    rung.promotable.push(rung.others.top());
+    rung.others.pop();
   }
 }
 
 void PromotingHyperBand::on_trial_pause(const TrialInfo& trial) {
-  const Climber& climber = climbers_.at(trial.id);
+  const Climber& climber = climber_of(trial.id);
   rungs_[climber.rungs_scored - 1].paused.insert(climber.held.value());
 }
 
@@ -126,19 +132,11 @@ void PromotingHyperBand::on_trial_complete(const TrialInfo& trial) {
   has_finisher_ |=
       !was_cut && !std::isnan(objective_.score(trial.last_result).value_or(std::nan("")));
   take_off_rung(trial.id);
-  climbers_.erase(trial.id);
-}
-
-void PromotingHyperBand::on_trial_error(const TrialInfo& trial) {
-  if (trial.is_finished()) {
-    take_off_rung(trial.id);
-    climbers_.erase(trial.id);
-  }
 }
 
 /// A retry of one that failed on its way to pausing stays held.
 void PromotingHyperBand::take_off_rung(TrialId trial) {
-  Climber& climber = climbers_.at(trial);
+  Climber& climber = climber_of(trial);
   if (climber.held && rungs_[climber.rungs_scored - 1].paused.erase(*climber.held) > 0) {
     climber.held.reset();
   }

@@ -73,6 +73,7 @@ class GpModel final : public SearchModel {
     const std::size_t leaders = std::min<std::size_t>({5, history_.num_sound(), points.size()});
     candidates.points = promising_points(process, history_.cube(), features_,
                                          std::span(points).first(leaders), request.seed);
+    put_likely_failures_last(candidates.points, places, evidence.features, process.stretch());
     return candidates;
   }
 
@@ -124,6 +125,33 @@ class GpModel final : public SearchModel {
       ++i;
     }
     return are_comparable ? warped(losses, process) : losses.matrix();
+  }
+
+  /// Those whose nearest trial failed. The process alone would go on probing between failures,
+  /// because the cliff at their edge makes it unsure of everything.
+  void put_likely_failures_last(std::vector<Point>& points, const std::vector<std::size_t>& places,
+                                const Eigen::MatrixXd& known,
+                                const Eigen::VectorXd& stretch) const {
+    const auto has_failed = [&](std::size_t place) {
+      return !history_.observations()[place].outcome->is_sound();
+    };
+    if (!has_failed(places.back())) {
+      return;
+    }
+    std::vector<Point> hopeful;
+    std::vector<Point> doubtful;
+    for (Point& point : points) {
+      Eigen::Index nearest = 0;
+      const Eigen::RowVectorXd features = features_.of({&point, 1});
+      ((known.rowwise() - features) * stretch.asDiagonal())
+          .rowwise()
+          .squaredNorm()
+          .minCoeff(&nearest);
+      (has_failed(places[static_cast<std::size_t>(nearest)]) ? doubtful : hopeful)
+          .push_back(std::move(point));
+    }
+    points = std::move(hopeful);
+    points.insert(points.end(), doubtful.begin(), doubtful.end());
   }
 
   std::vector<Point> pending_points() const {

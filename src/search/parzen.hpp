@@ -22,6 +22,10 @@ class Parzen {
   double log_density(const Point& point) const;
 
  private:
+  /// Kernels are worked out so many at a time, which keeps their sums in registers.
+  using Block = Eigen::Array<float, 16, 1>;
+
+  /// At a distance d, a kernel's logarithm is `peak - fall * d^2`. Options are 0 or 1 apart.
   struct Column {
     /// 0 where a centre does not use the axis.
     Eigen::ArrayXf places;
@@ -29,12 +33,17 @@ class Parzen {
     Eigen::ArrayXf uses;
     /// A standard deviation, or for a choice the chance of a uniform pick.
     double width = 0;
+    float peak = 0;
+    float fall = 0;
+    bool is_choice = false;
   };
 
-  Column make_column(std::size_t index, std::span<const double> weights, double least_width) const;
+  Column make_column(std::size_t index, double least_width) const;
+  Block log_kernels(const Point& point, Eigen::Index first) const;
 
   const UnitCube& cube_;
   std::vector<const Point*> centres_;
+  /// Like the columns, it is filled up with zeros to whole blocks.
   Eigen::ArrayXf weights_;
   double uniform_weight_;
   std::vector<Column> columns_;

@@ -45,7 +45,7 @@ class TpeModel final : public SearchModel {
  private:
   static constexpr std::size_t most_good = 25;
   /// Only the latest others count, which bounds the cost of a suggestion.
-  static constexpr std::size_t most_others = 1500;
+  static constexpr std::size_t most_others = 512;
 
   std::vector<std::size_t> good_places() const {
     const double wanted =

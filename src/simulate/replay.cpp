@@ -57,6 +57,8 @@ class Replay {
     const RecordedConfig* config = nullptr;
     std::size_t curve = 0;
     std::size_t repeats = 0;
+    /// Of its last result. The ledger has it too, but is slow to go through.
+    double score = std::nan("");
 
     const Curve& played() const { return config->curves[curve % config->curves.size()]; }
   };
@@ -108,8 +110,12 @@ class Replay {
     } else if (event.as<event::Restarted>() != nullptr) {
       throw InputError("the scheduler " + in_quotes(engine_.journal.scheduler().name()) +
                        " changes a trial's config, which recorded curves cannot follow");
-    } else if (event.as<event::Reported>() != nullptr) {
+    } else if (const auto* failed = event.as<event::Failed>();
+               failed != nullptr && failed->is_final) {
+      run_of(event.trial).score = std::nan("");
+    } else if (const auto* reported = event.as<event::Reported>()) {
       ++replayed_.cost;
+      run_of(event.trial).score = options_.objective.score(reported->result).value_or(std::nan(""));
       while (replayed_.trace.size() < marks_.size() &&
              replayed_.cost >= marks_[replayed_.trace.size()]) {
         replayed_.trace.push_back(best_metric_now());
@@ -123,10 +129,9 @@ class Replay {
 
   double best_metric_now() const {
     double best = std::nan("");
-    for (const TrialInfo& trial : ledger().trials()) {
-      if (trial.status != TrialStatus::Error && !trial.repeat_of) {
-        best = std::fmax(best, options_.objective.score(trial.last_result).value_or(best));
-      }
+    for (const Run& run :
+         std::span(runs_).first(static_cast<std::size_t>(engine_.plan.experiment.num_samples))) {
+      best = outranks(run.score, best) ? run.score : best;
     }
     return options_.objective.mode == Mode::Min ? -best : best;
   }

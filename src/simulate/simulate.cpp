@@ -1,5 +1,7 @@
 #include "rung/simulate.hpp"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -116,11 +118,11 @@ SimulationReport simulate(const AnyScheduler& scheduler, std::span<const Recorde
   check_simulation(options, std::ssize(configs));
   check_curves(configs, options);
   const std::vector<double> marks = cost_marks(configs, options);
-  std::vector<Replayed> runs;
-  for (std::uint64_t repeat = 0; std::cmp_less(repeat, options.repeats); ++repeat) {
-    runs.push_back(
-        replay_curves(scheduler, configs, options, marks, derive_seed(options.seed, repeat)));
-  }
+  std::vector<Replayed> runs(static_cast<std::size_t>(options.repeats));
+  tbb::parallel_for(std::size_t{0}, runs.size(), [&](std::size_t repeat) {
+    runs[repeat] =
+        replay_curves(scheduler, configs, options, marks, derive_seed(options.seed, repeat));
+  });
   SimulationReport report{.name = scheduler.make()->name(),
                           .best = estimate_over(runs, &Replayed::best),
                           .held_out = estimate_over(runs, &Replayed::held_out),

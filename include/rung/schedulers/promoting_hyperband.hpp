@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
+#include <queue>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -46,12 +47,12 @@ class PromotingHyperBand final : public Scheduler {
   Pick pick(const TrialBoard& board) const override;
   std::vector<Action> unblock(const TrialBoard& board) const override;
 
-  void on_trial_add(const TrialInfo& trial) override { climbers_.try_emplace(trial.id); }
+  void on_trial_add(const TrialInfo& trial) override;
   void on_trial_start(const TrialInfo& trial) override { take_off_rung(trial.id); }
   void on_result(const TrialInfo& trial, const Result& result, Decision decision) override;
   void on_trial_pause(const TrialInfo& trial) override;
   void on_trial_complete(const TrialInfo& trial) override;
-  void on_trial_error(const TrialInfo& trial) override;
+  void on_trial_error(const TrialInfo& trial) override { take_off_rung(trial.id); }
   void on_action(const Action& action) override { take_off_rung(action.trial); }
 
  private:
@@ -60,9 +61,9 @@ class PromotingHyperBand final : public Scheduler {
 
   struct Rung {
     double milestone = 0;
-    /// Together, all that have been scored here.
-    std::set<Entry> promotable = {};
-    std::set<Entry> others = {};
+    /// Together, all that have been scored here. Their tops are on either side of the cut.
+    std::priority_queue<Entry> promotable = {};
+    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> others = {};
     std::set<Entry> paused = {};
   };
 
@@ -72,6 +73,10 @@ class PromotingHyperBand final : public Scheduler {
     std::optional<Entry> held = {};
   };
 
+  const Climber& climber_of(TrialId trial) const {
+    return climbers_.at(static_cast<std::size_t>(trial));
+  }
+  Climber& climber_of(TrialId trial) { return climbers_.at(static_cast<std::size_t>(trial)); }
   std::optional<std::size_t> rung_reached(const Climber& climber, double time) const;
   std::size_t places_among(std::size_t count) const;
   void take_off_rung(TrialId trial);
@@ -79,7 +84,8 @@ class PromotingHyperBand final : public Scheduler {
   PromotingHyperBandOptions options_;
   Objective objective_;
   std::vector<Rung> rungs_;
-  std::unordered_map<TrialId, Climber> climbers_;
+  /// By trial.
+  std::vector<Climber> climbers_;
   bool has_finisher_ = false;
 };
 
