@@ -29,7 +29,7 @@ class Replay {
     Random random(derive_seed(seed, "order"));
     for (std::size_t i = 0; std::cmp_less(i, engine_.plan.experiment.num_samples); ++i) {
       std::swap(order[i], order[options.shuffle ? i + random.below(order.size() - i) : i]);
-      runs_.push_back({.config = order[i], .curve = random.below(order[i]->curves.size())});
+      runs_.push_back(run_for(*order[i], random));
     }
   }
 
@@ -52,16 +52,23 @@ class Replay {
   }
 
  private:
-  /// What a trial plays. Its repeats take the curves that follow.
   struct Run {
-    const RecordedConfig* config = nullptr;
-    std::size_t curve = 0;
-    std::size_t repeats = 0;
+    const Curve* curve = nullptr;
+    /// Those of the config's other seeds that no repeat has taken, in random order.
+    std::vector<const Curve*> unused = {};
     /// Of its last result. The ledger has it too, but is slow to go through.
     double score = std::nan("");
-
-    const Curve& played() const { return config->curves[curve % config->curves.size()]; }
   };
+
+  static Run run_for(const RecordedConfig& config, Random& random) {
+    Run run{.curve = config.curves.data()};
+    for (const Curve& curve : std::span(config.curves).subspan(1)) {
+      run.unused.push_back(&curve);
+      const std::size_t place = random.below(run.unused.size() + 1);
+      std::swap(run.unused.back(), place == run.unused.size() ? run.curve : run.unused[place]);
+    }
+    return run;
+  }
 
   static Plan plan_for(const AnyScheduler& scheduler, std::int64_t trials,
                        const SimulationOptions& options, std::uint64_t seed) {
@@ -79,7 +86,7 @@ class Replay {
   Run& run_of(TrialId trial) { return runs_[static_cast<std::size_t>(trial)]; }
 
   SimulatedStep step_of(const TrialInfo& trial, std::size_t step) {
-    const Curve& curve = run_of(trial.id).played();
+    const Curve& curve = *run_of(trial.id).curve;
     if (step >= curve.results.size()) {
       replayed_.cut_short += curve.end == Curve::End::CutShort ? 1 : 0;
       return {.kind = curve.end == Curve::End::Failed ? SimulatedStep::Kind::Fail
@@ -104,9 +111,10 @@ class Replay {
   void take_in(const Event& event) {
     if (const auto* created = event.as<event::Created>();
         created != nullptr && created->repeat_of) {
-      Run& original = run_of(*created->repeat_of);
-      const Run repeat{.config = original.config, .curve = original.curve + ++original.repeats};
-      runs_.push_back(repeat);
+      std::vector<const Curve*>& unused = run_of(*created->repeat_of).unused;
+      const Curve* curve = unused.back();
+      unused.pop_back();
+      runs_.push_back({.curve = curve});
     } else if (event.as<event::Restarted>() != nullptr) {
       throw InputError("the scheduler " + in_quotes(engine_.journal.scheduler().name()) +
                        " changes a trial's config, which recorded curves cannot follow");
@@ -136,13 +144,11 @@ class Replay {
     return options_.objective.mode == Mode::Min ? -best : best;
   }
 
-  double held_out_metric(Run run) const {
+  double held_out_metric(const Run& run) const {
     std::vector<double> endings;
-    const std::size_t end = run.curve + run.config->curves.size();
-    for (run.curve += run.repeats + 1; run.curve < end; ++run.curve) {
-      if (const Curve& curve = run.played();
-          curve.end == Curve::End::Whole && !curve.results.empty()) {
-        endings.push_back(metric_of(curve.results.back()));
+    for (const Curve* curve : run.unused) {
+      if (curve->end == Curve::End::Whole && !curve->results.empty()) {
+        endings.push_back(metric_of(curve->results.back()));
       }
     }
     std::erase_if(endings, [](double ending) { return std::isnan(ending); });
@@ -152,7 +158,7 @@ class Replay {
   void sum_up() {
     double best_ending = std::nan("");
     for (const TrialInfo& trial : ledger().trials()) {
-      const Curve& curve = run_of(trial.id).played();
+      const Curve& curve = *run_of(trial.id).curve;
       if (trial.repeat_of || curve.results.empty()) {
         continue;
       }
