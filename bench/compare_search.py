@@ -3,7 +3,7 @@
 It exits with 1 if a target is missed, and with 2 if it cannot measure.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from compare import Suite, main
 from rows import Row, beats, within
@@ -49,7 +49,13 @@ def simulation(run: Runner) -> Iterator[Row]:
         yield Row(work, rates[slowest], "200,000", holds=rates[slowest] >= 200_000)
 
 
+ROWS: dict[str, Callable[[Runner], Iterator[Row]]] = {
+    "tpe": tpe,
+    "gp": gp,
+    "scaling": scaling,
+    "simulation": simulation,
+}
+
 if __name__ == "__main__":
-    rows = {"tpe": tpe, "gp": gp, "scaling": scaling, "simulation": simulation}
     peers = ("Optuna", "Rustuna", "torch")
-    main(Suite("scripts/bench-search speed", __doc__, PROGRAM, rows, peers, cpus=2))
+    main(Suite("scripts/bench-search speed", __doc__, PROGRAM, ROWS, peers, cpus=2))

@@ -70,9 +70,11 @@ def pendulum_ppo(seed: int) -> Problem:
             "model/fcnet_hiddens": [16],
         }
         with tempfile.TemporaryDirectory(dir="/dev/shm") as results:
-            command = [COMMAND, "run", "--run", "PPO", "--env", "Pendulum-v1"]
+            command = [str(COMMAND), "run", "--run", "PPO", "--env", "Pendulum-v1"]
             command += ["--stop", "{training_iteration: 1}", "--local-dir", results]
-            subprocess.run([*command, "--config", json.dumps(config)], check=True, capture_output=True)
+            subprocess.run(
+                [*command, "--config", json.dumps(config)], check=True, capture_output=True
+            )
             result = json.loads(next(Path(results).rglob("result.json")).read_text())
         reward = float(result["episode_reward_mean"])
         # A run that diverges is as bad as hanging still.

@@ -88,7 +88,8 @@ def print_claim(claim: Claim, bests: Bests, groups: list[str]) -> bool:
     ours, theirs = bests[claim.ours], bests[claim.theirs]
     leads = {name: lead(ours[name], theirs[name]) for name in ours}
     counts = [
-        f"{sum(leads[name] > 0 for name in GROUPS[group])} of {len(GROUPS[group])}" for group in groups
+        f"{sum(leads[name] > 0 for name in GROUPS[group])} of {len(GROUPS[group])}"
+        for group in groups
     ]
     share = statistics.fmean(ahead > 0 for ahead in leads.values())
     lost = [name for name, ahead in leads.items() if ahead < 0]

@@ -22,7 +22,7 @@ struct Contender {
 
 Objective objective_to_simulate(const Arguments& arguments,
                                 const std::optional<Analysis>& experiment) {
-  const Objective stored = experiment ? experiment->objective() : Objective();
+  Objective stored = experiment ? experiment->objective() : Objective();
   const std::string metric = arguments.find("metric").value_or(stored.metric);
   if (!stored.empty() && metric == stored.metric && !arguments.has("mode")) {
     return stored;

@@ -24,8 +24,8 @@ Eigen::VectorXd warped(const Eigen::ArrayXd& losses, const MaternProcess& proces
   const double median = std::max(shares[shares.size() / 2], 1e-12);
   Eigen::VectorXd best = shares;
   double least_misfit = process.misfit(best);
-  for (double offset = 16; offset >= median / 2; offset /= 2) {
-    const Eigen::VectorXd targets = (shares + offset).log();
+  for (int power = 4; std::ldexp(1.0, power) >= median / 2; --power) {
+    const Eigen::VectorXd targets = (shares + std::ldexp(1.0, power)).log();
     // The sum is minus the logarithm of the warp's Jacobian.
     if (const double misfit = process.misfit(targets) + targets.sum(); misfit < least_misfit) {
       best = targets;
@@ -70,7 +70,7 @@ class GpModel final : public SearchModel {
     }
     process.set_targets(evidence.targets);
     process.believe(features_.of(pending_points()));
-    const std::size_t leaders = std::min<std::size_t>({5, history_.num_sound(), points.size()});
+    const auto leaders = std::min<std::size_t>({5, history_.num_sound(), points.size()});
     candidates.points = promising_points(process, history_.cube(), features_,
                                          std::span(points).first(leaders), request.seed);
     put_likely_failures_last(candidates.points, places, evidence.features, process.stretch());

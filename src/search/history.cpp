@@ -42,6 +42,7 @@ bool History::is_better(std::size_t one, std::size_t other) const {
 std::vector<std::size_t> History::best(std::size_t count) const {
   std::vector<std::size_t> places(std::min(count, observed_.size()));
   // From the latest, which tend to be the best, so that few are taken only to be dropped.
+  // NOLINTNEXTLINE(modernize-use-ranges): Clang cannot compile the views of libstdc++ 12.
   std::partial_sort_copy(observed_.rbegin(), observed_.rend(), places.begin(), places.end(),
                          [&](std::size_t one, std::size_t other) { return is_better(one, other); });
   return places;

@@ -59,7 +59,8 @@ Point Parzen::draw(Random& random) const {
   Point point = cube_.draw(random);
   double left = random.uniform();
   for (Eigen::Index i = 0; i < std::ssize(centres_); ++i) {
-    if ((left -= weights_[i]) >= 0) {
+    left -= weights_[i];
+    if (left >= 0) {
       continue;
     }
     const Point& centre = *centres_[static_cast<std::size_t>(i)];

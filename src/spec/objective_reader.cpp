@@ -43,6 +43,14 @@ std::string mean_reward_of(const Settings& settings) {
   return settings.find("env") != nullptr ? "episode_reward_mean" : "";
 }
 
+void take_from_objectives(const Setting& several, PartialObjective& objective) {
+  for (const Objective& each : objectives_in(several)) {
+    if (objective.metric.empty() || objective.metric == each.metric) {
+      objective = {.metric = each.metric, .mode = objective.mode.value_or(each.mode)};
+    }
+  }
+}
+
 }  // namespace
 
 bool is_mean_reward(std::string_view metric) {
@@ -58,11 +66,7 @@ Objective read_objective(const Settings& settings) {
     objective.mode = mode->one_of({"min", "max"}) == "min" ? Mode::Min : Mode::Max;
   }
   if (const Setting* several = settings.find("objectives")) {
-    for (const Objective& each : objectives_in(*several)) {
-      if (objective.metric.empty() || objective.metric == each.metric) {
-        objective = {.metric = each.metric, .mode = objective.mode.value_or(each.mode)};
-      }
-    }
+    take_from_objectives(*several, objective);
   }
   for (const char* key : {"scheduler_config", "searcher_config"}) {
     if (const Setting* options = settings.find(key)) {

@@ -12,13 +12,8 @@ class SimulateCommand : public RunRig {
   }
 
   Captured on_example(const Words& flags) const {
-    Words words{RUNG_TEST_SOURCE_DIR "/../examples/simulate/pendulum_ppo.csv",
-                "--metric",
-                "reward",
-                "--mode",
-                "max",
-                "--repeats",
-                "2"};
+    const std::string table = RUNG_TEST_SOURCE_DIR "/../examples/simulate/pendulum_ppo.csv";
+    Words words{table, "--metric", "reward", "--mode", "max", "--repeats", "2"};
     words.insert(words.end(), flags.begin(), flags.end());
     return simulate(words);
   }

@@ -210,7 +210,10 @@ TEST(Learners, KeepClearOfPendingTrials) {
 
 TEST(GaussianProcess, GoesOnImprovingBeyondThePointsThatItHolds) {
   const auto after = [](std::int64_t trials) {
-    return best_loss(search({.space = floats(6), .num_samples = trials, .searcher = GaussianProcess({.max_points = 16})}, bowl));
+    return best_loss(search({.space = floats(6),
+                             .num_samples = trials,
+                             .searcher = GaussianProcess({.max_points = 16})},
+                            bowl));
   };
   EXPECT_LT(after(80), after(20) / 10);
 }

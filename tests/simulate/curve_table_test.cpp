@@ -37,18 +37,19 @@ TEST_F(CurveTables, ReadTheSameHoweverTheyWereSaved) {
   for (const char c : clean) {
     utf16.append({c == ',' ? '\t' : c, '\0'});
   }
-  for (const std::string& saved : std::vector<std::string>{
-           clean, utf16,
-           "\xEF\xBB\xBF"
-           "config_id;lr;epoch;loss;seconds\r\na;0,1;1;0,5;2\r\na;0,1;2;-0,25;\r\n;;;;\r\nb;;1;NaN;"
-           "1,5",
-           "sep=|\rConfig "
-           "ID|a,b,c,d,e,f|Epoch|Loss|Seconds||\ra|x|2|\xE2\x88\x92.25\r\ra|x|1|+5E-1|2||\rb||1|NA|"
-           "1.5\r",
-           "\n,,\n\"config_id\", \"note\", \"epoch\", \"loss\", seconds\n\"a\", \"say "
-           "\"\"hi\"\",\nthen\", 1.0, \"0,5\" , 2\na,,2,-0.25,\n b ,,1,nan,1.5\n\n",
-           ",trial_id,training_iteration,loss,time_this_iter_s\n0,a,1,0.5,2\n1,b,1,NaN,1.5\n2,a,2,-"
-           "0.25,\n"}) {
+  const std::string by_excel =
+      "\xEF\xBB\xBF"
+      "config_id;lr;epoch;loss;seconds\r\na;0,1;1;0,5;2\r\na;0,1;2;-0,25;\r\n;;;;\r\nb;;1;NaN;1,5";
+  const std::string with_bars =
+      "sep=|\rConfig ID|a,b,c,d,e,f|Epoch|Loss|Seconds||\r"
+      "a|x|2|\xE2\x88\x92.25\r\ra|x|1|+5E-1|2||\rb||1|NA|1.5\r";
+  const std::string by_hand =
+      "\n,,\n\"config_id\", \"note\", \"epoch\", \"loss\", seconds\n"
+      "\"a\", \"say \"\"hi\"\",\nthen\", 1.0, \"0,5\" , 2\na,,2,-0.25,\n b ,,1,nan,1.5\n\n";
+  const std::string by_pandas =
+      ",trial_id,training_iteration,loss,time_this_iter_s\n"
+      "0,a,1,0.5,2\n1,b,1,NaN,1.5\n2,a,2,-0.25,\n";
+  for (const std::string& saved : {clean, utf16, by_excel, with_bars, by_hand, by_pandas}) {
     EXPECT_EQ(read(saved), "a: 0.5/2 -0.25/1\nb: NaN/1.5 cut\n") << saved;
   }
 }

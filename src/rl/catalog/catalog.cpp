@@ -15,7 +15,7 @@ struct CatalogAccess {
   /// Copies of a catalog share its entries, so it changes by replacing them.
   template <class T>
   static Catalog& add(Catalog& catalog, Named<T> CatalogEntries::* table, const std::string& kind,
-                      const std::string& name, T&& entry) {
+                      const std::string& name, T entry) {
     bool is_empty = name.empty();
     if constexpr (!std::is_same_v<T, Config>) {
       is_empty = is_empty || !entry;
@@ -24,9 +24,11 @@ struct CatalogAccess {
       throw InputError("the " + kind + ' ' + quote(name) + " needs both a name and a maker");
     }
     auto changed = std::make_shared<CatalogEntries>(*catalog.entries_);
-    if (!((*changed).*table).try_emplace(name, std::forward<T>(entry)).second) {
+    Named<T>& entries = (*changed).*table;
+    if (entries.contains(name)) {
       throw InputError("the " + kind + ' ' + quote(name) + " is registered twice; rename one");
     }
+    entries[name] = std::move(entry);
     catalog.entries_ = std::move(changed);
     return catalog;
   }
