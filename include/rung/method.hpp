@@ -25,6 +25,8 @@ struct MethodContext {
   std::vector<Constraint> constraints = {};
   /// Whether it is a `Study`, whose trials pause and restart without checkpoints.
   bool is_hosted = false;
+  /// Whether `num_samples` is `unlimited`.
+  bool is_unlimited = false;
 };
 
 /// What schedulers and searchers have in common.

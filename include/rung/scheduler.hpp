@@ -114,6 +114,9 @@ class Scheduler : public Method {
   /// If true, a trainable that is known not to save is refused before anything starts.
   virtual bool needs_checkpoints() const { return false; }
 
+  /// Asked when every trial has ended: why it has had no effect, if the user should know.
+  virtual std::optional<std::string> closing_warning() const { return std::nullopt; }
+
   /// A trial joined the queue: a new one, or a retry after `on_trial_error`.
   virtual void on_trial_add(const TrialInfo& /*trial*/) {}
   /// It took a slot. Carrying on after an interruption does not count.

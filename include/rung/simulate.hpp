@@ -50,6 +50,7 @@ std::vector<RecordedConfig> curves_of(const Analysis& experiment);
 
 struct SimulationOptions {
   Objective objective = Objective();
+  std::vector<Constraint> constraints = {};
   std::int64_t workers = 1;
   /// Runs, each with its own order, seeds and mishaps. Every scheduler meets the same ones.
   int repeats = 20;

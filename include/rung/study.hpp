@@ -44,6 +44,8 @@ struct Assignment {
   /// Set if the scheduler has given it a new config. It is to go on from a copy of the donor's
   /// present state, or from scratch if there is no donor.
   std::optional<Restart> restart = {};
+  /// Set if it is to confirm that trial, from which only its `seed` differs.
+  std::optional<TrialId> repeat_of = {};
 };
 
 /// Tuning for a host that owns its loop: `ask`, optionally `report`, then `tell` or `fail`.

@@ -149,6 +149,9 @@ int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
   }
   SimulationOptions options = read_simulation_options(arguments, !experiment);
   options.objective = objective_to_simulate(arguments, experiment);
+  if (experiment) {
+    options.constraints = experiment->constraints();
+  }
   std::vector<Contender> contenders = named_contenders(arguments);
   const std::vector<RecordedConfig> configs =
       experiment ? curves_of(*experiment) : read_curves(source, options.objective.metric);
@@ -161,8 +164,11 @@ int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
   std::vector<AnyScheduler> schedulers;
   for (const auto& [name, own] : contenders) {
     const bool is_registered = std::ranges::count(registry.scheduler_names(), name) > 0;
-    schedulers.push_back(
-        registry.scheduler(is_registered ? name : spec::own_scheduler_name(name), own));
+    const std::string known_as = is_registered ? name : spec::own_scheduler_name(name);
+    if (known_as == "PopulationBasedTraining") {
+      throw InputError(known_as + " changes trials' configs, which recorded curves cannot follow");
+    }
+    schedulers.push_back(registry.scheduler(known_as, own));
   }
   std::vector<SimulationReport> reports;
   for (const auto& [name, own] : contenders) {

@@ -32,7 +32,8 @@ TableCell estimate_cell(const Estimate& estimate) {
   const double reach = estimate.high - estimate.mean;
   return {std::isnan(estimate.mean)
               ? "-"
-              : rounded(estimate.mean, 4) + (reach > 0 ? " ± " + rounded(reach, 2) : "")};
+              : rounded(estimate.mean, 4) +
+                    (reach > 1e-12 * std::abs(estimate.mean) ? " ± " + rounded(reach, 2) : "")};
 }
 
 TableCell percent_cell(double share) {

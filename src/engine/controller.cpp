@@ -60,6 +60,21 @@ void Controller::open(Origin origin, std::int64_t unix_seconds) {
 }
 
 void Controller::recall_past_trials() {
+  const auto is_instructive = [&](const TrialInfo& past) {
+    const Config config = ConfigAccess::observed(past.config, nullptr);
+    const Objective& objective = experiment_.objective;
+    return (objective.empty() || objective.score(past.last_result)) &&
+           std::ranges::any_of(
+               experiment_.space.locate(config),
+               [](const std::optional<double>& value) { return value.has_value(); });
+  };
+  if (!experiment_.warm_start.empty() &&
+      std::ranges::none_of(experiment_.warm_start, is_instructive)) {
+    warn({.subject = "cold start",
+          .text = "warm_start is passed over: none of its trials has both the metric and one of "
+                  "this space's parameters"});
+    return;
+  }
   for (const TrialInfo& past : experiment_.warm_start) {
     Value::Map numbers;
     past.last_result.for_each([&](std::string_view key, const Value& value) {
@@ -90,7 +105,24 @@ void Controller::close() {
           .text = "the time budget was spent before the best trials were confirmed; to confirm "
                   "them, resume with a larger one and with no more samples than have been run"});
   }
+  if (reason == EndReason::Finished) {
+    warn_of_idle_scheduler();
+    warn_of_missing_winner();
+  }
   record(no_trial, event::Closed{reason});
+}
+
+void Controller::warn_of_idle_scheduler() {
+  std::optional<std::string> text;
+  try {
+    text = journal_.scheduler().closing_warning();
+  } catch (const std::exception& error) {
+    // Too late to be worth losing a finished run for.
+    text = std::string("the scheduler's closing_warning threw: ") + error.what();
+  }
+  if (text) {
+    warn({.subject = "idle scheduler", .text = std::move(*text)});
+  }
 }
 
 void Controller::advance(double now) {

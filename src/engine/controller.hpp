@@ -116,6 +116,8 @@ class Controller {
   const Result* result_behind(CheckpointId id) const;
   void restart(TrialId id);
   void recall_past_trials();
+  void warn_of_idle_scheduler();
+  void warn_of_missing_winner();
   void enqueue_repeats();
   bool has_matched_original(const TrialInfo& repeat, const Result& result) const;
 

@@ -34,6 +34,23 @@ void Controller::enqueue_repeats() {
   }
 }
 
+void Controller::warn_of_missing_winner() {
+  if (experiment_.constraints.empty() && experiment_.confirm.top == 0) {
+    return;
+  }
+  const Progress progress = ledger_.progress(now_);
+  if (!progress.best && progress.terminated > 0 && !experiment_.constraints.empty()) {
+    warn({.subject = "infeasible",
+          .text = "there is no best trial: none ended with the metric and within the constraints"});
+  } else if (progress.best && experiment_.confirm.top > 0 &&
+             standing_confirmations(ledger_.trials(), experiment_.objective,
+                                    experiment_.constraints)
+                 .empty()) {
+    warn({.subject = "not borne out",
+          .text = "the best trial is not confirmed: no repeat ended with a usable metric"});
+  }
+}
+
 bool Controller::has_matched_original(const TrialInfo& repeat, const Result& result) const {
   const TrialInfo& original = ledger_.trial(*repeat.repeat_of);
   const bool was_cut_off = original.stop_reason == StopReason::Scheduler ||

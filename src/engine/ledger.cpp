@@ -338,10 +338,11 @@ Progress Ledger::progress(double now) const {
       }
     }
   }
-  if (end_reason_ && !trials_.empty() && trials_.back().repeat_of) {
+  if (end_reason_) {
     const Experiment& experiment = plan_.experiment;
-    const auto confirmed = confirmations_of(trials_, experiment.objective, experiment.constraints);
-    if (!confirmed.empty() && !std::isnan(confirmed.front().metric.mean)) {
+    const auto confirmed =
+        standing_confirmations(trials_, experiment.objective, experiment.constraints);
+    if (!confirmed.empty()) {
       best = progress.confirmation.emplace(confirmed.front()).trial;
     }
   }

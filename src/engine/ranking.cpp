@@ -63,15 +63,41 @@ std::vector<Confirmation> confirmations_of(std::span<const TrialInfo> trials,
   return confirmations;
 }
 
+std::vector<Confirmation> standing_confirmations(std::span<const TrialInfo> trials,
+                                                 const Objective& objective,
+                                                 std::span<const Constraint> constraints) {
+  const auto score_of = [&](const TrialInfo& trial) {
+    return trial.status == TrialStatus::Error
+               ? std::nullopt
+               : usable_score(trial.last_result, objective, constraints);
+  };
+  const auto own_score = [&](const Confirmation& each) {
+    return score_of(trials[static_cast<std::size_t>(each.trial)]);
+  };
+  std::vector<Confirmation> standing = confirmations_of(trials, objective, constraints);
+  std::erase_if(standing, [&](const Confirmation& each) {
+    return std::isnan(each.metric.mean) || !own_score(each);
+  });
+  if (standing.empty()) {
+    return standing;
+  }
+  const std::optional<double> lowest = own_score(std::ranges::min(standing, {}, own_score));
+  for (auto later = trials.rbegin(); !later->repeat_of; ++later) {
+    if (score_of(*later) > lowest) {
+      return {};
+    }
+  }
+  return standing;
+}
+
 std::vector<TrialId> rank_confirmed_first(std::span<const TrialInfo> trials,
                                           const Objective& objective,
                                           std::span<const Constraint> constraints) {
   std::vector<TrialId> others = rank_trials(trials, objective, constraints);
   std::vector<TrialId> ids;
-  for (const Confirmation& confirmation : confirmations_of(trials, objective, constraints)) {
-    if (!std::isnan(confirmation.metric.mean) && std::erase(others, confirmation.trial) > 0) {
-      ids.push_back(confirmation.trial);
-    }
+  for (const Confirmation& confirmation : standing_confirmations(trials, objective, constraints)) {
+    std::erase(others, confirmation.trial);
+    ids.push_back(confirmation.trial);
   }
   ids.insert(ids.end(), others.begin(), others.end());
   return ids;

@@ -23,7 +23,13 @@ std::vector<Confirmation> confirmations_of(std::span<const TrialInfo> trials,
                                            const Objective& objective,
                                            std::span<const Constraint> constraints);
 
-/// As `rank_trials`, with those that some repeat has borne out in front, in their own order.
+/// Those that some repeat has borne out. None if a trial that came after the last repeat is ahead
+/// of one of them, as it has not had the same chance.
+std::vector<Confirmation> standing_confirmations(std::span<const TrialInfo> trials,
+                                                 const Objective& objective,
+                                                 std::span<const Constraint> constraints);
+
+/// As `rank_trials`, with the standing confirmations in front, in their own order.
 std::vector<TrialId> rank_confirmed_first(std::span<const TrialInfo> trials,
                                           const Objective& objective,
                                           std::span<const Constraint> constraints);

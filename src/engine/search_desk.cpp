@@ -23,7 +23,8 @@ std::unique_ptr<Base> make_method(const AnyMethod<Base>& any, const Plan& plan) 
                  .seed = plan.identity.seed,
                  .other_objectives = plan.experiment.other_objectives,
                  .constraints = plan.experiment.constraints,
-                 .is_hosted = plan.is_hosted});
+                 .is_hosted = plan.is_hosted,
+                 .is_unlimited = plan.experiment.num_samples == unlimited});
   return method;
 }
 

@@ -244,6 +244,9 @@ std::string at_most(std::string_view text, std::size_t bytes) {
 std::string confirmation_text(const Confirmation& confirmed) {
   const Estimate& metric = confirmed.metric;
   const std::int64_t seeds = std::ssize(confirmed.repeats) - confirmed.failures;
+  if (seeds == 0) {
+    return "no, as all " + std::to_string(confirmed.failures) + " repeats failed";
+  }
   std::string text = "mean " + significant(metric.mean, 6) + " on " + std::to_string(seeds);
   text += seeds == 1 ? " fresh seed"
                      : " fresh seeds, 95% interval " + significant(metric.low, 4) + " to " +

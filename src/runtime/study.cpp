@@ -123,9 +123,11 @@ class Study::Host {
   std::optional<Assignment> ask() {
     std::optional<Ticket> ticket = session_.try_start();
     std::optional<Restart> restart;
+    std::optional<TrialId> repeat_of;
     session_.wait_until_stored(call([&](Controller& /*controller*/, const Ledger& ledger) {
       if (ticket) {
         restart = fresh_restart(ledger, ticket->launch.trial);
+        repeat_of = ledger.trial(ticket->launch.trial).repeat_of;
         desks_.insert_or_assign(ticket->launch.trial, Desk{.stamper = std::move(ticket->stamper),
                                                            .since = session_.now(),
                                                            .config = ticket->launch.config});
@@ -139,7 +141,8 @@ class Study::Host {
                       .config = std::move(launch.config),
                       .seed = launch.seed,
                       .step = launch.start.step,
-                      .restart = std::move(restart)};
+                      .restart = std::move(restart),
+                      .repeat_of = repeat_of};
   }
 
   Decision report(TrialId id, Result result) {
@@ -215,7 +218,8 @@ class Study::Host {
                                              : desk->second.config.value_or(trial.config),
                                .seed = trial.seed,
                                .step = ledger.course(id).step,
-                               .restart = fresh_restart(ledger, id)});
+                               .restart = fresh_restart(ledger, id),
+                               .repeat_of = trial.repeat_of});
       }
     });
     return assignments;

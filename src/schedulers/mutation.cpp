@@ -33,6 +33,34 @@ double perturbed(const Dimension& dimension, double value, const std::vector<dou
   return value + (value == 0 || std::abs(change) < step ? std::copysign(step, change) : change);
 }
 
+/// The leaves of a config of the space, but with each chosen option whole.
+std::vector<Field> settable_parts(const Config& config, const Space& space) {
+  const Value& whole = ConfigAccess::peek(config);
+  std::vector<Field> parts = leaves(whole);
+  for (Field& part : parts) {
+    for (const Dimension& dimension : space.dimensions()) {
+      if (!dimension.distribution && part.key.starts_with(dimension.path + '/')) {
+        part = {dimension.path, *whole.find(dimension.path)};
+      }
+    }
+  }
+  return parts;
+}
+
+Config overlaid(const Config& parent, const Config& changed, const Space& mutations) {
+  Value kept = ConfigAccess::peek(parent);
+  for (const Dimension& dimension : mutations.dimensions()) {
+    if (dimension.is_conditional && ConfigAccess::peek(changed).find(dimension.path) == nullptr) {
+      kept.erase(dimension.path);
+    }
+  }
+  Config mutated(kept);
+  for (const Field& part : settable_parts(changed, mutations)) {
+    mutated = mutated.with(part.key, part.value);
+  }
+  return mutated;
+}
+
 }  // namespace
 
 Config mutate(const Config& parent, const PopulationBasedTrainingOptions& options,
@@ -52,21 +80,23 @@ Config mutate(const Config& parent, const PopulationBasedTrainingOptions& option
                    : perturbed(dimension, *value, options.perturbation_factors, random);
       },
       seed);
-  Config mutated = is_whole_space ? changed : parent;
-  if (!is_whole_space) {
-    for (const Field& leaf : leaves(ConfigAccess::peek(changed))) {
-      mutated = mutated.with(leaf.key, leaf.value);
-    }
-  }
+  Config mutated = is_whole_space ? changed : overlaid(parent, changed, mutations);
   return options.custom_explore_fn ? options.custom_explore_fn(mutated, random) : mutated;
 }
 
 Config with_missing_drawn(const Config& config, const Space& mutations, std::uint64_t seed) {
+  const std::vector<std::optional<double>> given = mutations.locate(config);
+  Random random(seed);
+  // What is given decides which conditional parameters are missing.
+  const Config drawn = mutations.build(
+      [&](const Dimension& dimension) {
+        return given[dimension.index] ? *given[dimension.index] : redrawn(dimension, random);
+      },
+      seed);
   Config whole = config;
-  const Config drawn = mutations.sample(seed);
-  for (const Field& leaf : leaves(ConfigAccess::peek(drawn))) {
-    if (ConfigAccess::peek(config).find(leaf.key) == nullptr) {
-      whole = whole.with(leaf.key, leaf.value);
+  for (const Field& part : settable_parts(drawn, mutations)) {
+    if (ConfigAccess::peek(config).find(part.key) == nullptr) {
+      whole = whole.with(part.key, part.value);
     }
   }
   return whole;

@@ -62,6 +62,9 @@ void PopulationBasedTraining::setup(const MethodContext& context) {
   context_ = context;
   context_.objective = detail::choose_objective(name(), options_.objective, context.objective);
   context_.seed = derive_seed(context.seed, "population");
+  if (context.is_unlimited) {
+    throw InputError("PopulationBasedTraining needs a limited num_samples: its population's size");
+  }
   if (options_.hyperparam_mutations.dimensions().empty() && !options_.custom_explore_fn &&
       std::ranges::all_of(context.space.dimensions(), &Dimension::is_grid)) {
     throw InputError(
@@ -72,6 +75,20 @@ void PopulationBasedTraining::setup(const MethodContext& context) {
 
 std::vector<std::string> PopulationBasedTraining::result_keys() const {
   return {context_.objective.metric, options_.time_attr};
+}
+
+std::optional<std::string> PopulationBasedTraining::closing_warning() const {
+  if (has_restarted_ || options_.quantile_fraction == 0) {
+    return std::nullopt;
+  }
+  const std::string text = "PopulationBasedTraining restarted no trial, ";
+  if (!has_checked_) {
+    return text + "as none got to its first check in " + options_.time_attr +
+           "; lower perturbation_interval, or give another time_attr";
+  }
+  return text + "for which one must be behind another that is still running or paused" +
+         (context_.is_hosted ? "; run several at once, or set can_pause"
+                             : " and has saved a checkpoint");
 }
 
 /// Nothing unless this result is one of the trial's checks.
@@ -205,6 +222,7 @@ void PopulationBasedTraining::on_result(const TrialInfo& trial, const Result& re
     return;
   }
   Member& member = members_.at(trial.id);
+  has_checked_ = true;
   member.checked_at = *time;
   member.score = context_.objective.score(result);
   member.is_at_check = options_.synch;
@@ -228,7 +246,8 @@ void PopulationBasedTraining::exploit(const TrialInfo& trial) {
   withdraw_offer(member);
   if (!groups.top.empty() && std::ranges::count(groups.bottom, trial.id) > 0) {
     Random random = random_for(context_.seed, trial);
-    if (const auto& offer = members_.at(groups.top[random.below(groups.top.size())]).offer) {
+    const auto& offer = members_.at(groups.top[random.below(groups.top.size())]).offer;
+    if (offer && offer->time > member.restarted_at) {
       due_.push_back(restart_from(trial.id, *offer, random));
     }
   }
@@ -279,8 +298,11 @@ void PopulationBasedTraining::on_action(const Action& action) {
     members_.at(action.trial) = {};
     --waiting_;
   } else if (time) {
-    members_.at(action.trial).checked_at = *time;
+    Member& member = members_.at(action.trial);
+    member.checked_at = *time;
+    member.restarted_at = time;
   }
+  has_restarted_ = has_restarted_ || (action.kind == Action::Kind::Restart && action.from);
 }
 
 }  // namespace rung

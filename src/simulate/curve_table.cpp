@@ -35,6 +35,7 @@ class CurveTable {
     if (configs_.empty()) {
       throw InputError("there is no row below the header");
     }
+    marks_.refuse_doubtful();
     return assemble();
   }
 
@@ -73,8 +74,10 @@ class CurveTable {
     if (const std::optional<std::size_t> column = find_column(names)) {
       return *column;
     }
-    throw InputError("there is no column " + in_quotes(names.front()) + "; " +
-                     suggest_names(names.front(), header_, "columns"));
+    std::vector<std::string> titles = header_;
+    std::erase(titles, "");
+    throw InputError("there is no column " + in_quotes(names.front()) + " in the first row; " +
+                     suggest_names(names.front(), titles, "columns"));
   }
 
   void read_header() {
@@ -114,6 +117,12 @@ class CurveTable {
     if (seconds_ && !cells[*seconds_].empty()) {
       check(*seconds_, row[*seconds_] >= 0.0 && row[*seconds_] <= 1e9,
             "a number from 0 to 1e9, or empty");
+    }
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (row[column] && column != id_) {
+        marks_.note(cells[column], column == metric_ || column == epoch_ || column == seconds_,
+                    line());
+      }
     }
 
     const auto [place, is_new] = places_.try_emplace(cells[id_], configs_.size());
@@ -170,6 +179,7 @@ class CurveTable {
   }
 
   CsvReader reader_;
+  DecimalMarks marks_;
   const std::string& metric_name_;
   std::vector<std::string> header_;
   std::size_t id_ = 0;

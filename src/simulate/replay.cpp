@@ -72,13 +72,16 @@ class Replay {
 
   static Plan plan_for(const AnyScheduler& scheduler, std::int64_t trials,
                        const SimulationOptions& options, std::uint64_t seed) {
+    // A recorded failure would only happen again.
+    const int retries = options.failures > 0 ? options.max_failures : 0;
     return simulated_plan({.objective = options.objective,
+                           .constraints = options.constraints,
                            .num_samples = trials,
                            .scheduler = scheduler,
                            .confirm = options.confirm,
                            .seed = seed,
                            .checkpoints = {.every_iterations = options.checkpoint_freq, .keep = 1},
-                           .failures = {.max_failures = options.max_failures}},
+                           .failures = {.max_failures = retries}},
                           {.is_function = false});
   }
 
@@ -123,7 +126,9 @@ class Replay {
       run_of(event.trial).score = std::nan("");
     } else if (const auto* reported = event.as<event::Reported>()) {
       ++replayed_.cost;
-      run_of(event.trial).score = options_.objective.score(reported->result).value_or(std::nan(""));
+      run_of(event.trial).score =
+          usable_score(reported->result, options_.objective, options_.constraints)
+              .value_or(std::nan(""));
       while (replayed_.trace.size() < marks_.size() &&
              replayed_.cost >= marks_[replayed_.trace.size()]) {
         replayed_.trace.push_back(best_metric_now());
@@ -163,7 +168,8 @@ class Replay {
         continue;
       }
       replayed_.full_cost += static_cast<double>(curve.results.size());
-      const auto ending = usable_score(curve.results.back(), options_.objective, {});
+      const auto ending =
+          usable_score(curve.results.back(), options_.objective, options_.constraints);
       if (ending && curve.end != Curve::End::Failed && !outranks(best_ending, *ending)) {
         const bool is_kept = trial.status != TrialStatus::Error &&
                              trial.last_result.step() == std::ssize(curve.results);
@@ -172,7 +178,7 @@ class Replay {
       }
     }
     const std::vector<TrialId> ranking =
-        rank_confirmed_first(ledger().trials(), options_.objective, {});
+        rank_confirmed_first(ledger().trials(), options_.objective, options_.constraints);
     replayed_.best =
         ranking.empty() ? std::nan("") : metric_of(ledger().trial(ranking[0]).last_result);
     replayed_.held_out = ranking.empty() ? std::nan("") : held_out_metric(run_of(ranking[0]));

@@ -43,9 +43,10 @@ void check_curves(std::span<const RecordedConfig> configs, const SimulationOptio
   const Result* example = nullptr;
   for (const RecordedConfig& config : configs) {
     const std::string subject = "the config " + in_quotes(config.name);
-    require(std::ssize(config.curves) >= needed, "the number of seeds of " + subject,
-            config.curves.size(),
-            needed > 1 ? "more than the repeats that confirm it" : "at least 1");
+    require(
+        std::ssize(config.curves) >= needed, "the number of seeds of " + subject,
+        config.curves.size(),
+        needed > 1 ? "more than the repeats that confirm it; ask for fewer repeats" : "at least 1");
     for (const Curve& curve : config.curves) {
       const auto is_duration = [](double seconds) { return seconds >= 0 && seconds <= 1e9; };
       if ((!curve.seconds.empty() && curve.seconds.size() != curve.results.size()) ||
@@ -107,7 +108,8 @@ void add_warnings(const std::vector<Replayed>& runs, SimulationReport& report) {
           std::ranges::count_if(runs, [](const Replayed& run) { return std::isnan(run.best); })) {
     report.warnings.push_back(
         "in " + std::to_string(without) +
-        " repeats no trial ended with a usable metric; they are left out of the best");
+        " repeats no trial ended with a usable metric, so they are left out of the best; if "
+        "the metric is not measured at every step, keep only the rows that have it");
   }
 }
 

@@ -84,8 +84,13 @@ void load_warm_start(Specification& spec) {
   Experiment& experiment = spec.experiment;
   const std::filesystem::path own_store =
       experiment.storage.local_dir / experiment.name / detail::store_file_name;
-  if (std::error_code absent; setting == nullptr || (experiment.storage.resume &&
-                                                     std::filesystem::exists(own_store, absent))) {
+  if (setting == nullptr) {
+    return;
+  }
+  if (std::error_code absent;
+      experiment.storage.resume && std::filesystem::exists(own_store, absent)) {
+    add_notice(spec.notices, setting->place,
+               setting->name + " is not read again: a resume keeps what its first run began with");
     return;
   }
   for (const Setting& dir : setting->items()) {

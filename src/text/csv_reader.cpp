@@ -89,4 +89,31 @@ std::optional<double> parse_cell_number(std::string_view cell) {
   return parse_number<double>(digits);
 }
 
+void DecimalMarks::note(std::string_view number, bool is_needed, std::size_t line) {
+  const std::size_t at = number.find_first_of(",.");
+  if (at == std::string_view::npos) {
+    return;
+  }
+  constexpr std::string_view digits = "0123456789";
+  const std::size_t first = number.find_first_of(digits);
+  const bool might_group = first < at && at - first <= 3 && number[first] != '0' &&
+                           number.size() == at + 4 &&
+                           number.find_first_not_of(digits, at + 1) == std::string_view::npos;
+  Mark& mark = number[at] == ',' ? comma_ : point_;
+  mark.is_surely_decimal = mark.is_surely_decimal || !might_group;
+  if (might_group && is_needed && mark.doubtful.empty()) {
+    mark.doubtful = std::string(number) + " on line " + std::to_string(line);
+  }
+}
+
+void DecimalMarks::refuse_doubtful() const {
+  const bool is_comma_decimal = comma_.is_surely_decimal;
+  const std::string& doubtful = is_comma_decimal ? point_.doubtful : comma_.doubtful;
+  if (!doubtful.empty() && !(is_comma_decimal && point_.is_surely_decimal)) {
+    throw InputError(doubtful +
+                     " may have a mark between thousands; save the numbers without such "
+                     "marks, and fractions with a decimal point");
+  }
+}
+
 }  // namespace rung::detail

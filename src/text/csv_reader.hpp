@@ -33,4 +33,23 @@ class CsvReader {
 /// A number as spreadsheets and Python write it, with a decimal point or comma.
 std::optional<double> parse_cell_number(std::string_view cell);
 
+/// Finds out whether a file's `1,200` or `1.200` might be twelve hundred.
+class DecimalMarks {
+ public:
+  /// Every number is evidence, but only one that is needed can be doubtful.
+  void note(std::string_view number, bool is_needed, std::size_t line);
+  /// Throws `InputError` unless the other numbers show that the doubtful ones are fractions.
+  void refuse_doubtful() const;
+
+ private:
+  struct Mark {
+    bool is_surely_decimal = false;
+    /// The first that might have it between thousands, and its line.
+    std::string doubtful = {};
+  };
+
+  Mark comma_;
+  Mark point_;
+};
+
 }  // namespace rung::detail

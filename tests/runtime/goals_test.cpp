@@ -54,7 +54,8 @@ TEST(Goals, ThatMakeNoSenseAreRefusedAndThoseThatNoneMeetsAreNamed) {
            .constraints = {at_least("sise", 0)}});
   EXPECT_THAT([&] { analysis.best(); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("meets the constraints")));
-  EXPECT_THAT(analysis.warnings(), ElementsAre(testing::HasSubstr("did you mean 'size'")));
+  EXPECT_THAT(analysis.warnings(), ElementsAre(testing::HasSubstr("did you mean 'size'"),
+                                               testing::HasSubstr("there is no best trial")));
 }
 
 /// Trial 0 is lucky, and trial 3 would be best but for failing on other seeds.
@@ -111,6 +112,44 @@ TEST(Confirming, CanBeAskedForAfterwardsAndAddsOnlyWhatIsMissing) {
   EXPECT_EQ(Analysis::open(dir.path() / "default").best().id, 2);
 }
 
+TEST(Confirming, GivesWayToABetterTrialThatCameLater) {
+  for (const double later : {0.0, 9.0}) {
+    const test::QuickDir dir;
+    StudyOptions options{.objective = minimize("loss"),
+                         .num_samples = 1,
+                         .confirm = {.top = 1, .repeats = 2},
+                         .storage = {.local_dir = dir.path(), .resume = true}};
+    for (Study first(options); const std::optional<Assignment> trial = first.ask();) {
+      first.tell(trial->id, 5);
+    }
+    options.num_samples = 2;
+    options.confirm = {};
+    Study second(options);
+    second.tell(second.ask().value().id, later);
+    EXPECT_EQ(second.finish().best().id, later == 0 ? 3 : 0);
+    EXPECT_EQ(second.progress().best.value().id, later == 0 ? 3 : 0);
+    EXPECT_EQ(second.progress().confirmation.has_value(), later != 0);
+  }
+}
+
+TEST(Goals, ThatComeToNothingAreWarnedOf) {
+  const auto warnings_of = [](StudyOptions options) {
+    options.objective = minimize("loss");
+    options.num_samples = 1;
+    Study study(std::move(options));
+    while (const std::optional<Assignment> trial = study.ask()) {
+      study.tell(trial->id, trial->repeat_of ? std::nan("") : 1);
+    }
+    return study.finish().warnings();
+  };
+  EXPECT_THAT(warnings_of({.confirm = {.top = 1}}),
+              ElementsAre(testing::HasSubstr("not confirmed")));
+  EXPECT_THAT(warnings_of({.constraints = {at_most("loss", 0)}}),
+              ElementsAre(testing::HasSubstr("within the constraints")));
+  EXPECT_THAT(warnings_of({.searcher = Tpe(), .warm_start = {TrialInfo()}}),
+              ElementsAre(testing::HasSubstr("warm_start is passed over")));
+}
+
 TEST(Confirming, AStudyHandsOutTheRepeatsOnceAllElseIsTold) {
   Study study({.objective = minimize("loss"),
                .num_samples = 2,
@@ -122,6 +161,7 @@ TEST(Confirming, AStudyHandsOutTheRepeatsOnceAllElseIsTold) {
   EXPECT_FALSE(study.is_exhausted());
   study.tell(last, 1);
   while (const std::optional<Assignment> repeat = study.ask()) {
+    EXPECT_EQ(repeat->repeat_of, last);
     study.tell(repeat->id, 7);
   }
   EXPECT_TRUE(study.is_exhausted());

@@ -64,6 +64,57 @@ TEST(Mutation, OfTheWholeSpaceLeavesGridsAndFollowsConditions) {
   EXPECT_EQ(kinds.size(), 2);
 }
 
+TEST(Mutation, KeepsTheBranchesOfAChoiceApart) {
+  const Space space{{"opt", choice({{{"kind", "sgd"}, {"momentum", uniform(0, 1)}},
+                                    {{"kind", "adam"}, {"beta", uniform(0, 1)}}})},
+                    {"nesterov", when("opt/kind", {"sgd"}, choice({true, false}))}};
+  Config config = space.sample(0);
+  Random random(1);
+  std::set<std::string> kinds;
+  for (std::uint64_t i = 0; i < 50; ++i) {
+    EXPECT_EQ(detail::with_missing_drawn(config, space, i), config);
+    config = detail::mutate(config, {.hyperparam_mutations = space}, {}, random);
+    EXPECT_TRUE(space.contains(config)) << config;
+    kinds.insert(config.get<std::string>("opt/kind"));
+  }
+  EXPECT_EQ(kinds.size(), 2);
+}
+
+TEST(Population, EndsOnFlatFallingAndBrokenCurvesWithFewSlots) {
+  const std::vector<Score> scores{
+      [](const TrialInfo& /*trial*/, std::int64_t /*iteration*/) { return 1.0; },
+      [](const TrialInfo& /*trial*/, std::int64_t at) { return -static_cast<double>(at); },
+      [](const TrialInfo& trial, std::int64_t /*at*/) { return trial.id == 0 ? std::nan("") : 1; }};
+  for (const Score& score : scores) {
+    for (const auto& [workers, size] : {std::pair(1, 4), std::pair(2, 8), std::pair(3, 16)}) {
+      const auto lengths =
+          lengths_of(simulated({.space = {{"x", uniform(0, 1)}},
+                                .num_samples = size,
+                                .scheduler = PopulationBasedTraining(every(2)),
+                                .stop = {.at_least = {{"training_iteration", 10}}}},
+                               score, workers));
+      EXPECT_THAT(lengths, testing::Each(testing::Le(30)));
+    }
+  }
+}
+
+TEST(Population, SaysWhyItHadNoEffectAndRefusesToBeUnlimited) {
+  const auto warnings_with = [](const Options& options, std::optional<std::int64_t> size) {
+    Study study({.space = {{"x", uniform(0, 1)}},
+                 .objective = minimize("loss"),
+                 .num_samples = size,
+                 .scheduler = PopulationBasedTraining(options)});
+    while (const std::optional<Assignment> trial = study.ask()) {
+      study.report(trial->id, {{"loss", trial->config.get<double>("x")}});
+      study.tell(trial->id);
+    }
+    return study.finish().warnings();
+  };
+  EXPECT_THAT(warnings_with({}, 4), ElementsAre(testing::HasSubstr("first check")));
+  EXPECT_THAT(warnings_with(every(1), 4), ElementsAre(testing::HasSubstr("can_pause")));
+  EXPECT_REFUSED("limited num_samples", warnings_with({}, std::nullopt));
+}
+
 TEST(Population, Conforms) {
   for (const Options& options :
        {every(3), every(3, true),

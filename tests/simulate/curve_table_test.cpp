@@ -71,6 +71,9 @@ TEST_F(CurveTables, AreRefusedWithTheLineAndTheCause) {
   EXPECT_REFUSED("the row has 5 cells", read(header + "a,1,0,5,1\n"));
   EXPECT_REFUSED("the row has 2 cells", read(header + "a,1"));
   EXPECT_REFUSED("curves.csv:2: a quote is never closed", read(header + "\"a,1,1,1\n"));
+  EXPECT_REFUSED("1,200 on line 2 may have", read(header + "a,1,\"1,200\",1\na,2,900,1\n"));
+  EXPECT_REFUSED("2.500 on line 2 may have", read("config_id;epoch;loss\na;1;2.500\na;2;950,5\n"));
+  EXPECT_EQ(read("config_id;epoch;loss\na;1;2,500\na;2;0,125\n"), "a: 2.5/1 0.125/1\n");
   EXPECT_REFUSED("not text", read(std::string("PK\3\4\0\0", 6)));
   EXPECT_REFUSED("No such file", read_curves(dir_.path() / "absent.csv", "loss"));
   std::filesystem::resize_file(dir_.path() / "curves.csv", std::uintmax_t{1} << 30U);

@@ -45,6 +45,14 @@ TEST(Simulating, CountsStepsAndSecondsAndSaysWhetherTheBestWasKept) {
   EXPECT_EQ(std::tie(halved.trace.front().cost, halved.trace.front().best.mean), std::tuple(3, 7));
 }
 
+TEST(Simulating, KeepsToConstraintsAndSaysWhenNoTrialWasJudged) {
+  SimulationOptions options = once_in_order();
+  options.constraints = {at_most("score", 8)};
+  const SimulationReport report = simulate(MedianStopping(), slow_starter(), options);
+  EXPECT_EQ(report.best.mean, 7);
+  EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("grace_period")));
+}
+
 TEST(Simulating, ShufflesForEachRepeatAndFollowsTheSeed) {
   SimulationOptions options{.objective = maximize("score"), .repeats = 300};
   const SimulationReport report = simulate(AsyncHyperBand({.max_t = 3}), slow_starter(), options);

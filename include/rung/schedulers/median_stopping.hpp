@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -67,6 +68,14 @@ class MedianStopping final : public Scheduler {
     return {objective_.metric, options_.time_attr};
   }
 
+  std::optional<std::string> closing_warning() const override {
+    if (!latest_time_ || *latest_time_ >= options_.grace_period) {
+      return std::nullopt;
+    }
+    return "MedianStopping judged no trial, as none got to its grace_period in " +
+           options_.time_attr + "; lower it, or give another time_attr";
+  }
+
   Decision decide(const TrialInfo& trial, const Result& result,
                   const TrialBoard& board) const override {
     const auto reading = detail::read_curve(result, objective_, options_.time_attr);
@@ -97,6 +106,7 @@ class MedianStopping final : public Scheduler {
     means_.add(static_cast<std::size_t>(trial.id), *reading);
     standing.best = std::fmax(standing.best, reading->score);
     standing.recorded_at = reading->time;
+    latest_time_ = std::max(latest_time_.value_or(reading->time), reading->time);
     standing.was_behind = decision == Decision::Pause;
     if (standing.was_behind) {
       means_.rest(static_cast<std::size_t>(trial.id));
@@ -137,6 +147,7 @@ class MedianStopping final : public Scheduler {
   Objective objective_;
   detail::RunningMeans means_;
   std::unordered_map<TrialId, Standing> standings_;
+  std::optional<double> latest_time_;
 };
 
 }  // namespace rung

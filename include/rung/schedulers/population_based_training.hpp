@@ -49,6 +49,7 @@ class PopulationBasedTraining final : public Scheduler {
   void setup(const MethodContext& context) override;
   std::vector<std::string> result_keys() const override;
   bool needs_checkpoints() const override { return true; }
+  std::optional<std::string> closing_warning() const override;
 
   Decision decide(const TrialInfo& trial, const Result& result,
                   const TrialBoard& board) const override;
@@ -74,6 +75,8 @@ class PopulationBasedTraining final : public Scheduler {
 
   struct Member {
     double checked_at = 0;
+    /// The time of the last offer that it took. Taking only later ones makes every run end.
+    std::optional<double> restarted_at = {};
     std::optional<double> score = {};
     std::optional<Offer> offer = {};
     bool is_to_offer = false;
@@ -102,6 +105,8 @@ class PopulationBasedTraining final : public Scheduler {
   /// Under `synch`: the time of the next check, and how many wait at it.
   double round_time_ = 0;
   std::size_t waiting_ = 0;
+  bool has_checked_ = false;
+  bool has_restarted_ = false;
 };
 
 }  // namespace rung
