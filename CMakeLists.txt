@@ -26,6 +26,8 @@ endif()
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(SQLite3 3.37 REQUIRED)
+find_package(GIF 5.2 REQUIRED)
+find_package(PNG 1.6.29 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(rung_pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.34)
 # A host that builds its own copy must not end up with a second one.
@@ -48,7 +50,7 @@ rung_set_up_library(rung)
 target_link_libraries(rung
   PUBLIC nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen> SQLite::SQLite3
-          TBB::tbb PkgConfig::rung_pcre2 ${CMAKE_DL_LIBS})
+          GIF::GIF PNG::PNG TBB::tbb PkgConfig::rung_pcre2 ${CMAKE_DL_LIBS})
 # The linker would otherwise mix it with a host's Eigen, which may be for another instruction set.
 target_compile_definitions(rung PRIVATE Eigen=RungEigen)
 

@@ -20,7 +20,7 @@ target_link_libraries(rung_ask_tell PRIVATE rung::rung)
 rung_set_warnings(rung_ask_tell)
 
 if(RUNG_BUILD_RL)
-  rung_add_benchmark(rung_rl_bench rl/peak.cpp rl/training.cpp rl/update.cpp)
+  rung_add_benchmark(rung_rl_bench rl/peak.cpp rl/simulators.cpp rl/training.cpp rl/update.cpp)
   target_include_directories(rung_rl_bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(rung_rl_bench PRIVATE rung::rl)
   set_source_files_properties(rl/peak.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")

@@ -119,6 +119,12 @@ class Runner:
     def sb3(self, flags: str) -> list[Figures]:
         return self._peer("sb3_training.py", (flags,), isolated=False)
 
+    def sb3_simulators(self, *variants: str) -> list[Figures]:
+        return self._peer("sb3_simulators.py", variants, isolated=False)
+
+    def bare_loops(self, *variants: str) -> list[Figures]:
+        return self._peer("bare_simulators.py", variants, isolated=False)
+
     def rltools(self, flags: str) -> list[Figures]:
         return self._peer("rltools_training.py", (flags,), isolated=False)
 

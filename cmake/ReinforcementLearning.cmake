@@ -1,6 +1,17 @@
 # The library rung::rl, and the plug-in that gives it to the rung program. Without RUNG_BUILD_RL, a
 # host project still gets both, but compiles them only if it uses them.
 
+if(RUNG_BUILD_RL)
+  set(rung_rl_need REQUIRED)
+else()
+  set(rung_rl_need QUIET)
+endif()
+pkg_check_modules(rung_lz4 ${rung_rl_need} IMPORTED_TARGET liblz4>=1.8)
+if(NOT rung_lz4_FOUND)
+  message(STATUS "rung::rl is left out: it needs liblz4")
+  return()
+endif()
+
 set(RUNG_WITH_TORCH AUTO CACHE STRING "Give rung::rl LibTorch: ON, OFF, or AUTO if it is found")
 set(RUNG_TORCH_ROOT "" CACHE PATH "The directory with LibTorch's include/ and lib/")
 if(RUNG_WITH_TORCH)
@@ -21,7 +32,7 @@ if(RUNG_WITH_TORCH)
   if(rung_torch_version)
     message(STATUS "rung::rl uses LibTorch ${rung_torch_version} in ${rung_torch_root}")
   elseif(RUNG_WITH_TORCH STREQUAL AUTO AND NOT RUNG_TORCH_ROOT)
-    message(STATUS "rung::rl has no GPUs, custom models or TorchScript: they need LibTorch")
+    message(STATUS "rung::rl has no GPUs, convolutions, LSTMs, custom models or TorchScript: they need LibTorch")
   else()
     message(FATAL_ERROR "LibTorch 1.13 or later was not found. Set RUNG_TORCH_ROOT to the "
       "directory with its include/ and lib/, or RUNG_WITH_TORCH to OFF.")
@@ -38,6 +49,18 @@ endfunction()
 file(GLOB_RECURSE rung_rl_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/rl/*.cpp)
 list(FILTER rung_rl_sources EXCLUDE REGEX "^src/rl/(plugin|torch|no_torch)/|/kernels\\.cpp$")
 rung_rl_objects(rung_rl_core ${rung_rl_sources})
+target_link_libraries(rung_rl_core PRIVATE PkgConfig::rung_lz4)
+
+# The Python worker is compiled in, so that it is there wherever the library is linked or moved.
+set(rung_python_modules "")
+foreach(module IN ITEMS rung_adapter rung_atari rung_lookup rung_worker)
+  set(file ${PROJECT_SOURCE_DIR}/src/rl/simulators/python/${module}.py)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  string(APPEND rung_python_modules "{\"${module}\", R\"python(${text})python\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/python_modules.inc CONTENT "@rung_python_modules@" @ONLY)
+target_include_directories(rung_rl_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set(rung_rl_objects $<TARGET_OBJECTS:rung_rl_core>)
 
 # Eigen built for two instruction sets in one program crashes, because the linker mixes the copies.
@@ -70,13 +93,13 @@ add_library(rung_rl ${rung_rl_objects} ${rung_rl_backend})
 add_library(rung::rl ALIAS rung_rl)
 rung_set_up_library(rung_rl)
 set_target_properties(rung_rl PROPERTIES EXPORT_NAME rl)
-target_link_libraries(rung_rl PUBLIC rung)
+target_link_libraries(rung_rl PUBLIC rung PRIVATE PkgConfig::rung_lz4)
 
 # For tests. Each is a process, and loading LibTorch takes a second.
 add_library(rung_rl_without_torch STATIC EXCLUDE_FROM_ALL
   ${rung_rl_objects} src/rl/no_torch/backend.cpp)
 rung_set_up_library(rung_rl_without_torch)
-target_link_libraries(rung_rl_without_torch PUBLIC rung)
+target_link_libraries(rung_rl_without_torch PUBLIC rung PRIVATE PkgConfig::rung_lz4)
 
 # rung_rl_module(TARGET NAME SOURCE...): lib/rung/NAME.so, where the rung program looks.
 function(rung_rl_module target name)
@@ -91,7 +114,7 @@ endfunction()
 
 rung_rl_module(rung_rl_plugin rl
   ${rung_rl_objects} src/rl/plugin/plugin.cpp ${rung_rl_plugin_backend})
-target_link_libraries(rung_rl_plugin PRIVATE rung ${CMAKE_DL_LIBS})
+target_link_libraries(rung_rl_plugin PRIVATE rung PkgConfig::rung_lz4 ${CMAKE_DL_LIBS})
 
 if(rung_torch_version)
   target_link_libraries(rung_rl PUBLIC rung::libtorch)

@@ -10,6 +10,12 @@ if(RUNG_BUILD_RL)
   rung_set_warnings(own_environment_example)
 endif()
 
+add_library(video_predictor MODULE systems/video_predictor.cpp)
+set_target_properties(video_predictor PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(video_predictor PRIVATE rung::rung)
+rung_set_warnings(video_predictor)
+
 add_subdirectory(fashion_mnist)
 
 if(RUNG_BUILD_TESTS)

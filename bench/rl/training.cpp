@@ -1,41 +1,12 @@
 // The workloads of peers/sb3_training.py and peers/rltools_training.cc, and a trial's memory.
 
-#include <algorithm>
 #include <cstdint>
-#include <memory>
-#include <set>
-#include <string>
-#include <utility>
 #include <vector>
 
-#include "../harness.hpp"
-#include "rung/error.hpp"
-#include "rung/rl/catalog.hpp"
+#include "timed_training.hpp"
 
 namespace rung::bench {
 namespace {
-
-struct Watch : Callback {
-  void on_result(RunContext& /*run*/, const TrialInfo& trial, const Result& result) override {
-    last = result;
-    training.insert(trial.name);
-    most_at_once = std::max(most_at_once, std::ssize(training));
-  }
-  void on_trial_end(RunContext& /*run*/, const TrialInfo& trial) override {
-    training.erase(trial.name);
-  }
-
-  Result last;
-  std::set<std::string> training;
-  std::int64_t most_at_once = 0;
-};
-
-Config joined(Config config, const Config& more) {
-  for (const Field& field : more.to_value().fields()) {
-    config = config.with(field.key, field.value);
-  }
-  return config;
-}
 
 /// Separate networks for policy and value, and `copies` environments stepped by the learner.
 Config small_networks(const char* environment, const char* activation, int copies, int fragment) {
@@ -53,17 +24,6 @@ Config small_networks(const char* environment, const char* activation, int copie
             {"vf_share_layers", false}}}};
 }
 
-/// The peers' PPO has neither a KL penalty nor a cap on the value loss.
-Config plain_ppo(const Config& networks, int minibatch, int epochs) {
-  return joined(networks, {{"sgd_minibatch_size", minibatch},
-                           {"num_sgd_iter", epochs},
-                           {"lambda", 0.95},
-                           {"clip_param", 0.2},
-                           {"kl_coeff", 0},
-                           {"vf_clip_param", 1e30},
-                           {"vf_loss_coeff", 0.5}});
-}
-
 Config sb3_ppo(int copies, int fragment, int minibatch, int epochs) {
   return joined(
       plain_ppo(small_networks("CartPole-v1", "tanh", copies, fragment), minibatch, epochs),
@@ -75,25 +35,6 @@ Config rltools_ppo(const char* activation, int copies, int minibatch, int epochs
   return joined(
       plain_ppo(networks.with("model/free_log_std", true), minibatch, epochs),
       {{"lr", lr}, {"gamma", 0.9}, {"entropy_coeff", 0.01}, {"optimizer_config/epsilon", 1e-7}});
-}
-
-void train(benchmark::State& state, const char* algorithm, const Config& config, std::int64_t steps,
-           std::int64_t trials = 1) {
-  while (state.KeepRunning()) {
-    const auto watch = std::make_shared<Watch>();
-    const Work work =
-        run_stored(state, {.trainable = rl::trainable(algorithm),
-                           .space = Space(config.to_value()),
-                           .num_samples = trials,
-                           .stop = {.at_least = {{"timesteps_total", static_cast<double>(steps)}}},
-                           .resources = {.cpu = 1.0 / 16},
-                           .callbacks = {watch}});
-    if (watch->most_at_once != trials) {
-      throw Error("only " + std::to_string(watch->most_at_once) + " trials trained at once");
-    }
-    state.counters["steps_per_s"] = watch->last.get<double>("timesteps_total") / work.seconds;
-    state.counters["reward"] = watch->last.get<double>("episode_reward_mean");
-  }
 }
 
 void ppo_default(benchmark::State& state) {
@@ -138,7 +79,7 @@ void pendulum_tanh(benchmark::State& state) {
 
 /// Not scaled, because the trials must last long enough to overlap.
 void trials_at_once(benchmark::State& state) {
-  train(state, "PPO", sb3_ppo(1, 2048, 64, 10), 10'240, state.range(0));
+  train(state, "PPO", sb3_ppo(1, 2048, 64, 10), 10'240, {.trials = state.range(0)});
 }
 
 BENCHMARK(ppo_default)->Apply(once);

@@ -32,7 +32,7 @@ Network cart_pole_network() {
 /// Counts only matrix products, so activations, the loss and Adam cost time and earn nothing.
 double flops_per_row(const Network& network) {
   double flops = 0;
-  for (const Part& part : dense_layout(network)) {
+  for (const Part& part : built_in_layout(network)) {
     if (part.shape.size() == 2) {
       // Forward, the weights' gradient, and the inputs' gradient unless they are observations.
       const int products = part.name.ends_with(".0.weight") ? 2 : 3;

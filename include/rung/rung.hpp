@@ -6,6 +6,7 @@
 #include "rung/analysis.hpp"
 #include "rung/error.hpp"
 #include "rung/experiment.hpp"
+#include "rung/image.hpp"
 #include "rung/interrupt.hpp"
 #include "rung/program.hpp"
 #include "rung/registry.hpp"

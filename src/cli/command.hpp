@@ -78,9 +78,10 @@ struct CommandSet {
   std::vector<Command> commands;
 };
 
-/// These two may load the reinforcement learning plug-in; see `main` for `rl_plugin`.
+/// These three may load the reinforcement learning plug-in; see `main` for `rl_plugin`.
 Command run_command(const std::filesystem::path& rl_plugin);
 Command eval_command(const std::filesystem::path& rl_plugin);
+Command play_command(const std::filesystem::path& rl_plugin);
 
 Command ls_command();
 Command best_command();

@@ -1,3 +1,5 @@
+// `rung eval` and `rung play`.
+
 #include <algorithm>
 #include <cstdint>
 #include <limits>
@@ -49,6 +51,11 @@ Config evaluation_request(const Arguments& arguments) {
   Value request = Value::map();
   add_whole_number(arguments, "episodes", 1, request);
   add_whole_number(arguments, "seed", 0, request);
+  add_whole_number(arguments, "max-steps", 1, request);
+  add_whole_number(arguments, "num-cpus", 1, request);
+  if (const std::optional<std::string> out = arguments.find("out")) {
+    request.set("out", *out);
+  }
   if (arguments.has("explore")) {
     request.set("explore", true);
   }
@@ -93,15 +100,14 @@ int evaluate_policy(const Arguments& arguments, Registry& registry,
   return 0;
 }
 
-}  // namespace
+constexpr const char* about_checkpoint =
+    "CHECKPOINT is a checkpoint's directory, an export/model directory or a "
+    "policy.safetensors. A trial's directory stands for its newest checkpoint, and "
+    "an experiment's for that of its best trial.";
 
-Command eval_command(const std::filesystem::path& rl_plugin) {
-  return {
-      .name = "eval",
-      .summary = "Play episodes with a trained policy, and print its rewards",
-      .usages = {"CHECKPOINT [FLAG...]"},
-      .flags = {{.name = "episodes", .value_name = "N", .help = "Episodes to play; 10 by default"},
-                {.name = "seed", .value_name = "N", .help = "Seeds the episodes and --explore"},
+std::vector<Flag> with_policy_flags(std::vector<Flag> flags) {
+  flags.insert(flags.end(),
+               {{.name = "seed", .value_name = "N", .help = "Seeds the episodes and --explore"},
                 {.name = "explore", .help = "Draw actions at random, instead of taking the best"},
                 {.name = "env",
                  .value_name = "NAME",
@@ -110,18 +116,52 @@ Command eval_command(const std::filesystem::path& rl_plugin) {
                 {.name = "plugin",
                  .value_name = "LIB",
                  .help = "A library that registers its environment or model; may be repeated"},
-                {.name = "json", .help = "One JSON object"}},
-      .positional = {"CHECKPOINT"},
-      .examples = {{"The best trial of an experiment",
-                    "rung eval rung_results/cartpole --episodes 100"},
-                   {"An exported model, for a script",
-                    "rung eval policy.safetensors --json | jq .episode_reward_mean"}},
-      .run = [rl_plugin](
-                 const Arguments& given,
-                 Registry& registry) { return evaluate_policy(given, registry, rl_plugin); },
-      .details = {"CHECKPOINT is a checkpoint's directory, an export/model directory or a "
-                  "policy.safetensors. A trial's directory stands for its newest checkpoint, and "
-                  "an experiment's for that of its best trial."}};
+                {.name = "json", .help = "One JSON object"}});
+  return flags;
+}
+
+}  // namespace
+
+Command eval_command(const std::filesystem::path& rl_plugin) {
+  return {.name = "eval",
+          .summary = "Play episodes with a trained policy, and print its rewards",
+          .usages = {"CHECKPOINT [FLAG...]"},
+          .flags = with_policy_flags(
+              {{.name = "episodes", .value_name = "N", .help = "Episodes to play; 10 by default"},
+               {.name = "num-cpus", .value_name = "N", .help = "The most to use; all by default"}}),
+          .positional = {"CHECKPOINT"},
+          .examples = {{"The best trial of an experiment",
+                        "rung eval rung_results/cartpole --episodes 100"},
+                       {"An exported model, for a script",
+                        "rung eval policy.safetensors --json | jq .episode_reward_mean"}},
+          .run = [rl_plugin](
+                     const Arguments& given,
+                     Registry& registry) { return evaluate_policy(given, registry, rl_plugin); },
+          .details = {about_checkpoint}};
+}
+
+Command play_command(const std::filesystem::path& rl_plugin) {
+  return {.name = "play",
+          .summary = "Render a trained policy as a GIF",
+          .usages = {"CHECKPOINT --out FILE.gif [FLAG...]"},
+          .flags = with_policy_flags(
+              {{.name = "out", .value_name = "FILE", .help = "The GIF to write"},
+               {.name = "episodes", .value_name = "N", .help = "Episodes to play; 1 by default"},
+               {.name = "max-steps",
+                .value_name = "N",
+                .help = "The most of each episode; 10000 by default"}}),
+          .positional = {"CHECKPOINT"},
+          .examples = {{"The best trial of an experiment",
+                        "rung play rung_results/cartpole --out cartpole.gif"}},
+          .run =
+              [rl_plugin](const Arguments& given, Registry& registry) {
+                if (const std::string out = given.find("out").value_or("");
+                    !out.ends_with(".gif") && !out.ends_with(".GIF")) {
+                  throw InputError("'play' needs --out with a file name that ends in .gif");
+                }
+                return evaluate_policy(given, registry, rl_plugin);
+              },
+          .details = {about_checkpoint}};
 }
 
 }  // namespace rung::cli

@@ -17,7 +17,7 @@ constexpr const char* rl_plugin_variable = "RUNG_RL_PLUGIN";
 constexpr const char* evaluator_key = "rung/eval";
 /// Only to tell a missing plug-in from a misspelt name.
 constexpr auto rl_algorithms =
-    std::to_array<std::string_view>({"A2C", "A3C", "DQN", "PPO", "PenaltyPPO"});
+    std::to_array<std::string_view>({"A2C", "A3C", "BA3C", "DQN", "PPO", "PenaltyPPO"});
 
 /// A host or a user's plug-in may have linked rung::rl itself.
 bool has_rl(Registry& registry) { return registry.extension(evaluator_key).has_value(); }
@@ -96,7 +96,7 @@ void load_rl_for_runs(const std::vector<spec::Specification>& specs, Registry& r
 Evaluator rl_evaluator(Registry& registry, const std::filesystem::path& linked) {
   const std::vector<std::filesystem::path> places = rl_plugin_places(linked);
   if (!has_rl(registry) && !load_first_of(places, registry)) {
-    throw InputError("'eval' " + needs_absent_plugin(places));
+    throw InputError("a saved policy " + needs_absent_plugin(places));
   }
   const auto* evaluator = std::any_cast<Evaluator>(&registry.extension(evaluator_key));
   if (evaluator == nullptr) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/gpu_choice.hpp"
 #include "cli/run_dry.hpp"
 #include "cli/run_launch.hpp"
 #include "cli/run_log.hpp"
@@ -22,6 +23,9 @@ std::vector<Flag> own_run_flags() {
        .value_name = "FILE",
        .help = "A YAML or JSON file of experiments; may be repeated"},
       {.name = "dry-run", .help = "Print one JSON line for each trial, and run nothing"},
+      {.name = "gpu",
+       .value_name = "LIST",
+       .help = "Use only these GPUs, such as 0,1, and give each trial all of them"},
       {.name = "verbose",
        .letter = 'v',
        .help = "A line when a trial starts, saves, pauses or ends; -vv adds each result"},
@@ -63,6 +67,8 @@ std::vector<spec::Specification> read_specifications(const Arguments& arguments,
     if (name == "config-file") {
       std::ranges::move(spec::experiments_in(spec::read_document(value, notices), notices),
                         std::back_inserter(experiments));
+    } else if (name == "gpu") {
+      overrides.emplace_back("n_gpus", std::to_string(pick_gpus(value)));
     } else if (std::ranges::count(own, name, &Flag::name) == 0) {
       overrides.emplace_back(name, value);
     }

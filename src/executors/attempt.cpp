@@ -6,6 +6,7 @@
 
 #include "api/not_overridden.hpp"
 #include "api/result_access.hpp"
+#include "output/media_log.hpp"
 #include "process/supervision.hpp"
 #include "runtime/origin.hpp"
 #include "store/checkpoint_files.hpp"
@@ -168,6 +169,7 @@ class Attempt final : public Trial, public Supervision {
     std::vector<event::Warned> warnings;
     if (!is_cut_short) {
       warnings = ticket_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
+      move_images_to_files(result, [this] { return dir(); }, logs().tensorboard);
       has_reported_ = true;
     }
     Orders orders;

@@ -143,7 +143,7 @@ Machine this_machine() {
   Machine machine{.cpus_in_affinity_mask = count_affinity_mask(),
                   .physical_memory_bytes =
                       static_cast<std::int64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE)};
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): rung never sets the environment.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): rung sets it only before threads start.
   if (const char* devices = std::getenv("CUDA_VISIBLE_DEVICES")) {
     machine.cuda_visible_devices = devices;
   }

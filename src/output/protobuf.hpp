@@ -41,7 +41,7 @@ class ProtoWriter {
   /// One item of a repeated `double`, inside `nested`.
   void packed(double number) { append_little_endian(out_, std::bit_cast<std::uint64_t>(number)); }
 
-  /// The two parts joined, which must be valid UTF-8.
+  /// The two parts joined, which for a `string` field must be valid UTF-8.
   void text(int field, std::string_view head, std::string_view tail = {}) {
     key(field, Wire::Sized);
     varint(out_, head.size() + tail.size());

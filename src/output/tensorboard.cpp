@@ -27,7 +27,10 @@ namespace summary_field {
 constexpr int value = 1;
 }
 namespace summary_value {
-constexpr int tag = 1, simple_value = 2, histo = 5, metadata = 9;
+constexpr int tag = 1, simple_value = 2, image = 4, histo = 5, metadata = 9;
+}
+namespace image_field {
+constexpr int height = 1, width = 2, colorspace = 3, encoded = 4;
 }
 namespace summary_metadata {
 constexpr int plugin_data = 1;
@@ -247,6 +250,22 @@ void append_tensorboard_result(std::string& out, const Result& result) {
       for (const std::string_view key : automatic_scalars) {
         write_scalar(proto, key, result.number(key));
       }
+    });
+  });
+}
+
+void append_tensorboard_image(std::string& out, const Result& result, std::string_view key,
+                              const EncodedImage& image) {
+  append_event(out, time_of(result), [&](ProtoWriter& proto) {
+    const auto write_image = [&] {
+      proto.integer(image_field::height, image.height);
+      proto.integer(image_field::width, image.width);
+      proto.integer(image_field::colorspace, 3);
+      proto.text(image_field::encoded, image.bytes);
+    };
+    proto.integer(event_field::step, step_of(result));
+    proto.nested(event_field::summary, [&] {
+      write_tagged(proto, key, [&] { proto.nested(summary_value::image, write_image); });
     });
   });
 }

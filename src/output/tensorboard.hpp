@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "media/data_url.hpp"
 #include "rung/result.hpp"
 #include "rung/value.hpp"
 
@@ -16,6 +17,10 @@ void append_tensorboard_header(std::string& out, double wall_time);
 /// One event, with Ray's tags and step. A list of numbers, however nested, is a histogram of its
 /// finite ones.
 void append_tensorboard_result(std::string& out, const Result& result);
+
+/// One event, at the result's step.
+void append_tensorboard_image(std::string& out, const Result& result, std::string_view key,
+                              const EncodedImage& image);
 
 /// For a trial's end; nothing if no parameter varies. Those that are not finite numbers, booleans
 /// or text are written as their JSON.

@@ -9,11 +9,9 @@
 #include "text/strings.hpp"
 
 namespace rung::detail {
-namespace {
 
-/// `gpus` count among the devices that this process can see, which need not be all the machine's.
 std::string visible_devices(const std::vector<int>& gpus) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): rung never sets a driver's environment.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): rung sets it only before threads start.
   const char* inherited = std::getenv("CUDA_VISIBLE_DEVICES");
   std::istringstream list(inherited != nullptr ? inherited : "");
   std::vector<std::string> ours;
@@ -27,8 +25,6 @@ std::string visible_devices(const std::vector<int>& gpus) {
   }
   return theirs;
 }
-
-}  // namespace
 
 bool is_driver_interrupted_too(const Trial& trial) {
   const Bell bell;

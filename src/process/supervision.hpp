@@ -48,6 +48,9 @@ class ChildFailure : public Error {
 /// whether it came. systemd and batch systems signal every process of a job, in no given order.
 bool is_driver_interrupted_too(const Trial& trial);
 
+/// The CUDA_VISIBLE_DEVICES that leaves only `gpus`, which count among those now visible.
+std::string visible_devices(const std::vector<int>& gpus);
+
 /// The variables and the memory limit that hold a child to what its trial was granted.
 ChildOptions confined_to(const Resources& resources, const std::vector<int>& gpus, int node);
 

@@ -135,7 +135,7 @@ constexpr auto key_table = std::to_array<Key>({
      .help = "What to export when a trial ends: checkpoint, model, or checkpoint,model",
      .read = read_export_formats, .choices = "checkpoint model"},
     {.name = "restore", .form = Text, .value_name = "DIR", .group = checkpoint_group,
-     .help = "Start every trial from this checkpoint", .read = read_restore},
+     .help = "Start every trial from this checkpoint", .read = read_restore, .synonym = "load"},
 
     {.name = "experiment_name", .form = Text, .value_name = "NAME", .group = storage_group,
      .help = "The experiment's name and directory (default)", .read = read_name, .synonym = "name"},

@@ -4,9 +4,9 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <cstdlib>
 
 #include "cli/listed_experiment.hpp"
+#include "support/python.hpp"
 
 namespace rung::test {
 namespace {
@@ -32,11 +32,6 @@ class OtherReaders : public ListedExperiment {
                 .stop = {.at_least = {{"training_iteration", 4}}},
                 .checkpoints = {.every_iterations = 2},
                 .storage = experiment_.storage});
-  }
-
-  static std::string python_named_by(const char* variable) {
-    const char* python = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
-    return python != nullptr ? python : "";
   }
 };
 

@@ -22,9 +22,11 @@ if(RUNG_BUILD_CLI)
   target_include_directories(examples_tests PRIVATE ..)
   target_compile_definitions(examples_tests PRIVATE
     RUNG_EXAMPLE_FILE="${PROJECT_SOURCE_DIR}/examples/fashion_mnist/tune.yaml"
-    RUNG_EXAMPLE_PLUGIN="$<TARGET_FILE:fashion_mnist_plugin>")
+    RUNG_EXAMPLE_PLUGIN="$<TARGET_FILE:fashion_mnist_plugin>"
+    RUNG_VIDEO_FILE="${PROJECT_SOURCE_DIR}/examples/systems/robonet.yaml"
+    RUNG_VIDEO_PLUGIN="$<TARGET_FILE:video_predictor>")
   target_link_libraries(examples_tests PRIVATE rung_test_support)
-  add_dependencies(examples_tests fashion_mnist_plugin rung_program)
+  add_dependencies(examples_tests fashion_mnist_plugin rung_program video_predictor)
 endif()
 gtest_discover_tests(examples_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS examples)

@@ -35,5 +35,23 @@ TEST(DemoPlugin, TunesFromTheFileThroughASegfault) {
   EXPECT_GT(analysis.best().last_result.number("val_accuracy"), 0.7);
 }
 
+TEST(VideoPlugin, LearnsFromAFlatFileAndLeavesAGifForEachSummary) {
+  const rung::test::ScratchDir dir;
+  const std::string rung_program = RUNG_EXAMPLE_DIR "/rung";
+  const rung::test::Captured ran =
+      rung::test::CapturedProcess({rung_program, "run", "-f", RUNG_VIDEO_FILE, "--plugin",
+                                   RUNG_VIDEO_PLUGIN, "--n_gpus", "0"},
+                                  {.dir = dir.path()})
+          .wait();
+  ASSERT_EQ(ran.status, 0) << ran;
+
+  const auto analysis = rung::Analysis::open(dir.path() / "rung_results/robonet");
+  const std::vector<rung::Result> history = analysis.history(1);
+  EXPECT_LT(history.back().get<double>("loss"), history.front().get<double>("loss") / 100);
+  for (const char* file : {"media/rollout_100.gif", "media/rollout_200.gif"}) {
+    EXPECT_THAT(rung::test::text_of(analysis.dir(1) / file), testing::StartsWith("GIF89a"));
+  }
+}
+
 }  // namespace
 }  // namespace fashion

@@ -114,8 +114,9 @@ TEST_F(RlKeys, DefaultsAreThoseOfTheSystemsReplaced) {
   const auto settings_of = [](const std::unique_ptr<Algorithm>& algorithm) {
     algorithm->configure({{"env", "CartPole-v1"}, {"lr", nullptr}});
     const Settings& all = algorithm->settings();
+    const Network network = fitted(all, Catalog().make_environment("CartPole-v1")->spec());
     return std::tuple(all.learning_rate.at(0), all.gamma, all.copies(), all.fragment,
-                      all.optimizer.max_norm, all.network.shared.size());
+                      all.optimizer.max_norm, network.shared.size());
   };
   using testing::FieldsAre;
   EXPECT_THAT(settings_of(make_ppo({})), FieldsAre(5e-5, 0.99, 2, 0, no_limit, 0));
@@ -138,7 +139,7 @@ TEST_F(RlKeys, HarmlessOnesGetANoticeAndChangeNothing) {
 }
 
 TEST_F(RlKeys, WhatCannotBeHonouredIsRefusedByName) {
-  EXPECT_REFUSED("'model/use_lstm'", check("PPO", "model/use_lstm", true));
+  EXPECT_REFUSED("'model/use_lstm'", check("DQN", "model/use_lstm", true));
   EXPECT_REFUSED("'soft_horizon'", check("A3C", "soft_horizon", true));
   EXPECT_REFUSED("'num_atoms'", check("DQN", "num_atoms", 51));
   EXPECT_REFUSED("'model/custom_model'", check("PPO", "model/custom_model", "impala_cnn"));

@@ -92,6 +92,14 @@ TEST_P(Losses, EntropyIsABonusAndKlAPenalty) {
   EXPECT_THAT(gradients(), nearly({0.5, -0.5, 0}));
 }
 
+TEST_P(Losses, Ba3cWeighsByACappedRatioThatCarriesNoGradient) {
+  // The returns less the value are -1 and 4, and the weights 1.2 and 0.5.
+  const PolicyLoss loss{.surrogate = Surrogate::WeightedLogProb, .clip = 1.2F};
+  // -(-1.2 ln(3/4) + 2 ln(1/4)) / 2
+  EXPECT_NEAR(differentiate_choices(loss, {0, 0}).policy, 1.213685, 1e-5);
+  EXPECT_THAT(gradients(), nearly({0.9F, -0.9F, 0}));
+}
+
 TEST_P(Losses, ActorCriticSumsOverTheBatch) {
   const LossReport report =
       differentiate_choices({.value_coeff = 0.25, .is_summed = true}, {2, -1});

@@ -50,7 +50,7 @@ inline Config brief(const std::string& algorithm, const char* env = "CartPole-v1
 /// The weights of a dense network's checkpoint.
 inline std::vector<float> weights_in(const std::filesystem::path& checkpoint) {
   const Snapshot saved = Snapshot::read(checkpoint / policy_file_name);
-  return read_weights(saved, dense_layout(read_plan(saved).network));
+  return read_weights(saved, built_in_layout(read_plan(saved).network));
 }
 
 class Trials : public testing::Test {

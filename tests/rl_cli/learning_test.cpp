@@ -61,6 +61,9 @@ TEST_F(RlLearning, EachAlgorithmLearnsCartPole) {
       {"A2C",
        "{lr: 0.001, gamma: 0.95, timesteps_per_iteration: 1000, model: {fcnet_hiddens: [64]}}"},
       {"A3C", "{lr: 0.001, gamma: 0.95, model: {fcnet_hiddens: [64]}}"},
+      {"BA3C",
+       "{lr: 0.003, gamma: 0.95, cpu_devices: 4, trainer: sync, batch_size: 32, model: "
+       "{fcnet_hiddens: [64]}}"},
       {"DQN", "{n_step: 3, hiddens: [64], model: {fcnet_hiddens: [64]}}"},
   };
   for (const auto& [algorithm, config] : cases) {
@@ -70,6 +73,23 @@ TEST_F(RlLearning, EachAlgorithmLearnsCartPole) {
         0));
     EXPECT_GE(last_reward(algorithm), 100) << algorithm;
   }
+}
+
+#ifdef RUNG_HAS_TORCH
+TEST_F(RlLearning, Ba3cLearnsCatchFromPixels) {
+  ASSERT_TRUE(ended(
+      rung({"run", "-f", example("catch_ba3c.yaml"), "--stop", "{episode_reward_mean: 0.8}"}), 0));
+  EXPECT_GE(last_reward("catch_ba3c"), 0.8);
+}
+#endif
+
+TEST_F(RlLearning, DqnLearnsFromARecordingBesideItsFile) {
+  ASSERT_TRUE(ended(
+      rung({"run", "-f", example("cartpole_ppo.yaml"), "--config", "{output: files/steps}"}), 0));
+  dir_.write("files/offline.yaml", text_of(example("cartpole_offline_dqn.yaml")));
+  ASSERT_TRUE(ended(rung({"run", "-f", "files/offline.yaml"}), 0));
+  EXPECT_GE(last_reward("cartpole_offline_dqn"), 200);
+  EXPECT_EQ(stored("cartpole_offline_dqn").trial(0).last_result.get<int>("episodes_total"), 0);
 }
 
 TEST_F(RlLearning, ThePopulationExampleLiftsEveryTrial) {

@@ -70,10 +70,10 @@ TEST_F(RlRun, BadInputIsRefusedBeforeAnythingIsWritten) {
   EXPECT_TRUE(ended(rung({"run", "--run", "PPO"}), 2, "env"));
   EXPECT_TRUE(ended(train(1, {"--env", "CartPole-v9"}), 2, "CartPole-v1"));
   EXPECT_TRUE(ended(train(1, {"--config", "{gama: 0.9}"}), 2, "gamma"));
-  EXPECT_TRUE(ended(train(1, {"--run", "IMPALA"}), 2, "A2C, A3C, DQN, PPO, PenaltyPPO"));
+  EXPECT_TRUE(ended(train(1, {"--run", "IMPALA"}), 2, "A2C, A3C, BA3C, DQN, PPO, PenaltyPPO"));
   dir_.write("tune.yaml",
              "run: PPO\nenv: CartPole-v1\nconfig:\n  lr: 0.1\n  model:\n"
-             "    use_lstm: {grid_search: [false, true]}\n");
+             "    use_attention: {grid_search: [false, true]}\n");
   EXPECT_TRUE(ended(rung({"run", "-f", "tune.yaml"}), 2, "tune.yaml:6: "));
   EXPECT_FALSE(exists("rung_results"));
 }
@@ -81,6 +81,8 @@ TEST_F(RlRun, BadInputIsRefusedBeforeAnythingIsWritten) {
 TEST_F(RlRun, NumGpusFallsBackOnTheCpuButARequestForOneIsRefused) {
   EXPECT_TRUE(ended(train(1, {"--num-gpus", "0", "--resources-per-trial", "{gpu: 1}"}), 2,
                     "runs on the CPU"));
+  EXPECT_TRUE(ended(train(1, {"--gpu", "0,999"}), 2, "GPUs are visible"));
+  EXPECT_TRUE(ended(train(1, {"--gpu", "0,0"}), 2, "as in 0,1"));
   ASSERT_TRUE(ended(train(1, {"--num-gpus", "0", "--config", "{num_gpus: 1}"}), 0));
   EXPECT_THAT(stored().warnings(), testing::Contains(HasSubstr("num_gpus")));
 }
@@ -97,7 +99,8 @@ TEST_F(RlRun, APluginBringsItsOwnEnvironment) {
   ASSERT_TRUE(ended(train(5, {"--plugin", plugin, "--env", "Guess", "--executor", "process",
                               "--checkpoint-at-end"}),
                     0));
-  EXPECT_TRUE(ended(rung({"eval", "rung_results/default"}), 2, "the --plugin that has it"));
+  EXPECT_TRUE(
+      ended(rung({"eval", "rung_results/default"}), 2, "registered by a catalog or a --plugin"));
   EXPECT_EQ(evaluated({"rung_results/default", "--plugin", plugin, "--env-config", "{prize: 7}"})
                 .get<double>("episode_reward_min"),
             7);

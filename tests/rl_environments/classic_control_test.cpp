@@ -1,5 +1,3 @@
-#include "rl/environments/classic_control.hpp"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -10,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "rl/environments/built_in.hpp"
 #include "rl_environments/recording.hpp"
 #include "support/refusal.hpp"
 
@@ -19,7 +18,7 @@ namespace {
 class Player {
  public:
   explicit Player(const std::string& name, const Config& options = {})
-      : environment(detail::classic_control().at(name)(options)),
+      : environment(detail::built_in_environments().at(name)(options)),
         observation(environment->spec().observations.size()) {}
 
   void reset() { environment->reset(observation, random); }
@@ -134,15 +133,17 @@ TEST_P(ClassicControl, KeepsItsStateWhenItRefusesAnother) {
   EXPECT_EQ(environment.save(), before);
 }
 
-std::vector<std::string> built_in_names() {
+std::vector<std::string> control_task_names() {
   std::vector<std::string> names;
-  for (const auto& entry : detail::classic_control()) {
-    names.push_back(entry.first);
+  for (const auto& entry : detail::built_in_environments()) {
+    if (entry.first != "Catch-v0") {
+      names.push_back(entry.first);
+    }
   }
   return names;
 }
 
-INSTANTIATE_TEST_SUITE_P(BuiltIn, ClassicControl, testing::ValuesIn(built_in_names()),
+INSTANTIATE_TEST_SUITE_P(BuiltIn, ClassicControl, testing::ValuesIn(control_task_names()),
                          [](const testing::TestParamInfo<std::string>& test) {
                            std::string name = test.param;
                            std::ranges::replace(name, '-', '_');
@@ -150,7 +151,7 @@ INSTANTIATE_TEST_SUITE_P(BuiltIn, ClassicControl, testing::ValuesIn(built_in_nam
                          });
 
 TEST(ClassicControlNames, AreGymnasiums) {
-  EXPECT_THAT(built_in_names(),
+  EXPECT_THAT(control_task_names(),
               testing::ElementsAre("Acrobot-v1", "CartPole-v0", "CartPole-v1", "MountainCar-v0",
                                    "MountainCarContinuous-v0", "Pendulum-v0", "Pendulum-v1"));
 }

@@ -73,6 +73,8 @@ TEST_F(Gpu, TakesCheckpointsFromTheCpuAndGivesThemBack) {
   const Config config = brief_ppo().with("backend", "auto");
   expect_to_carry_on(experiment(config, 1), on_gpu(experiment(config, 2)), experiment(config, 2));
   expect_to_carry_on(on_gpu(experiment(config, 1)), experiment(config, 2), experiment(config, 2));
+  const Config lstm = config.with("model/use_lstm", true).with("model/lstm_cell_size", 8);
+  expect_gpu_was_used(finish(resumed(on_gpu(experiment(lstm, 2)), finish(experiment(lstm, 1)))));
 }
 
 TEST_F(Gpu, RunsEveryAlgorithmWithACustomModel) {
@@ -86,6 +88,21 @@ TEST_F(Gpu, RunsEveryAlgorithmWithACustomModel) {
     SCOPED_TRACE(algorithm);
     expect_gpu_was_used(
         finish(on_gpu(experiment(config.with("model/custom_model", "awkward"), 2, algorithm))));
+  }
+}
+
+TEST_F(Gpu, Ba3cLearnsFromPixelsOnAllOfThem) {
+  const int gpus = torch_backend().count_gpus();
+  for (const char* trainer : {"async", "sync"}) {
+    Experiment planned = experiment({{"env", "Catch-v0"}, {"trainer", trainer}}, 100, "BA3C");
+    planned.stop.at_least["episode_reward_mean"] = 0.8;
+    planned.resources.gpu = gpus;
+    planned.execution.pool = ResourcePool({.cpu = 4, .gpu = gpus});
+    const Analysis analysis = finish(std::move(planned));
+    expect_gpu_was_used(analysis);
+    EXPECT_THAT(analysis.trial(0).last_result.get<std::string>("info/predicting_devices"),
+                testing::EndsWith(std::to_string(gpus - 1) + ']'));
+    EXPECT_GE(reward(analysis), 0.8) << trainer;
   }
 }
 

@@ -105,6 +105,8 @@ inline std::map<std::string, PolicyLoss> policy_losses() {
         .value_clip = 1,
         .entropy_coeff = 0.05F,
         .kl_coeff = 0.3F}},
+      {"weighted",
+       {.surrogate = WeightedLogProb, .clip = 1.1F, .value_coeff = 0.5, .entropy_coeff = 0.01F}},
       {"penalty", {.surrogate = Ratio, .value_coeff = 1, .kl_coeff = 2}},
       {"penalty by episode",
        {.surrogate = Ratio,
@@ -155,7 +157,7 @@ inline std::unique_ptr<Learner> started(const MakeLearner& make, const LearnerSp
 
 inline Floats outputs_of(Learner& learner, const Network& network, const Floats& observations) {
   Floats outputs(observations.size() / network.inputs * network.outputs);
-  learner.infer(observations, outputs, {});
+  learner.infer({observations}, outputs, {});
   return outputs;
 }
 
@@ -261,8 +263,8 @@ inline void expect_reference_policy_gradients(const MakeLearner& make) {
     Floats outputs(Sample::rows * network.outputs);
     Floats values(Sample::rows);
     Floats expected_values(Sample::rows);
-    reference->infer(sample.observations, outputs, expected_values);
-    learner->infer(sample.observations, outputs, values);
+    reference->infer({sample.observations}, outputs, expected_values);
+    learner->infer({sample.observations}, outputs, values);
     EXPECT_TRUE(close(outputs, outputs_of(*reference, network, sample.observations)));
     EXPECT_TRUE(close(values, expected_values));
 
@@ -361,6 +363,16 @@ inline void expect_relayed_updates_to_match(const MakeLearner& make) {
   }
   EXPECT_NE(alone->weights(), drawn_weights(spec.network));
   EXPECT_TRUE(close(shared->weights(), alone->weights(), 1e-5F));
+
+  // As under BA3C's synchronous trainer.
+  const PolicyLoss mean_loss = policy_losses().at("weighted");
+  alone->differentiate(mean_loss, 0, 300);
+  worker->copy_weights(*alone);
+  for (std::size_t third = 0; third < 3; ++third) {
+    worker->differentiate(mean_loss, 100 * third, 100 * third + 100);
+    shared->blend_gradients(*worker, 1 / static_cast<float>(third + 1));
+  }
+  expect_same_gradients(*shared, *alone);
 }
 
 }  // namespace rung::rl::detail::rig

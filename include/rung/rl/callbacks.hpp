@@ -31,7 +31,8 @@ struct Episode {
 };
 
 /// Steps as the learner is about to see them, a row each: observations and rewards are normalised,
-/// and actions are not yet scaled to the environment's range. DQN has no last three.
+/// and actions are not yet scaled to the environment's range. DQN has no values, advantages
+/// or targets.
 struct Steps {
   std::span<const float> observations = {};
   std::span<const float> actions = {};
@@ -39,12 +40,14 @@ struct Steps {
   std::span<const float> values = {};
   std::span<float> advantages = {};
   std::span<float> value_targets = {};
+  /// In place of `observations`, for pictures: a plane for each channel, the oldest frame first.
+  std::span<const std::uint8_t> frames = {};
 
   std::size_t size() const { return rewards.size(); }
 };
 
 /// Named by the config's `callbacks`. Each attempt gets an object, which is called one call at a
-/// time, though under A3C from several threads. Its own members are not in a checkpoint.
+/// time, though under A3C and BA3C from several threads. Its own members are not in a checkpoint.
 class Callbacks {
  public:
   Callbacks() = default;

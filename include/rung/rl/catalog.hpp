@@ -27,6 +27,10 @@ struct ModelSpec {
   std::size_t outputs = 0;
   /// The config's `model/custom_model_config`.
   Config options = {};
+  /// Set for pictures: their prepared size, with the channels of all frames in the history.
+  ImageShape image = {};
+  /// The config's `stage`.
+  int stage = 1;
 };
 
 namespace detail {
@@ -73,7 +77,8 @@ class Catalog {
     return add_callbacks(name, construct<T>);
   }
 
-  /// For your own algorithms and loops, which must heed `time_limit` themselves.
+  /// For your own algorithms and loops, which must heed `time_limit` themselves. A name that is
+  /// neither here nor built in is looked for in Python.
   std::unique_ptr<VectorEnvironment> make_environment(std::string_view name, std::size_t copies = 1,
                                                       const Config& env_config = {}) const;
 
@@ -92,7 +97,8 @@ class Catalog {
   std::shared_ptr<const detail::CatalogEntries> entries_;
 };
 
-/// `PPO`, `PenaltyPPO`, `A2C`, `A3C`, `DQN` or one of the catalog's, for `Experiment::trainable`.
+/// `PPO`, `PenaltyPPO`, `A2C`, `A3C`, `BA3C`, `DQN` or one of the catalog's, for
+/// `Experiment::trainable`.
 AnyTrainable trainable(std::string_view algorithm, const Catalog& catalog = {});
 
 /// Makes the algorithms and the catalog's names known to files, flags, `rung eval` and worker

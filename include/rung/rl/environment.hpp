@@ -3,24 +3,40 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
+#include "rung/image.hpp"
 #include "rung/random.hpp"
 #include "rung/value.hpp"
 
 namespace rung::rl {
 
+struct ImageShape {
+  std::size_t height = 0;
+  std::size_t width = 0;
+  std::size_t channels = 0;
+
+  std::size_t size() const { return height * width * channels; }
+  friend bool operator==(const ImageShape&, const ImageShape&) = default;
+};
+
 /// Vectors of reals. A bound may be infinite.
 struct Box {
   std::vector<float> low = {};
   std::vector<float> high = {};
+  /// Set if they are pictures.
+  ImageShape image = {};
 
+  bool is_image() const { return image.size() > 0; }
   std::size_t size() const { return low.size(); }
   friend bool operator==(const Box&, const Box&) = default;
 };
 
 Box box(std::vector<float> low, std::vector<float> high);
 Box unbounded(std::size_t size);
+/// Pictures, laid out as an `Image` is, with values from 0 to 255. rung keeps them as bytes.
+Box pixels(ImageShape shape);
 
 /// One of `choices`, or a point in `range` if there are none.
 struct ActionSpace {
@@ -42,6 +58,12 @@ struct EnvironmentSpec {
   ActionSpace actions = {};
   /// rung cuts episodes off after so many steps; 0 for never.
   std::int64_t time_limit = 0;
+  /// The default of the config's `clip_rewards`.
+  bool clip_rewards = false;
+  /// Sets the pace of a rendered episode.
+  double steps_per_second = 30;
+  /// Become warnings of the run.
+  std::vector<std::string> notices = {};
 };
 
 /// A view of one action, good during the call that receives it.
@@ -65,6 +87,8 @@ struct Outcome {
   bool terminated = false;
   /// The episode is cut off, so the value of its last observation still counts.
   bool truncated = false;
+  /// The episode goes on, but what it earns from here is no credit to the steps so far.
+  bool lost_life = false;
 };
 
 /// One copy of a task, used from one thread at a time. Draw all randomness from `random`, and
@@ -84,6 +108,9 @@ class Environment {
   /// exact unless something lasts from one episode to the next.
   virtual Value save() const { return {}; }
   virtual void restore(const Value& /*state*/) {}
+
+  /// The present state, always at one size. Without it, only pictures that are observed are shown.
+  virtual Image render() { return {}; }
 };
 
 /// Many copies of a task that step in one call. rung makes one of these from any `Environment`;
@@ -105,6 +132,7 @@ class VectorEnvironment {
   /// As in `Environment`.
   virtual Value save(std::size_t /*copy*/) const { return {}; }
   virtual void restore(std::size_t /*copy*/, const Value& /*state*/) {}
+  virtual Image render(std::size_t /*copy*/) { return {}; }
 };
 
 }  // namespace rung::rl

@@ -24,6 +24,19 @@ struct EvaluationOptions {
   /// Unset means those of the training.
   std::optional<std::string> env = {};
   std::optional<Config> env_config = {};
+  /// The most to keep busy; 0 for all. The result does not depend on it.
+  int cpus = 0;
+};
+
+/// The fields that `EvaluationOptions` has too mean the same.
+struct PlayOptions {
+  std::int64_t episodes = 1;
+  std::uint64_t seed = 0;
+  bool explore = false;
+  std::optional<std::string> env = {};
+  std::optional<Config> env_config = {};
+  /// Each episode is cut off after so many.
+  std::int64_t max_steps = 10'000;
 };
 
 /// An action that holds its own numbers.
@@ -50,6 +63,8 @@ class Policy {
 
   const EnvironmentSpec& spec() const;
 
+  /// Forgets the frames that it has seen, and an LSTM's state.
+  void begin_episode();
   /// The best action.
   ChosenAction act(std::span<const float> observation);
   /// An action drawn as in training.
@@ -57,6 +72,8 @@ class Policy {
 
   /// Plays whole episodes. The result has `episode_reward_mean` and its like.
   Result evaluate(const EvaluationOptions& options = {});
+  /// Plays episodes one after another, and writes them as a GIF. The result is as above.
+  Result play(const std::filesystem::path& gif_file, const PlayOptions& options = {});
 
  private:
   struct Parts;

@@ -17,7 +17,8 @@ struct Prediction {
 /// while it is built. It is in training mode only while gradients are worked out.
 class Model : public torch::nn::Module {
  public:
-  /// Takes normalised observations, as `[rows, ModelSpec::inputs]`.
+  /// Takes normalised observations, as `[rows, ModelSpec::inputs]`. Pictures come as
+  /// `[rows, channels, height, width]`, from 0 to 1.
   virtual Prediction forward(const torch::Tensor& observations) = 0;
 };
 

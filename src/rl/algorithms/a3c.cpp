@@ -99,19 +99,10 @@ class A3c final : public ActorCritic {
   }
 
   void report(Result& result) override {
-    LossReport mean = learner().take_report();
-    double reports = 0;
-    for (const Actor& actor : actors_) {
-      // A thread may have got no fragment at all.
-      if (const LossReport own = actor.learner->take_report(); own.entropy != 0) {
-        ++reports;
-        mean.total += (own.total - mean.total) / reports;
-        mean.policy += (own.policy - mean.policy) / reports;
-        mean.value += (own.value - mean.value) / reports;
-        mean.entropy += (own.entropy - mean.entropy) / reports;
-      }
-    }
-    set_stats(result, mean);
+    std::vector<Learner*> networks(actors_.size());
+    std::ranges::transform(actors_, networks.begin(),
+                           [](const Actor& each) { return each.learner.get(); });
+    set_stats(result, gather_report(networks));
     const auto updates = static_cast<double>(std::max<std::int64_t>(std::exchange(updates_, 0), 1));
     set_stat(result, "policy_lag", static_cast<double>(std::exchange(total_lag_, 0)) / updates);
   }

@@ -9,7 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "rl/algorithms/stages.hpp"
+#include "rl/algorithms/weight_summaries.hpp"
+#include "rl/offline/recorder.hpp"
 #include "rl/policy/saved_policy.hpp"
+#include "rl/rendering/renderer.hpp"
 #include "rl/sampling/sampler.hpp"
 #include "rl/settings/settings.hpp"
 #include "rung/trainable.hpp"
@@ -26,10 +30,10 @@ class Algorithm : public Trainable {
   /// Reads the config without building anything, and returns its notices.
   std::vector<std::string> configure(const Config& config);
   /// Refuses what `configure` cannot see without an environment.
-  void check_against(const EnvironmentSpec& spaces) const;
+  Network check_against(const EnvironmentSpec& spaces) const;
   const Settings& settings() const { return settings_; }
   /// How many CPUs it could keep busy.
-  virtual std::size_t useful_threads() const { return 1; }
+  virtual std::size_t useful_threads() const;
 
   void setup(const Config& config) final;
   Result step() final;
@@ -42,7 +46,9 @@ class Algorithm : public Trainable {
   const Network& network() const { return plan_.network; }
   Learner& learner() const { return *learner_; }
   /// One with the same weights.
-  std::unique_ptr<Learner> clone_learner() const;
+  std::unique_ptr<Learner> clone_learner() const { return clone_learner(placement_); }
+  std::unique_ptr<Learner> clone_learner(const Placement& placement) const;
+  const Placement& placement() const { return placement_; }
   Experience& experience() const { return *experience_; }
   std::vector<Sampler>& samplers() { return samplers_; }
   Random& random() { return random_; }
@@ -52,10 +58,12 @@ class Algorithm : public Trainable {
 
   /// Replaces the rollout by at least `rows` new steps: whole fragments of every copy of the
   /// environment, or whole episodes.
-  void sample(Sampler& sampler, Learner& actor, std::size_t rows, Rollout& rollout) const;
+  void sample(Sampler& sampler, Inference& actor, std::size_t rows, Rollout& rollout) const;
   /// Throws `InputError` if so many rows could not be held.
   void check_batch_size(std::size_t rows, std::string_view key) const;
 
+  /// The mean losses of clones that work out gradients, and the norm of `learner()`.
+  LossReport gather_report(std::span<Learner* const> clones) const;
   static void set_stat(Result& result, std::string_view name, double value);
   static void set_stats(Result& result, const LossReport& losses);
 
@@ -74,7 +82,17 @@ class Algorithm : public Trainable {
   /// Whether each worker needs a sampler of its own. Otherwise one steps all their environments.
   virtual bool samples_apart() const { return false; }
 
+  std::size_t cpus() const;
+  std::unique_ptr<VectorEnvironment> make_environment(const Task& task, std::size_t copies,
+                                                      std::size_t processes) const;
+  void make_network();
+  void make_experience();
+  void begin_stage();
+  void write_stages() const;
   PolicyPlan current_plan() const;
+  Shoot next_shoot() const;
+  Result render_once();
+  void render_if_due(Result& result);
   void train_for_an_iteration();
   void add_evaluation(Result& result);
   void restore_samplers(const Value& notes);
@@ -89,8 +107,14 @@ class Algorithm : public Trainable {
   Random random_{0};
   std::unique_ptr<Callbacks> callbacks_;
   std::unique_ptr<Learner> learner_;
+  std::unique_ptr<Recorder> recorder_;
   std::unique_ptr<Experience> experience_;
   std::vector<Sampler> samplers_;
+  /// Kept only if it takes processes, which are slow to start.
+  std::shared_ptr<VectorEnvironment> evaluation_environment_;
+  Stages stages_;
+  WeightSummaries weight_summaries_;
+  std::optional<Renderer> renderer_;
   std::int64_t iterations_ = 0;
   std::int64_t trained_steps_ = 0;
 };
@@ -99,6 +123,7 @@ std::unique_ptr<Algorithm> make_ppo(const Catalog& catalog);
 std::unique_ptr<Algorithm> make_penalty_ppo(const Catalog& catalog);
 std::unique_ptr<Algorithm> make_a2c(const Catalog& catalog);
 std::unique_ptr<Algorithm> make_a3c(const Catalog& catalog);
+std::unique_ptr<Algorithm> make_ba3c(const Catalog& catalog);
 std::unique_ptr<Algorithm> make_dqn(const Catalog& catalog);
 
 }  // namespace rung::rl::detail

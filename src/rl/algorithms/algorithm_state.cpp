@@ -2,6 +2,7 @@
 // one, and state that no longer applies starts afresh.
 
 #include <algorithm>
+#include <fstream>
 
 #include "rl/algorithms/algorithm.hpp"
 
@@ -21,6 +22,10 @@ void check_same_meaning(const Network& saved, const Network& wanted) {
       ((!saved.shared.empty() && saved.shared_activation != wanted.shared_activation) ||
        (has_branches && saved.branch_activation != wanted.branch_activation))) {
     throw InputError("the checkpoint was trained with another 'model/fcnet_activation'");
+  }
+  if (saved.frames != wanted.frames || saved.convolutions != wanted.convolutions ||
+      saved.convolution_activation != wanted.convolution_activation) {
+    throw InputError("the checkpoint was trained on other frames, or with other convolutions");
   }
 }
 
@@ -82,7 +87,7 @@ void Algorithm::restore(const std::filesystem::path& dir) {
         "otherwise, so it will act differently; to carry it on, keep its observation_filter, "
         "normalize_actions and normalize_ranges");
   }
-  const bool is_same_task = before.task == settings_.task;
+  const bool is_same_task = before.task.is_same_as(settings_.task);
   experience_->episodes.restore(note(notes, "episodes"), !is_same_task);
   // Trials that start from one checkpoint must still differ by their seeds.
   if (note<std::uint64_t>(notes, "seed") == seed_) {
@@ -91,7 +96,42 @@ void Algorithm::restore(const std::filesystem::path& dir) {
       restore_samplers(note(notes, "samplers"));
     }
   }
+  stages_.resume(before.stages);
+  write_stages();
   restore_own(saved);
+}
+
+void Algorithm::begin_stage() {
+  const std::filesystem::path parent = find_previous_stage(settings_.previous_stage);
+  const Snapshot policy = Snapshot::read(parent / policy_file_name);
+  const PolicyPlan before = read_plan(policy);
+  if (const std::vector<std::string> fresh = carry_weights(policy, *learner_); !fresh.empty()) {
+    trial().warn("the previous stage has no weights that fit " + to_string(fresh) +
+                 ", so those start afresh");
+  }
+  if (std::error_code absent; before.network.numbers() == network().numbers() &&
+                              std::filesystem::exists(parent / trainer_file_name, absent)) {
+    experience_->observations.restore(
+        note(Snapshot::read(parent / trainer_file_name).notes, "observations"));
+  }
+  if (before.observations != experience_->observations.affine()) {
+    trial().warn("the previous stage saw observations that were scaled otherwise");
+  }
+  stages_.begin(plan_, before.stages, parent);
+  write_stages();
+}
+
+void Algorithm::write_stages() const {
+  if (!stages_.has_parent()) {
+    return;
+  }
+  Value::List earlier = stages_.save().items();
+  earlier.pop_back();
+  const std::filesystem::path file = trial().dir() / "earlier_stages.json";
+  if (!(std::ofstream(file) << notes_as_json(Value::list(std::move(earlier))) << '\n'
+                            << std::flush)) {
+    throw Error("cannot write " + quote(file.string()));
+  }
 }
 
 void Algorithm::restore_samplers(const Value& notes) {
@@ -108,6 +148,10 @@ void Algorithm::restore_samplers(const Value& notes) {
 void Algorithm::export_model(const std::filesystem::path& dir) {
   const PolicyPlan plan = current_plan();
   write_policy(plan, *learner_, dir / policy_file_name);
+  if (network().lstm_cells > 0) {
+    trial().warn("a model with an LSTM is exported as safetensors alone");
+    return;
+  }
   const TorchBackend* torch = nullptr;
   try {
     torch = &torch_backend();

@@ -9,6 +9,7 @@
 #include "rl/algorithms/dqn_settings.hpp"
 #include "rl/algorithms/q_targets.hpp"
 #include "rl/algorithms/replay_buffer.hpp"
+#include "rl/offline/recording.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -24,8 +25,16 @@ class Dqn final : public Algorithm {
 
   void prepare() override {
     check_batch_size(dqn_.batch_size, "train_batch_size");
-    check_batch_size(dqn_.capacity, "buffer_size");
-    replay_.emplace(dqn_.capacity, network().inputs, dqn_.alpha);
+    if (network().sees_pictures()) {
+      replay_.emplace(dqn_.capacity, network().frames, dqn_.alpha);
+    } else {
+      check_batch_size(dqn_.capacity, "buffer_size");
+      replay_.emplace(dqn_.capacity, network().inputs, dqn_.alpha);
+    }
+    if (!settings().inputs.empty()) {
+      recording_.emplace(find_recordings(settings().inputs), network(),
+                         [this](std::string text) { trial().warn(std::move(text)); });
+    }
     target_network_ = clone_learner();
     next_q_.resize(dqn_.batch_size * network().outputs);
     next_target_q_.resize(next_q_.size());
@@ -40,7 +49,12 @@ class Dqn final : public Algorithm {
   }
 
   void train() override {
-    sample(samplers().front(), learner(), settings().copies() * settings().fragment, rollout_);
+    const std::size_t rows = settings().copies() * settings().fragment;
+    if (recording_) {
+      recording_->take_steps(rows, experience(), rollout_);
+    } else {
+      sample(samplers().front(), learner(), rows, rollout_);
+    }
     postprocess(rollout_, experience());
     replay_->add(rollout_, dqn_.n_step, settings().gamma);
     if (steps() < dqn_.learning_starts) {
@@ -62,15 +76,16 @@ class Dqn final : public Algorithm {
 
   void learn_from_replay() {
     replay_->draw(dqn_.batch_size, dqn_.beta.at(steps()), random(), drawn_);
-    target_network_->infer(drawn_.next_observations, next_target_q_, {});
+    target_network_->infer({drawn_.next_observations, drawn_.next_frames}, next_target_q_, {});
     if (dqn_.is_double) {
-      learner().infer(drawn_.next_observations, next_q_, {});
+      learner().infer({drawn_.next_observations, drawn_.next_frames}, next_q_, {});
     }
     work_out_targets(drawn_, dqn_.is_double ? next_q_ : next_target_q_, next_target_q_, targets_);
     learner().differentiate({.observations = drawn_.observations,
                              .actions = drawn_.actions,
                              .targets = targets_,
-                             .weights = drawn_.weights},
+                             .weights = drawn_.weights,
+                             .frames = drawn_.frames},
                             errors_);
     learner().descend(learning_rate());
     count_trained(dqn_.batch_size);
@@ -97,10 +112,16 @@ class Dqn final : public Algorithm {
     result.set("info/cur_epsilon", exploration().epsilon)
         .set("info/num_target_updates", target_copies_)
         .set("info/replay_size", replay_->size());
+    if (network().sees_pictures()) {
+      result.set("info/replay_frames", replay_->frames_held());
+    }
   }
 
   void save_own(Snapshot& saved) const override {
     replay_->save(saved);
+    if (recording_) {
+      saved.notes.set("input", recording_->save());
+    }
     saved.put("target.weights", target_network_->weights());
     saved.notes.set("dqn", {{"target_copied_at", target_copied_at_},
                             {"target_copies", target_copies_},
@@ -109,6 +130,9 @@ class Dqn final : public Algorithm {
 
   void restore_own(const Snapshot& saved) override {
     replay_->restore(saved);
+    if (const Value* place = saved.notes.find("input"); place != nullptr && recording_) {
+      recording_->restore(*place);
+    }
     target_network_->set_weights(saved.numbers("target.weights", learner().weights().size()));
     target_copied_at_ = note<std::int64_t>(saved.notes, "dqn/target_copied_at");
     target_copies_ = note<std::int64_t>(saved.notes, "dqn/target_copies");
@@ -117,6 +141,7 @@ class Dqn final : public Algorithm {
 
   DqnSettings dqn_;
   std::optional<ReplayBuffer> replay_;
+  std::optional<Recording> recording_;
   std::unique_ptr<Learner> target_network_;
   std::int64_t target_copied_at_ = 0;
   std::int64_t target_copies_ = 0;

@@ -70,6 +70,23 @@ void read_replay(Keys& keys, double old_length, DqnSettings& dqn) {
                 at_least_zero));
 }
 
+std::vector<std::string> read_inputs(Keys& keys) {
+  const std::optional<Given> input = keys.find({"input", "input_"});
+  std::vector<std::string> paths;
+  if (input && input->value != Value("sampler")) {
+    const bool is_list = input->value.kind() == Value::Kind::List;
+    for (const Value& path : is_list ? input->value.items() : Value::List{input->value}) {
+      if (path.kind() != Value::Kind::Text) {
+        input->refuse("it must be sampler, or a path or a list of paths of recordings");
+      }
+      paths.push_back(path.text());
+    }
+    keys.ignore({"input_evaluation", "off_policy_estimation_methods"},
+                "is ignored: rung evaluates by playing episodes");
+  }
+  return paths;
+}
+
 }  // namespace
 
 DqnSettings read_dqn_keys(Keys& keys, const Catalog& catalog, Settings& settings) {
@@ -78,6 +95,9 @@ DqnSettings read_dqn_keys(Keys& keys, const Catalog& catalog, Settings& settings
   settings.optimizer.max_norm = 40;
   settings.steps_per_iteration = 1000;
   settings.evaluation.explore = false;
+  settings.inputs = read_inputs(keys);
+  settings.evaluation.interval = settings.inputs.empty() ? 0 : 1;
+  keys.allow_only("model/use_lstm", false, "DQN replays single steps");
   read_rllib_keys(keys, catalog, settings);
   read_q_network(keys, settings);
 

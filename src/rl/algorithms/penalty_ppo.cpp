@@ -38,10 +38,7 @@ class PenaltyPpo final : public Algorithm {
     cutoff_ = kl_.target * keys.real({"kl_cutoff_factor"}, 2, at_least_zero);
     cutoff_coeff_ = keys.real({"kl_cutoff_coef"}, 1000, at_least_zero);
 
-    keys.allow_only("env_processes", false,
-                    "environments step in the trial's process, which --executor process isolates");
     keys.ignore({"logdir"}, "is ignored: --local-dir and --experiment-name say where a run goes");
-    keys.ignore({"weight_summaries"}, "is ignored: rung writes no histograms of weights");
     keys.ignore({"debug"},
                 "is ignored: NaN is always checked for, and --local_mode suits a debugger");
   }
@@ -54,7 +51,7 @@ class PenaltyPpo final : public Algorithm {
     network.has_free_log_std = network.squashes_mean = true;
     if (const auto name = keys.find({"network"})) {
       if (entries_of(catalog()).models.contains(name->text())) {
-        choose_model(*name, catalog(), settings);
+        choose_model(keys, *name, catalog(), settings);
       } else {
         // The kind of action decides among these.
         name->choice(

@@ -78,8 +78,24 @@ class Ppo final : public Algorithm {
   }
 
   void shuffle() {
-    for (std::size_t left = order_.size(); left > 1; --left) {
-      std::swap(order_[left - 1], order_[random().below(left)]);
+    const auto mix = [this](auto& items) {
+      for (std::size_t left = items.size(); left > 1; --left) {
+        std::swap(items[left - 1], items[random().below(left)]);
+      }
+    };
+    if (rollout_.sequence_ends.empty()) {
+      mix(order_);
+    } else {
+      // An LSTM's sequences stay whole.
+      std::vector<std::pair<std::size_t, std::size_t>> sequences;
+      for (std::size_t begin = 0; const std::size_t end : rollout_.sequence_ends) {
+        sequences.emplace_back(std::exchange(begin, end), end);
+      }
+      mix(sequences);
+      for (std::int64_t* next = order_.data(); const auto& [begin, end] : sequences) {
+        std::iota(next, next + (end - begin), static_cast<std::int64_t>(begin));
+        next += end - begin;
+      }
     }
     learner().reorder(order_);
   }

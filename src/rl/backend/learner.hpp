@@ -50,7 +50,7 @@ struct OptimizerState {
 struct LearnerSpec {
   Network network = {};
   OptimizerRule optimizer = {};
-  /// Set for a custom model, which draws its own weights from `seed`. Dense ones start at 0.
+  /// Set for a custom model, which draws its own weights from `seed`. Built-in ones start at 0.
   Catalog::ModelMaker make_model = {};
   std::uint64_t seed = 0;
   /// A CUDA device; unset for the CPU.
@@ -59,18 +59,29 @@ struct LearnerSpec {
   int threads = 1;
 };
 
-/// A network with its gradients and its optimiser. Any thread may use it, one at a time.
-class Learner {
+/// What a network is shown, a row for each step: reals, or else pictures.
+struct Inputs {
+  std::span<const float> observations = {};
+  std::span<const std::uint8_t> frames = {};
+  /// An LSTM's, which the next ones replace.
+  std::span<float> states = {};
+};
+
+/// What a sampler needs of a network.
+class Inference {
  public:
-  Learner() = default;
-  Learner(const Learner&) = delete;
-  Learner& operator=(const Learner&) = delete;
-  virtual ~Learner() = default;
+  Inference() = default;
+  Inference(const Inference&) = delete;
+  Inference& operator=(const Inference&) = delete;
+  virtual ~Inference() = default;
 
   /// `values` may be empty. For `Head::QValues` it is, and `outputs` are the finished Q values.
-  virtual void infer(std::span<const float> observations, std::span<float> outputs,
-                     std::span<float> values) = 0;
+  virtual void infer(const Inputs& inputs, std::span<float> outputs, std::span<float> values) = 0;
+};
 
+/// A network with its gradients and its optimiser. Any thread may use it, one at a time.
+class Learner : public Inference {
+ public:
   /// The batch's memory must last until the next `load`. Its rows start in their own order.
   virtual void load(const PolicyBatch& batch) = 0;
   /// Position i now stands for the loaded row `rows[i]`.
@@ -85,10 +96,12 @@ class Learner {
   /// wait for a device.
   virtual LossReport take_report() = 0;
 
-  // `other` is of the same back end, network and device. When these return, it is free to change.
+  // `other` is of the same back end and network. When these return, it is free to change.
   virtual void copy_weights(const Learner& other) = 0;
   /// It also takes the weights that are not trained, which `differentiate` may have changed.
   virtual void copy_gradients(const Learner& other) = 0;
+  /// Moves the gradients this share of the way to the other's.
+  virtual void blend_gradients(const Learner& other, float share) = 0;
 
   // These use one layout on every back end and device.
   virtual std::vector<Part> layout() const = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <span>
 
@@ -19,6 +20,12 @@ struct PolicyBatch {
   std::span<const float> value_targets = {};
   /// The row after each episode's last, in rising order. Only `kl_by_episode` needs it.
   std::span<const std::size_t> episode_ends = {};
+  /// In place of `observations`, for pictures.
+  std::span<const std::uint8_t> frames = {};
+  /// An LSTM's, before each step. Gradients flow back along the rows of a sequence that stand side
+  /// by side in a minibatch.
+  std::span<const float> states = {};
+  std::span<const std::size_t> sequence_ends = {};
 
   std::size_t rows() const { return advantages.size(); }
 };
@@ -38,6 +45,8 @@ struct PolicyLoss {
     Ratio,
     /// min(ratio * advantage, clamp(ratio, 1 - clip, 1 + clip) * advantage)
     ClippedRatio,
+    /// log_prob * (target - V) * min(ratio, clip), with a gradient only through log_prob
+    WeightedLogProb,
   };
 
   Surrogate surrogate = Surrogate::LogProb;
@@ -62,6 +71,7 @@ struct QBatch {
   std::span<const float> actions = {};
   std::span<const float> targets = {};
   std::span<const float> weights = {};
+  std::span<const std::uint8_t> frames = {};
 
   std::size_t rows() const { return targets.size(); }
 };

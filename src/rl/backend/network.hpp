@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "rung/config.hpp"
 #include "rung/random.hpp"
+#include "rung/rl/environment.hpp"
 
 namespace rung::rl::detail {
 
@@ -22,8 +24,46 @@ enum class Head {
   QValues,
 };
 
-/// Dense layers: `shared`, then `policy` and `policy_head`, beside `value` and `value_head`. Each
-/// hidden layer ends in its activation. A custom model replaces all from `shared` on.
+/// Pictures as a network sees them: a plane of bytes for each channel, the oldest frame first.
+struct Frames {
+  ImageShape shape = {};
+  /// 0 if the observations are not pictures.
+  std::size_t history = 0;
+  /// Bytes are mapped onto [-1, 1] instead of [0, 1].
+  bool is_centred = false;
+
+  std::size_t size() const { return shape.size() * history; }
+  ImageShape stacked() const { return {shape.height, shape.width, shape.channels * history}; }
+  friend bool operator==(const Frames&, const Frames&) = default;
+};
+
+struct Convolution {
+  /// What follows it.
+  enum class Then {
+    Activate,
+    /// And take the maximum of each 2 x 2.
+    ActivateAndPool,
+    /// As in IMPALA: 3 x 3 maxima at a stride of 2, and two blocks of two more convolutions.
+    ResidualBlocks,
+  };
+  /// Down, and then across.
+  using Sides = std::array<std::size_t, 2>;
+
+  std::size_t channels = 0;
+  Sides kernel = {};
+  Sides stride = {1, 1};
+  /// TensorFlow's `same`, or else its `valid`.
+  bool is_padded = true;
+  Then then = Then::Activate;
+
+  /// Its size is 0 if the input is too small.
+  ImageShape output_for(const ImageShape& input) const;
+  friend bool operator==(const Convolution&, const Convolution&) = default;
+};
+
+/// `convolutions`, dense `shared` layers and an LSTM; then dense `policy` layers and `policy_head`,
+/// beside `value` and `value_head`. Each hidden layer ends in its activation. A custom model
+/// replaces all that follows `frames`.
 struct Network {
   std::size_t inputs = 0;
   std::size_t outputs = 0;
@@ -42,7 +82,28 @@ struct Network {
 
   std::string custom_model = {};
   Config custom_options = {};
+  int stage = 1;
 
+  /// With pictures, `inputs` is their size.
+  Frames frames = {};
+  std::vector<Convolution> convolutions = {};
+  Activation convolution_activation = Activation::Relu;
+  /// The `value` layers follow a copy of the convolutions. It needs no `shared` layers.
+  bool has_value_convolutions = false;
+  /// The `shared` layers are followed by a PReLU.
+  bool has_prelu = false;
+  std::size_t lstm_cells = 0;
+
+  bool sees_pictures() const { return frames.history > 0; }
+  /// Of the reals in an observation.
+  std::size_t numbers() const { return sees_pictures() ? 0 : inputs; }
+  /// An LSTM's outputs, and then its cells.
+  std::size_t state_size() const { return 2 * lstm_cells; }
+  bool is_dense() const {
+    return custom_model.empty() && convolutions.empty() && !has_prelu && lstm_cells == 0;
+  }
+  /// What the convolutions make of the pictures.
+  ImageShape convolved() const;
   std::size_t head_outputs() const { return has_free_log_std ? outputs / 2 : outputs; }
 };
 
@@ -57,11 +118,8 @@ struct Part {
   friend bool operator==(const Part&, const Part&) = default;
 };
 
-/// As PyTorch would name them: `shared.0.weight` [out, in], `shared.0.bias`, ...,
-/// `policy.0.weight`,
-/// ..., `policy_head.weight`, `policy_head.bias`, `value.0.weight`, ..., `value_head.weight`,
-/// `value_head.bias`, `log_std`.
-std::vector<Part> dense_layout(const Network& network);
+/// In the order of the forward pass, with PyTorch's shapes. docs/rl.md lists their names.
+std::vector<Part> built_in_layout(const Network& network);
 
 struct Initialisation {
   /// Glorot's uniform draw for hidden layers, or else rows of length 1.

@@ -1,6 +1,7 @@
 #include "rl/backend/placement.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "rl/backend/torch_backend.hpp"
@@ -36,7 +37,7 @@ std::optional<int> choose_gpu(const PlacementWish& wish, Trial& trial) {
   }
   const int gpu = trial.gpus().front();
   if (can_use_gpu(gpu)) {
-    if (trial.gpus().size() > 1 || wish.gpu_share > 1) {
+    if (!wish.can_use_several_gpus && (trial.gpus().size() > 1 || wish.gpu_share > 1)) {
       trial.warn("a trial trains on one GPU, however many it asks for");
     }
     return gpu;
@@ -61,8 +62,8 @@ std::string Placement::describe() const {
   return gpu ? "torch cuda:" + std::to_string(*gpu) : "torch cpu";
 }
 
-void check_wish(const PlacementWish& wish, bool has_custom_model) {
-  if (wish.backend == Backend::Eigen && (wish.needs_gpu || has_custom_model)) {
+void check_wish(const PlacementWish& wish, bool is_dense) {
+  if (wish.backend == Backend::Eigen && (wish.needs_gpu || !is_dense)) {
     throw InputError(
         "the config's 'backend' is \"eigen\", which runs only dense networks on the CPU; leave it "
         "out");
@@ -78,13 +79,16 @@ double gpu_to_request(const PlacementWish& wish, const Capacity& capacity) {
   if (!has_gpu || wish.backend == Backend::Eigen) {
     return 0;
   }
+  if (wish.can_use_several_gpus && wish.gpu_share > 1) {
+    return std::min<double>(std::floor(wish.gpu_share), capacity.gpu.value_or(0));
+  }
   return wish.needs_gpu && wish.gpu_share == 0 ? 1 : std::min(wish.gpu_share, 1.0);
 }
 
-Placement place(const PlacementWish& wish, bool has_custom_model, Trial& trial) {
+Placement place(const PlacementWish& wish, bool is_dense, Trial& trial) {
   const std::optional<int> gpu = choose_gpu(wish, trial);
   const Placement placement{
-      .uses_torch = gpu || has_custom_model || wish.backend == Backend::Torch,
+      .uses_torch = gpu || !is_dense || wish.backend == Backend::Torch,
       .gpu = gpu,
       .threads = static_cast<int>(std::clamp(trial.resources().cpu, 1.0, 1024.0))};
   if (wish.is_logged) {

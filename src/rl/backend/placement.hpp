@@ -20,6 +20,7 @@ struct PlacementWish {
   /// RLlib's `num_gpus`, which falls back on the CPU.
   double gpu_share = 0;
   bool is_logged = false;
+  bool can_use_several_gpus = false;
 };
 
 struct Placement {
@@ -32,13 +33,13 @@ struct Placement {
 };
 
 /// Throws `InputError` if the wish contradicts itself or the model.
-void check_wish(const PlacementWish& wish, bool has_custom_model);
+void check_wish(const PlacementWish& wish, bool is_dense);
 
 /// How much of a GPU to ask a pool for.
 double gpu_to_request(const PlacementWish& wish, const Capacity& capacity);
 
 /// Settles a wish against what the trial was granted.
-Placement place(const PlacementWish& wish, bool has_custom_model, Trial& trial);
+Placement place(const PlacementWish& wish, bool is_dense, Trial& trial);
 
 std::unique_ptr<Learner> make_learner(LearnerSpec spec, const Placement& placement);
 

@@ -25,7 +25,8 @@ struct TorchBackend {
   /// 0 also for a LibTorch without CUDA.
   int (*count_gpus)();
   /// Writes a TorchScript module for the CPU. Its `forward` takes raw observations as
-  /// [rows, inputs], and puts them through `observations` and the network. It gives the best
+  /// [rows, inputs], and puts them through `observations` and the network; pictures
+  /// must be prepared `Frames`. It gives the best
   /// choices as int64 [rows], or the means through `actions` as [rows, size].
   void (*write_script)(const LearnerSpec& spec, std::span<const float> weights,
                        const Affine& observations, const Affine& actions,

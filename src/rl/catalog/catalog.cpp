@@ -1,7 +1,8 @@
 #include <type_traits>
 
 #include "rl/catalog/entries.hpp"
-#include "rl/environments/classic_control.hpp"
+#include "rl/catalog/hosting.hpp"
+#include "rl/environments/built_in.hpp"
 #include "rl/environments/group.hpp"
 #include "rl/settings/keys.hpp"
 #include "rung/error.hpp"
@@ -56,7 +57,7 @@ void join(Catalog& catalog, const Catalog& more) {
 }
 
 std::vector<std::string> environment_names(const Catalog& catalog) {
-  return names_in(entries_of(catalog).environments, names_in(classic_control()));
+  return names_in(entries_of(catalog).environments, names_in(built_in_environments()));
 }
 
 }  // namespace detail
@@ -105,25 +106,8 @@ Catalog& Catalog::add_algorithm(const std::string& name, AlgorithmMaker make) {
 std::unique_ptr<VectorEnvironment> Catalog::make_environment(std::string_view name,
                                                              std::size_t copies,
                                                              const Config& env_config) const {
-  const std::string subject = "the environment " + detail::quote(name);
-  if (copies == 0) {
-    throw InputError(subject + " needs at least one copy");
-  }
-  std::unique_ptr<VectorEnvironment> made;
-  if (const auto own = entries_->environments.find(name); own != entries_->environments.end()) {
-    made = own->second(env_config, copies);
-  } else if (const auto built_in = detail::classic_control().find(name);
-             built_in != detail::classic_control().end()) {
-    made = detail::make_group(built_in->second, env_config, copies);
-  } else {
-    throw InputError("there is no environment " + detail::quote(name) + "; " +
-                     suggest_names(name, detail::environment_names(*this), "environments"));
-  }
-  if (!made) {
-    throw InputError("the maker of " + subject + " returned null");
-  }
-  detail::check_spec(made->spec(), subject);
-  return made;
+  return detail::host(*this, {.env = std::string(name), .env_config = env_config},
+                      {.copies = copies, .cpus = detail::available_cpus()});
 }
 
 }  // namespace rung::rl

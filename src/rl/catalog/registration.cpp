@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <any>
+#include <mutex>
+#include <set>
 #include <utility>
 
 #include "rl/algorithms/algorithm.hpp"
 #include "rl/catalog/entries.hpp"
+#include "rl/offline/recording.hpp"
 #include "rung/rl/policy.hpp"
 
 namespace rung::rl {
@@ -17,11 +20,8 @@ using SharedCatalog = std::shared_ptr<Catalog>;
 using BuiltInMaker = std::unique_ptr<Algorithm> (*)(const Catalog&);
 
 Named<BuiltInMaker> built_in_algorithms() {
-  return {{"A2C", make_a2c},
-          {"A3C", make_a3c},
-          {"DQN", make_dqn},
-          {"PPO", make_ppo},
-          {"PenaltyPPO", make_penalty_ppo}};
+  return {{"A2C", make_a2c}, {"A3C", make_a3c}, {"BA3C", make_ba3c},
+          {"DQN", make_dqn}, {"PPO", make_ppo}, {"PenaltyPPO", make_penalty_ppo}};
 }
 
 std::vector<std::string> algorithm_names(const Catalog& catalog) {
@@ -39,11 +39,37 @@ std::unique_ptr<Algorithm> configured(const std::string& name, const Catalog& ca
   return algorithm;
 }
 
-void check_config(const Algorithm& algorithm, const Catalog& catalog) {
+/// Python is slow to start, so each name is looked up once.
+class PythonLookups {
+ public:
+  void check(const Algorithm& algorithm, const Catalog& catalog) {
+    const Task& task = algorithm.settings().task;
+    const std::scoped_lock lock(mutex_);
+    if (passed_.contains(task.env)) {
+      return;
+    }
+    try {
+      algorithm.check_against(host(catalog, task, {})->spec());
+    } catch (const InputError&) {
+      throw;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a crash is for the trial to retry.
+    }
+    passed_.insert(task.env);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> passed_;
+};
+
+void check_config(const Algorithm& algorithm, const Catalog& catalog, PythonLookups& lookups) {
   const Settings& settings = algorithm.settings();
   const Task& task = settings.task;
+  find_recordings(settings.inputs);
   // A user's environment may be slow to make, or crash, so that is left to the trial.
-  if (!entries_of(catalog).environments.contains(task.env)) {
+  if (is_python(catalog, task.env)) {
+    lookups.check(algorithm, catalog);
+  } else if (!entries_of(catalog).environments.contains(task.env)) {
     algorithm.check_against(catalog.make_environment(task.env, 1, task.env_config)->spec());
     catalog.make_environment(task.env, 1, settings.evaluation.env_config);
   }
@@ -66,9 +92,9 @@ AnyTrainable trainable_of(const std::string& name, const SharedCatalog& catalog)
     }
     return built_in_algorithms().at(name)(*catalog);
   };
-  const auto check = [=](const Config& config) {
+  const auto check = [=, lookups = std::make_shared<PythonLookups>()](const Config& config) {
     if (const auto algorithm = configured(name, *catalog, config)) {
-      check_config(*algorithm, *catalog);
+      check_config(*algorithm, *catalog, *lookups);
     }
   };
   const auto advise = [=](const Config& config, const Capacity& capacity) {
@@ -78,8 +104,9 @@ AnyTrainable trainable_of(const std::string& name, const SharedCatalog& catalog)
   return AnyTrainable::from_factory(name, make).with_preflight({.check = check, .advise = advise});
 }
 
-Result evaluate_request(const Config& request, const Catalog& catalog) {
-  EvaluationOptions options;
+template <class Options>
+Options options_in(const Config& request) {
+  Options options;
   options.episodes = request.get_or("episodes", options.episodes);
   options.seed = request.get_or("seed", options.seed);
   options.explore = request.get_or("explore", options.explore);
@@ -89,7 +116,20 @@ Result evaluate_request(const Config& request, const Catalog& catalog) {
   if (request.contains("env_config")) {
     options.env_config = Config(request.at("env_config"));
   }
-  return Policy(request.get<std::string>("checkpoint"), catalog).evaluate(options);
+  return options;
+}
+
+/// Of `rung eval`, or with `out` of `rung play`.
+Result evaluate_request(const Config& request, const Catalog& catalog) {
+  Policy policy(request.get<std::string>("checkpoint"), catalog);
+  if (request.contains("out")) {
+    auto options = options_in<PlayOptions>(request);
+    options.max_steps = request.get_or("max-steps", options.max_steps);
+    return policy.play(request.get<std::string>("out"), options);
+  }
+  auto options = options_in<EvaluationOptions>(request);
+  options.cpus = request.get_or("num-cpus", options.cpus);
+  return policy.evaluate(options);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace rung::rl::detail {
 
 /// The forward and backward passes. Weights and gradients are padded and laid out for the kernels;
-/// `pack` and `unpack` convert from and to `dense_layout`.
+/// `pack` and `unpack` convert from and to `built_in_layout`.
 class DenseNetwork {
  public:
   DenseNetwork(const Network& network, const Kernels& kernels);

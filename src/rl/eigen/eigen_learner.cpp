@@ -47,6 +47,10 @@ Sloped surrogate_of(const PolicyLoss& loss, float log_prob, float ratio, float a
   if (loss.surrogate == PolicyLoss::Surrogate::LogProb) {
     return {log_prob * advantage, advantage};
   }
+  if (loss.surrogate == PolicyLoss::Surrogate::WeightedLogProb) {
+    const float weighted = advantage * std::min(ratio, loss.clip);
+    return {log_prob * weighted, weighted};
+  }
   const float plain = ratio * advantage;
   if (loss.surrogate == PolicyLoss::Surrogate::Ratio) {
     return {plain, plain};
@@ -69,12 +73,11 @@ class EigenLearner final : public Learner {
         optimizer_(spec.optimizer, network_, kernels),
         terms_(spec.network, kernels) {}
 
-  void infer(std::span<const float> observations, std::span<float> outputs,
-             std::span<float> values) override {
-    const std::size_t total = observations.size() / shape_.inputs;
+  void infer(const Inputs& inputs, std::span<float> outputs, std::span<float> values) override {
+    const std::size_t total = outputs.size() / shape_.outputs;
     for (std::size_t first = 0; first < total; first += pass_rows) {
       const std::size_t rows = std::min(pass_rows, total - first);
-      forward(observations, first, rows, !values.empty());
+      forward(inputs, first, rows, !values.empty());
       std::copy_n(network_.outputs(), rows * shape_.outputs, &outputs[first * shape_.outputs]);
       if (!values.empty()) {
         std::copy_n(network_.values(), rows, &values[first]);
@@ -113,7 +116,7 @@ class EigenLearner final : public Learner {
     const std::size_t choices = shape_.outputs;
     for (std::size_t first = 0; first < batch.rows(); first += pass_rows) {
       const std::size_t rows = std::min(pass_rows, batch.rows() - first);
-      forward(batch.observations, first, rows, false);
+      forward({batch.observations, batch.frames}, first, rows, false);
       for (std::size_t at = 0; at < rows; ++at) {
         const std::size_t row = first + at;
         const auto action = static_cast<std::size_t>(batch.actions[row]);
@@ -156,7 +159,14 @@ class EigenLearner final : public Learner {
     network_.gradients() = dynamic_cast<const EigenLearner&>(other).network_.gradients();
   }
 
-  std::vector<Part> layout() const override { return dense_layout(shape_); }
+  void blend_gradients(const Learner& other, float share) override {
+    Floats& own = network_.gradients();
+    std::ranges::transform(own, dynamic_cast<const EigenLearner&>(other).network_.gradients(),
+                           own.begin(),
+                           [=](float from, float to) { return from + share * (to - from); });
+  }
+
+  std::vector<Part> layout() const override { return built_in_layout(shape_); }
   std::vector<float> weights() const override { return unpacked(network_.weights()); }
   std::vector<float> gradients() const override { return unpacked(network_.gradients()); }
   OptimizerState optimizer_state() const override { return optimizer_.state(); }
@@ -173,15 +183,22 @@ class EigenLearner final : public Learner {
     return numbers;
   }
 
-  void feed(std::size_t at, std::span<const float> observations, std::size_t row) {
-    std::copy_n(&observations[row * shape_.inputs], shape_.inputs, network_.input(at));
+  void feed(std::size_t at, const Inputs& inputs, std::size_t row) {
+    const std::size_t size = shape_.inputs;
+    if (!shape_.sees_pictures()) {
+      std::copy_n(&inputs.observations[row * size], size, network_.input(at));
+      return;
+    }
+    const float low = shape_.frames.is_centred ? -1 : 0;
+    std::ranges::transform(
+        inputs.frames.subspan(row * size, size), network_.input(at),
+        [low](std::uint8_t byte) { return static_cast<float>(byte) * ((1 - low) / 255) + low; });
   }
 
-  void forward(std::span<const float> observations, std::size_t first, std::size_t rows,
-               bool needs_values) {
+  void forward(const Inputs& inputs, std::size_t first, std::size_t rows, bool needs_values) {
     network_.begin(rows);
     for (std::size_t at = 0; at < rows; ++at) {
-      feed(at, observations, first + at);
+      feed(at, inputs, first + at);
     }
     const bool is_dueling = shape_.head == Head::QValues && shape_.has_value;
     network_.forward(needs_values || is_dueling);
@@ -201,7 +218,7 @@ class EigenLearner final : public Learner {
     const std::size_t count = rows.size();
     network_.begin(count);
     for (std::size_t at = 0; at < count; ++at) {
-      feed(at, batch_.observations, static_cast<std::size_t>(rows[at]));
+      feed(at, {batch_.observations, batch_.frames}, static_cast<std::size_t>(rows[at]));
     }
     network_.forward(true);
     terms_.evaluate(rows, network_.outputs());
@@ -221,10 +238,11 @@ class EigenLearner final : public Learner {
     float kl = 0;
     for (std::size_t at = 0; at < count; ++at) {
       const auto row = static_cast<std::size_t>(rows[at]);
-      const Sloped surrogate =
-          surrogate_of(loss, terms_.log_probs()[at], ratios[at], batch_.advantages[row]);
-      log_prob_slopes[at] = -scale * surrogate.slope;
       const float error = network_.values()[at] - batch_.value_targets[row];
+      const bool is_weighted = loss.surrogate == PolicyLoss::Surrogate::WeightedLogProb;
+      const Sloped surrogate = surrogate_of(loss, terms_.log_probs()[at], ratios[at],
+                                            is_weighted ? -error : batch_.advantages[row]);
+      log_prob_slopes[at] = -scale * surrogate.slope;
       network_.value_gradients()[at] =
           error * error > loss.value_clip ? 0 : 2 * scale * loss.value_coeff * error;
       policy -= surrogate.value;

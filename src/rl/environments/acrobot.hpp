@@ -42,6 +42,18 @@ class Acrobot final : public ControlTask<4> {
     return {.reward = risen ? 0.0 : -1.0, .terminated = risen};
   }
 
+  Image render() override {
+    const double upper = state_[0];
+    const double lower = upper + state_[1];
+    const Canvas::Point elbow{std::sin(upper), -std::cos(upper)};
+    Canvas canvas({}, 2.2);
+    canvas.stroke({-2.2, 1}, {2.2, 1}, 0.03, Canvas::ink);
+    canvas.stroke({}, elbow, 0.18, Canvas::blue);
+    canvas.stroke(elbow, {elbow.x + std::sin(lower), elbow.y - std::cos(lower)}, 0.18,
+                  Canvas::orange);
+    return canvas.image();
+  }
+
  private:
   static constexpr double seconds = 0.2;
   static constexpr double gravity = 9.8;

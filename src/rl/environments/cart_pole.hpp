@@ -25,7 +25,8 @@ class CartPole final : public ControlTask<4> {
     return {.observations = symmetric_box(
                 {static_cast<float>(2 * track_end), any, static_cast<float>(2 * fallen), any}),
             .actions = discrete(2),
-            .time_limit = options_.time_limit};
+            .time_limit = options_.time_limit,
+            .steps_per_second = 1 / seconds};
   }
 
   void reset(std::span<float> observation, Random& random) override {
@@ -56,6 +57,16 @@ class CartPole final : public ControlTask<4> {
     const bool failed = std::abs(position) > track_end || std::abs(angle) > fallen;
     const double penalty = failed ? -1 : 0;
     return {.reward = options_.sutton_barto_reward ? penalty : 1, .terminated = failed};
+  }
+
+  Image render() override {
+    const auto [position, speed, angle, rate] = state_;
+    Canvas canvas({0, 0.5}, track_end + 0.3);
+    canvas.stroke({-track_end, 0}, {track_end, 0}, 0.03, Canvas::ink);
+    canvas.stroke({position - 0.15, 0}, {position + 0.15, 0}, 0.25, Canvas::blue);
+    canvas.stroke({position, 0}, {position + std::sin(angle), std::cos(angle)}, 0.08,
+                  Canvas::orange);
+    return canvas.image();
   }
 
  private:

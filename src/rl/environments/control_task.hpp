@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "rl/environments/canvas.hpp"
 #include "rung/error.hpp"
 #include "rung/rl/environment.hpp"
 

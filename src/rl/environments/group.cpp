@@ -60,6 +60,8 @@ class Group final : public VectorEnvironment {
     members_[copy]->restore(*own);
   }
 
+  Image render(std::size_t copy) override { return members_.at(copy)->render(); }
+
  private:
   std::vector<std::unique_ptr<Environment>> members_;
   std::vector<Random> randoms_;
@@ -83,6 +85,9 @@ std::unique_ptr<VectorEnvironment> make_group(const Catalog::EnvironmentMaker& m
 void check_spec(const EnvironmentSpec& spec, const std::string& subject) {
   try {
     box(spec.observations.low, spec.observations.high);
+    if (spec.observations.is_image() && spec.observations != pixels(spec.observations.image)) {
+      throw InputError("make the space of pictures with rung::rl::pixels");
+    }
     if (!spec.actions.is_discrete()) {
       continuous(spec.actions.range.low, spec.actions.range.high);
     }

@@ -18,6 +18,20 @@ class CarInValley : public ControlTask<2> {
     show(state_, observation);
   }
 
+  Image render() final {
+    const auto ground = [](double x) { return Canvas::Point{x, 0.45 * std::sin(3 * x)}; };
+    constexpr int pieces = 60;
+    constexpr double width = (right_end - left_wall) / pieces;
+    Canvas canvas({-0.3, 0.1}, 0.95);
+    for (int i = 0; i < pieces; ++i) {
+      canvas.stroke(ground(left_wall + i * width), ground(left_wall + (i + 1) * width), 0.015,
+                    Canvas::ink);
+    }
+    canvas.stroke(ground(0.5), {0.5, ground(0.5).y + 0.15}, 0.02, Canvas::orange);
+    canvas.stroke(ground(state_[0] - 0.02), ground(state_[0] + 0.02), 0.09, Canvas::blue);
+    return canvas.image();
+  }
+
  protected:
   static Box observations() {
     return box({static_cast<float>(left_wall), static_cast<float>(-top_speed)},

@@ -23,7 +23,8 @@ class Pendulum final : public ControlTask<2> {
   EnvironmentSpec spec() const override {
     return {.observations = symmetric_box({1, 1, top_rate}),
             .actions = continuous({-top_torque}, {top_torque}),
-            .time_limit = 200};
+            .time_limit = 200,
+            .steps_per_second = 1 / seconds};
   }
 
   void reset(std::span<float> observation, Random& random) override {
@@ -43,6 +44,13 @@ class Pendulum final : public ControlTask<2> {
     angle += seconds * (options_.turns_before_limit ? free_rate : rate);
     observe(observation);
     return {.reward = -cost};
+  }
+
+  Image render() override {
+    Canvas canvas({}, 1.25);
+    canvas.stroke({}, {-std::sin(state_[0]), std::cos(state_[0])}, 0.16, Canvas::orange);
+    canvas.stroke({}, {}, 0.08, Canvas::ink);
+    return canvas.image();
   }
 
  private:

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 #include <string>
 #include <utility>
@@ -37,6 +38,20 @@ Box unbounded(std::size_t size) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   return checked_box("rung::rl::unbounded", std::vector<float>(size, -infinity),
                      std::vector<float>(size, infinity));
+}
+
+Box pixels(ImageShape shape) {
+  constexpr std::size_t longest_side = 4096;
+  constexpr std::size_t most_numbers = std::size_t{1} << 24U;
+  if (std::max({shape.height, shape.width, shape.channels}) > longest_side || shape.size() == 0 ||
+      shape.size() > most_numbers) {
+    throw InputError("rung::rl::pixels: each side must be from 1 to " +
+                     std::to_string(longest_side) + ", and their product at most " +
+                     std::to_string(most_numbers));
+  }
+  return {.low = std::vector<float>(shape.size(), 0),
+          .high = std::vector<float>(shape.size(), 255),
+          .image = shape};
 }
 
 ActionSpace discrete(int choices) {

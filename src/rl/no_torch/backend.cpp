@@ -5,7 +5,8 @@ namespace rung::rl::detail {
 
 const TorchBackend& torch_backend() {
   throw InputError(
-      "this rung was built without LibTorch, which GPUs, custom models and TorchScript need; "
+      "this rung was built without LibTorch, which GPUs, convolutions, LSTMs, custom models and "
+      "TorchScript need; "
       "install it and build again");
 }
 

@@ -24,8 +24,10 @@ const TorchBackend& load_torch_module() {
   void* entry = module != nullptr ? ::dlsym(module, "rung_torch_backend") : nullptr;
   if (entry == nullptr) {
     const std::string why = ::dlerror();  // NOLINT(concurrency-mt-unsafe): one for each thread.
-    throw InputError("GPUs, custom models and TorchScript need LibTorch, which cannot be loaded: " +
-                     why + "; install the LibTorch that rung was built with, or build rung again");
+    throw InputError(
+        "GPUs, convolutions, LSTMs, custom models and TorchScript need LibTorch, which cannot be "
+        "loaded: " +
+        why + "; install the LibTorch that rung was built with, or build rung again");
   }
   return *reinterpret_cast<decltype(&rung_torch_backend)>(entry)();
 }

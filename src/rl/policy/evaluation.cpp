@@ -1,6 +1,7 @@
 #include "rl/policy/evaluation.hpp"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 namespace rung::rl::detail {
@@ -14,14 +15,16 @@ std::int64_t time_limit_of(const Task& task, const EnvironmentSpec& spaces) {
 
 std::string sizes_of(const EnvironmentSpec& spaces) {
   const ActionSpace& actions = spaces.actions;
-  return std::to_string(spaces.observations.size()) + " observed numbers and " +
+  const Box& seen = spaces.observations;
+  return (seen.is_image() ? "pictures of " + to_string(note_of(seen.image)) + " and "
+                          : std::to_string(seen.size()) + " observed numbers and ") +
          (actions.is_discrete() ? std::to_string(actions.choices) + " choices"
                                 : "an action of " + std::to_string(actions.size()));
 }
 
 }  // namespace
 
-Sampler make_sampler(const PolicyPlan& plan, std::unique_ptr<VectorEnvironment> environment,
+Sampler make_sampler(const PolicyPlan& plan, std::shared_ptr<VectorEnvironment> environment,
                      SamplerSpec wanted, Experience& experience) {
   const EnvironmentSpec spaces = environment->spec();
   if (sizes_of(spaces) != sizes_of(plan.spaces)) {
@@ -33,6 +36,9 @@ Sampler make_sampler(const PolicyPlan& plan, std::unique_ptr<VectorEnvironment> 
   wanted.head = plan.network.head;
   wanted.outputs = plan.network.outputs;
   wanted.actions = plan.actions;
+  wanted.picture = spaces.observations.image;
+  wanted.frames = plan.network.frames;
+  wanted.state_size = plan.network.state_size();
   if (const Box& range = spaces.actions.range; range != plan.spaces.actions.range) {
     wanted.actions.low = range.low;
     wanted.actions.high = range.high;
@@ -40,18 +46,49 @@ Sampler make_sampler(const PolicyPlan& plan, std::unique_ptr<VectorEnvironment> 
   return {std::move(wanted), std::move(environment), experience};
 }
 
-EpisodeLog evaluate(const PolicyPlan& plan, Learner& learner, const Catalog& catalog,
-                    std::int64_t episodes, std::uint64_t seed, Callbacks* callbacks) {
-  const auto copies = static_cast<std::size_t>(std::min<std::int64_t>(episodes, 16));
+EpisodeLog evaluate(const PolicyPlan& plan, Inference& network,
+                    std::shared_ptr<VectorEnvironment> environment, const Evaluation& wanted) {
   Experience experience{.observations = ObservationFilter(plan.observations),
                         .rewards = RewardFilter({}, 1),
-                        .episodes = EpisodeLog(static_cast<std::size_t>(episodes)),
-                        .callbacks = callbacks};
+                        .episodes = EpisodeLog(static_cast<std::size_t>(wanted.episodes)),
+                        .callbacks = wanted.callbacks};
   Rollout unused;
-  make_sampler(plan, catalog.make_environment(plan.task.env, copies, plan.task.env_config),
-               {.copies = copies, .is_evaluation = true, .seed = seed}, experience)
-      .play_episodes({.episodes = episodes}, learner, plan.exploration, unused);
+  make_sampler(plan, std::move(environment),
+               {.copies = wanted.copies, .is_evaluation = true, .seed = wanted.seed}, experience)
+      .play_episodes({.episodes = wanted.episodes}, network, plan.exploration, unused);
   return std::move(experience.episodes);
+}
+
+EpisodeLog evaluate_in_parallel(const PolicyPlan& plan,
+                                const std::function<std::unique_ptr<Learner>()>& make_network,
+                                const Catalog& catalog, const Evaluation& wanted,
+                                std::size_t cpus) {
+  // The groups depend on the episodes alone, so that the result does not depend on the CPUs.
+  const auto episodes = static_cast<std::size_t>(wanted.episodes);
+  const std::size_t groups =
+      runs_in_processes(catalog, plan.task) ? 1 : std::clamp<std::size_t>(episodes / 4, 1, 64);
+  const std::size_t threads = std::min(cpus, groups);
+  std::vector<EpisodeLog> logs(groups, EpisodeLog(1));
+  const auto play_from = [&](std::size_t first) {
+    const std::unique_ptr<Learner> network = make_network();
+    for (std::size_t group = first; group < groups; group += threads) {
+      const Evaluation share{.episodes = static_cast<std::int64_t>((episodes + group) / groups),
+                             .seed = derive_seed(wanted.seed, group)};
+      logs[group] = evaluate(
+          plan, *network, host(catalog, plan.task, {.copies = share.copies, .cpus = cpus}), share);
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t thread = 1; thread < threads; ++thread) {
+    others.push_back(std::async(std::launch::async, play_from, thread));
+  }
+  play_from(0);
+  std::ranges::for_each(others, &std::future<void>::get);
+  EpisodeLog all(episodes);
+  for (const EpisodeLog& log : logs) {
+    all.add(log);
+  }
+  return all;
 }
 
 }  // namespace rung::rl::detail

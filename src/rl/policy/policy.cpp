@@ -6,48 +6,92 @@
 
 #include "rl/catalog/entries.hpp"
 #include "rl/policy/evaluation.hpp"
+#include "rl/rendering/filming.hpp"
 
 namespace rung::rl {
+namespace {
+
+void check_count(const std::string& name, std::int64_t count, std::int64_t most) {
+  if (count < 1 || count > most) {
+    throw InputError(name + " is " + std::to_string(count) + "; it must be from 1 to " +
+                     std::to_string(most));
+  }
+}
+
+}  // namespace
 
 struct Policy::Parts {
   Catalog catalog;
   detail::PolicyPlan plan = {};
+  detail::LearnerSpec spec = {};
   std::unique_ptr<detail::Learner> learner = {};
+  detail::FrameStacker stacker = {{}, {}};
+  bool has_begun = false;
+  std::vector<std::uint8_t> frames = {};
+  std::vector<float> state = {};
   std::vector<float> observation = {};
   std::vector<float> outputs = {};
   std::vector<float> action = {};
 
   void load(const detail::Snapshot& saved) {
     plan = detail::read_plan(saved);
-    detail::LearnerSpec spec{.network = plan.network};
+    spec = {.network = plan.network};
     const std::string& model = plan.network.custom_model;
     if (model.empty()) {
       // Before anything is built to sizes that the file only claims.
-      detail::read_weights(saved, detail::dense_layout(plan.network));
+      detail::read_weights(saved, detail::built_in_layout(plan.network));
     } else if (const auto& models = detail::entries_of(catalog).models; models.contains(model)) {
       spec.make_model = models.at(model);
     } else {
       throw InputError("its model " + detail::quote(model) +
                        " is not registered; give the catalog or the --plugin that has it");
     }
-    learner = detail::make_learner(spec, {.uses_torch = !model.empty()});
+    learner = make_learner();
     learner->set_weights(detail::read_weights(saved, learner->layout()));
-    observation.resize(plan.network.inputs);
+    stacker = {plan.spaces.observations.image, plan.network.frames};
+    frames.resize(plan.network.frames.size());
+    state.resize(plan.network.state_size());
+    observation.resize(plan.network.numbers());
     outputs.resize(plan.network.outputs);
     action.resize(plan.spaces.actions.size());
   }
 
+  std::unique_ptr<detail::Learner> make_learner() const {
+    return detail::make_learner(spec, {.uses_torch = !plan.network.is_dense()});
+  }
+
+  template <class Options>
+  detail::PolicyPlan plan_for(const Options& options) const {
+    check_count("episodes", options.episodes, detail::most_copies);
+    detail::PolicyPlan changed = plan;
+    if (options.env && options.env != plan.task.env) {
+      changed.task = {.env = *options.env};
+    }
+    changed.task.env_config = options.env_config.value_or(changed.task.env_config);
+    if (!options.explore) {
+      changed.exploration = {};
+    }
+    return changed;
+  }
+
   ChosenAction act(std::span<const float> raw, const detail::Exploration& exploration,
                    Random& random) {
-    if (raw.size() != observation.size()) {
+    if (raw.size() != plan.spaces.observations.size()) {
       throw InputError("the observation has " + std::to_string(raw.size()) +
-                       " numbers, but the policy takes " + std::to_string(observation.size()));
+                       " numbers, but the policy takes " +
+                       std::to_string(plan.spaces.observations.size()));
     }
     if (!std::ranges::all_of(raw, [](float number) { return std::isfinite(number); })) {
       throw InputError("the observation holds NaN or infinity");
     }
-    detail::transform(plan.observations, raw, observation);
-    learner->infer(observation, outputs, {});
+    if (!std::exchange(has_begun, true)) {
+      std::ranges::fill(state, 0.0F);
+      stacker.begin(raw, frames);
+    } else {
+      stacker.push(raw, frames);
+    }
+    detail::transform(plan.observations, raw.first(observation.size()), observation);
+    learner->infer({observation, frames, state}, outputs, {});
     detail::choose_action(plan.network.head, exploration, outputs, action, random);
     detail::transform(plan.actions, action, action);
     return {action};
@@ -78,6 +122,8 @@ Policy::~Policy() = default;
 
 const EnvironmentSpec& Policy::spec() const { return parts_->plan.spaces; }
 
+void Policy::begin_episode() { parts_->has_begun = false; }
+
 ChosenAction Policy::act(std::span<const float> observation) {
   Random unused(0);
   return parts_->act(observation, {}, unused);
@@ -88,25 +134,29 @@ ChosenAction Policy::act(std::span<const float> observation, Random& random) {
 }
 
 Result Policy::evaluate(const EvaluationOptions& options) {
-  if (options.episodes < 1 || options.episodes > detail::most_copies) {
-    throw InputError("episodes is " + std::to_string(options.episodes) + "; it must be from 1 to " +
-                     std::to_string(detail::most_copies));
-  }
-  detail::PolicyPlan plan = parts_->plan;
-  if (options.env && options.env != plan.task.env) {
-    plan.task = {.env = *options.env};
-  }
-  plan.task.env_config = options.env_config.value_or(plan.task.env_config);
-  if (!options.env &&
-      std::ranges::count(detail::environment_names(parts_->catalog), plan.task.env) == 0) {
-    throw InputError("the policy's environment, " + detail::quote(plan.task.env) +
-                     ", is not registered; give the catalog or the --plugin that has it");
-  }
-  if (!options.explore) {
-    plan.exploration = {};
-  }
+  const std::vector<float> weights = parts_->learner->weights();
+  const auto make_network = [&] {
+    std::unique_ptr<detail::Learner> network = parts_->make_learner();
+    network->set_weights(weights);
+    return network;
+  };
+  const std::size_t cpus =
+      options.cpus > 0 ? static_cast<std::size_t>(options.cpus) : detail::available_cpus();
   Result result;
-  detail::evaluate(plan, *parts_->learner, parts_->catalog, options.episodes, options.seed, nullptr)
+  detail::evaluate_in_parallel(parts_->plan_for(options), make_network, parts_->catalog,
+                               {.episodes = options.episodes, .seed = options.seed}, cpus)
+      .report(result, "");
+  return result.set("episodes", options.episodes);
+}
+
+Result Policy::play(const std::filesystem::path& gif_file, const PlayOptions& options) {
+  check_count("max_steps", options.max_steps, detail::most_steps);
+  Result result;
+  detail::film(parts_->plan_for(options), *parts_->learner, parts_->catalog,
+               {.gif_file = gif_file,
+                .episodes = options.episodes,
+                .max_steps = options.max_steps,
+                .seed = options.seed})
       .report(result, "");
   return result.set("episodes", options.episodes);
 }

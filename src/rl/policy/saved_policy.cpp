@@ -12,6 +12,8 @@ namespace {
 constexpr std::string_view weight_prefix = "model.";
 constexpr std::array<std::string_view, 4> activation_names{"linear", "tanh", "relu", "elu"};
 constexpr std::array<std::string_view, 3> head_names{"categorical", "gaussian", "q_values"};
+constexpr std::array<std::string_view, 3> sequel_names{"activate", "activate_and_pool",
+                                                       "residual_blocks"};
 
 template <class Enum>
 Enum enum_from(const Value& notes, std::string_view path, std::span<const std::string_view> names) {
@@ -22,7 +24,38 @@ Enum enum_from(const Value& notes, std::string_view path, std::span<const std::s
   return static_cast<Enum>(found - names.begin());
 }
 
+Value describe(const Convolution& layer) {
+  return {{"channels", layer.channels},
+          {"kernel", std::vector{layer.kernel[0], layer.kernel[1]}},
+          {"stride", std::vector{layer.stride[0], layer.stride[1]}},
+          {"is_padded", layer.is_padded},
+          {"then", sequel_names[static_cast<std::size_t>(layer.then)]}};
+}
+
+std::vector<Convolution> convolutions_from(const Value& notes) {
+  std::vector<Convolution> layers;
+  for (const Value& layer : notes.items()) {
+    const auto size = [&](std::string_view path) {
+      const auto number = note<std::size_t>(layer, path);
+      if (number == 0 || number > 65'536) {
+        throw InputError("a saved convolution has a " + quote(path) + " out of range");
+      }
+      return number;
+    };
+    layers.push_back({.channels = size("channels"),
+                      .kernel = {size("kernel/0"), size("kernel/1")},
+                      .stride = {size("stride/0"), size("stride/1")},
+                      .is_padded = note<bool>(layer, "is_padded"),
+                      .then = enum_from<Convolution::Then>(layer, "then", sequel_names)});
+  }
+  return layers;
+}
+
 Value describe(const Network& network) {
+  Value::List convolutions;
+  for (const Convolution& layer : network.convolutions) {
+    convolutions.push_back(describe(layer));
+  }
   const auto name_of = [](Activation kind) {
     return activation_names[static_cast<std::size_t>(kind)];
   };
@@ -38,7 +71,17 @@ Value describe(const Network& network) {
           {"has_free_log_std", network.has_free_log_std},
           {"squashes_mean", network.squashes_mean},
           {"custom_model", network.custom_model},
-          {"custom_options", network.custom_options.to_value()}};
+          {"custom_options", network.custom_options.to_value()},
+          {"stage", network.stage},
+          {"frames",
+           {{"shape", note_of(network.frames.shape)},
+            {"history", network.frames.history},
+            {"is_centred", network.frames.is_centred}}},
+          {"convolutions", Value::list(std::move(convolutions))},
+          {"convolution_activation", name_of(network.convolution_activation)},
+          {"has_value_convolutions", network.has_value_convolutions},
+          {"has_prelu", network.has_prelu},
+          {"lstm_cells", network.lstm_cells}};
 }
 
 Network network_from(const Value& notes) {
@@ -55,7 +98,17 @@ Network network_from(const Value& notes) {
           .has_free_log_std = note<bool>(notes, "has_free_log_std"),
           .squashes_mean = note<bool>(notes, "squashes_mean"),
           .custom_model = note<std::string>(notes, "custom_model"),
-          .custom_options = Config(note(notes, "custom_options"))};
+          .custom_options = Config(note(notes, "custom_options")),
+          .stage = note<int>(notes, "stage"),
+          .frames = {.shape = shape_from(note(notes, "frames/shape")),
+                     .history = note<std::uint16_t>(notes, "frames/history"),
+                     .is_centred = note<bool>(notes, "frames/is_centred")},
+          .convolutions = convolutions_from(note(notes, "convolutions")),
+          .convolution_activation =
+              enum_from<Activation>(notes, "convolution_activation", activation_names),
+          .has_value_convolutions = note<bool>(notes, "has_value_convolutions"),
+          .has_prelu = note<bool>(notes, "has_prelu"),
+          .lstm_cells = note<std::uint16_t>(notes, "lstm_cells")};
 }
 
 void put_affine(Snapshot& saved, const std::string& name, const Affine& affine) {
@@ -72,10 +125,15 @@ Affine affine_from(const Snapshot& saved, const std::string& name, std::size_t s
           .high = saved.numbers(name + ".high", size)};
 }
 
-Value describe(const Box& box) { return {{"low", box.low}, {"high", box.high}}; }
-
-Box box_from(const Value& notes) {
-  return {note<std::vector<float>>(notes, "low"), note<std::vector<float>>(notes, "high")};
+bool takes_observations(const Network& network, const Box& observations) {
+  const Frames& frames = network.frames;
+  if (!observations.is_image()) {
+    return frames == Frames() && network.convolutions.empty() &&
+           network.inputs == observations.size();
+  }
+  const std::size_t channels = observations.image.channels;
+  return network.inputs == frames.size() && network.convolved().size() > 0 &&
+         (frames.shape.channels == channels || (frames.shape.channels == 1 && channels >= 3));
 }
 
 void check_network_fits(const Network& network, const EnvironmentSpec& spaces) {
@@ -86,7 +144,7 @@ void check_network_fits(const Network& network, const EnvironmentSpec& spaces) {
   const auto has_empty_layer = [](const auto& widths) {
     return std::ranges::count(widths, 0U) > 0;
   };
-  if (network.inputs != spaces.observations.size() || network.outputs != outputs ||
+  if (!takes_observations(network, spaces.observations) || network.outputs != outputs ||
       is_gaussian == actions.is_discrete() || (network.has_free_log_std && !is_gaussian) ||
       std::ranges::any_of(std::array{network.shared, network.policy, network.value},
                           has_empty_layer)) {
@@ -100,18 +158,17 @@ Value note_of(const Task& task) {
   return {{"env", task.env},
           {"env_config", task.env_config.to_value()},
           {"horizon", task.horizon},
-          {"max_length", task.max_length}};
+          {"max_length", task.max_length},
+          {"processes", task.processes},
+          {"timeout_seconds", task.timeout_seconds}};
 }
 
 void write_policy(const PolicyPlan& plan, const Learner& learner,
                   const std::filesystem::path& file) {
   Snapshot saved{.notes = {{"algorithm", plan.algorithm},
                            {"task", note_of(plan.task)},
-                           {"spaces",
-                            {{"observations", describe(plan.spaces.observations)},
-                             {"choices", plan.spaces.actions.choices},
-                             {"actions", describe(plan.spaces.actions.range)},
-                             {"time_limit", plan.spaces.time_limit}}},
+                           {"spaces", note_of(plan.spaces)},
+                           {"stages", plan.stages},
                            {"network", describe(plan.network)},
                            {"exploration",
                             {{"samples", plan.exploration.samples},
@@ -135,31 +192,37 @@ PolicyPlan read_plan(const Snapshot& saved) {
                   .task = {.env = note<std::string>(notes, "task/env"),
                            .env_config = Config(note(notes, "task/env_config")),
                            .horizon = note<std::int64_t>(notes, "task/horizon"),
-                           .max_length = note<std::int64_t>(notes, "task/max_length")},
-                  .spaces = {.observations = box_from(note(notes, "spaces/observations")),
-                             .actions = {.choices = note<int>(notes, "spaces/choices"),
-                                         .range = box_from(note(notes, "spaces/actions"))},
-                             .time_limit = note<std::int64_t>(notes, "spaces/time_limit")},
+                           .max_length = note<std::int64_t>(notes, "task/max_length"),
+                           .processes = note<std::size_t>(notes, "task/processes"),
+                           .timeout_seconds =
+                               std::clamp(note<double>(notes, "task/timeout_seconds"), 1e-3, 1e9)},
+                  .spaces = spaces_from(note(notes, "spaces")),
                   .network = network_from(note(notes, "network")),
                   .exploration = {.samples = note<bool>(notes, "exploration/samples"),
                                   .temperature = note<float>(notes, "exploration/temperature"),
-                                  .epsilon = note<double>(notes, "exploration/epsilon")}};
+                                  .epsilon = note<double>(notes, "exploration/epsilon")},
+                  .stages = note(notes, "stages")};
   check_spec(plan.spaces, "the saved environment");
   check_network_fits(plan.network, plan.spaces);
-  plan.observations = affine_from(saved, "observations", plan.network.inputs);
+  plan.observations = affine_from(saved, "observations", plan.network.numbers());
   plan.actions = affine_from(saved, "actions", plan.spaces.actions.size());
   return plan;
+}
+
+const Tensor* find_weights(const Snapshot& saved, const std::string& name) {
+  const auto found = saved.tensors.find(std::string(weight_prefix) + name);
+  return found != saved.tensors.end() && found->second.bytes.empty() ? &found->second : nullptr;
 }
 
 std::vector<float> read_weights(const Snapshot& saved, const std::vector<Part>& layout) {
   const std::string start = "the saved network is not the one that is asked for: ";
   std::vector<float> weights;
   for (const Part& part : layout) {
-    const auto found = saved.tensors.find(std::string(weight_prefix) + part.name);
-    if (found == saved.tensors.end()) {
+    const Tensor* found = find_weights(saved, part.name);
+    if (found == nullptr) {
       throw InputError(start + "it lacks " + quote(part.name));
     }
-    const Tensor& tensor = found->second;
+    const Tensor& tensor = *found;
     if (tensor.shape != part.shape) {
       throw InputError(start + "its " + quote(part.name) + " is " + to_string(tensor.shape) +
                        ", not " + to_string(part.shape));

@@ -22,12 +22,17 @@ struct PolicyPlan {
   Affine observations = {};
   Affine actions = {};
   Exploration exploration = {};
+  /// As `Stages` saves them.
+  Value stages = Value::list({});
 };
 
 Value note_of(const Task& task);
 
 void write_policy(const PolicyPlan& plan, const Learner& learner,
                   const std::filesystem::path& file);
+
+/// Null if it has none of that name.
+const Tensor* find_weights(const Snapshot& saved, const std::string& name);
 
 // These throw `InputError`.
 PolicyPlan read_plan(const Snapshot& saved);

@@ -3,7 +3,6 @@
 #include <bit>
 #include <boost/crc.hpp>
 #include <cerrno>
-#include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <system_error>
@@ -21,61 +20,6 @@ using Json = nlohmann::json;
 constexpr int format_version = 1;
 /// The format's own limit.
 constexpr std::uint64_t most_header_bytes = 100'000'000;
-/// JSON has no NaN or infinity, so they are written as {"$real": "NaN"}.
-constexpr const char* real_mark = "$real";
-
-Json json_of(const Value& value) {
-  switch (value.kind()) {
-    case Value::Kind::Null: return nullptr;
-    case Value::Kind::Bool: return value.as<bool>();
-    case Value::Kind::Integer: return value.as<std::int64_t>();
-    case Value::Kind::Text: return value.text();
-    case Value::Kind::Real:
-      return std::isfinite(*value.number()) ? Json(*value.number())
-                                            : Json::object({{real_mark, to_string(value)}});
-    default: break;
-  }
-  Json json = value.kind() == Value::Kind::List ? Json::array() : Json::object();
-  if (json.is_array()) {
-    for (const Value& item : value.items()) {
-      json.push_back(json_of(item));
-    }
-  } else {
-    for (const Field& field : value.fields()) {
-      json[field.key] = json_of(field.value);
-    }
-  }
-  return json;
-}
-
-Value value_of(const Json& json, int levels_left) {
-  if (levels_left == 0) {
-    throw InputError("its notes are nested too deeply");
-  }
-  if (json.is_object() && json.size() == 1 && json.contains(real_mark)) {
-    return std::strtod(json[real_mark].get<std::string>().c_str(), nullptr);
-  }
-  if (json.is_object()) {
-    Value::Map fields;
-    for (const auto& [key, item] : json.items()) {
-      fields.emplace_back(key, value_of(item, levels_left - 1));
-    }
-    return Value::map(std::move(fields));
-  }
-  if (json.is_array()) {
-    Value::List items;
-    for (const Json& item : json) {
-      items.push_back(value_of(item, levels_left - 1));
-    }
-    return Value::list(std::move(items));
-  }
-  switch (json.type()) {
-    case Json::value_t::boolean: return json.get<bool>();
-    case Json::value_t::string: return json.get<std::string>();
-    case Json::value_t::number_float: return json.get<double>();
-    default: return json.is_null() ? Value() : Value(json.get<std::int64_t>());
-  }
-}
 
 std::string dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -94,10 +38,15 @@ void write_bytes(std::ofstream& out, std::span<const T> from) {
             static_cast<std::streamsize>(from.size_bytes()));
 }
 
+std::span<const std::byte> bytes_of(const Tensor& tensor) {
+  return tensor.bytes.empty() ? std::as_bytes(std::span(tensor.numbers))
+                              : std::as_bytes(std::span(tensor.bytes));
+}
+
 std::string checksum_of(const std::map<std::string, Tensor>& tensors) {
   boost::crc_32_type crc;
   for (const auto& [name, tensor] : tensors) {
-    crc.process_bytes(tensor.numbers.data(), tensor.numbers.size() * sizeof(float));
+    crc.process_bytes(bytes_of(tensor).data(), bytes_of(tensor).size());
   }
   return std::to_string(crc.checksum());
 }
@@ -112,7 +61,7 @@ Value read_notes(const Json& header) {
     throw InputError("it has format " + version + ", but this rung reads up to " +
                      std::to_string(format_version) + "; use a later rung");
   }
-  return value_of(Json::parse(metadata["rung"].get<std::string>()), 256);
+  return notes_from_json(metadata["rung"].get<std::string>());
 }
 
 /// `bytes_left` is what earlier tensors have left of the file, so that none can claim more.
@@ -125,16 +74,20 @@ Tensor read_tensor(std::ifstream& in, const Json& entry, std::uint64_t start,
   for (const std::int64_t side : tensor.shape) {
     size *= static_cast<double>(side);
   }
-  if (entry.at("dtype") != "F32" || size * sizeof(float) != static_cast<double>(bytes)) {
-    throw InputError("a tensor is not float32 of its stated shape");
+  const bool is_float = entry.at("dtype") == "F32";
+  if ((!is_float && entry.at("dtype") != "U8") ||
+      (is_float ? size * sizeof(float) : size) != static_cast<double>(bytes)) {
+    throw InputError("a tensor is not float32 or bytes of its stated shape");
   }
   if (bytes > bytes_left) {
     throw InputError("it is cut short");
   }
   bytes_left -= bytes;
-  tensor.numbers.resize(bytes / sizeof(float));
+  tensor.numbers.resize(is_float ? bytes / sizeof(float) : 0);
+  tensor.bytes.resize(is_float ? 0 : bytes);
   in.seekg(static_cast<std::streamoff>(start + begin));
   read_bytes(in, std::span(tensor.numbers));
+  read_bytes(in, std::span(tensor.bytes));
   return tensor;
 }
 
@@ -199,11 +152,13 @@ void Snapshot::write(const std::filesystem::path& file) const {
   Json header;
   header["__metadata__"] = {{"rung_format", std::to_string(format_version)},
                             {"rung_crc32", checksum_of(tensors)},
-                            {"rung", dump(json_of(notes))}};
+                            {"rung", notes_as_json(notes)}};
   std::size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
-    const std::size_t end = offset + tensor.numbers.size() * sizeof(float);
-    header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    const std::size_t end = offset + bytes_of(tensor).size();
+    header[name] = {{"dtype", tensor.bytes.empty() ? "F32" : "U8"},
+                    {"shape", tensor.shape},
+                    {"data_offsets", {offset, end}}};
     offset = end;
   }
   std::string text = dump(header);
@@ -217,7 +172,7 @@ void Snapshot::write(const std::filesystem::path& file) const {
   write_bytes(out, std::span(&header_bytes, 1));
   out << text;
   for (const auto& entry : tensors) {
-    write_bytes(out, std::span(entry.second.numbers));
+    write_bytes(out, bytes_of(entry.second));
   }
   out.close();
   if (!out) {
@@ -235,20 +190,6 @@ Snapshot Snapshot::read(const std::filesystem::path& file) {
   } catch (const Json::exception&) {
     throw InputError(start + "its header is damaged");
   }
-}
-
-const Value& note(const Value& notes, std::string_view path) {
-  const Value* found = notes.find(path);
-  if (found == nullptr) {
-    throw InputError("the saved file lacks the note " + quote(path));
-  }
-  return *found;
-}
-
-Value note_of(const Random& random) { return std::bit_cast<std::int64_t>(random.state()); }
-
-Random random_from(const Value& note) {
-  return Random(std::bit_cast<std::uint64_t>(note.as<std::int64_t>("a saved generator")));
 }
 
 }  // namespace rung::rl::detail

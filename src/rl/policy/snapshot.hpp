@@ -8,17 +8,18 @@
 #include <string_view>
 #include <vector>
 
-#include "rung/random.hpp"
-#include "rung/value.hpp"
+#include "rl/policy/notes.hpp"
 
 namespace rung::rl::detail {
 
 struct Tensor {
   std::vector<std::int64_t> shape = {};
+  /// At most one of these has any.
   std::vector<float> numbers = {};
+  std::vector<std::uint8_t> bytes = {};
 };
 
-/// A safetensors file: float32 tensors, and notes as JSON in the metadata's `rung`.
+/// A safetensors file: tensors of float32 or bytes, and notes as JSON in the metadata's `rung`.
 struct Snapshot {
   Value notes = Value::map();
   std::map<std::string, Tensor> tensors = {};
@@ -34,16 +35,5 @@ struct Snapshot {
   /// Throws `InputError` for a file that is damaged, foreign or of a later format.
   static Snapshot read(const std::filesystem::path& file);
 };
-
-/// Throws `InputError` if it is missing.
-const Value& note(const Value& notes, std::string_view path);
-
-template <class T>
-T note(const Value& notes, std::string_view path) {
-  return note(notes, path).as<T>(path);
-}
-
-Value note_of(const Random& random);
-Random random_from(const Value& note);
 
 }  // namespace rung::rl::detail

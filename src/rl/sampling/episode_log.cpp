@@ -57,6 +57,20 @@ void EpisodeLog::add(const Episode& episode) {
   next_ = (next_ + 1) % window_;
 }
 
+void EpisodeLog::add(const EpisodeLog& other) {
+  for (const Entry& entry : other.entries_) {
+    add(Episode{.length = entry.length, .reward = entry.reward, .custom_metrics = entry.metrics});
+  }
+}
+
+void EpisodeLog::replace_latest(const EpisodeLog& other) {
+  entries_.clear();
+  next_ = 0;
+  const std::int64_t own = episodes_;
+  add(other);
+  episodes_ = own;
+}
+
 void EpisodeLog::add(const Metrics& metrics) {
   if (!metrics.empty()) {
     measured_.push_back(metrics);

@@ -20,6 +20,10 @@ class EpisodeLog {
 
   void add(const Episode& episode);
   void add(const Metrics& metrics);
+  /// Takes over the other's episodes, in their order. Its window must not have filled and moved on.
+  void add(const EpisodeLog& other);
+  /// Likewise, but forgets all before them.
+  void replace_latest(const EpisodeLog& other);
   /// Of all time.
   std::int64_t episodes() const { return episodes_; }
 

@@ -10,13 +10,16 @@
 
 namespace rung::rl::detail {
 
+class Recorder;
+
 /// What the samplers of one trial learn together. `mutex` guards all but `steps`.
 struct Experience {
   ObservationFilter observations;
   RewardFilter rewards;
   EpisodeLog episodes;
-  /// It may be null.
+  // These two may be null.
   Callbacks* callbacks = nullptr;
+  Recorder* recorder = nullptr;
   std::atomic<std::int64_t> steps = 0;
   std::mutex mutex = {};
 };

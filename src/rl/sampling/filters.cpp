@@ -123,7 +123,7 @@ void ObservationFilter::restore(const Value& notes) {
 }
 
 float RewardFilter::take(double reward, double& discounted_sum) {
-  if (settings_.keeps_only_sign && reward != 0) {
+  if (settings_.keeps_only_sign == true && reward != 0) {
     reward = std::copysign(1.0, reward);
   }
   reward = std::clamp(reward, -settings_.reward_clip, settings_.reward_clip);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -25,7 +26,8 @@ struct FilterSettings {
   bool normalises_ranges = false;
   RewardScale reward_scale = RewardScale::None;
   double reward_clip = std::numeric_limits<double>::infinity();
-  bool keeps_only_sign = false;
+  /// Unset leaves it to the environment.
+  std::optional<bool> keeps_only_sign = {};
   bool scales_actions = true;
   bool clips_actions = false;
 };

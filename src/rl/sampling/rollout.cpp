@@ -26,7 +26,7 @@ Spread spread_of(std::size_t count, const Number& number) {
 }
 
 Steps steps_of(Rollout& rollout, std::size_t begin, std::size_t end) {
-  const auto rows = [&](std::vector<float>& column) {
+  const auto rows = [&](auto& column) {
     const std::size_t size = column.size() / rollout.rows();
     return std::span(column).subspan(begin * size, (end - begin) * size);
   };
@@ -35,16 +35,20 @@ Steps steps_of(Rollout& rollout, std::size_t begin, std::size_t end) {
           .rewards = rows(rollout.rewards),
           .values = rollout.advantages.empty() ? std::span<float>() : rows(rollout.values),
           .advantages = rows(rollout.advantages),
-          .value_targets = rows(rollout.value_targets)};
+          .value_targets = rows(rollout.value_targets),
+          .frames = rows(rollout.frames)};
 }
 
 }  // namespace
 
 void Rollout::clear() {
   for (auto* column : {&observations, &actions, &outputs, &log_probs, &values, &rewards,
-                       &advantages, &value_targets, &next_observations}) {
+                       &advantages, &value_targets, &next_observations, &states, &next_states}) {
     column->clear();
   }
+  frames.clear();
+  next_frames.clear();
+  sequence_ends.clear();
   ends.clear();
   is_terminal.clear();
 }
@@ -56,13 +60,27 @@ PolicyBatch Rollout::batch() const {
           .old_log_probs = log_probs,
           .advantages = advantages,
           .value_targets = value_targets,
-          .episode_ends = ends};
+          .episode_ends = ends,
+          .frames = frames,
+          .states = states,
+          .sequence_ends = sequence_ends};
 }
 
-void bootstrap(Rollout& rollout, Learner& learner) {
+void Rollout::cut_into_sequences(std::size_t longest) {
+  std::size_t row = 0;
+  for (const std::size_t end : ends) {
+    while (row < end) {
+      row = std::min(row + longest, end);
+      sequence_ends.push_back(row);
+    }
+  }
+}
+
+void bootstrap(Rollout& rollout, Inference& network) {
   rollout.next_values.resize(rollout.ends.size());
   rollout.next_outputs.resize(rollout.ends.size() * (rollout.outputs.size() / rollout.rows()));
-  learner.infer(rollout.next_observations, rollout.next_outputs, rollout.next_values);
+  network.infer({rollout.next_observations, rollout.next_frames, rollout.next_states},
+                rollout.next_outputs, rollout.next_values);
 }
 
 void estimate_advantages(Rollout& rollout, double gamma, double lambda) {

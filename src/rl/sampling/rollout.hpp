@@ -12,6 +12,10 @@ namespace rung::rl::detail {
 /// Steps, a row each, in trajectories: runs of consecutive steps of one episode.
 struct Rollout {
   std::vector<float> observations, actions, outputs, log_probs, values, rewards;
+  /// In place of `observations`, for pictures.
+  std::vector<std::uint8_t> frames;
+  /// An LSTM's.
+  std::vector<float> states;
   /// Empty until `estimate_advantages`.
   std::vector<float> advantages, value_targets;
 
@@ -19,7 +23,11 @@ struct Rollout {
   std::vector<std::size_t> ends;
   std::vector<bool> is_terminal;
   /// What followed the last step.
-  std::vector<float> next_observations, next_outputs, next_values;
+  std::vector<float> next_observations, next_states, next_outputs, next_values;
+  std::vector<std::uint8_t> next_frames;
+
+  /// Empty until `cut_into_sequences`.
+  std::vector<std::size_t> sequence_ends;
 
   std::size_t rows() const { return rewards.size(); }
   std::size_t begin_of(std::size_t trajectory) const {
@@ -28,10 +36,11 @@ struct Rollout {
   /// Keeps the memory.
   void clear();
   PolicyBatch batch() const;
+  void cut_into_sequences(std::size_t longest);
 };
 
 /// Values the observation after each trajectory.
-void bootstrap(Rollout& rollout, Learner& learner);
+void bootstrap(Rollout& rollout, Inference& network);
 
 /// Generalised advantage estimation. Only a terminal state is worth nothing: a trajectory that a
 /// time limit or the batch's edge has cut goes on in its `next_values`.

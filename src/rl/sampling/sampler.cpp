@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "rl/offline/recorder.hpp"
 #include "rl/settings/keys.hpp"
 
 namespace rung::rl::detail {
@@ -14,7 +15,8 @@ namespace {
 constexpr std::int64_t longest_awaited_episode = 1'000'000;
 constexpr std::int64_t longest_replayed_episode = 100'000;
 
-std::span<float> row_of(std::vector<float>& rows, std::size_t row, std::size_t size) {
+template <class T>
+std::span<T> row_of(std::vector<T>& rows, std::size_t row, std::size_t size) {
   return {rows.data() + row * size, size};
 }
 
@@ -24,32 +26,39 @@ std::span<float> blanked(std::span<float> observations) {
   return observations;
 }
 
-void append(std::vector<float>& to, std::span<const float> numbers) {
+template <class T, class Numbers>
+void append(std::vector<T>& to, const Numbers& numbers) {
   to.insert(to.end(), numbers.begin(), numbers.end());
 }
 
 }  // namespace
 
-Sampler::Sampler(SamplerSpec spec, std::unique_ptr<VectorEnvironment> environment,
+Sampler::Sampler(SamplerSpec spec, std::shared_ptr<VectorEnvironment> environment,
                  Experience& experience)
     : spec_(std::move(spec)),
       environment_(std::move(environment)),
       experience_(experience),
+      stacker_(spec_.picture, spec_.frames),
       observation_size_(experience.observations.affine().scale.size()),
+      raw_size_(observation_size_ + spec_.picture.size()),
       action_size_(spec_.actions.scale.size()),
       episode_seeds_(derive_seed(spec_.seed, "episodes")),
       action_noise_(derive_seed(spec_.seed, "actions")),
-      copies_(spec_.copies, {.observation = std::vector<float>(observation_size_)}),
+      copies_(spec_.copies, {.observation = std::vector<float>(observation_size_),
+                             .frames = std::vector<std::uint8_t>(spec_.frames.size()),
+                             .state = std::vector<float>(spec_.state_size)}),
       observations_(spec_.copies * observation_size_),
-      raw_observations_(observations_.size()),
+      raw_observations_(spec_.copies * raw_size_),
       outputs_(spec_.copies * spec_.outputs),
       values_(spec_.copies),
       log_probs_(spec_.copies),
       actions_(spec_.copies * action_size_),
       scaled_actions_(actions_.size()),
+      states_(spec_.copies * spec_.state_size),
+      frames_(spec_.copies * spec_.frames.size()),
       outcomes_(spec_.copies) {}
 
-void Sampler::take_steps(std::size_t steps, Learner& learner, const Exploration& exploration,
+void Sampler::take_steps(std::size_t steps, Inference& network, const Exploration& exploration,
                          Rollout& rollout) {
   for (std::size_t step = 0; step < steps; ++step) {
     playing_.clear();
@@ -59,14 +68,14 @@ void Sampler::take_steps(std::size_t steps, Learner& learner, const Exploration&
       }
       playing_.push_back(index);
     }
-    advance(learner, exploration, rollout);
+    advance(network, exploration, rollout);
   }
   for (Copy& copy : copies_) {
     end_trajectory(copy, false, rollout);
   }
 }
 
-void Sampler::play_episodes(Quota quota, Learner& learner, const Exploration& exploration,
+void Sampler::play_episodes(Quota quota, Inference& network, const Exploration& exploration,
                             Rollout& rollout) {
   while (true) {
     playing_.clear();
@@ -88,20 +97,25 @@ void Sampler::play_episodes(Quota quota, Learner& learner, const Exploration& ex
     if (playing_.empty()) {
       return;
     }
-    advance(learner, exploration, rollout);
+    advance(network, exploration, rollout);
     quota.steps -= std::ssize(playing_);
   }
 }
 
 void Sampler::check_finite(std::span<const float> numbers, const char* what) const {
-  if (!std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); })) {
+  unsigned faults = 0;
+  // Without a branch, as pictures are large.
+  for (const float number : numbers) {
+    faults |= std::abs(number) <= std::numeric_limits<float>::max() ? 0U : 1U;
+  }
+  if (faults != 0) {
     throw Error("the environment " + quote(spec_.env) + " gave NaN or infinity in " + what);
   }
 }
 
 void Sampler::begin_episode(std::size_t index) {
   Copy& copy = copies_[index];
-  const std::span<float> raw = row_of(raw_observations_, index, observation_size_);
+  const std::span<float> raw = row_of(raw_observations_, index, raw_size_);
   copy.seed = episode_seeds_.bits();
   environment_->reset(index, copy.seed, blanked(raw));
   check_finite(raw, "its first observation, or did not write all of it");
@@ -113,21 +127,31 @@ void Sampler::begin_episode(std::size_t index) {
   copy.history.clear();
   copy.episode = {
       .copy = spec_.first_copy + index, .observation = raw, .is_evaluation = spec_.is_evaluation};
+  std::ranges::fill(copy.state, 0.0F);
+  stacker_.begin(raw, copy.frames);
 
   const std::scoped_lock lock(experience_.mutex);
-  experience_.observations.take(raw, copy.observation);
+  experience_.observations.take(raw.first(observation_size_), copy.observation);
+  if (experience_.recorder != nullptr) {
+    experience_.recorder->begin_episode(copy.episode, copy.frames);
+  }
   if (experience_.callbacks != nullptr) {
     experience_.callbacks->on_episode_start(copy.episode);
   }
 }
 
-void Sampler::act(Learner& learner, const Exploration& exploration) {
+void Sampler::act(Inference& network, const Exploration& exploration) {
   const std::size_t rows = playing_.size();
   for (std::size_t row = 0; row < rows; ++row) {
-    std::ranges::copy(copies_[playing_[row]].observation, &observations_[row * observation_size_]);
+    const Copy& copy = copies_[playing_[row]];
+    std::ranges::copy(copy.observation, observations_.data() + row * observation_size_);
+    std::ranges::copy(copy.frames, frames_.data() + row * copy.frames.size());
+    std::ranges::copy(copy.state, states_.data() + row * copy.state.size());
   }
   const bool needs_values = !spec_.is_evaluation && spec_.head != Head::QValues;
-  learner.infer({observations_.data(), rows * observation_size_},
+  network.infer({{observations_.data(), rows * observation_size_},
+                 {frames_.data(), rows * spec_.frames.size()},
+                 {states_.data(), rows * spec_.state_size}},
                 {outputs_.data(), rows * spec_.outputs}, {values_.data(), needs_values ? rows : 0});
   for (std::size_t row = 0; row < rows; ++row) {
     log_probs_[row] = choose_action(spec_.head, exploration, row_of(outputs_, row, spec_.outputs),
@@ -136,20 +160,40 @@ void Sampler::act(Learner& learner, const Exploration& exploration) {
   transform(spec_.actions, {actions_.data(), rows * action_size_}, scaled_actions_);
 }
 
-void Sampler::advance(Learner& learner, const Exploration& exploration, Rollout& rollout) {
-  act(learner, exploration);
+void Sampler::advance(Inference& network, const Exploration& exploration, Rollout& rollout) {
+  act(network, exploration);
   const std::size_t rows = playing_.size();
-  const std::span raw(raw_observations_.data(), rows * observation_size_);
+  const std::span raw(raw_observations_.data(), rows * raw_size_);
   environment_->step(playing_, {scaled_actions_.data(), rows * action_size_}, blanked(raw),
                      {outcomes_.data(), rows});
   check_finite(raw, "an observation, or did not write all of it");
 
   const std::scoped_lock lock(experience_.mutex);
-  experience_.observations.take(raw, observations_);
+  experience_.observations.take(raw.first(rows * observation_size_), observations_);
   for (std::size_t row = 0; row < rows; ++row) {
     record_step(row, rollout);
   }
   experience_.steps += std::ssize(playing_);
+}
+
+void Sampler::keep_pending(std::size_t row) {
+  Copy& copy = copies_[playing_[row]];
+  append(copy.pending_frames, copy.frames);
+  append(copy.pending, copy.observation);
+  append(copy.pending, copy.state);
+  append(copy.pending, row_of(actions_, row, action_size_));
+  append(copy.pending, row_of(outputs_, row, spec_.outputs));
+  copy.pending.insert(copy.pending.end(),
+                      {log_probs_[row], values_[row],
+                       experience_.rewards.take(outcomes_[row].reward, copy.discounted_sum)});
+}
+
+void Sampler::move_on(std::size_t row) {
+  Copy& copy = copies_[playing_[row]];
+  copy.episode.observation = row_of(raw_observations_, row, raw_size_);
+  std::ranges::copy(row_of(observations_, row, observation_size_), copy.observation.begin());
+  std::ranges::copy(row_of(states_, row, spec_.state_size), copy.state.begin());
+  stacker_.push(copy.episode.observation, copy.frames);
 }
 
 void Sampler::record_step(std::size_t row, Rollout& rollout) {
@@ -159,22 +203,20 @@ void Sampler::record_step(std::size_t row, Rollout& rollout) {
   const auto reward = static_cast<float>(outcome.reward);
   check_finite({&reward, 1}, "a reward");
   if (!spec_.is_evaluation) {
-    append(copy.pending, copy.observation);
-    append(copy.pending, row_of(actions_, row, action_size_));
-    append(copy.pending, row_of(outputs_, row, spec_.outputs));
-    copy.pending.insert(copy.pending.end(),
-                        {log_probs_[row], values_[row],
-                         experience_.rewards.take(outcome.reward, copy.discounted_sum)});
+    keep_pending(row);
   }
-  std::ranges::copy(row_of(observations_, row, observation_size_), copy.observation.begin());
+  move_on(row);
   const Action action(row_of(scaled_actions_, row, action_size_));
-  episode.observation = row_of(raw_observations_, row, observation_size_);
   episode.reward += outcome.reward;
   ++episode.length;
   outcome.truncated |= spec_.time_limit > 0 && episode.length >= spec_.time_limit;
   if (copy.needs_replay && episode.length <= longest_replayed_episode) {
     append(copy.history, action.values());
-    copy.raw_observation.assign(episode.observation.begin(), episode.observation.end());
+    copy.raw_observation.assign(episode.observation.data(),
+                                episode.observation.data() + observation_size_);
+  }
+  if (experience_.recorder != nullptr) {
+    experience_.recorder->add_step(episode, copy.frames, action, log_probs_[row], outcome);
   }
 
   Callbacks* const callbacks = experience_.callbacks;
@@ -187,7 +229,9 @@ void Sampler::record_step(std::size_t row, Rollout& rollout) {
     }
     experience_.episodes.add(episode);
     copy.is_playing = false;
-    end_trajectory(copy, outcome.terminated, rollout);
+    end_trajectory(copy, outcome.terminated || outcome.lost_life, rollout);
+  } else if (outcome.lost_life) {
+    end_trajectory(copy, true, rollout);
   }
 }
 
@@ -203,16 +247,21 @@ void Sampler::end_trajectory(Copy& copy, bool is_terminal, Rollout& rollout) con
       rest = rest.subspan(size);
     };
     move_to(rollout.observations, observation_size_);
+    move_to(rollout.states, spec_.state_size);
     move_to(rollout.actions, action_size_);
     move_to(rollout.outputs, spec_.outputs);
     move_to(rollout.log_probs, 1);
     move_to(rollout.values, 1);
     move_to(rollout.rewards, 1);
   }
+  append(rollout.frames, copy.pending_frames);
   copy.pending.clear();
+  copy.pending_frames.clear();
   rollout.ends.push_back(rollout.rows());
   rollout.is_terminal.push_back(is_terminal);
   append(rollout.next_observations, copy.observation);
+  append(rollout.next_frames, copy.frames);
+  append(rollout.next_states, copy.state);
 }
 
 }  // namespace rung::rl::detail

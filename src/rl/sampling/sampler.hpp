@@ -10,6 +10,7 @@
 #include "rl/backend/learner.hpp"
 #include "rl/sampling/experience.hpp"
 #include "rl/sampling/exploration.hpp"
+#include "rl/sampling/frame_stacker.hpp"
 #include "rl/sampling/rollout.hpp"
 
 namespace rung::rl::detail {
@@ -27,6 +28,10 @@ struct SamplerSpec {
   /// It then keeps no steps, and asks for no values.
   bool is_evaluation = false;
   std::uint64_t seed = 0;
+  /// Set for pictures.
+  ImageShape picture = {};
+  Frames frames = {};
+  std::size_t state_size = 0;
 };
 
 /// Plays copies of an environment in lockstep, with one inference for all of them.
@@ -38,13 +43,13 @@ class Sampler {
     std::int64_t episodes = 0;
   };
 
-  Sampler(SamplerSpec spec, std::unique_ptr<VectorEnvironment> environment, Experience& experience);
+  Sampler(SamplerSpec spec, std::shared_ptr<VectorEnvironment> environment, Experience& experience);
 
   /// Adds `steps` of each copy to the rollout. Episodes carry on in the next call.
-  void take_steps(std::size_t steps, Learner& learner, const Exploration& exploration,
+  void take_steps(std::size_t steps, Inference& network, const Exploration& exploration,
                   Rollout& rollout);
   /// Plays every episode to its end, so that short ones are not favoured.
-  void play_episodes(Quota quota, Learner& learner, const Exploration& exploration,
+  void play_episodes(Quota quota, Inference& network, const Exploration& exploration,
                      Rollout& rollout);
 
   Value save() const;
@@ -58,30 +63,39 @@ class Sampler {
     bool is_playing = false;
     std::uint64_t seed = 0;
     double discounted_sum = 0;
-    /// The latest observation, as the network sees it.
+    /// The latest observation, as the network sees it: one of these two.
     std::vector<float> observation = {};
-    /// Rows that wait for their trajectory's end: observation, action, outputs, log probability,
-    /// value, reward.
+    std::vector<std::uint8_t> frames = {};
+    std::vector<float> state = {};
+    /// Rows that wait for their trajectory's end: observation, state, action, outputs, log
+    /// probability, value, reward.
     std::vector<float> pending = {};
-    /// Only for an environment that cannot save: the episode's actions, and the latest observation.
+    std::vector<std::uint8_t> pending_frames = {};
+    /// Only for an environment that cannot save: the episode's actions, and the latest
+    /// observation unless it is a picture.
     bool needs_replay = false;
     std::vector<float> history = {};
     std::vector<float> raw_observation = {};
   };
 
   void begin_episode(std::size_t index);
-  void advance(Learner& learner, const Exploration& exploration, Rollout& rollout);
-  void act(Learner& learner, const Exploration& exploration);
+  void advance(Inference& network, const Exploration& exploration, Rollout& rollout);
+  void act(Inference& network, const Exploration& exploration);
   void record_step(std::size_t row, Rollout& rollout);
+  void keep_pending(std::size_t row);
+  void move_on(std::size_t row);
   void end_trajectory(Copy& copy, bool is_terminal, Rollout& rollout) const;
   void check_finite(std::span<const float> numbers, const char* what) const;
   bool restore_copy(std::size_t index, const Value& notes);
   bool replay(std::size_t index);
 
   SamplerSpec spec_;
-  std::unique_ptr<VectorEnvironment> environment_;
+  std::shared_ptr<VectorEnvironment> environment_;
   Experience& experience_;
+  FrameStacker stacker_;
+  /// 0 for pictures.
   std::size_t observation_size_;
+  std::size_t raw_size_;
   std::size_t action_size_;
   Random episode_seeds_;
   Random action_noise_;
@@ -90,7 +104,8 @@ class Sampler {
   /// The copies in this step, and a row for each of them.
   std::vector<std::size_t> playing_;
   std::vector<float> observations_, raw_observations_, outputs_, values_, log_probs_;
-  std::vector<float> actions_, scaled_actions_;
+  std::vector<float> actions_, scaled_actions_, states_;
+  std::vector<std::uint8_t> frames_;
   std::vector<Outcome> outcomes_;
 };
 

@@ -24,6 +24,8 @@ Value Sampler::save() const {
                       {"user_data", note_of(copy.episode.user_data)},
                       {"discounted_sum", copy.discounted_sum},
                       {"observation", copy.observation},
+                      {"frames", note_of(copy.frames)},
+                      {"lstm", copy.state},
                       {"state", copy.needs_replay ? Value() : environment_->save(index)},
                       {"history", copy.is_playing ? copy.history : std::vector<float>()},
                       {"raw_observation", copy.raw_observation}});
@@ -59,13 +61,16 @@ bool Sampler::restore_copy(std::size_t index, const Value& notes) {
           .seed = random_from(note(notes, "seed")).state(),
           .discounted_sum = note<double>(notes, "discounted_sum"),
           .observation = note<std::vector<float>>(notes, "observation"),
+          .frames = bytes_from(note(notes, "frames")),
+          .state = note<std::vector<float>>(notes, "lstm"),
           .needs_replay = state.is_null(),
           .history = note<std::vector<float>>(notes, "history"),
           .raw_observation = note<std::vector<float>>(notes, "raw_observation")};
-  if (copy.observation.size() != observation_size_) {
+  if (copy.observation.size() != observation_size_ || copy.frames.size() != spec_.frames.size() ||
+      copy.state.size() != spec_.state_size) {
     throw InputError("a saved observation is of another size");
   }
-  environment_->reset(index, copy.seed, {raw_observations_.data(), observation_size_});
+  environment_->reset(index, copy.seed, {raw_observations_.data(), raw_size_});
   if (!copy.needs_replay) {
     environment_->restore(index, state);
     return true;
@@ -78,7 +83,7 @@ bool Sampler::replay(std::size_t index) {
   if (copy.history.size() != static_cast<std::size_t>(copy.episode.length) * action_size_) {
     return false;
   }
-  const std::span observation(raw_observations_.data(), observation_size_);
+  const std::span observation(raw_observations_.data(), raw_size_);
   double reward = 0;
   for (std::size_t at = 0; at < copy.history.size(); at += action_size_) {
     Outcome outcome;
@@ -88,7 +93,12 @@ bool Sampler::replay(std::size_t index) {
     }
     reward += outcome.reward;
   }
-  return reward == copy.episode.reward && std::ranges::equal(observation, copy.raw_observation);
+  std::vector<std::uint8_t> frames = copy.frames;
+  stacker_.push(observation, frames);
+  const std::size_t newest = spec_.frames.shape.size();
+  return reward == copy.episode.reward &&
+         std::ranges::equal(observation.first(observation_size_), copy.raw_observation) &&
+         std::ranges::equal(std::span(frames).last(newest), std::span(copy.frames).last(newest));
 }
 
 }  // namespace rung::rl::detail

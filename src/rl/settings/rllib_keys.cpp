@@ -12,8 +12,8 @@ void read_sampling(Keys& keys, Settings& settings) {
       std::max<std::size_t>(keys.count({"num_workers", "num_env_runners", "num_rollout_workers"},
                                        settings.workers, 0, most_copies),
                             1);
-  settings.envs_per_worker =
-      keys.count({"num_envs_per_worker", "num_envs_per_env_runner"}, 1, 1, most_copies);
+  settings.envs_per_worker = keys.count({"num_envs_per_worker", "num_envs_per_env_runner"},
+                                        settings.envs_per_worker, 1, most_copies);
   if (std::cmp_greater(settings.copies(), most_copies)) {
     throw InputError("the config's 'num_workers' and 'num_envs_per_worker' make " +
                      std::to_string(settings.copies()) + " environments; the limit is " +
@@ -36,22 +36,20 @@ void read_sampling(Keys& keys, Settings& settings) {
       keys.real({"min_time_s_per_iteration", "min_iter_time_s"}, 0, at_least_zero);
 }
 
-void read_trunk(Keys& keys, Network& network) {
+void read_trunk(Keys& keys, Settings& settings) {
+  Network& network = settings.network;
+  settings.has_given_trunk = keys.find({"model/fcnet_hiddens"}).has_value();
   network.shared = keys.widths({"model/fcnet_hiddens"}, {256, 256});
   if (const auto activation = keys.find({"model/fcnet_activation"})) {
-    network.shared_activation =
-        static_cast<Activation>(activation->choice({"linear", "tanh", "relu", "elu"}));
+    network.shared_activation = activation_in(*activation);
   }
 }
 
 void refuse_what_is_absent(Keys& keys) {
-  keys.allow_only("model/use_lstm", false, "rung has no recurrent models");
   keys.allow_only("model/use_attention", false, "rung has no attention models");
   keys.allow_only("model/no_final_linear", false, "a model always ends in its heads");
-  keys.allow_only("model/conv_filters", nullptr, "rung does not learn from images");
   keys.allow_only("soft_horizon", false, "the horizon always resets the environment");
   keys.allow_only("no_done_at_end", false, "only an episode that is cut off is bootstrapped");
-  keys.allow_only("input", "sampler", "rung does not learn from recorded experience");
 }
 
 void note_what_is_harmless(Keys& keys) {
@@ -65,12 +63,8 @@ void note_what_is_harmless(Keys& keys) {
   keys.ignore({"compress_observations", "synchronize_filters", "ignore_worker_failures",
                "log_sys_usage", "write_logs", "log_level"},
               "is for RLlib's remote workers and logs, and is ignored");
-  keys.ignore({"model/max_seq_len", "model/lstm_cell_size", "model/lstm_use_prev_action_reward",
-               "model/state_shape"},
-              "has no effect without use_lstm");
-  keys.ignore({"model/conv_activation", "model/dim", "model/grayscale", "model/zero_mean",
-               "model/framestack", "preprocessor_pref"},
-              "has no effect on observations that are not images");
+  keys.ignore({"model/state_shape", "output_compress_columns", "output_max_file_size"},
+              "is ignored: rung works it out");
 }
 
 }  // namespace
@@ -78,18 +72,23 @@ void note_what_is_harmless(Keys& keys) {
 void read_rllib_keys(Keys& keys, const Catalog& catalog, Settings& settings) {
   read_shared_keys(keys, catalog, settings);
   read_sampling(keys, settings);
-  read_trunk(keys, settings.network);
+  read_trunk(keys, settings);
+  read_lstm_keys(keys, settings);
   refuse_what_is_absent(keys);
   note_what_is_harmless(keys);
 }
 
 void read_actor_critic_keys(Keys& keys, bool shares_by_default, Settings& settings) {
   Network& network = settings.network;
-  if (!keys.flag({"model/vf_share_layers", "vf_share_layers"}, shares_by_default)) {
-    network.policy = network.value = std::exchange(network.shared, {});
-    network.branch_activation = network.shared_activation;
-  }
+  settings.splits_trunk =
+      !keys.flag({"model/vf_share_layers", "vf_share_layers"}, shares_by_default);
   network.has_free_log_std = keys.flag({"model/free_log_std"}, false);
+  if (network.has_free_log_std) {
+    settings.initialisation.log_std = keys.real({"init_logstd"}, 0, {.low = -20, .high = 20});
+  } else {
+    keys.ignore({"init_logstd"}, "has no effect without 'model/free_log_std'");
+  }
+  keys.allow_only("input", "sampler", "only DQN learns from recorded experience");
   keys.allow_only("use_gae", true, "'lambda' 1 gives plain returns");
   keys.allow_only("use_critic", true, "there is always a value network");
   if (const auto type = keys.find({"exploration_config/type"})) {

@@ -4,25 +4,46 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "rl/backend/learner.hpp"
 #include "rl/backend/placement.hpp"
+#include "rl/catalog/hosting.hpp"
 #include "rl/sampling/filters.hpp"
 #include "rl/settings/keys.hpp"
 #include "rung/rl/catalog.hpp"
 
 namespace rung::rl::detail {
 
-/// An environment, as a config names it.
-struct Task {
-  std::string env = {};
-  Config env_config = {};
-  /// Replaces the environment's time limit, unless 0.
-  std::int64_t horizon = 0;
-  /// Can only lower the limit, unless 0.
-  std::int64_t max_length = 0;
+/// What applies if the observations turn out to be pictures.
+struct Vision {
+  // For these two, 0 leaves it to the pictures' size.
+  std::size_t side = 0;
+  std::size_t history = 0;
+  bool is_grey = false;
+  bool is_centred = false;
 
-  friend bool operator==(const Task&, const Task&) = default;
+  /// Unset means the usual ones. With any, `layers` replace the dense trunk.
+  std::optional<std::vector<Convolution>> convolutions = {};
+  std::vector<std::size_t> layers = {};
+  Activation activation = Activation::Relu;
+  bool has_prelu = false;
+  /// By the policy and the value, whatever `vf_share_layers` says.
+  bool is_shared = false;
+
+  /// A key that makes no sense without pictures, and those that would only have no effect.
+  std::string needed_by = {};
+  std::vector<std::string> given_keys = {};
+};
+
+struct RenderSettings {
+  enum class Mode { Train, Render, TrainAndRender };
+
+  Mode mode = Mode::Train;
+  double seconds = 600;
+  /// Empty means the trial's own.
+  std::string dir = {};
+  std::int64_t max_steps = 10'000;
 };
 
 struct EvaluationSettings {
@@ -51,6 +72,11 @@ struct Settings {
   OptimizerRule optimizer = {};
   /// It lacks what depends on the environment.
   Network network = {};
+  Vision vision = {};
+  /// The policy and the value each get a trunk of their own.
+  bool splits_trunk = false;
+  bool has_given_trunk = false;
+  std::size_t longest_sequence = 20;
   Initialisation initialisation = {};
   Catalog::ModelMaker make_model = {};
   PlacementWish placement = {};
@@ -64,6 +90,12 @@ struct Settings {
   EvaluationSettings evaluation = {};
   Catalog::CallbacksMaker make_callbacks = {};
   Config callbacks_config = {};
+  RenderSettings rendering = {};
+  std::string previous_stage = {};
+  /// Recordings that take the samplers' place.
+  std::vector<std::string> inputs = {};
+  /// Where to record: a directory, `logdir`, or nothing.
+  std::string output = {};
 
   std::size_t copies() const { return workers * envs_per_worker; }
 };
@@ -79,6 +111,15 @@ void read_rllib_keys(Keys& keys, const Catalog& catalog, Settings& settings);
 /// For actors with critics: gives each its own copy of the trunk, unless `vf_share_layers`.
 void read_actor_critic_keys(Keys& keys, bool shares_by_default, Settings& settings);
 
-void choose_model(const Given& name, const Catalog& catalog, Settings& settings);
+void read_model_keys(Keys& keys, const Catalog& catalog, Settings& settings);
+void read_lstm_keys(Keys& keys, Settings& settings);
+void choose_model(Keys& keys, const Given& name, const Catalog& catalog, Settings& settings);
+void use_ba3c_network(Vision& vision, std::size_t hidden = 512);
+Activation activation_in(const Given& name);
+
+/// Throws `InputError` if the model does not suit the spaces, or is too large.
+Network fitted(const Settings& settings, const EnvironmentSpec& spaces);
+/// Of the keys that turn out to have no effect on that network.
+std::vector<std::string> notices_of_fit(const Settings& settings, const Network& network);
 
 }  // namespace rung::rl::detail

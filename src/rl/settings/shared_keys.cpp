@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "rl/catalog/entries.hpp"
@@ -8,17 +9,49 @@
 namespace rung::rl::detail {
 namespace {
 
-void read_task(Keys& keys, const Catalog& catalog, Task& task) {
+void read_task(Keys& keys, Task& task) {
   const std::optional<Given> env = keys.find({"env"});
   if (!env) {
     throw InputError("the config has no 'env'; name an environment, as in --env CartPole-v1");
   }
   task.env = env->text();
-  if (const std::vector<std::string> known = environment_names(catalog);
-      std::ranges::count(known, task.env) == 0) {
-    env->refuse("there is no such environment; " + suggest_names(task.env, known, "environments"));
-  }
   task.env_config = keys.map({"env_config"});
+  if (const auto processes = keys.find({"env_processes"})) {
+    const std::int64_t one_each = most_copies;
+    task.processes = static_cast<std::size_t>(processes->value.kind() == Value::Kind::Integer
+                                                  ? processes->integer(0, one_each)
+                                                  : one_each * static_cast<int>(processes->flag()));
+  }
+  task.timeout_seconds =
+      keys.real({"env_timeout_s"}, task.timeout_seconds, {.low = 1e-3, .high = 1e9});
+}
+
+/// Empty if it is not given.
+std::string read_local_path(Keys& keys, std::string_view key) {
+  const std::optional<Given> given = keys.find({key});
+  if (!given) {
+    return "";
+  }
+  const std::string& path = given->text();
+  if (path.find("://") != std::string::npos) {
+    given->refuse("it must be a path on this machine");
+  }
+  const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe): trials set none.
+  return path.starts_with("~/") && home != nullptr ? home + path.substr(1) : path;
+}
+
+void read_rendering(Keys& keys, RenderSettings& rendering) {
+  if (const auto mode = keys.find({"mode"})) {
+    rendering.mode =
+        static_cast<RenderSettings::Mode>(mode->choice({"train", "render", "train_and_render"}));
+  }
+  rendering.seconds = keys.real({"render_secs"}, rendering.seconds, at_least_zero);
+  rendering.dir = read_local_path(keys, "render_dir");
+  rendering.max_steps = keys.integer({"render_max_steps"}, rendering.max_steps, 1);
+  if (rendering.mode == RenderSettings::Mode::Train) {
+    keys.ignore({"render_secs", "render_dir", "render_max_steps"},
+                "has no effect unless 'mode' is render or train_and_render");
+  }
 }
 
 /// `tf.train.AdamOptimizer` is `adam`.
@@ -87,6 +120,7 @@ void read_filters(Keys& keys, FilterSettings& filters) {
     if (clip->value.kind() == Value::Kind::Bool || clip->value.kind() == Value::Kind::Text) {
       filters.keeps_only_sign = clip->flag();
     } else {
+      filters.keeps_only_sign = false;
       filters.reward_clip = clip->real(above_zero);
     }
   }
@@ -142,16 +176,11 @@ const auto& registered(const Table& table, const Given& name, const std::string&
 
 }  // namespace
 
-void choose_model(const Given& name, const Catalog& catalog, Settings& settings) {
-  settings.make_model = registered(entries_of(catalog).models, name, "models");
-  settings.network.custom_model = name.text();
-}
-
 void read_shared_keys(Keys& keys, const Catalog& catalog, Settings& settings) {
   // A grid over `run` puts it into the config, and --n_gpus puts itself there.
   keys.find({"run"});
   keys.find({"n_gpus"});
-  read_task(keys, catalog, settings.task);
+  read_task(keys, settings.task);
   settings.gamma = keys.real({"gamma", "discount"}, settings.gamma, unit_interval);
   if (const auto seed = keys.find({"seed"})) {
     settings.seed = static_cast<std::uint64_t>(seed->integer(0, most_steps));
@@ -160,10 +189,13 @@ void read_shared_keys(Keys& keys, const Catalog& catalog, Settings& settings) {
   read_filters(keys, settings.filters);
   read_evaluation(keys, settings);
   read_placement(keys, settings.placement);
-  if (const auto model = keys.find({"model/custom_model"})) {
-    choose_model(*model, catalog, settings);
-  }
-  settings.network.custom_options = keys.map({"model/custom_model_config", "model/custom_options"});
+  read_model_keys(keys, catalog, settings);
+  read_rendering(keys, settings.rendering);
+  settings.output = read_local_path(keys, "output");
+  settings.previous_stage = read_local_path(keys, "previous_stage");
+  // 0 until the previous stage's is known.
+  settings.network.stage = static_cast<int>(
+      keys.integer({"stage"}, settings.previous_stage.empty() ? 1 : 0, 1, 1'000'000));
   if (const auto callbacks = keys.find({"callbacks"})) {
     settings.make_callbacks = registered(entries_of(catalog).callbacks, *callbacks, "callbacks");
     settings.callbacks_config = keys.map({"callbacks_config"});

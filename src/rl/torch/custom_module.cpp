@@ -27,7 +27,9 @@ class CustomModule final : public Module {
       SeededDraws draws(c10::kCPU, seed_);
       model_ = spec.make_model({.inputs = network_.inputs,
                                 .outputs = network_.outputs,
-                                .options = network_.custom_options});
+                                .options = network_.custom_options,
+                                .image = network_.frames.stacked(),
+                                .stage = network_.stage});
       if (!model_) {
         refuse("was not made: its maker returned nothing");
       }
@@ -54,7 +56,8 @@ class CustomModule final : public Module {
     }
     const at::Tensor before = draws.state();
     model_->train();
-    predict(at::zeros({2, static_cast<std::int64_t>(network_.inputs)}, at::kFloat));
+    predict(prepared({at::zeros({2, static_cast<std::int64_t>(network_.inputs)}, at::kFloat)})
+                .observations);
     for (const auto& [buffer, as_built] : buffers) {
       buffer.copy_(as_built);
     }
@@ -115,14 +118,14 @@ class CustomModule final : public Module {
     return {.outputs = prediction.outputs, .values = prediction.values.reshape({-1})};
   }
 
-  Forward forward(const at::Tensor& observations) override {
+  Forward forward(const Feed& feed) override {
     if (model_->is_training()) {
       model_->eval();
     }
-    return predict(observations);
+    return predict(feed.observations);
   }
 
-  Forward forward_in_training(const at::Tensor& observations, std::int64_t updates) override {
+  Forward forward_in_training(const Feed& feed, std::int64_t updates) override {
     if (!model_->is_training()) {
       model_->train();
     }
@@ -130,11 +133,11 @@ class CustomModule final : public Module {
     std::optional<SeededDraws> draws;
     if (draws_in_training_) {
       passes_ = std::exchange(updates_, updates) == updates ? passes_ + 1 : 0;
-      draws.emplace(observations.device(),
+      draws.emplace(feed.observations.device(),
                     derive_seed(derive_seed(seed_, static_cast<std::uint64_t>(updates)), passes_));
     }
     // A model may work in place on its input, and the next epoch needs the batch.
-    return predict(observations.clone());
+    return predict(feed.observations.clone());
   }
 
   Network network_;

@@ -69,6 +69,10 @@ at::Tensor Device::upload(std::span<const std::int64_t> numbers) const {
   return upload_as(numbers, at::kLong);
 }
 
+at::Tensor Device::upload(std::span<const std::uint8_t> bytes) const {
+  return upload_as(bytes, at::kByte);
+}
+
 void Device::download(const at::Tensor& tensor, std::span<float> numbers) const {
   if (tensor.numel() != std::ssize(numbers)) {
     throw Error("a tensor of " + std::to_string(tensor.numel()) + " numbers was read into " +

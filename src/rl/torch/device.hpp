@@ -42,6 +42,7 @@ class Device {
   /// These copy, and do not wait for the GPU.
   at::Tensor upload(std::span<const float> numbers) const;
   at::Tensor upload(std::span<const std::int64_t> numbers) const;
+  at::Tensor upload(std::span<const std::uint8_t> bytes) const;
   /// These wait for the stream. The tensor must have as many elements as there are numbers.
   void download(const at::Tensor& tensor, std::span<float> numbers) const;
   std::vector<float> download(const at::Tensor& tensor) const;

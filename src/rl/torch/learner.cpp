@@ -2,6 +2,7 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/empty_like.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
@@ -15,6 +16,7 @@
 #include "rl/torch/device.hpp"
 #include "rl/torch/losses.hpp"
 #include "rl/torch/module.hpp"
+#include "rl/torch/sequence_plan.hpp"
 
 namespace rung::rl::detail::libtorch {
 namespace {
@@ -54,13 +56,19 @@ class TorchLearner final : public Learner {
         losses_(5, device),
         norms_(1, device) {}
 
-  void infer(std::span<const float> observations, std::span<float> outputs,
-             std::span<float> values) override {
-    if (observations.empty()) {
+  void infer(const Inputs& inputs, std::span<float> outputs, std::span<float> values) override {
+    if (outputs.empty()) {
       return;
     }
     device_.run([&] {
-      const Forward now = module_->infer(device_.upload(observations).view({-1, inputs_}));
+      Feed feed{upload_observations(inputs)};
+      if (!inputs.states.empty()) {
+        feed.states = device_.upload(inputs.states).view({feed.observations.size(0), -1});
+      }
+      const Forward now = module_->infer(feed);
+      if (!inputs.states.empty()) {
+        device_.download(now.states, inputs.states);
+      }
       device_.download(now.outputs, outputs);
       if (!values.empty() && now.values.defined()) {
         device_.download(now.values, values);
@@ -82,7 +90,12 @@ class TorchLearner final : public Learner {
                  .old_outputs = matrix(batch.old_outputs),
                  .old_log_probs = column(batch.old_log_probs),
                  .advantages = column(batch.advantages),
-                 .value_targets = column(batch.value_targets)};
+                 .value_targets = column(batch.value_targets),
+                 .states = matrix(batch.states)};
+      frames_ = at::Tensor();
+      frames_ = batch.frames.empty() ? at::Tensor() : upload_observations({.frames = batch.frames});
+      order_ = at::Tensor();
+      sequences_.load(batch);
       ordered_ = loaded_;
       episodes_ = upload_episodes(batch.episode_ends);
     });
@@ -90,8 +103,9 @@ class TorchLearner final : public Learner {
 
   void reorder(std::span<const std::int64_t> rows) override {
     device_.run([&] {
-      const at::Tensor order = device_.upload(rows);
-      ordered_ = loaded_.with([&](const at::Tensor& all) { return all.index_select(0, order); });
+      order_ = device_.upload(rows);
+      sequences_.reorder(rows);
+      ordered_ = loaded_.with([&](const at::Tensor& all) { return all.index_select(0, order_); });
     });
   }
 
@@ -102,7 +116,16 @@ class TorchLearner final : public Learner {
         return all.slice(0, static_cast<std::int64_t>(begin), static_cast<std::int64_t>(end));
       };
       const PolicyTensors batch = loss.kl_by_episode ? loaded_ : ordered_.with(minibatch);
-      const Forward now = module_->train(batch.observations, descent_.updates());
+      Feed feed{batch.observations, batch.states};
+      if (frames_.defined()) {
+        // They are too large to keep in a second order.
+        feed.observations =
+            order_.defined() ? frames_.index_select(0, minibatch(order_)) : minibatch(frames_);
+      }
+      if (batch.states.defined()) {
+        feed.sequences = sequences_.at(begin, end, device_);
+      }
+      const Forward now = module_->train(feed, descent_.updates());
       const LossTerms terms = policy_loss(loss, head_, now, batch, episodes_);
       gradients_ = module_->gradients_of(loss.is_summed ? terms.total * batch.advantages.size(0)
                                                         : terms.total);
@@ -114,8 +137,8 @@ class TorchLearner final : public Learner {
   void differentiate(const QBatch& batch, std::span<float> errors) override {
     device_.run([&] {
       const c10::AutoGradMode with_gradients(true);
-      const at::Tensor observations = device_.upload(batch.observations).view({-1, inputs_});
-      const Forward now = module_->train(observations, descent_.updates());
+      const Forward now = module_->train({upload_observations({batch.observations, batch.frames})},
+                                         descent_.updates());
       const at::Tensor row_errors =
           q_errors(now.outputs, device_.upload(batch.actions), device_.upload(batch.targets));
       const at::Tensor total = q_loss(row_errors, device_.upload(batch.weights));
@@ -150,6 +173,15 @@ class TorchLearner final : public Learner {
     copy_from(source, source.gradients_, gradients_);
   }
 
+  void blend_gradients(const Learner& other, float share) override {
+    const auto& source = static_cast<const TorchLearner&>(other);
+    device_.run([&] {
+      const at::Tensor theirs = at::empty_like(gradients_);
+      copy_from(source, source.gradients_, theirs);
+      gradients_.lerp_(theirs, share);
+    });
+  }
+
   std::vector<Part> layout() const override { return module_->layout(); }
 
   std::vector<float> weights() const override {
@@ -173,6 +205,12 @@ class TorchLearner final : public Learner {
   }
 
  private:
+  at::Tensor upload_observations(const Inputs& inputs) const {
+    return (inputs.frames.empty() ? device_.upload(inputs.observations)
+                                  : device_.upload(inputs.frames))
+        .view({-1, inputs_});
+  }
+
   EpisodeTensors upload_episodes(std::span<const std::size_t> ends) const {
     if (ends.empty()) {
       return {};
@@ -206,6 +244,10 @@ class TorchLearner final : public Learner {
   at::Tensor gradients_;
   PolicyTensors loaded_;
   PolicyTensors ordered_;
+  at::Tensor frames_;
+  /// Undefined while the rows are in their own order.
+  at::Tensor order_;
+  SequencePlan sequences_;
   EpisodeTensors episodes_;
   /// Of `LossTerms`, in their order.
   DeviceMean losses_;

@@ -48,7 +48,7 @@ RowTerms gaussian_terms(const at::Tensor& outputs, const at::Tensor& old_outputs
           .kl = (log_std - old_log_std + old_spread / variance / 2 - 0.5).sum(1)};
 }
 
-at::Tensor surrogate(const PolicyLoss& loss, const at::Tensor& log_prob,
+at::Tensor surrogate(const PolicyLoss& loss, const at::Tensor& log_prob, const at::Tensor& values,
                      const PolicyTensors& batch) {
   if (loss.surrogate == PolicyLoss::Surrogate::LogProb) {
     return log_prob * batch.advantages;
@@ -56,6 +56,9 @@ at::Tensor surrogate(const PolicyLoss& loss, const at::Tensor& log_prob,
   const at::Tensor ratio = (log_prob - batch.old_log_probs).exp();
   if (loss.surrogate == PolicyLoss::Surrogate::Ratio) {
     return ratio * batch.advantages;
+  }
+  if (loss.surrogate == PolicyLoss::Surrogate::WeightedLogProb) {
+    return log_prob * ((batch.value_targets - values) * ratio.clamp_max(loss.clip)).detach();
   }
   return at::minimum(ratio * batch.advantages,
                      ratio.clamp(1 - loss.clip, 1 + loss.clip) * batch.advantages);
@@ -75,7 +78,7 @@ LossTerms policy_loss(const PolicyLoss& loss, Head head, const Forward& now,
   const at::Tensor kl = loss.kl_by_episode ? episode_means(rows.kl, episodes) : rows.kl;
 
   LossTerms terms;
-  terms.policy = -surrogate(loss, rows.log_prob, batch).mean();
+  terms.policy = -surrogate(loss, rows.log_prob, now.values, batch).mean();
   terms.value = now.values.defined() && batch.value_targets.defined()
                     ? (now.values - batch.value_targets).square().clamp_max(loss.value_clip).mean()
                     : at::zeros_like(terms.policy);

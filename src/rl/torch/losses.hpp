@@ -8,7 +8,7 @@
 
 namespace rung::rl::detail::libtorch {
 
-/// A `PolicyBatch` on a device. What the batch left empty is undefined.
+/// A `PolicyBatch` on a device, but for its frames. What the batch left empty is undefined.
 struct PolicyTensors {
   at::Tensor observations = {};
   at::Tensor actions = {};
@@ -16,13 +16,14 @@ struct PolicyTensors {
   at::Tensor old_log_probs = {};
   at::Tensor advantages = {};
   at::Tensor value_targets = {};
+  at::Tensor states = {};
 
   /// The batch that `pick` makes of each tensor.
   template <class Pick>
   PolicyTensors with(const Pick& pick) const {
     const auto of = [&](const at::Tensor& rows) { return rows.defined() ? pick(rows) : rows; };
-    return {of(observations),  of(actions),    of(old_outputs),
-            of(old_log_probs), of(advantages), of(value_targets)};
+    return {of(observations), of(actions),       of(old_outputs), of(old_log_probs),
+            of(advantages),   of(value_targets), of(states)};
   }
 };
 

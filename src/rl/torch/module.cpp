@@ -38,13 +38,26 @@ Forward Module::finish(Forward heads) const {
   return heads;
 }
 
-Forward Module::infer(const at::Tensor& observations) {
-  const c10::NoGradGuard no_gradients;
-  return finish(forward(observations));
+Feed Module::prepared(Feed feed) const {
+  if (frames_.history > 0) {
+    const ImageShape shape = frames_.stacked();
+    const at::Tensor reals =
+        feed.observations
+            .view({-1, static_cast<std::int64_t>(shape.channels),
+                   static_cast<std::int64_t>(shape.height), static_cast<std::int64_t>(shape.width)})
+            .to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+    feed.observations = frames_.is_centred ? reals.mul_(2.0 / 255).sub_(1) : reals.mul_(1.0 / 255);
+  }
+  return feed;
 }
 
-Forward Module::train(const at::Tensor& observations, std::int64_t updates) {
-  return finish(forward_in_training(observations, updates));
+Forward Module::infer(const Feed& feed) {
+  const c10::NoGradGuard no_gradients;
+  return finish(forward(prepared(feed)));
+}
+
+Forward Module::train(const Feed& feed, std::int64_t updates) {
+  return finish(forward_in_training(prepared(feed), updates));
 }
 
 at::Tensor Module::gradients_of(const at::Tensor& loss) const {
@@ -95,7 +108,7 @@ void Module::copy_untrained(const Module& other) {
 
 std::unique_ptr<Module> make_module(const LearnerSpec& spec, const Device& device) {
   return spec.make_model ? make_custom_module(spec, device)
-                         : make_dense_module(spec.network, device);
+                         : make_built_in_module(spec.network, device);
 }
 
 }  // namespace rung::rl::detail::libtorch

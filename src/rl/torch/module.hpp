@@ -12,15 +12,34 @@
 
 namespace rung::rl::detail::libtorch {
 
+/// How the rows of a batch form sequences, which are padded to one length.
+struct Sequences {
+  /// [length, sequences]: the row at each place.
+  at::Tensor rows = {};
+  /// [rows]: the place of each row, in the flattened above.
+  at::Tensor places = {};
+};
+
+struct Feed {
+  /// [rows, Network::inputs], which are bytes for pictures.
+  at::Tensor observations = {};
+  /// [rows, Network::state_size()], for an LSTM.
+  at::Tensor states = {};
+  /// Without them, each row is a sequence.
+  Sequences sequences = {};
+};
+
 struct Forward {
   /// [rows, Network::outputs]
   at::Tensor outputs = {};
   /// [rows], if the network has them.
   at::Tensor values = {};
+  /// After each sequence.
+  at::Tensor states = {};
 };
 
-/// A dense network or a custom model, with its weights on a device. The trained ones are views of
-/// one flat tensor, so that an optimiser's step is a few operations whatever the model.
+/// A built-in network or a custom model, with its weights on a device. The trained ones are views
+/// of one flat tensor, so that an optimiser's step is a few operations whatever the model.
 class Module {
  public:
   Module(const Module&) = delete;
@@ -28,9 +47,9 @@ class Module {
   virtual ~Module() = default;
 
   /// Q values are finished.
-  Forward infer(const at::Tensor& observations);
+  Forward infer(const Feed& feed);
   /// Likewise, and ready for `gradients_of`. The optimiser's `updates` so far seed any dropout.
-  Forward train(const at::Tensor& observations, std::int64_t updates);
+  Forward train(const Feed& feed, std::int64_t updates);
   /// Laid out as `trained()`.
   at::Tensor gradients_of(const at::Tensor& loss) const;
 
@@ -45,20 +64,25 @@ class Module {
   void copy_untrained(const Module& other);
 
  protected:
-  explicit Module(const Network& network) : is_q_(network.head == Head::QValues) {}
+  explicit Module(const Network& network)
+      : is_q_(network.head == Head::QValues), frames_(network.frames) {}
 
   /// Takes over a tensor for each part, all of them on the device of `floats`.
   void adopt(std::vector<Part> layout, std::vector<at::Tensor> tensors,
              const at::TensorOptions& floats);
 
+  /// Pictures become reals, as [rows, channels, height, width].
+  Feed prepared(Feed feed) const;
+
  private:
-  virtual Forward forward(const at::Tensor& observations) = 0;
-  virtual Forward forward_in_training(const at::Tensor& observations, std::int64_t /*updates*/) {
-    return forward(observations);
+  virtual Forward forward(const Feed& feed) = 0;
+  virtual Forward forward_in_training(const Feed& feed, std::int64_t /*updates*/) {
+    return forward(feed);
   }
   Forward finish(Forward heads) const;
 
   bool is_q_;
+  Frames frames_;
   std::vector<Part> layout_;
   std::vector<at::Tensor> tensors_;
   std::vector<at::Tensor> trained_parts_;
@@ -66,7 +90,7 @@ class Module {
 };
 
 // Call these inside `Device::run`.
-std::unique_ptr<Module> make_dense_module(const Network& network, const Device& device);
+std::unique_ptr<Module> make_built_in_module(const Network& network, const Device& device);
 std::unique_ptr<Module> make_custom_module(const LearnerSpec& spec, const Device& device);
 std::unique_ptr<Module> make_module(const LearnerSpec& spec, const Device& device);
 

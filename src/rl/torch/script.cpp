@@ -42,7 +42,7 @@ void add_trace(jit::Module& script, Module& module, const at::Tensor& example) {
   const auto traced = jit::tracer::trace(
       {example},
       [&](const jit::Stack& inputs) -> jit::Stack {
-        return {module.infer(inputs[0].toTensor()).outputs};
+        return {module.infer({inputs[0].toTensor()}).outputs};
       },
       [](const at::Tensor&) { return std::string(); }, /*strict=*/true, /*force_outplace=*/false,
       &script);
@@ -73,7 +73,7 @@ std::string add_network(jit::Module& script, Module& module, const Network& netw
                                   .cos()
                                   .view({rows, inputs})
                                   .mul(sizes.view({rows, 1}));
-  const at::Tensor expected = module.infer(examples.clone()).outputs;
+  const at::Tensor expected = module.infer({examples.clone()}).outputs;
   add_trace(script, module, examples.slice(0, 0, 1).clone());
   if (gives(script, "traced", examples, expected)) {
     return "traced";
@@ -116,7 +116,9 @@ void write_script(const LearnerSpec& spec, std::span<const float> weights,
     script.register_attribute("training", c10::BoolType::get(), false);
     const std::string network = add_network(script, *module, spec.network);
     const std::string normalised =
-        add_affine(script, "observation", observations, "observations.float()", cpu);
+        spec.network.sees_pictures()
+            ? "observations.flatten(1).float()"
+            : add_affine(script, "observation", observations, "observations.float()", cpu);
     const std::string best =
         spec.network.head == Head::Gaussian
             ? add_affine(script, "action", actions, "outputs.chunk(2, 1)[0]", cpu)

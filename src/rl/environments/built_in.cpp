@@ -1,4 +1,4 @@
-#include "rl/environments/classic_control.hpp"
+#include "rl/environments/built_in.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 
 #include "rl/environments/acrobot.hpp"
 #include "rl/environments/cart_pole.hpp"
+#include "rl/environments/catch.hpp"
 #include "rl/environments/mountain_car.hpp"
 #include "rl/environments/pendulum.hpp"
 #include "rung/error.hpp"
@@ -63,9 +64,10 @@ std::unique_ptr<Environment> make_pendulum(const Config& config) {
       Pendulum::Options{.gravity = options.real("g", 10), .turns_before_limit = Version == 0});
 }
 
-std::unique_ptr<Environment> make_acrobot(const Config& config) {
+template <class Plain>
+std::unique_ptr<Environment> make_plain(const Config& config) {
   const TaskOptions none(config, {});
-  return std::make_unique<Acrobot>();
+  return std::make_unique<Plain>();
 }
 
 template <class Car>
@@ -76,11 +78,12 @@ std::unique_ptr<Environment> make_car(const Config& config) {
 
 }  // namespace
 
-const std::map<std::string, Catalog::EnvironmentMaker, std::less<>>& classic_control() {
+const std::map<std::string, Catalog::EnvironmentMaker, std::less<>>& built_in_environments() {
   static const std::map<std::string, Catalog::EnvironmentMaker, std::less<>> makers = {
-      {"Acrobot-v1", make_acrobot},
+      {"Acrobot-v1", make_plain<Acrobot>},
       {"CartPole-v0", make_cart_pole<200>},
       {"CartPole-v1", make_cart_pole<500>},
+      {"Catch-v0", make_plain<Catch>},
       {"MountainCar-v0", make_car<MountainCar>},
       {"MountainCarContinuous-v0", make_car<ContinuousMountainCar>},
       {"Pendulum-v0", make_pendulum<0>},

@@ -1,0 +1,79 @@
+#include "media/data_url.hpp"
+
+#include <png.h>
+
+#include <boost/beast/core/detail/base64.hpp>
+#include <boost/endian/conversion.hpp>
+
+#include "media/image_check.hpp"
+#include "text/strings.hpp"
+
+namespace rung {
+namespace {
+
+namespace base64 = boost::beast::detail::base64;
+
+constexpr std::string_view png_prefix = "data:image/png;base64,";
+constexpr std::string_view gif_prefix = "data:image/gif;base64,";
+
+Value data_url(std::string_view prefix, std::string_view bytes) {
+  std::string url(prefix);
+  url.resize(prefix.size() + base64::encoded_size(bytes.size()));
+  base64::encode(&url[prefix.size()], bytes.data(), bytes.size());
+  return url;
+}
+
+}  // namespace
+
+Value png(const Image& image) {
+  detail::check_image(image);
+  png_image header{};
+  header.version = PNG_IMAGE_VERSION;
+  header.width = static_cast<png_uint_32>(image.width);
+  header.height = static_cast<png_uint_32>(image.height);
+  header.format = image.channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY;
+  // Room for pixels that do not compress, and for the chunks around them.
+  png_alloc_size_t size = 2 * (image.pixels.size() + image.height) + 1024;
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&header, bytes.data(), &size, 0, image.pixels.data(), 0, nullptr) ==
+      0) {
+    throw Error(std::string("could not encode a PNG: ") + header.message);
+  }
+  bytes.resize(size);
+  return data_url(png_prefix, bytes);
+}
+
+Value gif(std::span<const Image> frames, double frames_per_second) {
+  GifEncoder encoder(frames_per_second);
+  for (const Image& frame : frames) {
+    encoder.add(frame);
+  }
+  return data_url(gif_prefix, encoder.finish());
+}
+
+std::optional<detail::EncodedImage> detail::decode_data_url(const Value& value,
+                                                            std::string_view name) {
+  if (value.kind() != Value::Kind::Text ||
+      !(value.text().starts_with(png_prefix) || value.text().starts_with(gif_prefix))) {
+    return std::nullopt;
+  }
+  const bool is_png = value.text().starts_with(png_prefix);
+  std::string digits = value.text().substr(png_prefix.size());
+  // The `base64` command wraps its lines.
+  std::erase_if(digits, [](char c) { return c == '\n' || c == '\r' || c == '='; });
+  EncodedImage image{.format = is_png ? "png" : "gif", .bytes = std::string(digits.size(), '\0')};
+  const auto [written, read] = base64::decode(image.bytes.data(), digits.data(), digits.size());
+  image.bytes.resize(written);
+  if (read < digits.size() || written < 24 ||
+      !image.bytes.starts_with(is_png ? "\x89PNG" : "GIF8")) {
+    throw InputError("the result's " + in_quotes(name) + " starts as the data URL of a " +
+                     std::string(image.format) + " file, but does not hold one in base64");
+  }
+  const auto* const header = reinterpret_cast<const unsigned char*>(image.bytes.data());
+  using namespace boost::endian;
+  image.width = is_png ? load_big_s32(header + 16) : load_little_u16(header + 6);
+  image.height = is_png ? load_big_s32(header + 20) : load_little_u16(header + 8);
+  return image;
+}
+
+}  // namespace rung

@@ -1,0 +1,123 @@
+// From what a config asks for to the network for an environment's spaces.
+
+#include <algorithm>
+#include <utility>
+
+#include "rl/settings/settings.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+constexpr std::size_t most_weights = 500'000'000;
+
+Frames frames_for(const ImageShape& picture, const Settings& settings) {
+  constexpr std::size_t longest_kept_side = 128;
+  const Vision& vision = settings.vision;
+  Frames frames{.shape = picture, .is_centred = vision.is_centred};
+  if (vision.side > 0 || std::max(picture.height, picture.width) > longest_kept_side) {
+    frames.shape.height = frames.shape.width = vision.side > 0 ? vision.side : 84;
+  }
+  if (vision.is_grey && picture.channels >= 3) {
+    frames.shape.channels = 1;
+  }
+  const bool needs_history = frames.shape.channels == 1 && settings.network.lstm_cells == 0;
+  const std::size_t usual_history = needs_history ? 4 : 1;
+  frames.history = vision.history > 0 ? vision.history : usual_history;
+  return frames;
+}
+
+/// RLlib's for sides of 84 and 42, and alike for others.
+std::vector<Convolution> usual_convolutions(ImageShape shape) {
+  std::vector<Convolution> layers;
+  while (layers.size() < 2 || std::max(shape.height, shape.width) > 11) {
+    const std::size_t stride = layers.empty() && shape.height >= 64 ? 4 : 2;
+    layers.push_back({.channels = layers.empty() ? 16U : 32U,
+                      .kernel = {2 * stride, 2 * stride},
+                      .stride = {stride, stride}});
+    shape = layers.back().output_for(shape);
+  }
+  layers.push_back({.channels = 256, .kernel = {shape.height, shape.width}, .is_padded = false});
+  return layers;
+}
+
+void fit_convolutions(const Vision& vision, Network& network) {
+  const ImageShape& shape = network.frames.shape;
+  network.convolutions = vision.convolutions.value_or(usual_convolutions(shape));
+  if (network.convolutions.empty()) {
+    return;
+  }
+  if (network.convolved().size() == 0) {
+    throw InputError("the config's convolutions leave nothing of frames of " +
+                     std::to_string(shape.height) + " x " + std::to_string(shape.width) +
+                     "; raise 'model/dim', or give smaller 'model/conv_filters'");
+  }
+  network.convolution_activation = vision.activation;
+  network.shared = vision.layers;
+  network.has_prelu = vision.has_prelu;
+  network.shared_activation = vision.has_prelu ? Activation::Linear : vision.activation;
+}
+
+void split_trunk(Network& network) {
+  network.policy = network.value = std::exchange(network.shared, {});
+  network.branch_activation = network.shared_activation;
+  network.has_value_convolutions = !network.convolutions.empty();
+}
+
+}  // namespace
+
+Network fitted(const Settings& settings, const EnvironmentSpec& spaces) {
+  Network network = settings.network;
+  const Vision& vision = settings.vision;
+  network.inputs = spaces.observations.size();
+  if (spaces.observations.is_image()) {
+    network.frames = frames_for(spaces.observations.image, settings);
+    network.inputs = network.frames.size();
+    if (network.custom_model.empty()) {
+      fit_convolutions(vision, network);
+    }
+  } else if (!vision.needed_by.empty()) {
+    throw InputError("the config's " + quote(vision.needed_by) + " needs pictures, but " +
+                     quote(settings.task.env) + " gives vectors; leave it out");
+  }
+  if (settings.splits_trunk && network.lstm_cells == 0 &&
+      !(vision.is_shared && network.sees_pictures())) {
+    split_trunk(network);
+  }
+  if (spaces.actions.is_discrete()) {
+    network.outputs = static_cast<std::size_t>(spaces.actions.choices);
+  } else {
+    network.outputs = 2 * spaces.actions.size();
+    network.head = Head::Gaussian;
+  }
+  if (spaces.actions.is_discrete() || !network.custom_model.empty()) {
+    network.has_free_log_std = network.squashes_mean = false;
+  }
+  std::size_t weights = 0;
+  for (const Part& part : built_in_layout(network)) {
+    weights += part.size();
+  }
+  if (weights > most_weights && network.custom_model.empty()) {
+    throw InputError("the config's network has " + std::to_string(weights) +
+                     " weights; the limit is " + std::to_string(most_weights));
+  }
+  return network;
+}
+
+std::vector<std::string> notices_of_fit(const Settings& settings, const Network& network) {
+  std::vector<std::string> notices;
+  if (!network.sees_pictures()) {
+    for (const std::string& key : settings.vision.given_keys) {
+      notices.push_back(quote(key) + " has no effect on observations that are not images");
+    }
+  } else if (settings.filters.standardises) {
+    notices.emplace_back("'observation_filter' has no effect on pictures, which are kept as bytes");
+  }
+  if (!network.convolutions.empty() && settings.has_given_trunk) {
+    notices.emplace_back(
+        "'model/fcnet_hiddens' has no effect after convolutions; 'model/post_fcnet_hiddens' has");
+  }
+  return notices;
+}
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,166 @@
+// The keys that say how pictures are prepared, and which model sees them.
+
+#include <algorithm>
+#include <utility>
+
+#include "rl/catalog/entries.hpp"
+#include "rl/settings/settings.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+constexpr std::size_t most_layers = 64;
+
+Convolution::Sides sides_in(const Given& given) {
+  const bool is_pair = given.value.kind() == Value::Kind::List && given.value.items().size() == 2;
+  Convolution::Sides sides{};
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const Given side{given.key, is_pair ? given.value.items()[axis] : given.value};
+    sides.at(axis) = static_cast<std::size_t>(side.integer(1, 4096));
+  }
+  return sides;
+}
+
+std::vector<Convolution> convolutions_in(const Given& given) {
+  const std::string form = "[channels, kernel, stride], such as [[16, [8, 8], 4], [32, 4, 2]]";
+  if (given.value.kind() != Value::Kind::List || given.value.items().size() > most_layers) {
+    given.refuse("it must be a list of at most 64 layers, each " + form);
+  }
+  std::vector<Convolution> layers;
+  for (const Value& layer : given.value.items()) {
+    const std::size_t size = layer.kind() == Value::Kind::List ? layer.items().size() : 0;
+    if (size != 3 && size != 4) {
+      given.refuse("each layer must be " + form);
+    }
+    const auto part = [&](std::size_t i) {
+      return Given{given.key + '/' + std::to_string(layers.size()) + '/' + std::to_string(i),
+                   layer.items()[i]};
+    };
+    // As in RLlib, all but the last are padded.
+    const bool is_last = layers.size() + 1 == given.value.items().size();
+    layers.push_back({.channels = static_cast<std::size_t>(part(0).integer(1, 65'536)),
+                      .kernel = sides_in(part(1)),
+                      .stride = sides_in(part(2)),
+                      .is_padded = size == 4 ? part(3).choice({"same", "valid"}) == 0 : !is_last});
+  }
+  return layers;
+}
+
+void read_frames(Keys& keys, Vision& vision) {
+  vision.side = keys.count({"model/dim"}, 0, 1, 4096);
+  vision.is_grey = keys.flag({"model/grayscale"}, false);
+  vision.is_centred = keys.flag({"model/zero_mean"}, false);
+  vision.history =
+      keys.count({"frame_history"}, keys.flag({"model/framestack"}, true) ? 0 : 1, 1, 64);
+  if (const auto style = keys.find({"preprocessor_pref"});
+      style && style->choice({"deepmind", "rllib"}) == 1) {
+    keys.note("'preprocessor_pref' is ignored: env_config has the options of an Atari game");
+  }
+}
+
+/// False unless it names a built-in model.
+bool choose_built_in(Keys& keys, const std::string& name, Vision& vision) {
+  using enum Convolution::Then;
+  const auto hidden = [&](std::size_t usual) {
+    return keys.count({"model/custom_model_config/hidden", "model/custom_options/hidden"}, usual, 1,
+                      65'536);
+  };
+  if (name == "ba3c") {
+    use_ba3c_network(vision, hidden(512));
+    return true;
+  }
+  // The others are the names in the Procgen starter kit.
+  if (name != "impala" && name != "impala_cnn_tf" && name != "impala_cnn_torch") {
+    return false;
+  }
+  std::vector<Convolution> layers;
+  for (const std::size_t channels : keys.widths(
+           {"model/custom_model_config/channels", "model/custom_options/channels"}, {16, 32, 32})) {
+    layers.push_back({.channels = channels, .kernel = {3, 3}, .then = ResidualBlocks});
+  }
+  vision.convolutions = std::move(layers);
+  vision.layers = {hidden(256)};
+  vision.has_prelu = false;
+  vision.is_shared = true;
+  return true;
+}
+
+}  // namespace
+
+void use_ba3c_network(Vision& vision, std::size_t hidden) {
+  using enum Convolution::Then;
+  vision.convolutions = {{.channels = 32, .kernel = {5, 5}, .then = ActivateAndPool},
+                         {.channels = 32, .kernel = {5, 5}, .then = ActivateAndPool},
+                         {.channels = 64, .kernel = {4, 4}, .then = ActivateAndPool},
+                         {.channels = 64, .kernel = {3, 3}}};
+  vision.layers = {hidden};
+  vision.has_prelu = vision.is_shared = true;
+}
+
+void choose_model(Keys& keys, const Given& name, const Catalog& catalog, Settings& settings) {
+  const auto& own = entries_of(catalog).models;
+  if (const auto found = own.find(name.text()); found != own.end()) {
+    settings.make_model = found->second;
+    settings.network.custom_model = name.text();
+    settings.network.custom_options =
+        keys.map({"model/custom_model_config", "model/custom_options"});
+  } else if (choose_built_in(keys, name.text(), settings.vision)) {
+    settings.vision.needed_by = name.key;
+    keys.ignore_known({"model/conv_filters", "model/post_fcnet_hiddens"},
+                      "has no effect on the model " + quote(name.text()));
+  } else {
+    name.refuse(
+        "Python code cannot be loaded, so write a model in C++ and add it to a "
+        "rung::rl::Catalog; " +
+        suggest_names(name.text(), names_in(own, {"ba3c", "impala"}), "models"));
+  }
+}
+
+void read_model_keys(Keys& keys, const Catalog& catalog, Settings& settings) {
+  Vision& vision = settings.vision;
+  read_frames(keys, vision);
+  if (const auto filters = keys.find({"model/conv_filters"})) {
+    vision.convolutions = convolutions_in(*filters);
+    vision.needed_by = vision.convolutions->empty() ? "" : filters->key;
+    vision.layers.clear();
+    vision.has_prelu = vision.is_shared = false;
+  }
+  vision.layers = keys.widths({"model/post_fcnet_hiddens"}, vision.layers);
+  if (const auto activation = keys.find({"model/conv_activation"})) {
+    vision.activation = activation_in(*activation);
+  }
+  for (const char* key :
+       {"model/conv_activation", "model/dim", "model/grayscale", "model/zero_mean",
+        "model/framestack", "model/post_fcnet_hiddens", "frame_history"}) {
+    if (keys.find({key})) {
+      vision.given_keys.emplace_back(key);
+    }
+  }
+  if (const auto model = keys.find({"model/custom_model"})) {
+    choose_model(keys, *model, catalog, settings);
+  }
+}
+
+void read_lstm_keys(Keys& keys, Settings& settings) {
+  if (!keys.flag({"model/use_lstm"}, false)) {
+    keys.ignore({"model/max_seq_len", "model/lstm_cell_size", "model/lstm_use_prev_action_reward"},
+                "has no effect without use_lstm");
+    return;
+  }
+  if (settings.make_model) {
+    keys.allow_only("model/use_lstm", false, "an LSTM follows only the built-in models");
+  }
+  settings.network.lstm_cells = keys.count({"model/lstm_cell_size"}, 256, 1, 8192);
+  settings.longest_sequence = keys.count({"model/max_seq_len"}, settings.longest_sequence);
+  for (const char* key : {"model/lstm_use_prev_action_reward", "model/lstm_use_prev_action",
+                          "model/lstm_use_prev_reward"}) {
+    keys.allow_only(key, false, "the LSTM sees only observations");
+  }
+}
+
+Activation activation_in(const Given& name) {
+  return static_cast<Activation>(name.choice({"linear", "tanh", "relu", "elu"}));
+}
+
+}  // namespace rung::rl::detail

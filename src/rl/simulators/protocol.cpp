@@ -1,0 +1,141 @@
+#include "rl/simulators/protocol.hpp"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "rl/policy/notes.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+using Lengths = std::array<std::uint32_t, 2>;
+
+constexpr std::uint32_t longest_part = 1U << 30U;
+
+bool receive_all(int socket, std::span<std::byte> rest) {
+  while (!rest.empty()) {
+    errno = 0;
+    if (const ssize_t count = ::recv(socket, rest.data(), rest.size(), 0); count > 0) {
+      rest = rest.subspan(static_cast<std::size_t>(count));
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void fail_to(const std::string& action) {
+  throw Error("could not " + action + ": " + std::generic_category().message(errno));
+}
+
+Handle::Handle(int descriptor, const char* action) : descriptor_(descriptor) {
+  if (descriptor < 0) {
+    fail_to(action);
+  }
+}
+
+Handle::~Handle() {
+  if (descriptor_ >= 0) {
+    ::close(descriptor_);
+  }
+}
+
+void send_packet(int socket, const Packet& packet) {
+  const std::string text = packet.notes.is_null() ? "" : notes_as_json(packet.notes);
+  const Lengths lengths{static_cast<std::uint32_t>(text.size()),
+                        static_cast<std::uint32_t>(packet.bytes.size())};
+  std::string all(reinterpret_cast<const char*>(lengths.data()), sizeof(lengths));
+  all.append(text).append(packet.bytes);
+  for (std::string_view rest = all; !rest.empty();) {
+    if (const ssize_t count = ::send(socket, rest.data(), rest.size(), MSG_NOSIGNAL); count > 0) {
+      rest.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno != EINTR) {
+      return;
+    }
+  }
+}
+
+std::optional<Packet> receive_packet(int socket) {
+  Lengths lengths{};
+  if (!receive_all(socket, std::as_writable_bytes(std::span(lengths)))) {
+    return std::nullopt;
+  }
+  if (std::ranges::max(lengths) > longest_part) {
+    throw Error("a simulator's answer is garbled");
+  }
+  std::string text(lengths[0], '\0');
+  Packet packet{.bytes = std::string(lengths[1], '\0')};
+  if (!receive_all(socket, std::as_writable_bytes(std::span(text))) ||
+      !receive_all(socket, std::as_writable_bytes(std::span(packet.bytes)))) {
+    return std::nullopt;
+  }
+  packet.notes = text.empty() ? Value() : notes_from_json(text);
+  return packet;
+}
+
+SharedRows::SharedRows(int file, const EnvironmentSpec& spaces, std::size_t copies,
+                       bool observes_bytes)
+    : copies_(copies),
+      due_(add_column(1, 1)),
+      actions_(add_column(spaces.actions.size(), sizeof(float))),
+      outcomes_(add_column(4, sizeof(double))),
+      observations_(add_column(spaces.observations.size(), observes_bytes ? 1 : sizeof(float))) {
+  if (::ftruncate(file, static_cast<off_t>(bytes_)) != 0) {
+    fail_to("make room for the simulators' observations");
+  }
+  memory_ = ::mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (memory_ == MAP_FAILED) {
+    fail_to("share memory with the simulators");
+  }
+}
+
+SharedRows::~SharedRows() { ::munmap(memory_, bytes_); }
+
+SharedRows::Column SharedRows::add_column(std::size_t size, std::size_t item_bytes) {
+  constexpr std::size_t line = 64;
+  const Column column{.offset = bytes_, .size = size, .item_bytes = item_bytes};
+  bytes_ += (copies_ * size * item_bytes + line - 1) / line * line;
+  return column;
+}
+
+Value SharedRows::describe() const {
+  const auto of = [&](const Column& column) -> Value {
+    return {{"shape", std::vector{copies_, column.size}},
+            {"dtype", column.item_bytes == 1 ? "u1" : 'f' + std::to_string(column.item_bytes)},
+            {"offset", column.offset}};
+  };
+  return {{"due", of(due_)},
+          {"actions", of(actions_)},
+          {"outcomes", of(outcomes_)},
+          {"observations", of(observations_)}};
+}
+
+Outcome SharedRows::outcome(std::size_t copy) const {
+  const std::span<double> parts = row<double>(outcomes_, copy);
+  return {parts[0], parts[1] != 0, parts[2] != 0, parts[3] != 0};
+}
+
+void SharedRows::set_outcome(std::size_t copy, const Outcome& outcome) const {
+  std::ranges::copy(std::array{outcome.reward, outcome.terminated ? 1.0 : 0,
+                               outcome.truncated ? 1.0 : 0, outcome.lost_life ? 1.0 : 0},
+                    row<double>(outcomes_, copy).begin());
+}
+
+void SharedRows::read_observation(std::size_t copy, std::span<float> to) const {
+  if (observations_.item_bytes == 1) {
+    std::ranges::copy(row<std::uint8_t>(observations_, copy), to.begin());
+  } else {
+    std::ranges::copy(observation(copy), to.begin());
+  }
+}
+
+}  // namespace rung::rl::detail

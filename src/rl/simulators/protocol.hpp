@@ -1,0 +1,92 @@
+#pragma once
+
+// How rung talks to a process that steps some copies of an environment.
+//
+// A packet is two 32-bit lengths, JSON of the first and bytes of the second. An empty one asks to
+// step the copies that are due, and an empty answer says that it is done. Any other request names
+// its `call`: `open` (which gives the spaces), `share`, `reset`, `save`, `restore` or `render`. The
+// answer has a `value`, or else text under `refused`, `missing` or `failed`. Actions, observations
+// and outcomes lie in shared memory.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "rung/rl/environment.hpp"
+
+namespace rung::rl::detail {
+
+/// A simulator's own descriptors.
+inline constexpr int channel_descriptor = 3;
+inline constexpr int memory_descriptor = 4;
+
+/// Throws `Error`, with the cause that errno gives.
+[[noreturn]] void fail_to(const std::string& action);
+
+class Handle {
+ public:
+  /// Takes a system call's result, and throws if it failed to `action`.
+  Handle(int descriptor, const char* action);
+  Handle(Handle&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  ~Handle();
+
+  int get() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
+struct Packet {
+  Value notes = {};
+  std::string bytes = {};
+};
+
+/// If the other side is gone, receiving will tell.
+void send_packet(int socket, const Packet& packet);
+/// Nothing if the other side is gone, or if the socket's timeout has passed, which leaves `EAGAIN`.
+std::optional<Packet> receive_packet(int socket);
+
+/// The shared memory, with a row of each column for every copy.
+class SharedRows {
+ public:
+  /// Grows the file to what it needs.
+  SharedRows(int file, const EnvironmentSpec& spaces, std::size_t copies, bool observes_bytes);
+  SharedRows(const SharedRows&) = delete;
+  SharedRows& operator=(const SharedRows&) = delete;
+  ~SharedRows();
+
+  /// Each column's `shape`, `dtype` and `offset`, as NumPy takes them.
+  Value describe() const;
+
+  std::uint8_t& is_due(std::size_t copy) const { return *row<std::uint8_t>(due_, copy).data(); }
+  std::span<float> action(std::size_t copy) const { return row<float>(actions_, copy); }
+  Outcome outcome(std::size_t copy) const;
+  void set_outcome(std::size_t copy, const Outcome& outcome) const;
+  /// Only without `observes_bytes`.
+  std::span<float> observation(std::size_t copy) const { return row<float>(observations_, copy); }
+  void read_observation(std::size_t copy, std::span<float> to) const;
+
+ private:
+  struct Column {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+    std::size_t item_bytes = 0;
+  };
+
+  Column add_column(std::size_t size, std::size_t item_bytes);
+
+  template <class T>
+  std::span<T> row(const Column& column, std::size_t copy) const {
+    return {static_cast<T*>(memory_) + column.offset / sizeof(T) + copy * column.size, column.size};
+  }
+
+  std::size_t copies_;
+  std::size_t bytes_ = 0;
+  Column due_, actions_, outcomes_, observations_;
+  void* memory_ = nullptr;
+};
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,100 @@
+"""Atari games as Mnih et al. (2015) played them. rung shrinks and stacks the frames itself."""
+
+import base64
+import random
+import zlib
+from typing import Any
+
+import numpy as np
+from rung_adapter import Adapter, BadInput, Step
+
+OPTIONS = {"noop_max": 30, "terminal_on_life_loss": True, "fire_on_reset": True, "grayscale": True}
+
+
+def is_atari(env: Any) -> bool:
+    game: Any = getattr(env, "unwrapped", None)
+    return hasattr(game, "ale") and len(env.observation_space.shape) > 1 and not game.continuous
+
+
+class Atari(Adapter):
+    """It drives the emulator directly, which spares it the frames that are skipped."""
+
+    def __init__(self, env: Any, options: dict[str, Any]) -> None:
+        super().__init__(env)
+        for key, value in options.items():
+            if type(value) is not type(OPTIONS[key]) or value < 0:
+                raise BadInput(f"env_config/{key} is {value!r}; give one like {OPTIONS[key]}")
+        self.options = OPTIONS | options
+        game = env.unwrapped
+        self.ale = game.ale
+        self.moves = game._action_set
+        skip = 4 if game._frameskip == 1 else game._frameskip
+        self.skips = range(*skip) if isinstance(skip, tuple) else range(skip, skip + 1)
+        self.fires = self.options["fire_on_reset"] and "FIRE" in game.get_action_meanings()[:2]
+        is_grey = self.options["grayscale"]
+        self.grab = self.ale.getScreenGrayscale if is_grey else self.ale.getScreenRGB
+        self.screen = self.grab()
+        self.earlier = self.grab()
+        self.is_seeded = False
+        self.seed = 0
+        self.lives = 0
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {
+            "observations": {"image": [*self.screen.shape, 1][:3]},
+            "clip_rewards": True,
+            "steps_per_second": 60 / float(np.mean(self.skips)),
+        }
+
+    def reset(self, seed: int) -> Any:
+        # Seeding loads the cartridge again, which takes as long as hundreds of steps.
+        self.env.reset(seed=None if self.is_seeded else seed)
+        self.is_seeded = True
+        self.seed = seed
+        noops = self.options["noop_max"]
+        for _ in range(random.Random(seed).randint(min(noops, 1), noops)):
+            self.ale.act(self.moves[0])
+        self.lives = self.ale.lives()
+        if self.fires:
+            self.hold(self.moves[1])
+        else:
+            self.grab(self.screen)
+        return self.screen.reshape(-1)
+
+    def hold(self, move: Any) -> float:
+        """Some sprites are drawn only in every other frame, so the last two are joined."""
+        frames = self.skips[0]
+        if len(self.skips) > 1:
+            frames = random.Random(self.seed + self.ale.getEpisodeFrameNumber()).choice(self.skips)
+        act = self.ale.act
+        reward = 0.0
+        for _ in range(frames - 1):
+            reward += act(move)
+        self.grab(self.earlier)
+        reward += act(move)
+        self.grab(self.screen)
+        np.maximum(self.screen, self.earlier, out=self.screen)
+        return float(reward)
+
+    def step(self, action: Any) -> Step:
+        reward = self.hold(self.moves[int(action[0])])
+        before, self.lives = self.lives, self.ale.lives()
+        has_died = 0 < self.lives < before
+        if has_died and self.fires:
+            reward += self.hold(self.moves[1])
+        is_over = self.ale.game_over(with_truncation=False)
+        lost_life = has_died and bool(self.options["terminal_on_life_loss"])
+        return self.screen.reshape(-1), reward, is_over, self.ale.game_truncated(), lost_life
+
+    def render(self) -> Any:
+        return self.ale.getScreenRGB()
+
+    def save(self) -> Any:
+        emulator = zlib.compress(self.ale.cloneState(include_rng=True).serialize())
+        return {"seed": self.seed, "emulator": base64.b64encode(emulator).decode()}
+
+    def restore(self, state: Any) -> None:
+        emulator = zlib.decompress(base64.b64decode(state["emulator"]))
+        self.ale.restoreState(type(self.ale.cloneState())(emulator))
+        self.seed = state["seed"]
+        self.lives = self.ale.lives()

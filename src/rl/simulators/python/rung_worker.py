@@ -1,0 +1,111 @@
+"""Steps a share of an environment's copies. `protocol.hpp` describes what it is told."""
+
+import ctypes.util
+import json
+import mmap
+import os
+import socket
+import struct
+import traceback
+from functools import partial
+from typing import Any
+
+import numpy as np
+from rung_adapter import Adapter, BadInput
+from rung_lookup import MissingPackage, make
+
+MEMORY_DESCRIPTOR = 4
+HEADER = struct.Struct("<II")
+STEP = HEADER.pack(0, 0)
+
+
+def with_reals(fields: dict[str, Any]) -> Any:
+    return float(fields["$real"]) if list(fields) == ["$real"] else fields
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.copies: dict[int, Adapter] = {}
+        self.picture = b""
+
+    def open(self, env: str, env_config: dict[str, Any], renders: bool) -> Any:
+        # MuJoCo fails on import if the library that it is told of is missing.
+        if renders and not os.environ.get("DISPLAY") and ctypes.util.find_library("OSMesa"):
+            os.environ.setdefault("MUJOCO_GL", "osmesa")
+        self.make = partial(make, env, env_config, renders)
+        self.first, self.description = self.make()
+        return self.description
+
+    def share(self, first: int, count: int, columns: dict[str, Any]) -> None:
+        memory = mmap.mmap(MEMORY_DESCRIPTOR, 0)
+        self.due, self.actions, self.outcomes, self.observations = (
+            np.ndarray(buffer=memory, **columns[name])
+            for name in ("due", "actions", "outcomes", "observations")
+        )
+        self.copies[first] = self.first
+        for copy in range(first + 1, first + count):
+            self.copies[copy], description = self.make()
+            if description != self.description:
+                raise BadInput("its copies must have the same spaces")
+
+    def observe(self, copy: int, observation: Any) -> None:
+        # NumPy would spread a single number over the whole row.
+        if observation.size != self.observations.shape[1]:
+            raise ValueError(
+                f"an observation has {observation.size} numbers, but its space has "
+                f"{self.observations.shape[1]}"
+            )
+        self.observations[copy] = observation
+
+    def reset(self, copy: int, seed: int) -> None:
+        self.observe(copy, self.copies[copy].reset(seed))
+
+    def step(self) -> None:
+        for copy, env in self.copies.items():
+            if self.due[copy]:
+                observation, *outcome = env.step(self.actions[copy])
+                self.observe(copy, observation)
+                self.outcomes[copy] = outcome
+
+    def save(self, copy: int) -> Any:
+        return self.copies[copy].save()
+
+    def restore(self, copy: int, state: Any) -> None:
+        self.copies[copy].restore(state)
+
+    def render(self, copy: int) -> list[int]:
+        frame = self.copies[copy].render()
+        if np.ndim(frame) not in (2, 3):
+            return [0, 0, 0]
+        frame = np.atleast_3d(np.asarray(frame, dtype=np.uint8))[:, :, :3]
+        self.picture = frame.tobytes()
+        return list(frame.shape)
+
+    def answer(self, request: bytes) -> bytes:
+        try:
+            if not request:
+                self.step()
+                return STEP
+            arguments = json.loads(request, object_hook=with_reals)
+            reply = {"value": getattr(self, arguments.pop("call"))(**arguments)}
+        except MissingPackage as error:
+            reply = {"missing": str(error)}
+        except BadInput as error:
+            reply = {"refused": str(error)}
+        except Exception:
+            reply = {"failed": traceback.format_exc()}
+        text = json.dumps(reply).encode()
+        picture, self.picture = self.picture, b""
+        return HEADER.pack(len(text), len(picture)) + text + picture
+
+
+def serve(channel: socket.socket) -> None:
+    if not os.environ.get("DISPLAY"):
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    worker = Worker()
+    incoming = channel.makefile("rb")
+    while header := incoming.read(HEADER.size):
+        channel.sendall(worker.answer(incoming.read(HEADER.unpack(header)[0])))
+    for copy in worker.copies.values():
+        if hasattr(copy.env, "close"):
+            copy.env.close()

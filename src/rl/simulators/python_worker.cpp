@@ -1,0 +1,102 @@
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+
+#include "rl/settings/keys.hpp"
+#include "rl/simulators/workers.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+/// Reads the worker's modules from the first packet.
+constexpr const char* bootstrap_script = R"(# rung's simulator
+import faulthandler, json, linecache, os, signal, socket, struct, sys, types
+faulthandler.enable()
+faulthandler.register(signal.SIGUSR1, chain=True)
+for name in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
+    os.environ.setdefault(name, "1")
+channel = socket.socket(fileno=3)
+def read_packet():
+    return channel.recv(struct.unpack("<II", channel.recv(8, socket.MSG_WAITALL))[0], socket.MSG_WAITALL)
+try:
+    for name, source in json.loads(read_packet()):
+        linecache.cache[name + ".py"] = len(source), None, source.splitlines(True), name
+        sys.modules[name] = types.ModuleType(name)
+        exec(compile(source, name + ".py", "exec"), vars(sys.modules[name]))
+except (ImportError, SyntaxError, TypeError) as error:
+    read_packet()
+    advice = "%s needs to be Python 3.10 or later with NumPy (%s); run: %s -m pip install gymnasium"
+    text = json.dumps({"missing": advice % (sys.executable, error, sys.executable)}).encode()
+    channel.sendall(struct.pack("<II", len(text), 0) + text)
+else:
+    sys.modules["rung_worker"].serve(channel)
+)";
+
+Value python_modules() {
+  const std::vector<std::array<const char*, 2>> modules{
+#include "python_modules.inc"
+  };
+  Value::List pairs;
+  for (const auto& [name, source] : modules) {
+    pairs.push_back(Value::list({name, source}));
+  }
+  return Value::list(std::move(pairs));
+}
+
+std::string variable(const char* name) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): trials set none.
+  return text != nullptr ? text : "";
+}
+
+/// Empty if there is none.
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    std::error_code absent;
+    return std::filesystem::is_regular_file(name, absent) && ::access(name.c_str(), X_OK) == 0
+               ? name
+               : "";
+  }
+  std::istringstream path(variable("PATH"));
+  for (std::string dir; std::getline(path, dir, ':');) {
+    if (std::string found = find_program((dir.empty() ? "." : dir) + '/' + name); !found.empty()) {
+      return found;
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<std::string> pythons_to_try() {
+  if (const std::string chosen = variable("RUNG_PYTHON"); !chosen.empty()) {
+    return {chosen};
+  }
+  const std::string cache = variable("XDG_CACHE_HOME");
+  const std::string own =
+      (cache.empty() ? variable("HOME") + "/.cache" : cache) + "/rung/simulators/bin/python";
+  if (find_program(own).empty()) {
+    return {"python3"};
+  }
+  return {"python3", own};
+}
+
+std::unique_ptr<Simulator> start_python_worker(Simulator::Options options,
+                                               const std::string& python) {
+  const std::string file = find_program(python);
+  if (file.empty()) {
+    throw MissingPackage("the environment " + quote(options.env) +
+                         " needs Python, but there is no " + quote(python) +
+                         "; install it, or name another in RUNG_PYTHON");
+  }
+  auto simulator = std::make_unique<Simulator>(std::move(options), [&] {
+    ::execl(file.c_str(), file.c_str(), "-u", "-c", bootstrap_script, nullptr);
+    ::_exit(127);
+  });
+  simulator->ask(python_modules());
+  return simulator;
+}
+
+}  // namespace rung::rl::detail

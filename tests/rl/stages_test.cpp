@@ -1,0 +1,50 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "rl/trial_rig.hpp"
+
+namespace rung::rl::detail::rig {
+namespace {
+
+class StagedTraining : public Trials {
+ protected:
+  /// It learns nothing, so its weights stay those that it was given.
+  static Config after(const std::filesystem::path& previous, const std::string& algorithm = "PPO") {
+    return brief(algorithm).with("lr", 0).with("previous_stage", previous.string());
+  }
+};
+
+TEST_F(StagedTraining, CarriesWeightsHistoryAndParentAcrossARestore) {
+  const Analysis first = finish(experiment(brief("PPO"), 2));
+  const Analysis second = finish(experiment(after(first.dir()).with("env", "CartPole-v0"), 1));
+  EXPECT_EQ(weights_in(checkpoint(second)), weights_in(checkpoint(first)));
+  const Analysis begun = finish(experiment(after(checkpoint(second)), 1));
+  const Analysis third = finish(resumed(experiment(after(checkpoint(second)), 3), begun));
+
+  const Result& last = third.trial(0).last_result;
+  EXPECT_EQ(last.get<int>("info/stage"), 3);
+  EXPECT_EQ(last.get<std::string>("info/parent"), checkpoint(second));
+  EXPECT_EQ(last.get<int>("timesteps_total"), 3 * 64);
+  EXPECT_EQ(last.get<int>("info/timesteps_of_all_stages"), 6 * 64);
+  const auto earlier = nlohmann::json::parse(test::text_of(third.dir(0) / "earlier_stages.json"));
+  ASSERT_EQ(earlier.size(), 2);
+  EXPECT_EQ(earlier[0]["curve"].back(), nlohmann::json({128, reward(first)}));
+  EXPECT_EQ(earlier[1]["env"], "CartPole-v0");
+  EXPECT_EQ(earlier[1]["parent"], checkpoint(first).string());
+}
+
+TEST_F(StagedTraining, NamesTheLayersThatStartAfreshAndRefusesIfNoneFits) {
+  using testing::HasSubstr;
+  const Analysis first = finish(experiment(brief("PPO"), 1));
+  const Config deeper = after(first.dir()).with("model/fcnet_hiddens", std::vector{8, 8});
+  EXPECT_THAT(finish(experiment(deeper, 1)).warnings(),
+              testing::Contains(HasSubstr("policy.1.weight")));
+  EXPECT_THAT(failure_of(experiment(deeper.with("model/fcnet_hiddens", std::vector{9}), 1)),
+              HasSubstr("no layer"));
+  EXPECT_THAT(failure_of(experiment(after(dir_.path() / "absent"), 1)),
+              HasSubstr("'previous_stage'"));
+}
+
+}  // namespace
+}  // namespace rung::rl::detail::rig

@@ -1,0 +1,180 @@
+#include "support/python.hpp"
+
+#include <gmock/gmock.h>
+
+#include <iterator>
+#include <numeric>
+#include <sstream>
+
+#include "rl/offline/packed_array.hpp"
+#include "rl/trial_rig.hpp"
+#include "support/refusal.hpp"
+
+namespace rung::rl::detail::rig {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// One copy, begun with the seed 7.
+struct Game {
+  explicit Game(const std::string& name, const Config& options = {})
+      : environment(Catalog().make_environment(name, 1, options)),
+        spec(environment->spec()),
+        seen(spec.observations.size()) {
+    environment->reset(0, 7, seen);
+  }
+
+  Outcome step(float action) {
+    Outcome outcome;
+    environment->step(std::vector<std::size_t>{0}, std::vector(spec.actions.size(), action), seen,
+                      {&outcome, 1});
+    return outcome;
+  }
+
+  std::unique_ptr<VectorEnvironment> environment;
+  EnvironmentSpec spec;
+  std::vector<float> seen;
+};
+
+class Python : public Trials {
+ protected:
+  void SetUp() override {
+    if (python_.empty()) {
+      GTEST_SKIP() << "RUNG_TEST_SIMULATORS_PYTHON names no Python with the simulators";
+    }
+    set("RUNG_PYTHON", python_);
+    set("PYTHONPATH", RUNG_TEST_SOURCE_DIR "/rl_simulators");
+    set("PYTHONDONTWRITEBYTECODE", "1");
+  }
+
+  static void set(const char* variable, const std::string& text) {
+    ::setenv(variable, text.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): no trial runs yet.
+  }
+
+  std::string python_ = test::python_named_by("RUNG_TEST_SIMULATORS_PYTHON");
+};
+
+TEST_F(Python, AtariAndMuJoCoGiveWhatGymnasiumDoes) {
+  const std::vector<std::string> names{"PongNoFrameskip-v4", "BreakoutNoFrameskip-v4",
+                                       "HalfCheetah"};
+  const auto expected = test::lines_from(python_, "rl_simulators/play_directly.py", names);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const bool is_atari = i < 2;
+    Game game(names[i], is_atari ? Config{{"noop_max", 0}, {"fire_on_reset", false}} : Config());
+    EXPECT_EQ(game.spec.clip_rewards, is_atari);
+    std::vector<double> numbers;
+    for (int step = 0; step < 40; ++step) {
+      const double reward =
+          game.step(static_cast<float>(step % 4) / (is_atari ? 1.0F : 4.0F)).reward;
+      numbers.insert(numbers.end(),
+                     {std::accumulate(game.seen.begin(), game.seen.end(), 0.0), reward});
+    }
+    std::istringstream line(expected.at(i));
+    EXPECT_THAT(numbers, testing::Pointwise(testing::DoubleNear(1e-4),
+                                            std::vector(std::istream_iterator<double>(line), {})))
+        << names[i];
+  }
+}
+
+TEST_F(Python, ALostLifeEndsNoGame) {
+  Game game("BreakoutDeterministic-v4");
+  EXPECT_THAT(game.spec.notices, ElementsAre(HasSubstr("BreakoutNoFrameskip-v4")));
+  int lost = 0;
+  Outcome outcome;
+  for (int step = 0; step < 2000 && !outcome.terminated; ++step) {
+    outcome = game.step(0);
+    lost += outcome.lost_life ? 1 : 0;
+  }
+  EXPECT_TRUE(outcome.terminated);
+  EXPECT_EQ(lost, 4);
+}
+
+TEST_F(Python, BulletAndRetiredIdsStepAndRender) {
+  for (const auto& [name, size] :
+       {std::pair{"AntBulletEnv-v0", 28}, {"KukaBulletEnv-v0", 9}, {"Hopper-v1", 11}}) {
+    Game game(name);
+    const std::vector<float> first = game.seen;
+    game.step(0.5);
+    EXPECT_EQ(game.seen.size(), size) << name;
+    EXPECT_NE(game.seen, first) << name;
+    EXPECT_EQ(game.spec.time_limit, 1000) << name;
+    EXPECT_EQ(game.spec.notices.size(), size == 11 ? 1 : 0) << name;
+  }
+}
+
+TEST_F(Python, ARestoreChangesNoBit) {
+  const Config pong = brief("PPO", "PongNoFrameskip-v4")
+                          .with("model/conv_filters", Value::list({}))
+                          .with("model/dim", 8);
+  expect_exact_restore(pong, "PPO");
+  expect_exact_restore(brief("PPO", "HalfCheetah-v5"), "PPO");
+}
+
+TEST_F(Python, TakesAUsersClassInEitherApi) {
+  Game counter("own_environments:Counter", {{"length", 2}});
+  EXPECT_EQ(counter.step(1).reward, 6);
+  EXPECT_THAT(counter.seen, ElementsAre(1, 0, 1));
+  EXPECT_TRUE(counter.step(0).terminated);
+
+  Game old("own_environments:Old");
+  EXPECT_THAT(old.seen, ElementsAre(7));
+  EXPECT_TRUE(old.step(0).terminated);
+  const Outcome cut = old.step(1);
+  EXPECT_TRUE(cut.truncated && !cut.terminated);
+
+  Experiment planned =
+      experiment(brief("PPO", "own_environments:Counter").with("num_workers", 3), 1);
+  planned.resources.cpu = 2;
+  planned.execution.pool = ResourcePool({.cpu = 2});
+  const Analysis analysis = finish(std::move(planned));
+  EXPECT_EQ(analysis.trial(0).last_result.get<double>("episode_len_mean"), 3);
+  EXPECT_THAT(test::text_of(analysis.dir(0) / "simulator.log"), HasSubstr("stepped"));
+}
+
+TEST_F(Python, SaysWhatIsMissingOrMistyped) {
+  EXPECT_REFUSED("did you mean 'HalfCheetah-v", Game("HalfCheeta-v5"));
+  EXPECT_REFUSED("env_config/lenght", Game("own_environments:Counter", {{"lenght", 2}}));
+  EXPECT_REFUSED("pip install procgen", Game("procgen-coinrun-v0"));
+  EXPECT_REFUSED("no module 'absent'", Game("absent:Class"));
+  set("RUNG_PYTHON", "/absent/python");
+  EXPECT_REFUSED("RUNG_PYTHON", Game("HalfCheetah"));
+  set("RUNG_PYTHON", "");
+  set("XDG_CACHE_HOME", dir_.path());
+  set("PATH", std::filesystem::path(python_).parent_path());
+  EXPECT_EQ(Game("own_environments:Old").seen.size(), 1);
+}
+
+TEST_F(Python, AFaultFailsTheAttemptWithItsTracebackAndTheTrialRetries) {
+  for (const auto& [fault, words] : {std::pair{"divide", "ZeroDivisionError"},
+                                     {"crash", "SIGSEGV"},
+                                     {"hang", "env_timeout_s"}}) {
+    const Config config =
+        brief("PPO", "own_environments:Faulty")
+            .with("env_config", Value{{"fault", fault}, {"fuse", (dir_.path() / "fuse").string()}})
+            .with("env_timeout_s", fault == std::string("hang") ? 1 : 300);
+    dir_.write("fuse", "");
+    EXPECT_THAT(failure_of(experiment(config, 1)),
+                AllOf(HasSubstr(words), HasSubstr(std::string("in ") + fault)));
+    dir_.write("fuse", "");
+    Experiment retried = experiment(config, 1);
+    retried.failures.max_failures = 1;
+    EXPECT_EQ(finish(std::move(retried)).trial(0).last_result.attempt(), 2);
+  }
+}
+
+TEST_F(Python, PackedColumnsPassBothWays) {
+  const auto lines = test::lines_from(
+      python_, "rl_simulators/packed_arrays.py",
+      {pack_array(std::vector<std::uint8_t>{1, 2, 3, 4}, std::vector<std::size_t>{2, 1, 2})});
+  ASSERT_EQ(lines.size(), 17);
+  EXPECT_EQ(lines[0], "uint8 [[[1, 2]], [[3, 4]]]");
+  for (std::size_t i = 1; i < 16; ++i) {
+    EXPECT_THAT(unpack_array(lines[i]), ElementsAre(0, 1, 2, 3, 4, 5)) << i;
+  }
+  EXPECT_REFUSED("not a pickled array", unpack_array(lines[16]));
+}
+
+}  // namespace
+}  // namespace rung::rl::detail::rig
