@@ -12,6 +12,8 @@ if(NOT rung_lz4_FOUND)
   return()
 endif()
 
+set(rung_rl_libraries PkgConfig::rung_lz4 TBB::tbb)
+
 set(RUNG_WITH_TORCH AUTO CACHE STRING "Give rung::rl LibTorch: ON, OFF, or AUTO if it is found")
 set(RUNG_TORCH_ROOT "" CACHE PATH "The directory with LibTorch's include/ and lib/")
 if(RUNG_WITH_TORCH)
@@ -49,7 +51,7 @@ endfunction()
 file(GLOB_RECURSE rung_rl_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/rl/*.cpp)
 list(FILTER rung_rl_sources EXCLUDE REGEX "^src/rl/(plugin|torch|no_torch)/|/kernels\\.cpp$")
 rung_rl_objects(rung_rl_core ${rung_rl_sources})
-target_link_libraries(rung_rl_core PRIVATE PkgConfig::rung_lz4)
+target_link_libraries(rung_rl_core PRIVATE ${rung_rl_libraries})
 
 # The Python worker is compiled in, so that it is there wherever the library is linked or moved.
 set(rung_python_modules "")
@@ -93,13 +95,13 @@ add_library(rung_rl ${rung_rl_objects} ${rung_rl_backend})
 add_library(rung::rl ALIAS rung_rl)
 rung_set_up_library(rung_rl)
 set_target_properties(rung_rl PROPERTIES EXPORT_NAME rl)
-target_link_libraries(rung_rl PUBLIC rung PRIVATE PkgConfig::rung_lz4)
+target_link_libraries(rung_rl PUBLIC rung PRIVATE ${rung_rl_libraries})
 
 # For tests. Each is a process, and loading LibTorch takes a second.
 add_library(rung_rl_without_torch STATIC EXCLUDE_FROM_ALL
   ${rung_rl_objects} src/rl/no_torch/backend.cpp)
 rung_set_up_library(rung_rl_without_torch)
-target_link_libraries(rung_rl_without_torch PUBLIC rung PRIVATE PkgConfig::rung_lz4)
+target_link_libraries(rung_rl_without_torch PUBLIC rung PRIVATE ${rung_rl_libraries})
 
 # rung_rl_module(TARGET NAME SOURCE...): lib/rung/NAME.so, where the rung program looks.
 function(rung_rl_module target name)
@@ -114,7 +116,7 @@ endfunction()
 
 rung_rl_module(rung_rl_plugin rl
   ${rung_rl_objects} src/rl/plugin/plugin.cpp ${rung_rl_plugin_backend})
-target_link_libraries(rung_rl_plugin PRIVATE rung PkgConfig::rung_lz4 ${CMAKE_DL_LIBS})
+target_link_libraries(rung_rl_plugin PRIVATE rung ${rung_rl_libraries} ${CMAKE_DL_LIBS})
 
 if(rung_torch_version)
   target_link_libraries(rung_rl PUBLIC rung::libtorch)

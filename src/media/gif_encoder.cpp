@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <mutex>
+#include <functional>
 #include <optional>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -39,42 +40,79 @@ std::optional<IndexedFrame> index_exactly(const Image& image) {
   return frame;
 }
 
-/// giflib gives a pixel the colour of its box, which may be a long sliver.
-void take_nearest_colours(const Image& image, IndexedFrame& frame, std::size_t colours) {
-  // By the top five bits of each channel, which is all that giflib looks at.
-  std::vector<int> nearest(std::size_t{1} << 15U, -1);
-  for (std::size_t at = 0; at < frame.indices.size(); ++at) {
-    const std::uint8_t* const pixel = &image.pixels[3 * at];
-    const auto distance = [pixel](const GifColorType& colour) {
-      const auto square = [](int difference) { return difference * difference; };
-      return square(colour.Red - pixel[0]) + square(colour.Green - pixel[1]) +
-             square(colour.Blue - pixel[2]);
-    };
-    int& index = nearest[(pixel[0] / 8U * 32 + pixel[1] / 8U) * 32 + pixel[2] / 8U];
-    if (index < 0) {
-      const auto used = std::span(frame.palette).first(colours);
-      index = static_cast<int>(std::ranges::min_element(used, {}, distance) - used.begin());
+/// The colours that share the top five bits of each channel.
+struct ColourCell {
+  std::array<std::size_t, 3> sums = {};
+  std::size_t pixels = 0;
+  GifByteType index = 0;
+};
+
+struct ColourBox {
+  explicit ColourBox(std::span<ColourCell*> all) : cells(all) {
+    for (std::size_t channel = 0; channel < 3; ++channel) {
+      const auto [low, high] =
+          std::ranges::minmax(cells | std::views::transform([&](const ColourCell* cell) {
+                                return cell->sums.at(channel) / cell->pixels;
+                              }));
+      if (high - low > length) {
+        length = high - low;
+        longest = channel;
+        middle = (low + high) / 2;
+      }
     }
-    frame.indices[at] = static_cast<GifByteType>(index);
   }
+
+  std::span<ColourCell*> cells;
+  std::size_t longest = 0;
+  std::size_t length = 0;
+  std::size_t middle = 0;
+};
+
+/// Halves the longest box until the palette is full. Not every build of giflib has a quantiser.
+std::vector<ColourBox> split_into_boxes(std::span<ColourCell*> cells) {
+  std::vector boxes{ColourBox(cells)};
+  while (boxes.size() < std::min<std::size_t>(cells.size(), palette_size)) {
+    ColourBox& box = *std::ranges::max_element(boxes, {}, &ColourBox::length);
+    const std::span upper = std::ranges::partition(box.cells, [&](const ColourCell* cell) {
+      return cell->sums.at(box.longest) / cell->pixels <= box.middle;
+    });
+    box = ColourBox(box.cells.first(box.cells.size() - upper.size()));
+    boxes.emplace_back(upper);
+  }
+  return boxes;
 }
 
 IndexedFrame quantise(const Image& image) {
-  std::array<std::vector<GifByteType>, 3> planes;
-  for (std::size_t at = 0; at < image.pixels.size(); ++at) {
-    planes.at(at % 3).push_back(image.pixels[at]);
+  std::vector<ColourCell> cells(std::size_t{1} << 15U);
+  const auto cell_at = [&](std::size_t at) -> ColourCell& {
+    const std::uint8_t* const pixel = &image.pixels[at];
+    return cells[(pixel[0] / 8U * 32 + pixel[1] / 8U) * 32 + pixel[2] / 8U];
+  };
+  std::vector<ColourCell*> used;
+  for (std::size_t at = 0; at < image.pixels.size(); at += 3) {
+    ColourCell& cell = cell_at(at);
+    if (cell.pixels++ == 0) {
+      used.push_back(&cell);
+    }
+    std::ranges::transform(cell.sums, std::span(image.pixels).subspan(at), cell.sums.begin(),
+                           std::plus());
   }
-  IndexedFrame frame{.indices = std::vector<GifByteType>(planes[0].size())};
-  int colours = palette_size;
-  // giflib sorts by a global variable.
-  static std::mutex turn;
-  const std::scoped_lock lock(turn);
-  if (GifQuantizeBuffer(static_cast<unsigned>(image.width), static_cast<unsigned>(image.height),
-                        &colours, planes[0].data(), planes[1].data(), planes[2].data(),
-                        frame.indices.data(), frame.palette.data()) != GIF_OK) {
-    throw Error("could not choose the colours of a GIF");
+  IndexedFrame frame;
+  for (std::size_t index = 0; const ColourBox& box : split_into_boxes(used)) {
+    ColourCell whole;
+    for (ColourCell* cell : box.cells) {
+      cell->index = static_cast<GifByteType>(index);
+      whole.pixels += cell->pixels;
+      std::ranges::transform(whole.sums, cell->sums, whole.sums.begin(), std::plus());
+    }
+    const auto mean = [&](std::size_t channel) {
+      return static_cast<GifByteType>(whole.sums.at(channel) / whole.pixels);
+    };
+    frame.palette.at(index++) = {mean(0), mean(1), mean(2)};
   }
-  take_nearest_colours(image, frame, static_cast<std::size_t>(colours));
+  for (std::size_t at = 0; at < image.pixels.size(); at += 3) {
+    frame.indices.push_back(cell_at(at).index);
+  }
   return frame;
 }
 

@@ -75,6 +75,17 @@ TEST_F(RlLearning, EachAlgorithmLearnsCartPole) {
   }
 }
 
+TEST_F(RlLearning, ASecondCpuChangesNoBit) {
+  const auto trained_on = [&](const std::string& cpus) {
+    EXPECT_TRUE(ended(
+        train(3, {"--name", cpus, "--num-cpus", "2", "--resources-per-trial", "{cpu: " + cpus + '}',
+                  "--config", "{model: {fcnet_hiddens: [200, 200]}}", "--checkpoint-at-end"}),
+        0));
+    return text_of(stored(cpus).trial(0).checkpoints.at(0).path / "policy.safetensors");
+  };
+  EXPECT_TRUE(trained_on("1") == trained_on("2"));
+}
+
 #ifdef RUNG_HAS_TORCH
 TEST_F(RlLearning, Ba3cLearnsCatchFromPixels) {
   ASSERT_TRUE(ended(

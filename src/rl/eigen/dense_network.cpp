@@ -4,15 +4,21 @@
 #include <cmath>
 #include <utility>
 
+#include "rl/eigen/side_by_side.hpp"
+
 namespace rung::rl::detail {
 namespace {
 
 /// So many rows go through all layers together, which keeps them in the cache.
 constexpr std::size_t block_rows = 66;
 
+/// With less work than this, waking a second thread costs more than it saves.
+constexpr std::size_t least_shared_weights = 50'000;
+constexpr std::size_t least_shared_rows = 32;
+
 }  // namespace
 
-DenseNetwork::DenseNetwork(const Network& network, const Kernels& kernels)
+DenseNetwork::DenseNetwork(const Network& network, const Kernels& kernels, int threads)
     : network_(network), kernels_(kernels) {
   layers_.push_back({.width = network.inputs, .columns = padded(network.inputs)});
   const std::size_t features = add_stack(0, network.shared, network.shared_activation);
@@ -27,6 +33,8 @@ DenseNetwork::DenseNetwork(const Network& network, const Kernels& kernels)
   weights_.resize(log_std_at_ + padded(free_outputs));
   unpacked_size_ += free_outputs;
   gradients_.resize(weights_.size());
+  has_two_threads_ =
+      threads > 1 && features == 0 && network.has_value && weights_.size() >= least_shared_weights;
 }
 
 std::size_t DenseNetwork::add_stack(std::size_t source, const std::vector<std::size_t>& widths,
@@ -70,34 +78,50 @@ void DenseNetwork::begin(std::size_t rows) {
   room(value_gradients_, rows);
 }
 
+template <class Work>
+void DenseNetwork::share_out(const Work& work) {
+  if (has_two_threads_ && rows_ >= least_shared_rows) {
+    side_by_side([&] { work(1, policy_head_ + 1); },
+                 [&] { work(policy_head_ + 1, layers_.size()); });
+  } else {
+    work(1, layers_.size());
+  }
+}
+
 void DenseNetwork::forward(bool needs_values) {
-  for (std::size_t first = 0; first < rows_; first += block_rows) {
-    forward_block(first, std::min(block_rows, rows_ - first),
-                  needs_values ? layers_.size() : policy_head_ + 1);
+  if (needs_values) {
+    share_out([this](std::size_t begin, std::size_t end) { forward_layers(begin, end); });
+  } else {
+    forward_layers(1, policy_head_ + 1);
   }
   if (network_.has_free_log_std) {
     complete_outputs();
   }
 }
 
-void DenseNetwork::forward_block(std::size_t first, std::size_t rows, std::size_t layers) {
-  for (std::size_t i = 1; i < layers; ++i) {
-    Layer& layer = layers_[i];
-    if (layer.is_head) {
-      forward_head(layer, first, rows);
-      continue;
+void DenseNetwork::forward_layers(std::size_t begin, std::size_t end) {
+  for (std::size_t first = 0; first < rows_; first += block_rows) {
+    for (std::size_t i = begin; i < end; ++i) {
+      forward_layer(layers_[i], first, std::min(block_rows, rows_ - first));
     }
-    const Layer& from = layers_[layer.source];
-    kernels_.multiply({.left = &from.output[first * from.columns],
-                       .left_row_step = from.columns,
-                       .right = &weights_[layer.weights_at],
-                       .out = &layer.output[first * layer.columns],
-                       .rows = rows,
-                       .depth = from.width,
-                       .columns = layer.columns,
-                       .addend = &weights_[layer.bias_at],
-                       .activation = layer.activation});
   }
+}
+
+void DenseNetwork::forward_layer(Layer& layer, std::size_t first, std::size_t rows) {
+  if (layer.is_head) {
+    forward_head(layer, first, rows);
+    return;
+  }
+  const Layer& from = layers_[layer.source];
+  kernels_.multiply({.left = &from.output[first * from.columns],
+                     .left_row_step = from.columns,
+                     .right = &weights_[layer.weights_at],
+                     .out = &layer.output[first * layer.columns],
+                     .rows = rows,
+                     .depth = from.width,
+                     .columns = layer.columns,
+                     .addend = &weights_[layer.bias_at],
+                     .activation = layer.activation});
 }
 
 void DenseNetwork::forward_head(const Layer& head, std::size_t first, std::size_t rows) {
@@ -140,36 +164,33 @@ void DenseNetwork::split_output_gradients() {
   }
 }
 
-void DenseNetwork::transpose_weights() {
-  for (Layer& layer : layers_) {
-    if (!layer.is_head && layer.source != 0) {
-      const std::size_t inputs = layers_[layer.source].columns;
-      kernels_.transpose(&weights_[layer.weights_at], inputs, layer.columns,
-                         room(layer.transposed, inputs * layer.columns));
-    }
+void DenseNetwork::transpose_weights(Layer& layer) {
+  if (!layer.is_head && layer.source != 0) {
+    const std::size_t inputs = layers_[layer.source].columns;
+    kernels_.transpose(&weights_[layer.weights_at], inputs, layer.columns,
+                       room(layer.transposed, inputs * layer.columns));
   }
-  is_transposed_ = true;
 }
 
 void DenseNetwork::backward() {
-  if (!is_transposed_) {
-    transpose_weights();
-  }
   if (network_.has_free_log_std) {
     split_output_gradients();
   }
-  for (std::size_t first = 0; first < rows_; first += block_rows) {
-    backward_block(first, std::min(block_rows, rows_ - first));
-    has_gradients_ = true;
-  }
+  share_out([this](std::size_t begin, std::size_t end) { backward_layers(begin, end); });
+  is_transposed_ = has_gradients_ = true;
 }
 
-void DenseNetwork::backward_block(std::size_t first, std::size_t rows) {
-  for (Layer& layer : layers_) {
-    layer.is_reached = false;
+void DenseNetwork::backward_layers(std::size_t begin, std::size_t end) {
+  for (std::size_t i = begin; i < end && !is_transposed_; ++i) {
+    transpose_weights(layers_[i]);
   }
-  for (std::size_t i = layers_.size() - 1; i > 0; --i) {
-    backward_layer(i, first, rows);
+  for (std::size_t first = 0; first < rows_; first += block_rows) {
+    for (std::size_t i = begin; i < end; ++i) {
+      layers_[i].is_reached = false;
+    }
+    for (std::size_t i = end; i > begin; --i) {
+      backward_layer(i - 1, first, std::min(block_rows, rows_ - first));
+    }
   }
 }
 
@@ -181,13 +202,14 @@ void DenseNetwork::backward_layer(std::size_t index, std::size_t first, std::siz
   float* const of_bias = &gradients_[layer.bias_at];
   const float* gradient = layer.gradient.data();
   std::size_t step = layer.columns;
+  const bool adds = has_gradients_ || first > 0;
 
   Product product;
   if (layer.is_head) {
     step = index == policy_head_ ? network_.outputs : 1;
     gradient = &(index == policy_head_ ? output_gradients_ : value_gradients_)[first * step];
     for (std::size_t i = 0; i < layer.width; ++i) {
-      float sum = has_gradients_ ? of_bias[i] : 0;
+      float sum = adds ? of_bias[i] : 0;
       for (std::size_t row = 0; row < rows; ++row) {
         sum += gradient[row * step + i];
       }
@@ -196,11 +218,10 @@ void DenseNetwork::backward_layer(std::size_t index, std::size_t first, std::siz
     product = {gradient, 1, step, inputs, of_weights, layer.width, rows, from.columns};
   } else {
     static constexpr float one = 1;
-    kernels_.multiply(
-        {&one, 0, 0, gradient, of_bias, 1, rows, step, has_gradients_ ? of_bias : nullptr});
+    kernels_.multiply({&one, 0, 0, gradient, of_bias, 1, rows, step, adds ? of_bias : nullptr});
     product = {inputs, 1, from.columns, gradient, of_weights, from.width, rows, step};
   }
-  product.addend = has_gradients_ ? of_weights : nullptr;
+  product.addend = adds ? of_weights : nullptr;
   product.addend_row_step = product.columns;
   kernels_.multiply(product);
 

@@ -13,7 +13,7 @@ namespace rung::rl::detail {
 /// `pack` and `unpack` convert from and to `built_in_layout`.
 class DenseNetwork {
  public:
-  DenseNetwork(const Network& network, const Kernels& kernels);
+  DenseNetwork(const Network& network, const Kernels& kernels, int threads);
 
   /// Makes room for a pass over so many rows, which may move the buffers below.
   void begin(std::size_t rows);
@@ -32,6 +32,11 @@ class DenseNetwork {
   Floats& weights_to_change();
   Floats& gradients() { return gradients_; }
   const Floats& gradients() const { return gradients_; }
+
+  /// Where the value's weights begin, if it gets a thread of its own; otherwise 0.
+  std::size_t second_half() const {
+    return has_two_threads_ ? layers_[policy_head_ + 1].weights_at : 0;
+  }
 
   std::size_t unpacked_size() const { return unpacked_size_; }
   void pack(std::span<const float> from, float* to) const;
@@ -58,13 +63,17 @@ class DenseNetwork {
   std::size_t add_stack(std::size_t source, const std::vector<std::size_t>& widths,
                         Activation activation);
   std::size_t add_layer(std::size_t source, std::size_t width, Activation activation, bool is_head);
-  void forward_block(std::size_t first, std::size_t rows, std::size_t layers);
+  /// Calls `work(begin, end)` for all layers, or for those of each branch at the same time.
+  template <class Work>
+  void share_out(const Work& work);
+  void forward_layers(std::size_t begin, std::size_t end);
+  void forward_layer(Layer& layer, std::size_t first, std::size_t rows);
   void forward_head(const Layer& head, std::size_t first, std::size_t rows);
-  void backward_block(std::size_t first, std::size_t rows);
+  void backward_layers(std::size_t begin, std::size_t end);
   void backward_layer(std::size_t index, std::size_t first, std::size_t rows);
   void complete_outputs();
   void split_output_gradients();
-  void transpose_weights();
+  void transpose_weights(Layer& layer);
   template <class Visit>
   void for_each_place(const Visit& visit) const;
 
@@ -82,6 +91,7 @@ class DenseNetwork {
   Floats value_gradients_;
   std::size_t rows_ = 0;
   std::size_t capacity_ = 0;
+  bool has_two_threads_ = false;
   bool has_gradients_ = false;
   bool is_transposed_ = false;
 };

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "rl/eigen/side_by_side.hpp"
+
 namespace rung::rl::detail {
 
 DenseOptimizer::DenseOptimizer(OptimizerRule rule, DenseNetwork& network, const Kernels& kernels)
@@ -46,7 +48,19 @@ void DenseOptimizer::descend_by_rule(double learning_rate, float gradient_scale)
   } else {
     (rule_.kind == OptimizerRule::Kind::Sgd ? descent.means : descent.squares) = memory;
   }
-  kernels_.descend(descent);
+  const std::size_t half = network_.second_half();
+  if (half == 0) {
+    kernels_.descend(descent);
+    return;
+  }
+  Descent rest = descent;
+  descent.size = half;
+  rest.size -= half;
+  rest.gradients += half;
+  for (float** numbers : {&rest.weights, &rest.means, &rest.squares}) {
+    *numbers = *numbers != nullptr ? *numbers + half : nullptr;
+  }
+  side_by_side([&] { kernels_.descend(descent); }, [&] { kernels_.descend(rest); });
 }
 
 void DenseOptimizer::descend_by_user(double learning_rate, float gradient_scale) {

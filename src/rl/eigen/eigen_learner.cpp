@@ -69,7 +69,7 @@ class EigenLearner final : public Learner {
   EigenLearner(const LearnerSpec& spec, const Kernels& kernels)
       : shape_(spec.network),
         kernels_(kernels),
-        network_(spec.network, kernels),
+        network_(spec.network, kernels, spec.threads),
         optimizer_(spec.optimizer, network_, kernels),
         terms_(spec.network, kernels) {}
 

@@ -45,7 +45,7 @@ Feed Module::prepared(Feed feed) const {
         feed.observations
             .view({-1, static_cast<std::int64_t>(shape.channels),
                    static_cast<std::int64_t>(shape.height), static_cast<std::int64_t>(shape.width)})
-            .to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+            .to(at::kFloat, /*non_blocking=*/false, /*copy=*/true, picture_format_);
     feed.observations = frames_.is_centred ? reals.mul_(2.0 / 255).sub_(1) : reals.mul_(1.0 / 255);
   }
   return feed;

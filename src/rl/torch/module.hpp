@@ -65,7 +65,10 @@ class Module {
 
  protected:
   explicit Module(const Network& network)
-      : is_q_(network.head == Head::QValues), frames_(network.frames) {}
+      : is_q_(network.head == Head::QValues),
+        frames_(network.frames),
+        picture_format_(network.convolutions.empty() ? at::MemoryFormat::Contiguous
+                                                     : at::MemoryFormat::ChannelsLast) {}
 
   /// Takes over a tensor for each part, all of them on the device of `floats`.
   void adopt(std::vector<Part> layout, std::vector<at::Tensor> tensors,
@@ -83,6 +86,8 @@ class Module {
 
   bool is_q_;
   Frames frames_;
+  /// Convolutions and pooling are quicker with channels last, but a custom model may take views.
+  at::MemoryFormat picture_format_;
   std::vector<Part> layout_;
   std::vector<at::Tensor> tensors_;
   std::vector<at::Tensor> trained_parts_;
