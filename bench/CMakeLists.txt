@@ -15,6 +15,9 @@ endfunction()
 
 rung_add_benchmark(rung_bench beside_optuna.cpp beside_ray.cpp scaling.cpp search_speed.cpp)
 
+rung_add_benchmark(rung_cluster_bench cluster.cpp)
+target_include_directories(rung_cluster_bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
 add_executable(rung_ask_tell ask_tell.cpp)
 target_link_libraries(rung_ask_tell PRIVATE rung::rung)
 rung_set_warnings(rung_ask_tell)

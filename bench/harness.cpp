@@ -39,17 +39,6 @@ class ScratchDir {
   std::string path_;
 };
 
-/// Not from `getrusage`, whose peak starts at that of the process that launched this one.
-double peak_resident_mib() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (double kib = 0; word == "VmHWM:" && status >> kib) {
-      return kib / 1024;
-    }
-  }
-  throw std::runtime_error("/proc/self/status gives no peak memory");
-}
-
 /// For reading the context alone, which is printed only if a benchmark runs.
 void nothing(benchmark::State& state) {
   while (state.KeepRunning()) {
@@ -62,6 +51,16 @@ BENCHMARK(nothing)->Iterations(1);
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+double mib_in(const std::string& file, std::string_view label) {
+  std::ifstream words(file);
+  for (std::string word; words >> word;) {
+    if (double kib = 0; word == label && words >> kib) {
+      return kib / 1024;
+    }
+  }
+  throw std::runtime_error(file + " gives no " + std::string(label));
 }
 
 std::int64_t scaled(std::int64_t size) {
@@ -79,13 +78,16 @@ void record(benchmark::State& state, const Work& work) {
   state.counters["trials_per_s"] = static_cast<double>(work.trials) / work.seconds;
   state.counters["results_per_s"] = static_cast<double>(work.results) / work.seconds;
   state.counters["results"] = static_cast<double>(work.results);
-  state.counters["peak_mib"] = peak_resident_mib();
+  // Not from `getrusage`, whose peak starts at that of the process that launched this one.
+  state.counters["peak_mib"] = mib_in("/proc/self/status", "VmHWM:");
 }
 
 Work run_stored(benchmark::State& state, Experiment experiment) {
   const ScratchDir scratch;
   experiment.storage.local_dir = scratch.path();
-  experiment.execution.pool = ResourcePool({.cpu = cpus, .gpu = 0});
+  if (!experiment.execution.pool) {
+    experiment.execution.pool = ResourcePool({.cpu = cpus, .gpu = 0});
+  }
 
   const Clock::time_point start = Clock::now();
   const Analysis analysis = run(std::move(experiment));

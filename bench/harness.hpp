@@ -4,6 +4,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "rung/experiment.hpp"
 #include "rung/registry.hpp"
@@ -19,6 +21,9 @@ inline constexpr int cpus = 2;
 Registry registry();
 
 double seconds_since(Clock::time_point start);
+
+/// The amount after `label` in a file of /proc.
+double mib_in(const std::string& file, std::string_view label);
 
 /// A size times `RUNG_BENCH_SCALE`, and at least 2. A small scale checks that the benchmarks work.
 std::int64_t scaled(std::int64_t size);

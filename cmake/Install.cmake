@@ -2,6 +2,7 @@ include(CMakePackageConfigHelpers)
 
 set(rung_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rung)
 get_target_property(rung_library_type rung TYPE)
+file(RELATIVE_PATH rung_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
 configure_package_config_file(cmake/rungConfig.cmake.in rungConfig.cmake
   INSTALL_DESTINATION ${rung_package_dir})
@@ -16,7 +17,6 @@ install(FILES ${PROJECT_BINARY_DIR}/rungConfig.cmake ${PROJECT_BINARY_DIR}/rungC
 
 if(RUNG_BUILD_CLI)
   if(rung_library_type STREQUAL SHARED_LIBRARY)
-    file(RELATIVE_PATH rung_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
     set_property(TARGET rung_program APPEND PROPERTY INSTALL_RPATH $ORIGIN/${rung_bin_to_lib})
     set_property(TARGET rung_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN)
   endif()
@@ -39,4 +39,15 @@ if(RUNG_BUILD_RL)
   install(TARGETS rung_rl EXPORT rungRlTargets)
   install(EXPORT rungRlTargets NAMESPACE rung:: DESTINATION ${rung_package_dir})
   install(FILES cmake/LibTorch.cmake DESTINATION ${rung_package_dir})
+endif()
+
+if(RUNG_BUILD_RL AND TARGET rung_rl_mpi)
+  if(rung_library_type STREQUAL SHARED_LIBRARY)
+    set_property(TARGET rung_mpi_program APPEND PROPERTY INSTALL_RPATH $ORIGIN/${rung_bin_to_lib})
+    set_property(TARGET rung_rl_mpi APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+  endif()
+  set_target_properties(rung_mpi_program rung_rl_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS rung_mpi_program)
+  install(TARGETS rung_rl_mpi EXPORT rungMpiTargets)
+  install(EXPORT rungMpiTargets NAMESPACE rung:: DESTINATION ${rung_package_dir})
 endif()

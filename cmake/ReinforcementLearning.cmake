@@ -49,7 +49,7 @@ function(rung_rl_objects target)
 endfunction()
 
 file(GLOB_RECURSE rung_rl_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/rl/*.cpp)
-list(FILTER rung_rl_sources EXCLUDE REGEX "^src/rl/(plugin|torch|no_torch)/|/kernels\\.cpp$")
+list(FILTER rung_rl_sources EXCLUDE REGEX "^src/rl/(mpi|plugin|torch|no_torch)/|/kernels\\.cpp$")
 rung_rl_objects(rung_rl_core ${rung_rl_sources})
 target_link_libraries(rung_rl_core PRIVATE ${rung_rl_libraries})
 
@@ -128,3 +128,5 @@ endif()
 if(NOT RUNG_BUILD_RL)
   set_target_properties(rung_rl ${rung_rl_modules} PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
+
+include(cmake/Mpi.cmake)

@@ -34,6 +34,9 @@ def main() -> None:
         if not command and re.search(r'#include [<"](.*/)?torch[/.]', source.read_text()):
             print(f"Passing over {source}: this build has no LibTorch for it", file=sys.stderr)
             continue
+        if not command and source.parent == Path("src/rl/mpi"):
+            print(f"Passing over {source}: this build has no MPI for it", file=sys.stderr)
+            continue
         flags = command.partition(" -o ")[0]
         batches[source.parent if can_be_joined(source) else source, flags].append(source)
     # The largest go first, so that no core is left alone with one at the end.

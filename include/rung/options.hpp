@@ -61,7 +61,7 @@ struct CheckpointOptions {
   /// What "best" means for `keep`: the experiment's objective if empty, and the newest if that is
   /// empty too. A missing value ranks as NaN does.
   Objective rank_by = Objective();
-  /// Every trial starts from this checkpoint, which is never changed or pruned.
+  /// Every trial starts from this checkpoint, which is never changed or pruned. It may be a URI.
   std::filesystem::path restore = {};
   std::vector<Export> exports = {};
 };
@@ -105,6 +105,11 @@ struct StorageOptions {
   /// A directory name is made safe and unique.
   std::function<std::string(const TrialInfo&)> trial_name_creator = {};
   std::function<std::string(const TrialInfo&)> trial_dirname_creator = {};
+  /// A copy that can be resumed is kept in `upload_dir/name`: a path, or a `file://`, `s3://` or
+  /// `gs://` URI. `resume` fetches it if there is no local one.
+  std::string upload_dir = {};
+  /// From the end of one upload to the start of the next.
+  double upload_seconds = 60;
 };
 
 enum class Executor {
@@ -115,6 +120,21 @@ enum class Executor {
   /// As `Threads`, but each trial runs in a worker process, so that a crash or a hang fails only
   /// that attempt. It needs a trainable from a `Registry`, and `worker_main`.
   Processes,
+  /// As `Processes`, on the nodes of a Slurm cluster, which must share `storage.local_dir` and this
+  /// program. Workers are steps of the job if this process is in one, and otherwise queued jobs.
+  Slurm,
+};
+
+struct SlurmOptions {
+  /// For srun, each with its value: `--partition=gpu`.
+  std::vector<std::string> arguments = {};
+  /// The run ends with an error when it has had no worker out of the queue for so long. Unset, it
+  /// waits for ever.
+  std::optional<double> wait_seconds = 60;
+  /// A worker without a trial is given back after so long.
+  double idle_seconds = 60;
+  /// A worker that is not heard from for so long is lost, and one that hears nothing ends itself.
+  double silence_seconds = 30;
 };
 
 struct ExecutionOptions {
@@ -124,6 +144,7 @@ struct ExecutionOptions {
   std::optional<int> max_concurrent = {};
   /// A stop request cancels the run.
   std::stop_token stop_token = {};
+  SlurmOptions slurm = {};
 };
 
 }  // namespace rung

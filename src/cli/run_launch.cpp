@@ -1,5 +1,7 @@
 #include "cli/run_launch.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -7,8 +9,10 @@
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/requeue.hpp"
 #include "cli/rl_plugin.hpp"
 #include "cli/run_log.hpp"
+#include "cluster/slurm.hpp"
 #include "rung/error.hpp"
 #include "rung/interrupt.hpp"
 #include "rung/run.hpp"
@@ -77,6 +81,14 @@ void use_temp_dir(const spec::Specification& spec) {
   ::setenv("TMPDIR", std::filesystem::absolute(spec.temp_dir).c_str(), 1);
 }
 
+/// Each worker takes several, and the usual limit is 1,024.
+void allow_many_descriptors() {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 32'768));
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
 /// Gives each experiment what needs the registry or the machine.
 void complete_experiments(std::vector<spec::Specification>& specs, Registry& registry,
                           const std::filesystem::path& rl_plugin) {
@@ -87,17 +99,22 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
   load_rl_for_runs(specs, registry, rl_plugin);
   spec::add_built_in_methods(registry);
   const ResourcePool pool(specs[0].capacity);
+  const auto capacity_for = [&](const spec::Specification& spec) -> const Capacity& {
+    return spec.experiment.execution.executor == Executor::Slurm
+               ? detail::slurm_pool(pool).capacity()
+               : pool.capacity();
+  };
   for (spec::Specification& spec : specs) {
     spec.experiment.trainable = spec::choose_trainable(spec, registry);
     // Before the methods, which may need the objective that it advises.
-    spec::follow_preflight(spec, pool.capacity());
+    spec::follow_preflight(spec, capacity_for(spec));
     spec::choose_methods(spec, registry, false);
     spec::load_warm_start(spec);
   }
   give_notices(specs);
   refuse_obstacles(specs);
   for (spec::Specification& spec : specs) {
-    spec::check_fit(spec, pool.capacity());
+    spec::check_fit(spec, capacity_for(spec));
     spec.experiment.execution.pool = pool;
   }
 }
@@ -118,7 +135,9 @@ int conclude_runs(const std::vector<Analysis>& analyses) {
     has_failed |= errors > 0 || analysis.end_reason() == EndReason::Stalled;
   }
   if (is_interrupted) {
-    print_remark("Interrupted. To carry on, run the same command with --resume.");
+    if (!requeue_if_warned()) {
+      print_remark("Interrupted. To carry on, run the same command with --resume.");
+    }
     return exit_interrupted;
   }
   return has_failed ? exit_failed : 0;
@@ -133,6 +152,8 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
   const std::stop_callback acknowledge(interrupt.token(), [] {
     print_remark("Stopping once the trials have saved. Ctrl-C again leaves at once.");
   });
+  heed_time_limit_warning();
+  allow_many_descriptors();
   complete_experiments(specs, registry, rl_plugin);
   use_temp_dir(specs[0]);
 
@@ -141,6 +162,7 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
   for (spec::Specification& spec : specs) {
     Experiment& experiment = experiments.emplace_back(std::move(spec.experiment));
     experiment.execution.stop_token = interrupt.token();
+    experiment.storage.resume = experiment.storage.resume || is_requeued_job();
     experiment.callbacks = {run_log(verbosity, experiment.storage.resume), progress};
   }
   try {

@@ -87,6 +87,8 @@ class Controller {
   bool saved(TrialId id);
   void leave(TrialId id, Exit exit);
   void fail(TrialId id, const std::string& error);
+  /// Its worker is out of reach. That is no failure, and the trial goes back to the queue.
+  void lose(TrialId id);
   /// The launch's checkpoint cannot be read. The trial goes back to the queue without it.
   void lose_checkpoint(const Launch& launch, const std::string& why);
   /// The attempt did not load its checkpoint. The trial goes back to the queue, and to its start.

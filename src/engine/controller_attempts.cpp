@@ -235,6 +235,12 @@ void Controller::take_over(TrialId id) {
   }
 }
 
+void Controller::lose(TrialId id) {
+  running(id) = {};
+  take_over(id);
+  settle();
+}
+
 void Controller::end(TrialId id, StopReason reason) {
   const Running attempt = std::exchange(running(id), {});
   record(id, event::Ended{reason});

@@ -109,10 +109,11 @@ class Ledger final : public TrialBoard {
   /// The trials that may have a checkpoint too many since the last call.
   std::vector<TrialId> take_prunable() { return std::exchange(prunable_, {}); }
 
+  /// Nothing if there is no end to them.
+  std::optional<std::int64_t> trials_to_come() const;
   Progress progress(double now) const;
 
  private:
-  std::optional<std::int64_t> trials_to_come() const;
   void apply_to_experiment(const Event& event);
   void apply_to_course(Course& course, const Event& event);
   void take_report(Course& course, const event::Reported& reported);

@@ -119,6 +119,11 @@ void check_plan(const Plan& plan) {
   if (experiment.storage.resume && !plan.is_stored()) {
     throw InputError("storage.resume is set, but there is no storage.local_dir to resume from");
   }
+  if (!experiment.storage.upload_dir.empty() && !plan.is_stored()) {
+    throw InputError("storage.upload_dir is set, but there is no storage.local_dir to upload");
+  }
+  require(experiment.storage.upload_seconds > 0, "storage.upload_seconds",
+          experiment.storage.upload_seconds, "above 0");
   if (std::ranges::any_of(experiment.callbacks, [](const auto& callback) { return !callback; })) {
     throw InputError("callbacks holds a null pointer");
   }

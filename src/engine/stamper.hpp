@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/events.hpp"
@@ -19,6 +21,9 @@ class Stamper {
   std::vector<event::Warned> stamp(Result& result, double seconds, std::int64_t unix_seconds);
 
   void set_pid(std::int64_t pid) { last_.child_pid = pid; }
+  void set_host(std::string name, std::string address) {
+    last_.node = std::make_shared<const NodeName>(NodeName{std::move(name), std::move(address)});
+  }
 
   const Totals& totals() const { return last_.totals; }
 

@@ -53,6 +53,11 @@ class Attempt final : public Trial, public Supervision {
   const LogOptions& logs() const override { return experiment_.storage.logs; }
   int node() const override { return grant_.node; }
   void set_pid(std::int64_t pid) override { ticket_.stamper.set_pid(pid); }
+  void set_host(std::string name, std::string address) override {
+    where_ = "on " + name + ": ";
+    ticket_.stamper.set_host(std::move(name), std::move(address));
+  }
+  void lose() override { is_lost_ = true; }
   std::stop_token quiet_stop_token() const override { return ticket_.stop.get_token(); }
 
   void warn(std::string text) override { warn_of("trial " + text, text); }
@@ -126,10 +131,12 @@ class Attempt final : public Trial, public Supervision {
     }
     session_.hand_in(ticket_);
     session_.transact([&](Controller& controller, const Ledger& ledger) {
-      if (must_start_over_) {
+      if (is_lost_) {
+        controller.lose(id());
+      } else if (must_start_over_) {
         controller.start_over(id());
       } else if (failure_) {
-        controller.fail(id(), *failure_);
+        controller.fail(id(), where_ + *failure_);
       } else {
         controller.leave(id(), is_dismissed_ ? Exit::Dismissed : Exit::Returned);
         if (has_reported_ && ledger.trial(id()).status == TrialStatus::Terminated) {
@@ -222,7 +229,8 @@ class Attempt final : public Trial, public Supervision {
   CheckpointLabel label() const {
     return {.totals = ticket_.stamper.totals(),
             .config = launch_.config,
-            .is_durable = session_.plan().is_stored()};
+            .is_durable = session_.plan().is_stored(),
+            .attempt = launch_.attempt};
   }
 
   bool was_cut_short() const { return may_heed_stop_ && ticket_.stop.stop_requested(); }
@@ -283,12 +291,14 @@ class Attempt final : public Trial, public Supervision {
   fs::path dir_;
   double step_began_;
 
+  std::string where_;
   std::optional<std::string> failure_;
   mutable std::atomic<bool> may_heed_stop_ = false;
   mutable std::atomic<bool> knows_where_it_is_ = false;
   bool must_start_over_ = false;
   bool has_reported_ = false;
   bool is_dismissed_ = false;
+  bool is_lost_ = false;
   bool has_given_up_ = false;
   bool has_ended_ = false;
   bool can_save_ = true;

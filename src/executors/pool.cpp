@@ -8,6 +8,7 @@
 
 #include "executors/machine.hpp"
 #include "rung/detail/checks.hpp"
+#include "rung/error.hpp"
 
 namespace rung {
 namespace detail {
@@ -47,13 +48,49 @@ struct Pool::Waiter {
 };
 
 Pool::Pool(const Capacity& capacity)
-    : capacity_(completed(capacity)),
-      free_(static_cast<std::size_t>(capacity_.nodes), Stock(capacity_)) {}
+    : given_(capacity),
+      capacity_(completed(capacity)),
+      nodes_(static_cast<std::size_t>(capacity_.nodes), {"", capacity_}),
+      free_(nodes_.size(), Stock(capacity_)) {}
+
+Pool::Pool(Capacity largest, std::vector<Node> nodes)
+    : capacity_(std::move(largest)), nodes_(std::move(nodes)) {
+  for (const Node& node : nodes_) {
+    free_.emplace_back(node.capacity);
+  }
+}
+
+Pool& Pool::twin(const std::function<std::unique_ptr<Pool>(const Capacity&)>& make) {
+  const std::scoped_lock lock(mutex_);
+  if (!twin_) {
+    twin_ = make(given_);
+  }
+  return *twin_;
+}
+
+bool Pool::retire(int node) {
+  const std::scoped_lock lock(mutex_);
+  Stock& stock = free_.at(static_cast<std::size_t>(node));
+  // The last stays open, for other runs to try.
+  const bool has_other = std::ranges::any_of(
+      free_, [&](const Stock& other) { return &other != &stock && !other.is_closed(); });
+  if (has_other) {
+    stock.close();
+  }
+  return has_other;
+}
 
 std::int64_t Pool::slots_for(const Resources& request) const {
-  constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
-  const std::int64_t each = Stock(capacity_).room_for(demand_of(request, capacity_));
-  return each > most / capacity_.nodes ? most : each * capacity_.nodes;
+  const Demand demand = demand_of(request, capacity_);
+  std::int64_t slots = 0;
+  for (const Node& node : nodes_) {
+    slots += std::min(Stock(node.capacity).room_for(demand),
+                      std::numeric_limits<std::int64_t>::max() - slots);
+  }
+  if (slots == 0) {
+    throw InputError("no one node has all that a trial asks for, so none could ever start");
+  }
+  return slots;
 }
 
 std::optional<Grant> Pool::acquire(const Resources& request, std::stop_token stop) {

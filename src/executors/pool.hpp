@@ -2,9 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "executors/stock.hpp"
@@ -26,7 +30,24 @@ class Pool {
   /// Amounts left unset are the machine's. Throws `InputError` for an invalid one.
   explicit Pool(const Capacity& capacity);
 
+  struct Node {
+    Node(std::string host, Capacity amounts)
+        : name(std::move(host)), capacity(std::move(amounts)) {}
+
+    std::string name;
+    Capacity capacity;
+  };
+  /// Of machines that may differ. No request may exceed `largest`.
+  Pool(Capacity largest, std::vector<Node> nodes);
+
   const Capacity& capacity() const { return capacity_; }
+  const std::string& name_of(int node) const {
+    return nodes_.at(static_cast<std::size_t>(node)).name;
+  }
+  /// The one other pool that goes with this one, made on first use from the amounts as given.
+  Pool& twin(const std::function<std::unique_ptr<Pool>(const Capacity&)>& make);
+  /// Grants no more on that node. Returns whether any other is left.
+  bool retire(int node);
 
   /// How many such requests fit at once; the largest integer if it asks for nothing. Throws
   /// `InputError` if the request is invalid or can never fit.
@@ -45,7 +66,10 @@ class Pool {
 
   void serve_waiters();
 
+  Capacity given_;
   Capacity capacity_;
+  std::vector<Node> nodes_;
+  std::unique_ptr<Pool> twin_;
   mutable std::mutex mutex_;
   /// One for each node.
   std::vector<Stock> free_;

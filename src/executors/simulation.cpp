@@ -1,5 +1,6 @@
 #include "executors/simulation.hpp"
 
+#include <algorithm>
 #include <iterator>
 
 namespace rung::detail {
@@ -22,7 +23,7 @@ bool Simulation::run() {
   while (!busy_.empty()) {
     const auto [time, number, place] = busy_.top();
     busy_.pop();
-    now_ = time;
+    now_ = std::max(now_, time) + event_seconds_;
     controller_.advance(now_);
     if (!end_step(place) || !fill_workers()) {
       return false;
@@ -45,13 +46,14 @@ bool Simulation::fill_workers() {
   while (std::ssize(busy_) < workers_) {
     const Turn turn = controller_.next();
     if (const auto* launch = std::get_if<Launch>(&turn)) {
+      now_ += event_seconds_;
       if (idle_.empty()) {
         idle_.push_back(staff_.size());
         staff_.emplace_back();
       }
       const std::size_t place = idle_.back();
       idle_.pop_back();
-      staff_[place].emplace(Worker{.trial = launch->trial,
+      staff_[place].emplace(Runner{.trial = launch->trial,
                                    .stamper = controller_.stamper(launch->trial),
                                    .step = launch->start.step});
       begin_step(place);
@@ -68,14 +70,14 @@ bool Simulation::fill_workers() {
 }
 
 void Simulation::begin_step(std::size_t place) {
-  Worker& worker = *staff_[place];
+  Runner& worker = *staff_[place];
   worker.doing =
       workload_(engine_.ledger().trial(worker.trial), worker.step++, worker.stamper.totals());
   busy_.emplace(now_ + worker.doing.seconds, steps_begun_++, place);
 }
 
 bool Simulation::end_step(std::size_t place) {
-  Worker& worker = *staff_[place];
+  Runner& worker = *staff_[place];
   idle_.push_back(place);
   SimulatedStep& step = worker.doing;
   if (step.kind == SimulatedStep::Kind::Fail) {

@@ -34,11 +34,16 @@ class Simulation {
   /// The engine may have replayed an earlier run.
   Simulation(Engine& engine, Workload workload, std::int64_t workers, Sink sink);
 
+  /// Each start and each report then keeps the driver from all others for so long.
+  void charge(double event_seconds) { event_seconds_ = event_seconds; }
+
+  double now() const { return now_; }
+
   /// Returns whether the run was closed.
   bool run();
 
  private:
-  struct Worker {
+  struct Runner {
     TrialId trial = 0;
     Stamper stamper;
     std::int64_t step = 0;
@@ -57,8 +62,9 @@ class Simulation {
   std::int64_t workers_;
   Sink sink_;
   double now_;
+  double event_seconds_ = 0;
   /// Every worker that has been needed, and the places of those that are idle.
-  std::vector<std::optional<Worker>> staff_;
+  std::vector<std::optional<Runner>> staff_;
   std::vector<std::size_t> idle_;
   /// When a step ends, its number among the steps begun, and its worker's place.
   using Ending = std::tuple<double, std::int64_t, std::size_t>;

@@ -4,24 +4,31 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <condition_variable>
-#include <mutex>
 #include <system_error>
 #include <thread>
 
 #include "api/trainable_access.hpp"
+#include "cluster/crew.hpp"
+#include "cluster/slurm.hpp"
 #include "executors/attempt.hpp"
 #include "executors/workers.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
+#include "runtime/sleep.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
 namespace {
 
 constexpr std::int64_t max_slots = 4096;
+constexpr int usual_slurm_jobs = 32;
+
+/// Both are null if trials run in this process.
+struct Staff {
+  Workers* workers = nullptr;
+  Crew* crew = nullptr;
+};
 
 template <class Work>
 void abort_on_error(Session& session, Work work) {
@@ -39,20 +46,19 @@ void abort_on_error(Session& session, Work work) {
 /// another trial's tasks.
 class Slot {
  public:
-  /// `workers` is null if trials run in this process. `more` is how many further slots there may
-  /// be.
-  Slot(Session& session, Pool& pool, Workers* workers, std::int64_t more)
+  /// `more` is how many further slots there may be.
+  Slot(Session& session, Pool& pool, Staff staff, std::int64_t more)
       : session_(session),
         pool_(pool),
-        workers_(workers),
+        staff_(staff),
         resources_(session.plan().experiment.resources),
         more_(more),
         arena_(static_cast<int>(std::clamp<double>(std::ceil(resources_.cpu), 1,
                                                    tbb::info::default_concurrency())),
                1) {}
 
-  static void run(Session& session, Pool& pool, Workers* workers, std::int64_t more) {
-    abort_on_error(session, [&] { Slot(session, pool, workers, more).work(); });
+  static void run(Session& session, Pool& pool, Staff staff, std::int64_t more) {
+    abort_on_error(session, [&] { Slot(session, pool, staff, more).work(); });
   }
 
  private:
@@ -61,7 +67,8 @@ class Slot {
     abort_on_error(session_, [&] {
       while (session_.wait_for_work()) {
         if (const std::optional<Grant> grant = pool_.acquire(resources_, session_.halted())) {
-          abort_on_error(session_, [&] { use(*grant); });
+          abort_on_error(session_,
+                         [&] { staff_.crew != nullptr ? use_on_slurm(*grant) : use(*grant); });
           pool_.release(*grant);
         }
       }
@@ -71,9 +78,9 @@ class Slot {
   void use(const Grant& grant) {
     if (std::optional<Ticket> ticket = session_.try_start()) {
       open_next_slot();
-      if (workers_ != nullptr) {
+      if (staff_.workers != nullptr) {
         run_attempt(session_, *ticket, grant,
-                    [&](Trial& trial) { workers_->run(trial, session_, *ticket, grant); });
+                    [&](Trial& trial) { staff_.workers->run(trial, session_, *ticket, grant); });
       } else {
         const AttemptBody trainable = std::cref(session_.plan().experiment.trainable);
         arena_.execute([&] { run_attempt(session_, *ticket, grant, trainable); });
@@ -81,11 +88,30 @@ class Slot {
     }
   }
 
+  /// A worker is got before its trial is chosen, so that the choice is not stale after a wait in
+  /// the queue. But if there may be no trial, it is asked for first, so that no job idles.
+  void use_on_slurm(const Grant& grant) {
+    Crew::Seat seat(*staff_.crew);
+    if (!was_refused_ && !seat.is_spare()) {
+      open_next_slot();
+      if (!staff_.crew->fill(seat, grant, nullptr)) {
+        return;
+      }
+    }
+    std::optional<Ticket> ticket = session_.try_start();
+    was_refused_ = !ticket;
+    if (ticket) {
+      open_next_slot();
+      run_attempt(session_, *ticket, grant,
+                  [&](Trial& trial) { staff_.crew->run(trial, *ticket, grant, seat); });
+    }
+  }
+
   /// Each slot opens the next when it first gets work, so threads are made only as they are used.
   void open_next_slot() {
     if (more_ > 0 && !next_.joinable()) {
       try {
-        next_ = std::jthread(run, std::ref(session_), std::ref(pool_), workers_, more_ - 1);
+        next_ = std::jthread(run, std::ref(session_), std::ref(pool_), staff_, more_ - 1);
       } catch (const std::system_error&) {
         more_ = 0;
       }
@@ -94,27 +120,24 @@ class Slot {
 
   Session& session_;
   Pool& pool_;
-  Workers* workers_;
+  Staff staff_;
   const Resources& resources_;
   std::int64_t more_;
+  bool was_refused_ = false;
   tbb::task_arena arena_;
   std::jthread next_;
 };
 
 void watch_deadlines(const std::stop_token& done, Session& session) {
-  std::mutex mutex;
-  std::condition_variable_any sleeper;
-  std::unique_lock lock(mutex);
-  while (!done.stop_requested()) {
-    const double next = session.check_deadlines();
-    const std::chrono::duration<double> wait(std::clamp(next - session.now(), 1e-3, 3600.0));
-    sleeper.wait_for(lock, done, wait, [] { return false; });
+  while (sleep_unless_stopped(std::clamp(session.check_deadlines() - session.now(), 1e-3, 3600.0),
+                              done)) {
   }
 }
 
 bool needs_workers(const Experiment& experiment) {
-  return experiment.execution.executor == Executor::Processes &&
-         !abilities_of(experiment.trainable).is_program;
+  return experiment.execution.executor == Executor::Slurm ||
+         (experiment.execution.executor == Executor::Processes &&
+          !abilities_of(experiment.trainable).is_program);
 }
 
 void check_output_file(const Experiment& experiment, const std::string& file) {
@@ -127,11 +150,15 @@ void check_output_file(const Experiment& experiment, const std::string& file) {
   for (const char* taken : {"params.json", "result.json", "progress.csv", "error.txt"}) {
     require(path != taken, "the file for a trial's output", file, "none of rung's own files");
   }
-  if (experiment.execution.executor != Executor::Processes &&
-      !abilities_of(experiment.trainable).is_program) {
+  if (!needs_workers(experiment) && !abilities_of(experiment.trainable).is_program) {
     throw InputError("a trial's output is to go to " + in_quotes(file) +
                      ", but threads all share one stdout and stderr; use the process executor");
   }
+}
+
+Pool& pool_for(const Experiment& experiment, const ResourcePool& given) {
+  return experiment.execution.executor == Executor::Slurm ? slurm_pool(given)
+                                                          : PoolAccess::pool(given);
 }
 
 void check_isolation(const Experiment& experiment) {
@@ -153,10 +180,17 @@ Placement place(const Experiment& experiment) {
   check_isolation(experiment);
   const ExecutionOptions& options = experiment.execution;
   Placement placement{.pool = options.pool ? *options.pool : ResourcePool()};
-  const std::int64_t fitting = PoolAccess::pool(placement.pool).slots_for(experiment.resources);
+  std::int64_t usual_limit = max_slots;
+  if (options.executor == Executor::Slurm) {
+    check_slurm_options(options.slurm);
+    require(!experiment.storage.local_dir.empty(), "storage.local_dir", "",
+            "a directory that all nodes share, since the executor is Slurm");
+    usual_limit = is_in_allocation() ? max_slots : usual_slurm_jobs;
+  }
+  const std::int64_t fitting = pool_for(experiment, placement.pool).slots_for(experiment.resources);
   if (options.executor != Executor::Inline) {
     placement.slots =
-        std::min<std::int64_t>({fitting, max_slots, options.max_concurrent.value_or(max_slots)});
+        std::min<std::int64_t>({fitting, max_slots, options.max_concurrent.value_or(usual_limit)});
   }
   return placement;
 }
@@ -167,14 +201,18 @@ void run_slots(Session& session, const Placement& placement) {
   if (experiment.stop.time_budget_seconds || experiment.failures.trial_timeout_seconds) {
     watchdog = std::jthread(watch_deadlines, std::ref(session));
   }
-  Pool& pool = PoolAccess::pool(placement.pool);
+  Pool& pool = pool_for(experiment, placement.pool);
+  const auto run_with = [&](Staff staff) {
+    std::jthread(Slot::run, std::ref(session), std::ref(pool), staff, placement.slots - 1).join();
+  };
   if (experiment.execution.executor == Executor::Inline) {
-    Slot::run(session, pool, nullptr, 0);
+    Slot::run(session, pool, {}, 0);
+  } else if (experiment.execution.executor == Executor::Slurm) {
+    Crew crew(session, pool);
+    run_with({.crew = &crew});
   } else {
     Workers workers;
-    std::jthread(Slot::run, std::ref(session), std::ref(pool),
-                 needs_workers(experiment) ? &workers : nullptr, placement.slots - 1)
-        .join();
+    run_with({.workers = needs_workers(experiment) ? &workers : nullptr});
   }
 }
 

@@ -121,7 +121,7 @@ Stock::Stock(const Capacity& capacity)
 }
 
 std::int64_t Stock::room_for(const Demand& demand) const {
-  std::int64_t room = std::numeric_limits<std::int64_t>::max();
+  std::int64_t room = is_closed_ ? 0 : std::numeric_limits<std::int64_t>::max();
   const auto limit = [&room](std::int64_t free, std::int64_t wanted) {
     room = wanted > 0 ? std::min(room, free / wanted) : room;
   };
@@ -146,7 +146,8 @@ std::vector<int> Stock::take(const Demand& demand) {
   std::ranges::sort(chosen, {}, [this](int device) {
     return std::pair(-devices_[static_cast<std::size_t>(device)], device);
   });
-  chosen.resize(demand.devices);
+  // A node of a mixed allocation may have fewer.
+  chosen.resize(std::min(demand.devices, chosen.size()));
   take(demand, chosen);
   return chosen;
 }

@@ -42,7 +42,12 @@ class Stock {
   void take(const Demand& demand, const std::vector<int>& devices);
   void give_back(const Demand& demand, const std::vector<int>& devices);
 
+  /// Nothing fits from now on.
+  void close() { is_closed_ = true; }
+  bool is_closed() const { return is_closed_; }
+
  private:
+  bool is_closed_ = false;
   std::int64_t cpu_;
   std::int64_t memory_;
   std::vector<std::int64_t> devices_;

@@ -1,210 +1,15 @@
 #include "executors/workers.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <cmath>
-#include <csignal>
-#include <filesystem>
-#include <optional>
-#include <string>
 #include <utility>
 
-#include "api/config_access.hpp"
-#include "api/result_access.hpp"
-#include "api/trainable_access.hpp"
+#include "executors/relay.hpp"
 #include "process/supervision.hpp"
-#include "workers/protocol.hpp"
 
 namespace rung::detail {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr double exit_patience_seconds = 2;
-
-/// Workers cannot run at all, so retrying is of no use.
-class NoWorkers : public Error {
- public:
-  using Error::Error;
-};
-
-/// The driver's side of one attempt in a worker.
-class Relay {
- public:
-  Relay(Trial& trial, const Session& session, const Ticket& ticket, WorkerProcess& worker,
-        ChildOutput& output)
-      : trial_(trial), session_(session), ticket_(ticket), worker_(worker), output_(output) {}
-
-  void await_hello() {
-    if (!next_message()) {
-      const std::optional<ChildEnding> ending = worker_.child().ending();
-      if (!ending || ending->signal != 0) {
-        lose_worker();
-      }
-      throw NoWorkers("a worker " + ending->describe() + " before rung::worker_main was ready" +
-                      memory_limit_note(trial_.resources()) + last_words());
-    }
-  }
-
-  void run() {
-    const Errand errand = make_errand();
-    worker_.send(message_of(Message::Start, errand.to_value()));
-    const std::stop_callback pass_on(ticket_.stop.get_token(),
-                                     [&] { worker_.request_stop(errand.serial); });
-    Value message = hear();
-    for (; kind_of(message) == Message::Report; message = hear()) {
-      const bool goes_on = report(message);
-      if (loss_) {
-        std::rethrow_exception(loss_);
-      }
-      is_dismissed_ = !goes_on;
-      worker_.send(message_of(Message::Verdict, goes_on, iteration()));
-    }
-    if (kind_of(message) == Message::Refused) {
-      throw NoWorkers("a worker could not make the trainable: " + item_of(message, 1).text());
-    }
-    mirror(item_of(message, 1));
-    output_.drain(worker_.child());
-    if (const Value& mishap = item_of(message, 2); !mishap.is_null()) {
-      throw_mishap(mishap, memory_limit_note(trial_.resources()) + output_.last_words());
-    }
-  }
-
-  /// Whether the trial was told to leave, with all that it had to save written.
-  bool is_dismissed() const { return is_dismissed_; }
-
- private:
-  // It is read from the ticket, since asking the trial would count as the trainable's asking.
-  std::int64_t iteration() const { return ticket_.stamper.totals().iteration; }
-
-  Errand make_errand() {
-    return {.serial = worker_.begin_attempt(),
-            .recipe = TrainableAccess::recipe(session_.plan().experiment.trainable),
-            .id = trial_.id(),
-            .name = trial_.name(),
-            .config = trial_.config(),
-            .is_watched = ConfigAccess::observer(trial_.config()) != nullptr,
-            .objective = trial_.objective(),
-            .seed = trial_.seed(),
-            .attempt = trial_.attempt(),
-            .iteration = iteration(),
-            .resources = trial_.resources(),
-            .num_gpus = static_cast<int>(trial_.gpus().size()),
-            .restore_dir = ticket_.launch.restore_dir};
-  }
-
-  void mirror(const Value& told) {
-    const Awareness awareness = Awareness::from_value(told);
-    if (awareness.knows_where_it_is) {
-      trial_.restore_dir();
-    }
-    if (awareness.may_heed_stop) {
-      trial_.stop_token();
-    }
-    if (ReadObserver* observer = ConfigAccess::observer(trial_.config())) {
-      for (const std::string& path : awareness.paths_read) {
-        observer->on_read(path);
-      }
-    }
-    for (const std::string& warning : awareness.warnings) {
-      trial_.warn(warning);
-    }
-  }
-
-  bool report(const Value& message) {
-    constexpr std::size_t first_key = 5;
-    mirror(item_of(message, 1));
-    Result result;
-    std::vector<Field>& fields = ResultAccess::reported(result);
-    fields.reserve(message.items().size() / 2);
-    for (std::size_t i = first_key; i < message.items().size(); i += 2) {
-      fields.emplace_back(item_of(message, i).text(), item_of(message, i + 1));
-    }
-    if (!result.number("time_this_iter_s")) {
-      result.set("time_this_iter_s", item_of(message, 2));
-    }
-    const Saver save = [this](const fs::path& dir) { have_written(Message::Save, dir); };
-    const Saver export_model = [this](const fs::path& dir) { have_written(Message::Export, dir); };
-    const Saver none;
-    return trial_.report(std::move(result), item_of(message, 3).as<bool>() ? save : none,
-                         item_of(message, 4).as<bool>() ? export_model : none);
-  }
-
-  void have_written(Message order, const fs::path& dir) {
-    worker_.send(message_of(order, dir.string(), iteration()));
-    Value answer;
-    try {
-      answer = hear();
-    } catch (...) {
-      // `Trial::report` keeps what a saver throws to itself.
-      loss_ = std::current_exception();
-      errno = 0;
-      throw;
-    }
-    // That is how a full disk shows.
-    errno = item_of(answer, 2).as<int>();
-    if (!item_of(answer, 1).is_null()) {
-      throw_mishap(item_of(answer, 1));
-    }
-  }
-
-  /// The next message other than `WantDir`, which may come at any turn.
-  Value hear() {
-    for (;;) {
-      std::optional<Value> message = next_message();
-      if (!message) {
-        lose_worker();
-      }
-      if (kind_of(*message) != Message::WantDir) {
-        return std::move(*message);
-      }
-      worker_.send(message_of(Message::Dir, trial_.dir().string()));
-    }
-  }
-
-  std::optional<Value> next_message() {
-    try {
-      return worker_.receive(output_, std::isinf(ticket_.deadline)
-                                          ? std::nullopt
-                                          : std::optional(ticket_.deadline - session_.now()));
-    } catch (const InputError&) {
-      throw ChildFailure("the worker sent a garbled message: the trial has written to descriptor " +
-                         std::to_string(worker_channel_descriptor) + ", or corrupted its memory" +
-                         last_words());
-    }
-  }
-
-  std::string last_words() {
-    worker_.child().kill();
-    output_.drain(worker_.child());
-    return output_.last_words();
-  }
-
-  [[noreturn]] void lose_worker() {
-    const bool was_alive = !worker_.child().ending();
-    const std::string words = last_words();
-    const ChildEnding ending = worker_.child().ending().value_or(ChildEnding());
-    std::string text = "the worker " + ending.describe();
-    const bool is_excused = ending.seems_interrupted && is_driver_interrupted_too(trial_);
-    if (!is_excused && !was_alive) {
-      text += ending.signal == SIGKILL ? ", as happens when memory runs out" : "";
-      text += memory_limit_note(trial_.resources());
-    }
-    throw ChildFailure(text + words);
-  }
-
-  Trial& trial_;
-  const Session& session_;
-  const Ticket& ticket_;
-  WorkerProcess& worker_;
-  ChildOutput& output_;
-  std::exception_ptr loss_;
-  bool is_dismissed_ = false;
-};
-
-fs::path output_path(Trial& trial, const fs::path& file) {
-  return file.empty() ? fs::path() : trial.dir() / file;
-}
 
 }  // namespace
 
@@ -240,38 +45,14 @@ std::unique_ptr<WorkerProcess> Workers::take_idle(const Grant& grant) {
 }
 
 void Workers::run(Trial& trial, const Session& session, const Ticket& ticket, const Grant& grant) {
-  auto& supervision = dynamic_cast<Supervision&>(trial);
-  try {
-    ChildOutput output(output_path(trial, supervision.logs().stdout_file),
-                       output_path(trial, supervision.logs().stderr_file));
-    std::unique_ptr<WorkerProcess> worker = take_idle(grant);
-    const bool is_new = !worker;
-    if (is_new) {
-      worker =
-          std::make_unique<WorkerProcess>(confined_to(grant.resources, grant.gpus, grant.node));
-    }
-    supervision.set_pid(worker->child().pid());
-    Relay relay(trial, session, ticket, *worker, output);
-    if (is_new) {
-      relay.await_hello();
-    }
-    // After an exception it is not used again: a CUDA error, for one, sticks to its process.
-    try {
-      relay.run();
-    } catch (const ChildFailure& failure) {
-      if (!relay.is_dismissed()) {
-        throw;
-      }
-      supervision.warn_of("lost in clean-up",
-                          "after the last step of trial " + trial.name() + ", " + failure.what());
-      return;
-    }
+  std::unique_ptr<WorkerProcess> worker = take_idle(grant);
+  const bool is_new = !worker;
+  if (is_new) {
+    worker = std::make_unique<WorkerProcess>(confined_to(grant.resources, grant.gpus, grant.node));
+  }
+  if (relay_attempt(trial, session, ticket, *worker, is_new)) {
     const std::scoped_lock lock(mutex_);
     idle_.push_back({.node = grant.node, .gpus = grant.gpus, .process = std::move(worker)});
-  } catch (const NoWorkers&) {
-    supervision.give_up(std::current_exception());
-  } catch (const StorageError&) {
-    supervision.give_up(std::current_exception());
   }
 }
 

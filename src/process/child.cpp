@@ -74,7 +74,8 @@ Child::Child(const ChildOptions& options) {
     DescriptorPair out = make_pipe();
     DescriptorPair err = make_pipe();
     DescriptorPair control = make_socket_pair();
-    std::vector<int> descriptors{nothing.number(), out.theirs.number(), err.theirs.number()};
+    std::vector<int> descriptors{options.input_descriptor.value_or(nothing.number()),
+                                 out.theirs.number(), err.theirs.number()};
     for (const int extra : options.extra_descriptors) {
       descriptors.push_back(extra);
     }
@@ -85,6 +86,7 @@ Child::Child(const ChildOptions& options) {
                            .arguments = null_terminated(arguments).data(),
                            .environment = null_terminated(environment).data(),
                            .memory_limit_bytes = options.memory_limit_bytes,
+                           .grace_seconds = options.grace_seconds,
                            .descriptors = descriptors});
     out_ = std::move(out.ours);
     err_ = std::move(err.ours);

@@ -21,6 +21,10 @@ struct ChildOptions {
   std::int64_t memory_limit_bytes = 0;
   /// Become the child's descriptors 3, 4 and so on. It inherits no others.
   std::vector<int> extra_descriptors = {};
+  /// Its stdin, in place of /dev/null.
+  std::optional<int> input_descriptor = {};
+  /// Whenever it is to be killed, it first gets SIGTERM and so long to end.
+  int grace_seconds = 0;
 };
 
 /// How a process ended.

@@ -11,15 +11,6 @@ namespace {
 
 constexpr std::size_t tail_bytes = 4096;
 
-void write_to(const std::optional<File>& file, std::FILE* otherwise, std::string_view bytes) {
-  if (file) {
-    file->write(bytes);
-  } else if (!bytes.empty()) {
-    std::fwrite(bytes.data(), 1, bytes.size(), otherwise);
-    std::fflush(otherwise);
-  }
-}
-
 void open_log(std::optional<File>& file, const std::filesystem::path& path) {
   make_directories(path.parent_path());
   file.emplace(path, O_WRONLY | O_CREAT | O_APPEND);
@@ -37,7 +28,22 @@ ChildOutput::ChildOutput(const std::filesystem::path& stdout_file,
   }
 }
 
-void ChildOutput::write_out(std::string_view bytes) { write_to(stdout_, stdout, bytes); }
+void ChildOutput::write(bool is_error, std::string_view bytes) {
+  if (bytes.empty()) {
+    return;
+  }
+  if (sink_) {
+    sink_(is_error, bytes);
+  } else if (const std::optional<File>& file = is_error ? stderr_ : stdout_) {
+    file->write(bytes);
+  } else {
+    std::FILE* const stream = is_error ? stderr : stdout;
+    std::fwrite(bytes.data(), 1, bytes.size(), stream);
+    std::fflush(stream);
+  }
+}
+
+void ChildOutput::write_out(std::string_view bytes) { write(false, bytes); }
 
 void ChildOutput::write_err(std::string_view bytes) {
   stderr_tail_ += bytes;
@@ -45,7 +51,7 @@ void ChildOutput::write_err(std::string_view bytes) {
     stderr_tail_.erase(0, stderr_tail_.size() - tail_bytes);
     is_tail_cut_ = true;
   }
-  write_to(stderr_, stderr, bytes);
+  write(true, bytes);
 }
 
 void ChildOutput::drain(Child& child) {

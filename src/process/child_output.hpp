@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "process/child.hpp"
 #include "store/files.hpp"
@@ -16,6 +18,8 @@ class ChildOutput {
  public:
   /// Passes it on to this process's own stdout and stderr.
   ChildOutput() = default;
+  using Sink = std::function<void(bool is_error, std::string_view bytes)>;
+  explicit ChildOutput(Sink sink) : sink_(std::move(sink)) {}
   /// Appends to two files, which may be the same. Without a path, that stream is passed on.
   ChildOutput(const std::filesystem::path& stdout_file, const std::filesystem::path& stderr_file);
 
@@ -28,6 +32,9 @@ class ChildOutput {
   std::string last_words() const;
 
  private:
+  void write(bool is_error, std::string_view bytes);
+
+  Sink sink_;
   std::optional<File> stdout_;
   std::optional<File> stderr_;
   std::string stderr_tail_;

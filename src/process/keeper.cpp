@@ -189,11 +189,12 @@ class Keeper {
   Keeper(int socket, pid_t driver, pid_t child, int wakeups)
       : socket_(socket), driver_(driver), child_(child), wakeups_(wakeups) {}
 
-  void watch() {
+  void watch(int grace_seconds) {
     while (reap()) {
       std::array<pollfd, 2> watched{{{.fd = socket_, .events = POLLIN, .revents = 0},
                                      {.fd = wakeups_, .events = POLLIN, .revents = 0}}};
       if (::getppid() != driver_ || (::poll(watched.data(), 2, -1) > 0 && !obey(watched[0]))) {
+        give_grace(grace_seconds);
         kill_all();
         return;
       }
@@ -265,6 +266,18 @@ class Keeper {
     return reached > 0 || refused == 0;
   }
 
+  void give_grace(int seconds) {
+    if (seconds == 0 || has_child_ended_) {
+      return;
+    }
+    ::kill(child_, SIGTERM);
+    signal_group(SIGCONT);
+    pollfd wakeups{.fd = wakeups_, .events = POLLIN, .revents = 0};
+    for (int tenths = 0; tenths < 10 * seconds && reap(); ++tenths) {
+      ::poll(&wakeups, 1, 100);
+    }
+  }
+
   /// Each process that dies leaves its children to this one, for the next round.
   void kill_all() {
     pollfd wakeups{.fd = wakeups_, .events = POLLIN, .revents = 0};
@@ -305,7 +318,7 @@ class Keeper {
     ::close(descriptor);
   }
   tell(socket, KeeperNews::Kind::Started, child);
-  Keeper(socket, driver, child, wakeups).watch();
+  Keeper(socket, driver, child, wakeups).watch(brief.grace_seconds);
   vanish();
 }
 

@@ -13,6 +13,7 @@ struct KeeperBrief {
   char* const* arguments = nullptr;
   char* const* environment = nullptr;
   std::int64_t memory_limit_bytes = 0;
+  int grace_seconds = 0;
   /// Become the child's 0, 1, 2 and so on. The last is the keeper's own end of a socket.
   std::span<int> descriptors = {};
 };

@@ -2,18 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <sstream>
 #include <vector>
 
+#include "process/command.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
 
 std::string visible_devices(const std::vector<int>& gpus) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): rung sets it only before threads start.
-  const char* inherited = std::getenv("CUDA_VISIBLE_DEVICES");
-  std::istringstream list(inherited != nullptr ? inherited : "");
+  std::istringstream list(environment_variable("CUDA_VISIBLE_DEVICES"));
   std::vector<std::string> ours;
   for (std::string device; std::getline(list >> std::ws, device, ',');) {
     ours.push_back(device);

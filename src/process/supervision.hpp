@@ -22,6 +22,10 @@ class Supervision {
   virtual int node() const = 0;
   /// The `pid` of the results that follow.
   virtual void set_pid(std::int64_t pid) = 0;
+  /// Likewise their `hostname` and `node_ip`.
+  virtual void set_host(std::string name, std::string address) = 0;
+  /// The attempt ends as if its driver had been killed, which is no failure.
+  virtual void lose() = 0;
   /// As `Trial::stop_token`, but holding it does not cost the trial a result that it has finished.
   /// Call `Trial::stop_requested` before leaving on it.
   virtual std::stop_token quiet_stop_token() const = 0;

@@ -185,7 +185,7 @@ void HandedDirectory::copy_aside(const fs::path& parent) {
 }
 
 void HandedDirectory::save_into(const fs::path& dir) {
-  const std::string name = dir.filename().native().substr(staging_prefix.size());
+  const std::string name = dir.stem().native().substr(staging_prefix.size());
   const fs::path target = dir.parent_path() / name;
   const bool is_export = !is_checkpoint_name(name);
   // It would be deleted to make room.

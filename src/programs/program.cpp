@@ -35,6 +35,7 @@ AnyTrainable program(ProgramOptions options) {
   std::string name = detail::may_have_placeholder(options.command.front())
                          ? "program"
                          : std::filesystem::path(options.command.front()).filename();
+  const Value recipe{{"command", options.command}, {"patterns", options.metric_patterns}};
   detail::Program checked{
       .command = std::move(options.command),
       .patterns = {options.metric_patterns.begin(), options.metric_patterns.end()}};
@@ -42,7 +43,9 @@ AnyTrainable program(ProgramOptions options) {
     detail::run_program(checked, trial);
   };
   detail::TrainableAccess::abilities(any) = {.exports_model = false, .is_program = true};
-  return any.named(std::move(name));
+  any = any.named(std::move(name));
+  detail::TrainableAccess::recipe(any) = recipe;
+  return any;
 }
 
 }  // namespace rung

@@ -32,7 +32,7 @@ class ProgramAttempt {
       : trial_(trial),
         stop_(supervision != nullptr ? supervision->quiet_stop_token() : trial.stop_token()),
         log_(open_logs(places.trial_dir,
-                       supervision != nullptr ? supervision->logs() : LogOptions())),
+                       supervision != nullptr ? supervision->logs() : program.logs)),
         queue_(trial, log_, places, program.patterns),
         child_(prepare_launch(program.command, trial, places,
                               supervision != nullptr ? supervision->node() : 0)) {
@@ -173,6 +173,14 @@ class ProgramAttempt {
 };
 
 }  // namespace
+
+Program Program::from_recipe(const Value& recipe) {
+  const auto patterns = recipe.find("patterns")->as<std::vector<std::string>>();
+  return {.command = recipe.find("command")->as<std::vector<std::string>>(),
+          .patterns = {patterns.begin(), patterns.end()},
+          .logs = {.stdout_file = recipe.find("stdout")->text(),
+                   .stderr_file = recipe.find("stderr")->text()}};
+}
 
 void run_program(const Program& program, Trial& trial) {
   auto* supervision = dynamic_cast<Supervision*>(&trial);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "programs/metric_pattern.hpp"
+#include "rung/options.hpp"
 #include "rung/trial.hpp"
 
 namespace rung::detail {
@@ -11,6 +12,10 @@ namespace rung::detail {
 struct Program {
   std::vector<std::string> command;
   std::vector<MetricPattern> patterns;
+  /// In a worker, whose `Trial` cannot say.
+  LogOptions logs = {};
+
+  static Program from_recipe(const Value& recipe);
 };
 
 /// Runs the program once. It and all that it started are gone when this returns or throws.

@@ -40,6 +40,8 @@ ChildOptions prepare_launch(const std::vector<std::string>& command, const Trial
     options.arguments.push_back(fill_placeholders(argument, config));
   }
   options.file = find_executable(options.arguments.front());
+  // Killed at once, it would leave its tasks running.
+  options.grace_seconds = options.file.ends_with("/srun") ? 5 : 0;
   options.variables["RUNG_CONFIG"] = write_config(config, places.trial_dir).native();
   options.variables["RUNG_TRIAL_DIR"] = places.trial_dir.native();
   options.variables["RUNG_SEED"] = std::to_string(trial.seed());

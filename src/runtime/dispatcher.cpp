@@ -3,8 +3,6 @@
 #include <mutex>
 #include <utility>
 
-#include "store/checkpoint_files.hpp"
-
 namespace rung::detail {
 namespace {
 
@@ -80,7 +78,7 @@ void Dispatcher::dispatch(const Event& event) {
   } else if (const auto* pruned = event.as<event::Pruned>();
              pruned != nullptr && !pruned->path.empty()) {
     try {
-      delete_checkpoint(pruned->path);
+      controls_.prune(pruned->path);
     } catch (...) {
       controls_.abort(std::current_exception());
     }

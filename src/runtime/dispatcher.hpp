@@ -20,6 +20,7 @@ struct RunControls {
   std::function<Progress()> progress;
   std::function<void()> cancel;
   std::function<void(std::exception_ptr)> abort;
+  std::function<void(const std::filesystem::path&)> prune;
 };
 
 /// Passes stored events on to the log files and the callbacks, and deletes pruned checkpoints. It

@@ -1,12 +1,16 @@
 #include "runtime/opening.hpp"
 
+#include <set>
 #include <string_view>
 #include <utility>
 
+#include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
+#include "rung/upload.hpp"
 #include "runtime/origin.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/store_reader.hpp"
+#include "upload/fetch.hpp"
 
 namespace rung::detail {
 namespace {
@@ -21,21 +25,57 @@ std::string id_prefix_for(const std::string& name, std::uint64_t seed) {
   return prefix;
 }
 
-}  // namespace
+/// Returns whether it had to fetch the experiment.
+bool connect_upload(const Experiment& experiment, Opening& opening) {
+  const StorageOptions& storage = experiment.storage;
+  const std::filesystem::path& dir = opening.folders->dir();
+  const std::string place =
+      storage.upload_dir + (storage.upload_dir.ends_with('/') ? "" : "/") + experiment.name;
+  check_upload_dir(storage.upload_dir);
+  if (const std::optional<std::filesystem::path> path = local_path_of(place)) {
+    require(!(settled_path(*path) / "").native().starts_with((dir / "").native()),
+            "the directory to upload to", place, "outside the experiment's own");
+  }
+  std::unique_ptr<Remote> remote = open_remote(place);
+  const bool is_fetched = storage.resume && fetch_experiment(*remote, dir);
+  opening.uploader = std::make_unique<Uploader>(dir, place, std::move(remote));
+  return is_fetched;
+}
 
-Opening open_experiment(Experiment experiment, bool is_hosted) {
+/// An upload sends files that are newer than its copy of the store.
+void remove_unknown_trials(const std::filesystem::path& dir, const Ledger& ledger) {
+  std::set<std::string> unknown;
+  for (const std::string& name : files_in(dir)) {
+    const std::size_t slash = name.find('/');
+    if (const std::string inner = name.substr(slash + 1);
+        slash != std::string::npos && (inner == "params.json" || inner.ends_with(manifest_name))) {
+      unknown.insert(name.substr(0, slash));
+    }
+  }
+  for (const TrialInfo& trial : ledger.trials()) {
+    unknown.erase(trial.dir_name);
+  }
+  for (const std::string& name : unknown) {
+    remove_tree(dir / name);
+  }
+}
+
+Opening open_and_replay(Experiment experiment, bool is_hosted) {
   Plan plan{.experiment = std::move(experiment), .is_hosted = is_hosted};
   Experiment& given = plan.experiment;
   plan.abilities = is_hosted ? Abilities{.is_function = false} : abilities_of(given.trainable);
   check_plan(plan);
-  if (std::filesystem::path& restore = given.checkpoints.restore; !restore.empty()) {
-    restore = settled_path(restore);
-    plan.restore_totals = read_checkpoint_totals(restore);
-  }
-
   Opening opening;
   opening.folders = std::make_shared<Folders>(
       plan.is_stored() ? settled_path(given.storage.local_dir / given.name) : "");
+  if (std::filesystem::path& restore = given.checkpoints.restore; !restore.empty()) {
+    if (is_uri(restore.native())) {
+      restore = fetch_checkpoint(restore, plan.is_stored() ? opening.folders->dir().parent_path()
+                                                           : opening.folders->root());
+    }
+    restore = settled_path(restore);
+    plan.restore_totals = read_checkpoint_totals(restore);
+  }
   const std::uint64_t seed = given.seed.value_or(0);
   plan.identity = {.seed = seed,
                    .id_prefix = id_prefix_for(given.name, seed),
@@ -48,6 +88,7 @@ Opening open_experiment(Experiment experiment, bool is_hosted) {
   }
 
   const std::filesystem::path& dir = opening.folders->dir();
+  const bool is_fetched = !given.storage.upload_dir.empty() && connect_upload(given, opening);
   opening.store = std::make_unique<StoreWriter>(dir);
   const std::optional<Definition>& stored = opening.store->stored();
   if (!stored) {
@@ -65,6 +106,19 @@ Opening open_experiment(Experiment experiment, bool is_hosted) {
   stored->check_resumable_as(Definition::of(engine), dir);
   engine.load_states(read_method_states(opening.store->connection()));
   scan_events(opening.store->connection(), [&](const Event& event) { engine.replay(event); });
+  if (is_fetched) {
+    remove_unknown_trials(dir, engine.ledger());
+  }
+  return opening;
+}
+
+}  // namespace
+
+Opening open_experiment(Experiment experiment, bool is_hosted) {
+  Opening opening = open_and_replay(std::move(experiment), is_hosted);
+  if (opening.uploader) {
+    opening.uploader->check_claim();
+  }
   return opening;
 }
 

@@ -5,6 +5,7 @@
 #include "engine/engine.hpp"
 #include "store/folders.hpp"
 #include "store/store_writer.hpp"
+#include "upload/uploader.hpp"
 
 namespace rung::detail {
 
@@ -14,6 +15,8 @@ struct Opening {
   std::unique_ptr<Engine> engine;
   /// Null in memory.
   std::unique_ptr<StoreWriter> store;
+  /// Null without an `upload_dir`.
+  std::unique_ptr<Uploader> uploader;
 };
 
 /// Bad settings are refused before anything is written, and a refused resume changes nothing.

@@ -8,6 +8,7 @@
 #include "rung/error.hpp"
 #include "runtime/findings.hpp"
 #include "runtime/origin.hpp"
+#include "store/checkpoint_files.hpp"
 
 namespace rung::detail {
 namespace {
@@ -20,6 +21,12 @@ constexpr std::size_t max_notice_bytes = std::size_t{8} << 20U;
 Session::Session(Experiment experiment, bool is_hosted)
     : opening_(open_experiment(std::move(experiment), is_hosted)), engine_(*opening_.engine) {}
 
+Session::~Session() {
+  if (opening_.uploader) {
+    opening_.uploader->stop();
+  }
+}
+
 void Session::begin() {
   take_charge(opening_);
   const Origin origin = this_origin();
@@ -31,7 +38,19 @@ void Session::begin() {
       std::move(opening_.store), plan(), engine_.ledger(), opening_.folders,
       RunControls{.progress = [this] { return progress(); },
                   .cancel = [this] { cancel(); },
-                  .abort = [this](std::exception_ptr error) { abort(std::move(error)); }});
+                  .abort = [this](std::exception_ptr error) { abort(std::move(error)); },
+                  .prune =
+                      [this](const std::filesystem::path& dir) {
+                        opening_.uploader ? opening_.uploader->prune(dir) : delete_checkpoint(dir);
+                      }});
+  if (opening_.uploader) {
+    opening_.uploader->start(plan().experiment.storage.upload_seconds, [this](std::string text) {
+      transact([&](Controller& controller, const Ledger& ledger) {
+        controller.warn({.subject = "upload " + std::to_string(ledger.origins().size()),
+                         .text = std::move(text)});
+      });
+    });
+  }
   try {
     engine_.controller.open(origin, unix_seconds_now());
     publish(lock);
@@ -183,6 +202,21 @@ Ticket Session::issue_ticket(Launch launch) {
   return ticket;
 }
 
+std::int64_t Session::trials_to_run() const {
+  constexpr std::int64_t plenty = std::int64_t{1} << 40U;
+  const std::scoped_lock lock(mutex_);
+  const Ledger& ledger = engine_.ledger();
+  return ledger.count(TrialStatus::Running) + ledger.count(TrialStatus::Pending) +
+         std::min(ledger.trials_to_come().value_or(plenty), plenty);
+}
+
+void Session::set_deadline(Ticket& ticket, bool is_running) {
+  const std::optional<double>& timeout = plan().experiment.failures.trial_timeout_seconds;
+  const std::scoped_lock lock(mutex_);
+  ticket.deadline = is_running ? now() + timeout.value_or(never) : never;
+  watched_.at(ticket.launch.trial).deadline = ticket.deadline;
+}
+
 void Session::hand_in(const Ticket& ticket) {
   const std::scoped_lock lock(mutex_);
   watched_.erase(ticket.launch.trial);
@@ -291,6 +325,9 @@ Analysis Session::snapshot() {
 }
 
 Analysis Session::finish() {
+  if (opening_.uploader) {
+    opening_.uploader->stop();
+  }
   update_searcher();
   transact_at_once([&](Controller& controller, const Ledger& /*ledger*/) { controller.close(); });
   {
@@ -305,6 +342,15 @@ Analysis Session::finish() {
   findings.trials = engine_.journal.ledger().take_trials();
   Analysis analysis = final_analysis_.emplace(AnalysisAccess::make(std::move(findings)));
   lock.unlock();
+  try {
+    if (opening_.uploader) {
+      opening_.uploader->finish();
+    }
+  } catch (...) {
+    // What ended the run matters more.
+    rethrow_if_aborted();
+    throw;
+  }
   rethrow_if_aborted();
   return analysis;
 }

@@ -35,6 +35,10 @@ class Session {
  public:
   /// Checks the experiment and takes its store, but does not begin.
   Session(Experiment experiment, bool is_hosted);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
   void begin();
   /// Once nothing runs. Returns when all is stored, or throws what aborted the run.
   Analysis finish();
@@ -56,6 +60,10 @@ class Session {
   /// Blocks until `try_start` is worth calling. False if nothing more will start.
   bool wait_for_work();
   std::optional<Ticket> try_start();
+  /// How many are running, waiting to or still to come.
+  std::int64_t trials_to_run() const;
+  /// Starts the trial timeout from now, or lifts it.
+  void set_deadline(Ticket& ticket, bool is_running);
   /// Before the controller is told that the attempt is over.
   void hand_in(const Ticket& ticket);
   /// Enforces the time budget and the timeouts. Returns when to call again, in seconds of `now`.

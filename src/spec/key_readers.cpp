@@ -7,6 +7,7 @@
 
 #include "api/paths.hpp"
 #include "rung/error.hpp"
+#include "rung/upload.hpp"
 #include "space/points.hpp"
 #include "spec/keys.hpp"
 
@@ -42,13 +43,6 @@ Value read_thresholds(const Setting& setting, std::map<std::string, double>& lim
 bool is_one_file_name(const std::string& name) {
   const auto is_unsafe = [](char c) { return c == '/' || static_cast<unsigned char>(c) < 0x20; };
   return name.size() <= 255 && name != "." && name != ".." && std::ranges::none_of(name, is_unsafe);
-}
-
-void note_missing_cluster(const Setting& setting, Specification& spec) {
-  spec.experiment.execution.executor = Executor::Processes;
-  spec.obstacles.push_back(
-      setting.says("asks for a Slurm cluster, but this version of rung runs on one machine; "
-                   "use --executor process"));
 }
 
 }  // namespace
@@ -171,6 +165,10 @@ void read_restore(const Setting& setting, Specification& spec) {
   if (setting.spelling().empty()) {
     return;
   }
+  if (is_uri(setting.text())) {
+    spec.experiment.checkpoints.restore = setting.text();
+    return;
+  }
   spec.experiment.checkpoints.restore = setting.located_path();
   if (std::error_code absent;
       !std::filesystem::is_directory(spec.experiment.checkpoints.restore, absent)) {
@@ -195,9 +193,7 @@ void read_local_dir(const Setting& setting, Specification& spec) {
   } else if (written.find("://") == std::string::npos) {
     spec.experiment.storage.local_dir = setting.path();
   } else {
-    spec.obstacles.push_back(
-        setting.says("is a URI, but rung stores experiments in a directory; give a path, and copy "
-                     "it afterwards, for example with rclone"));
+    spec.experiment.storage.upload_dir = written;
   }
 }
 
@@ -221,18 +217,10 @@ void read_log_to_file(const Setting& setting, Specification& spec) {
   logs.stderr_file = names.back().text();
 }
 
-void read_upload_dir(const Setting& setting, Specification& spec) {
-  if (!setting.spelling().empty()) {
-    spec.obstacles.push_back(
-        setting.says("asks for an upload, which this version of rung cannot do; use --local-dir, "
-                     "and copy that directory afterwards, for example with rclone"));
-  }
-}
-
 void read_executor(const Setting& setting, Specification& spec) {
   const std::string name = setting.one_of({"thread", "process", "inline", "slurm"});
   if (name == "slurm") {
-    note_missing_cluster(setting, spec);
+    spec.experiment.execution.executor = Executor::Slurm;
   } else if (name != "thread") {
     spec.experiment.execution.executor = name == "inline" ? Executor::Inline : Executor::Processes;
   }
@@ -246,22 +234,14 @@ void read_local_mode(const Setting& setting, Specification& spec) {
 
 void read_cluster(const Setting& setting, Specification& spec) {
   if (setting.truth()) {
-    note_missing_cluster(setting, spec);
+    spec.experiment.execution.executor = Executor::Slurm;
   }
 }
 
 void refuse_ray_address(const Setting& setting, Specification& /*spec*/) {
   setting.refuse(
       "is refused, because rung does not join a Ray cluster. Its counterpart is --cluster, for "
-      "Slurm, which this version lacks; --ray-num-nodes emulates nodes on this machine");
-}
-
-void note_queue_trials(const Setting& setting, Specification& spec) {
-  if (setting.truth()) {
-    spec.notices.push_back(
-        setting.says("has no effect on one machine: trials always wait for their turn, and a "
-                     "request that can never fit is refused"));
-  }
+      "Slurm; --ray-num-nodes emulates nodes on this machine");
 }
 
 void note_python_only(const Setting& setting, Specification& spec) {

@@ -20,12 +20,10 @@ void read_restore(const Setting& setting, Specification& spec);
 void read_name(const Setting& setting, Specification& spec);
 void read_local_dir(const Setting& setting, Specification& spec);
 void read_log_to_file(const Setting& setting, Specification& spec);
-void read_upload_dir(const Setting& setting, Specification& spec);
 void read_executor(const Setting& setting, Specification& spec);
 void read_local_mode(const Setting& setting, Specification& spec);
 void read_cluster(const Setting& setting, Specification& spec);
 void refuse_ray_address(const Setting& setting, Specification& spec);
-void note_queue_trials(const Setting& setting, Specification& spec);
 void note_python_only(const Setting& setting, Specification& spec);
 void note_pass_criteria(const Setting& setting, Specification& spec);
 

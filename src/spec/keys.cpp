@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "spec/cluster_readers.hpp"
 #include "spec/goal_readers.hpp"
 #include "spec/key_readers.hpp"
 #include "spec/name_template.hpp"
@@ -24,6 +25,7 @@ constexpr std::string_view stop_group = "Stopping and failures";
 constexpr std::string_view checkpoint_group = "Checkpoints";
 constexpr std::string_view storage_group = "Storage";
 constexpr std::string_view resource_group = "Resources and executors";
+constexpr std::string_view cluster_group = "Slurm";
 constexpr std::string_view python_group = "Accepted with a notice";
 
 // Keys are read in this order.
@@ -165,7 +167,13 @@ constexpr auto key_table = std::to_array<Key>({
      .read = [](const Setting& dir, Specification& spec) { spec.temp_dir = dir.path(); },
      .is_shared = true, .keeps_underscores = true},
     {.name = "upload_dir", .form = Text, .value_name = "URI", .group = storage_group,
-     .help = "Not available: rung does not upload", .read = read_upload_dir},
+     .help = "Keep a copy that can be resumed at this path, file://, s3:// or gs:// URI",
+     .read = read_upload_dir},
+    {.name = "upload_secs", .value_name = "SECONDS", .group = storage_group,
+     .help = "The pause between uploads (60)",
+     .read = [](const Setting& pause, Specification& spec) {
+       spec.experiment.storage.upload_seconds = pause.seconds();
+     }},
 
     {.name = "resources_per_trial", .value_name = "JSON", .group = resource_group,
      .help = "cpu (1), gpu (0), memory in bytes, and custom resources", .read = read_resources,
@@ -201,18 +209,38 @@ constexpr auto key_table = std::to_array<Key>({
        spec.capacity.nodes = static_cast<int>(nodes.integer(1, most_devices_or_nodes));
      }, .is_shared = true},
     {.name = "executor", .form = Text, .value_name = "NAME", .group = resource_group,
-     .help = "thread (the default), process, which contains crashes, or inline",
-     .read = read_executor, .choices = "thread process inline", .role = "executor"},
+     .help = "thread (the default), process, which contains crashes, slurm or inline",
+     .read = read_executor, .choices = "thread process slurm inline", .role = "executor"},
     {.name = "local_mode", .form = Switch, .group = resource_group,
      .help = "For a debugger: one thread, no retries and no resume", .read = read_local_mode,
      .role = "executor", .keeps_underscores = true},
-    {.name = "cluster", .form = Switch, .group = resource_group,
-     .help = "Not available: rung runs on one machine", .read = read_cluster, .role = "executor"},
-    {.name = "ray_address", .form = Text, .value_name = "ADDRESS", .group = resource_group,
+
+    {.name = "cluster", .form = Switch, .group = cluster_group,
+     .help = "Run trials on Slurm: as steps of this job, or else as jobs", .read = read_cluster,
+     .role = "executor"},
+    {.name = "slurm_options", .value_name = "JSON", .group = cluster_group,
+     .help = R"(srun's options, such as '{"partition": "gpu", "time": "2:00:00"}')",
+     .read = read_slurm_options},
+    {.name = "slurm_wait_secs", .value_name = "SECONDS", .group = cluster_group,
+     .help = "Give up when no worker has left the queue for so long (60)",
+     .read = [](const Setting& wait, Specification& spec) {
+       spec.experiment.execution.slurm.wait_seconds = wait.seconds();
+     }},
+    {.name = "queue_trials", .form = Switch, .group = cluster_group,
+     .help = "Wait in the queue for as long as it takes", .read = read_queue_trials},
+    {.name = "slurm_idle_secs", .value_name = "SECONDS", .group = cluster_group,
+     .help = "Give back a worker that has had no trial for so long (60)",
+     .read = [](const Setting& idle, Specification& spec) {
+       spec.experiment.execution.slurm.idle_seconds = idle.amount();
+     }},
+    {.name = "slurm_silence_secs", .value_name = "SECONDS", .group = cluster_group,
+     .help = "Take a worker to be lost after so long without a word (30)",
+     .read = [](const Setting& silence, Specification& spec) {
+       spec.experiment.execution.slurm.silence_seconds = static_cast<double>(silence.integer(1, 1'000'000));
+     }},
+    {.name = "ray_address", .form = Text, .value_name = "ADDRESS", .group = cluster_group,
      .help = "Refused: rung does not join a Ray cluster", .read = refuse_ray_address},
 
-    {.name = "queue_trials", .form = Switch, .group = python_group,
-     .help = "One machine's pool never grows", .read = note_queue_trials},
     {.name = "ray_redis_max_memory", .value_name = "BYTES", .group = python_group,
      .help = "There is no Redis", .read = note_python_only},
     {.name = "ray_object_store_memory", .value_name = "BYTES", .group = python_group,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "rung/error.hpp"
+#include "spec/cluster_readers.hpp"
 #include "spec/keys.hpp"
 #include "spec/objective_reader.hpp"
 #include "spec/space_reader.hpp"
@@ -80,9 +81,7 @@ void settle_retries(Specification& spec) {
   FailureOptions& failures = spec.experiment.failures;
   const Setting* given = settings.find("max_failures");
   if (given == nullptr) {
-    const Setting* executor = settings.find("executor");
-    const bool is_on_cluster = settings.active("cluster") != nullptr ||
-                               (executor != nullptr && executor->text() == "slurm");
+    const bool is_on_cluster = spec.experiment.execution.executor == Executor::Slurm;
     const int flat = is_on_cluster ? flat_form_cluster_retries : flat_form_retries;
     const int usual = settings.is_flat ? flat : default_retries;
     failures.max_failures = failures.fail_fast ? 0 : usual;
@@ -116,7 +115,7 @@ void settle_local_mode(Specification& spec) {
 /// False if a flag overrules what needs them.
 bool require_processes(const Setting* needing, Specification& spec) {
   Executor& executor = spec.experiment.execution.executor;
-  if (needing == nullptr || executor == Executor::Processes) {
+  if (needing == nullptr || executor == Executor::Processes || executor == Executor::Slurm) {
     return true;
   }
   for (const char* key : {"executor", "local_mode"}) {
@@ -135,6 +134,9 @@ bool require_processes(const Setting* needing, Specification& spec) {
 
 void settle_executor(Specification& spec) {
   const Setting* nodes = spec.settings.find("ray_num_nodes");
+  if (nodes != nullptr && spec.experiment.execution.executor == Executor::Slurm) {
+    nodes->refuse("emulates nodes on this machine, so it cannot go with Slurm");
+  }
   if (!require_processes(nodes, spec)) {
     spec.capacity.nodes = 1;
   } else if (nodes != nullptr) {
@@ -185,6 +187,7 @@ Specification specify(Settings settings) {
   settle_local_mode(spec);
   settle_executor(spec);
   note_backward_stop(spec);
+  note_idle_cluster_keys(spec);
   return spec;
 }
 

@@ -28,7 +28,8 @@ fs::path staging_path(const fs::path& target) {
 /// A directory that is removed again unless it is moved into place.
 class Staging {
  public:
-  explicit Staging(const fs::path& target) : dir_(staging_path(target)) {
+  Staging(const fs::path& target, int attempt)
+      : dir_(staging_path(target) += '.' + std::to_string(attempt)) {
     remove_tree(dir_);
     make_directories(dir_);
   }
@@ -149,7 +150,7 @@ bool is_checkpoint_name(std::string_view name) {
 }
 
 void write_checkpoint(const fs::path& dir, const Saver& save, const CheckpointLabel& label) {
-  const Staging staging(dir);
+  const Staging staging(dir, label.attempt);
   run_saver(save, staging.dir());
   // On a full disk this fails too, and so exposes files that were silently cut short.
   write_manifest(staging.dir(), label);

@@ -21,6 +21,8 @@ struct CheckpointLabel {
   Config config;
   /// Whether it has to survive a power cut.
   bool is_durable = true;
+  /// Each writes aside under a name of its own, so a stale one cannot reach its successor's files.
+  int attempt = 0;
 };
 
 /// Makes `dir` hold all that `save` writes, or leaves it as it was. A manifest goes with the files.

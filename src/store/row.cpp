@@ -42,9 +42,11 @@ void members(auto& io, Action& a) { io(a.kind, a.trial, a.from, a.config, a.note
 void members(auto& io, CheckpointId& id) { io(id.trial, id.index); }
 void members(auto& io, Totals& t) { io(t.iteration, t.seconds, t.timesteps, t.episodes); }
 void members(auto& io, Origin& o) { io(o.index, o.id_prefix, o.pid, o.hostname, o.node_ip); }
+void members(auto& io, NodeName& n) { io(n.hostname, n.node_ip); }
 void members(auto& io, Stamp& s) {
   io(s.attempt, s.done, s.totals, s.seconds_this_step, s.seconds_since_restore,
-     s.iterations_since_restore, s.timesteps_since_restore, s.timestamp, s.checkpoint, s.child_pid);
+     s.iterations_since_restore, s.timesteps_since_restore, s.timestamp, s.checkpoint, s.child_pid,
+     s.node);
 }
 
 constexpr EndReason last(EndReason /*of*/) { return EndReason::Aborted; }
@@ -79,7 +81,15 @@ class Encoder {
   void put(const std::string& text) { cbor_.text(text); }
   void put(const Value& value) { cbor_.value(value); }
   void put(const Config& config) { cbor_.value(ConfigAccess::peek(config)); }
-  void put(const std::shared_ptr<const Origin>& origin) { put(*origin); }
+
+  template <class T>
+  void put(const std::shared_ptr<const T>& shared) {
+    if (shared) {
+      put(*shared);
+    } else {
+      cbor_.null();
+    }
+  }
 
   template <class T>
   void put(const std::optional<T>& item) {
@@ -156,6 +166,12 @@ class Decoder {
     Origin origin;
     get(value, origin);
     shared = std::make_shared<const Origin>(std::move(origin));
+  }
+
+  void get(const Value& value, std::shared_ptr<const NodeName>& shared) const {
+    std::optional<NodeName> node;
+    get(value, node);
+    shared = node ? std::make_shared<const NodeName>(std::move(*node)) : nullptr;
   }
 
   void get(const Value& value, Result& result) const {

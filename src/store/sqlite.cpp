@@ -61,6 +61,20 @@ Connection::Connection(std::filesystem::path file, Access access) : file_(std::m
   }
 }
 
+void Connection::copy_from(const Connection& source) const {
+  execute("PRAGMA synchronous = OFF");
+  sqlite3_backup* const backup =
+      sqlite3_backup_init(handle_.get(), "main", source.handle_.get(), "main");
+  if (backup == nullptr) {
+    check(sqlite3_errcode(handle_.get()));
+    return;
+  }
+  const int copied = sqlite3_backup_step(backup, -1);
+  check(sqlite3_backup_finish(backup));
+  check(copied);
+  execute("PRAGMA journal_mode = DELETE");
+}
+
 void Connection::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) {
     return;

@@ -33,6 +33,8 @@ class Connection {
   /// For a statement whose failure does no harm.
   void attempt(const char* sql) const noexcept;
   std::int64_t integer_of(const char* query) const;
+  /// Becomes one plain file with all that `source` has committed.
+  void copy_from(const Connection& source) const;
   void wait_for_locks(int milliseconds) const;
   /// Whether closing may move the write-ahead log into the file. At first it may not.
   void tidy_on_close(bool is_allowed) const;

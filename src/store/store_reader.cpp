@@ -164,6 +164,15 @@ std::optional<Definition> read_definition(const Connection& store) {
   }
 }
 
+bool has_work(const Connection& store) {
+  static_assert(std::same_as<std::variant_alternative_t<1, Event::What>, event::Closed>);
+  return store.integer_of("SELECT 1 FROM events WHERE kind NOT IN (0, 1) LIMIT 1") != 0;
+}
+
+std::int64_t last_seq_of(const Connection& store) {
+  return store.integer_of("SELECT max(seq) FROM events");
+}
+
 MethodStates read_method_states(const Connection& store) {
   MethodStates states;
   Statement select(store, "SELECT state, checksum, seq, method = 'scheduler' FROM method_states");
@@ -175,7 +184,7 @@ MethodStates read_method_states(const Connection& store) {
 }
 
 void scan_events(const Connection& store, const std::function<void(const Event&)>& visit) {
-  const std::int64_t last = store.integer_of("SELECT max(seq) FROM events");
+  const std::int64_t last = last_seq_of(store);
   Statement select(store, select_rows);
   Origins origins;
   TrialId trials = 0;

@@ -23,6 +23,9 @@ Connection open_for_reading(const std::filesystem::path& dir);
 
 /// Nothing if the store's creation never finished. Refuses a foreign or a newer file.
 std::optional<Definition> read_definition(const Connection& store);
+/// Whether anything has happened but opening and closing.
+bool has_work(const Connection& store);
+std::int64_t last_seq_of(const Connection& store);
 MethodStates read_method_states(const Connection& store);
 
 /// Visits, in order, the events that were committed when it began.

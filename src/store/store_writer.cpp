@@ -26,12 +26,6 @@ std::filesystem::path made(const std::filesystem::path& dir) {
   return dir;
 }
 
-bool has_work(const Connection& store) {
-  // Anything but being opened and closed.
-  static_assert(std::same_as<std::variant_alternative_t<1, Event::What>, event::Closed>);
-  return store.integer_of("SELECT 1 FROM events WHERE kind NOT IN (0, 1) LIMIT 1") != 0;
-}
-
 template <class Work>
 void in_transaction(const Connection& store, Work work) {
   store.execute("BEGIN IMMEDIATE");

@@ -1,6 +1,7 @@
 #include "workers/channel.hpp"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstddef>
@@ -31,7 +32,10 @@ void Channel::send(const Value& message) {
     outgoing_[i] = static_cast<char>(length >> (8 * i));
   }
   for (std::string_view rest = outgoing_; !rest.empty();) {
-    const ssize_t count = ::send(socket_.number(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    ssize_t count = ::send(socket_.number(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno == ENOTSOCK) {
+      count = ::write(socket_.number(), rest.data(), rest.size());
+    }
     if (count >= 0) {
       rest.remove_prefix(static_cast<std::size_t>(count));
     } else if (errno != EINTR) {
@@ -41,6 +45,12 @@ void Channel::send(const Value& message) {
 }
 
 void Channel::read() { incoming_ += socket_.read_some(); }
+
+bool Channel::skip_past(std::string_view mark) {
+  const std::size_t at = incoming_.find(mark);
+  incoming_.erase(0, at == std::string::npos ? 0 : at + mark.size());
+  return at != std::string::npos;
+}
 
 std::optional<Value> Channel::take() {
   if (incoming_.size() < length_bytes) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "process/descriptor.hpp"
@@ -9,7 +10,8 @@
 
 namespace rung::detail {
 
-/// Carries values over a socket, each as four bytes of length, little-endian, and then CBOR.
+/// Carries values over a socket or a pipe, each as four bytes of length, little-endian, and then
+/// CBOR.
 class Channel {
  public:
   explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
@@ -22,6 +24,9 @@ class Channel {
 
   /// Reads what there is, and blocks if there is nothing.
   void read();
+  /// Drops what has been read up to the end of `mark`. False, and nothing dropped, if it has not
+  /// come.
+  bool skip_past(std::string_view mark);
   /// The next message among what has been read. Throws `InputError` if it is garbled.
   std::optional<Value> take();
   /// Blocks for the next message; nothing if the other side is gone.

@@ -42,8 +42,8 @@ enum class Message : std::int64_t {
   Finished,  ///< `Awareness`, and `Mishap` or null.
 };
 
-template <class... Items>
-Value::List message_items(Message kind, Items... items) {
+template <class Kind, class... Items>
+Value::List message_items(Kind kind, Items... items) {
   Value::List list;
   list.reserve(1 + sizeof...(items));
   list.emplace_back(static_cast<std::int64_t>(kind));
@@ -51,8 +51,8 @@ Value::List message_items(Message kind, Items... items) {
   return list;
 }
 
-template <class... Items>
-Value message_of(Message kind, Items... items) {
+template <class Kind, class... Items>
+Value message_of(Kind kind, Items... items) {
   return Value::list(message_items(kind, std::move(items)...));
 }
 

@@ -14,6 +14,10 @@
 #include <thread>
 #include <utility>
 
+#include "cluster/agent.hpp"
+#include "cluster/agent_protocol.hpp"
+#include "process/command.hpp"
+#include "programs/program_attempt.hpp"
 #include "rung/worker.hpp"
 #include "text/strings.hpp"
 #include "workers/remote_trial.hpp"
@@ -82,6 +86,9 @@ void outlast_first_interrupt() {
 }
 
 AnyTrainable follow_recipe(const Value& recipe, Registry& registry) {
+  if (recipe.find("command") != nullptr) {
+    return [program = Program::from_recipe(recipe)](Trial& trial) { run_program(program, trial); };
+  }
   for (const Value& plugin : recipe.find("plugins")->items()) {
     registry.load_plugin(plugin.text());
   }
@@ -117,13 +124,16 @@ void serve(Registry& registry) {
 }  // namespace detail
 
 std::optional<int> worker_main(Registry registry) {
-  // NOLINTBEGIN(concurrency-mt-unsafe): this is the start of `main`.
-  if (std::getenv(detail::worker_variable) == nullptr) {
+  const std::string role = detail::environment_variable(detail::worker_variable);
+  if (role.empty()) {
     return std::nullopt;
   }
   // What a trial starts is no worker, and must not get hold of the sockets.
-  ::unsetenv(detail::worker_variable);
-  // NOLINTEND(concurrency-mt-unsafe)
+  ::unsetenv(
+      detail::worker_variable);  // NOLINT(concurrency-mt-unsafe): this is the start of `main`.
+  if (role == detail::agent_role) {
+    return detail::run_agent();
+  }
   if (::fcntl(detail::worker_channel_descriptor, F_SETFD, FD_CLOEXEC) != 0 ||
       ::fcntl(detail::worker_stops_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
     return std::nullopt;

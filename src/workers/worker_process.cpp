@@ -11,7 +11,6 @@
 #include "workers/protocol.hpp"
 
 namespace rung::detail {
-namespace {
 
 std::vector<std::string> own_arguments() {
   std::vector<std::string> arguments;
@@ -21,8 +20,6 @@ std::vector<std::string> own_arguments() {
   }
   return arguments;
 }
-
-}  // namespace
 
 void refuse_if_worker() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): rung never sets a driver's environment.
@@ -51,9 +48,11 @@ bool WorkerProcess::is_alive() {
   return wait_for_input({&channel_->descriptor(), &child_->news()}, 0) == 0;
 }
 
-void WorkerProcess::attend(ChildOutput& output, std::optional<double> timeout_seconds) {
+bool WorkerProcess::attend(ChildOutput& output, std::optional<double> timeout_seconds,
+                           const Descriptor& interruption) {
   const unsigned ready = wait_for_input(
-      {&channel_->descriptor(), &child_->out(), &child_->err(), &child_->news()}, timeout_seconds);
+      {&channel_->descriptor(), &child_->out(), &child_->err(), &child_->news(), &interruption},
+      timeout_seconds);
   if ((ready & 0b0010U) != 0) {
     output.write_out(child_->out().read_some());
   }
@@ -66,24 +65,33 @@ void WorkerProcess::attend(ChildOutput& output, std::optional<double> timeout_se
   } else if ((ready & 0b1000U) != 0) {
     child_->take_news();
   }
+  return (ready & 0b10000U) == 0;
 }
 
-std::optional<Value> WorkerProcess::receive(ChildOutput& output,
-                                            std::optional<double> timeout_seconds) {
+std::optional<Value> WorkerProcess::receive_until(ChildOutput& output,
+                                                  std::optional<double> timeout_seconds,
+                                                  const Descriptor& interruption) {
   const Countdown countdown(timeout_seconds.value_or(0));
   std::optional<Value> message = channel_->take();
-  while (!message && !child_->ending() && (!timeout_seconds || countdown.seconds_left() > 0)) {
-    attend(output, timeout_seconds ? std::optional(countdown.seconds_left()) : std::nullopt);
+  for (bool goes_on = true; goes_on && !message && !child_->ending() &&
+                            (!timeout_seconds || countdown.seconds_left() > 0);) {
+    goes_on =
+        attend(output, timeout_seconds ? std::optional(countdown.seconds_left()) : std::nullopt,
+               interruption);
     message = channel_->take();
   }
   return message;
 }
 
+void WorkerProcess::kill(ChildOutput& output) {
+  child_->kill();
+  output.drain(*child_);
+}
+
 void WorkerProcess::see_off(double patience_seconds) {
   ChildOutput output;
   receive(output, patience_seconds);
-  child_->kill();
-  output.drain(*child_);
+  kill(output);
 }
 
 }  // namespace rung::detail

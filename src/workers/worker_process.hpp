@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "process/child.hpp"
-#include "process/child_output.hpp"
 #include "workers/channel.hpp"
+#include "workers/worker.hpp"
 
 namespace rung::detail {
 
@@ -13,24 +14,30 @@ namespace rung::detail {
 /// its own, without end.
 void refuse_if_worker();
 
-/// The driver's end of a worker. One thread at a time uses it.
-class WorkerProcess {
+/// This process's command line.
+std::vector<std::string> own_arguments();
+
+/// A worker on this machine.
+class WorkerProcess final : public Worker {
  public:
   /// Starts this program again, with the variables and the limit of `confinement`.
   explicit WorkerProcess(ChildOptions confinement);
 
-  Child& child() { return *child_; }
   bool is_alive();
 
-  /// The serial of the attempt that begins.
-  std::int64_t begin_attempt() { return ++serial_; }
-  void send(const Value& message) { channel_->send(message); }
-  /// Any thread may call this, once for each attempt.
-  void request_stop(std::int64_t serial) { stops_->send(serial); }
-
-  /// The next message, with the worker's output passed on meanwhile. Nothing if the worker has
-  /// ended or the time has run out.
-  std::optional<Value> receive(ChildOutput& output, std::optional<double> timeout_seconds);
+  std::int64_t pid() const override { return child_->pid(); }
+  void send(const Value& message) override { channel_->send(message); }
+  void request_stop(std::int64_t serial) override { stops_->send(serial); }
+  std::optional<Value> receive(ChildOutput& output,
+                               std::optional<double> timeout_seconds) override {
+    return receive_until(output, timeout_seconds, Descriptor());
+  }
+  /// It also gives up once `interruption` is readable.
+  std::optional<Value> receive_until(ChildOutput& output, std::optional<double> timeout_seconds,
+                                     const Descriptor& interruption);
+  void drain(ChildOutput& output) override { output.drain(*child_); }
+  std::optional<ChildEnding> ending() const override { return child_->ending(); }
+  void kill(ChildOutput& output) override;
 
   /// Tells it that there is no more work.
   void dismiss() { channel_->close(); }
@@ -38,12 +45,13 @@ class WorkerProcess {
   void see_off(double patience_seconds);
 
  private:
-  void attend(ChildOutput& output, std::optional<double> timeout_seconds);
+  /// False if it was interrupted.
+  bool attend(ChildOutput& output, std::optional<double> timeout_seconds,
+              const Descriptor& interruption);
 
   std::optional<Channel> channel_;
   std::optional<Channel> stops_;
   std::optional<Child> child_;
-  std::int64_t serial_ = 0;
 };
 
 }  // namespace rung::detail

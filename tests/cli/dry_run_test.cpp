@@ -83,11 +83,10 @@ TEST_F(DryRun, PrintsTheSpaceOnceUnderAnAdaptiveSearcher) {
 
 TEST_F(DryRun, TellsWhatARealRunWouldRefuse) {
   const Captured ran =
-      run_file("{run: A, num_samples: 2, scheduler: HyperBand, upload_dir: far, cluster: true}",
-               {"--dry-run"});
+      run_file("{run: A, num_samples: 2, scheduler: HyperBand, restore: nowhere}", {"--dry-run"});
   EXPECT_EQ(ran.lines().size(), 2);
   for (const char* words :
-       {"scheduler is HyperBand", "upload_dir asks", "cluster asks", "(a real run is refused)"}) {
+       {"scheduler is HyperBand", "restore is 'nowhere'", "(a real run is refused)"}) {
     EXPECT_TRUE(ended(ran, 0, words));
   }
   EXPECT_TRUE(

@@ -1,6 +1,7 @@
 // A user's own program: it registers what it has, and hands over to the command line.
 
 #include <chrono>
+#include <cstdlib>
 #include <fstream>
 #include <iostream>
 #include <limits>
@@ -28,6 +29,10 @@ class Counter : public rung::Trainable {
     if (steps_ == config_.get_or("fails_at", 0) &&
         trial().attempt() <= config_.get_or("failures", 1000)) {
       throw std::runtime_error("failed on purpose");
+    }
+    std::this_thread::sleep_for(std::chrono::duration<double>(config_.get_or("naps", 0.0)));
+    if (steps_ == config_.get_or("crashes_at", 0) && trial().attempt() == 1) {
+      std::abort();
     }
     if (steps_ == config_.get_or("waits_at", 0)) {
       wait_for_release();

@@ -47,7 +47,8 @@ Result stamped(Result result, std::int64_t iteration, std::optional<std::int64_t
             .timesteps_since_restore = timesteps.value_or(0),
             .timestamp = 1000 + iteration,
             .checkpoint = 3,
-            .origin = std::make_shared<const Origin>()};
+            .origin = std::make_shared<const Origin>(),
+            .node = nullptr};
   return result;
 }
 

@@ -124,7 +124,8 @@ Result stamped_result() {
       .timestamp = 1000,
       .checkpoint = 6,
       .child_pid = 77,
-      .origin = one_origin().front()};
+      .origin = one_origin().front(),
+      .node = std::make_shared<const NodeName>("n2", "10.0.0.2")};
   return result;
 }
 
@@ -144,8 +145,8 @@ std::vector<std::pair<Event::What, const char*>> format_one() {
       {event::Started{4, {.iteration = 3, .seconds = 1.5, .timesteps = {}, .episodes = 2}},
        "[4, [3, 1.5, null, 2]]"},
       {event::Reported{stamped_result(), Decision::Yield, StopReason::Plateau},
-       R"([[[2, true, [8, 7.5, 600, 5], 0.25, 1.5, 4, 300, 1000, 6, 77], 0, "z", 1, "a", 0.5],)"
-       R"( 3, 3])"},
+       R"([[[2, true, [8, 7.5, 600, 5], 0.25, 1.5, 4, 300, 1000, 6, 77, ["n2", "10.0.0.2"]],)"
+       R"( 0, "z", 1, "a", 0.5], 3, 3])"},
       {event::Saved{6}, "[6]"},
       {event::Pruned{5, "not stored"}, "[5]"},
       {event::Paused{}, "[]"},

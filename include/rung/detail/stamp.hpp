@@ -24,6 +24,11 @@ struct Origin {
   std::string node_ip;
 };
 
+struct NodeName {
+  std::string hostname;
+  std::string node_ip;
+};
+
 /// A result's automatic fields, kept as numbers so that a report builds no strings.
 struct Stamp {
   static constexpr std::int64_t no_checkpoint = -1;
@@ -43,6 +48,8 @@ struct Stamp {
   /// The worker or the program that ran it; 0 if the driver did.
   std::int64_t child_pid = 0;
   std::shared_ptr<const Origin> origin;
+  /// Null if it ran on the driver's machine.
+  std::shared_ptr<const NodeName> node;
 };
 
 }  // namespace rung::detail

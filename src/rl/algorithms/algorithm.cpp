@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "rl/policy/evaluation.hpp"
+#include "rung/upload.hpp"
 
 namespace rung::rl::detail {
 
@@ -41,11 +42,21 @@ void Algorithm::train_for_an_iteration() {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point began = Clock::now();
   const std::int64_t goal = steps() + settings_.steps_per_iteration;
+  const auto is_too_soon = [&] {
+    const bool is_early = std::chrono::duration<double>(Clock::now() - began).count() <
+                          settings_.seconds_per_iteration;
+    return team_ != nullptr ? team_->sum_of(is_early ? 1 : 0) > 0 : is_early;
+  };
   do {
+    const Agreed before(*experience_);
     train();
-  } while (steps() < goal || (settings_.seconds_per_iteration > 0 &&
-                              std::chrono::duration<double>(Clock::now() - began).count() <
-                                  settings_.seconds_per_iteration));
+    if (team_ != nullptr) {
+      pool_experience(*team_, before, *experience_);
+    }
+  } while (steps() < goal || (settings_.seconds_per_iteration > 0 && is_too_soon()));
+  if (team_ != nullptr) {
+    team_->follow_chief(*learner_);
+  }
   if (recorder_) {
     recorder_->flush();
   }
@@ -83,9 +94,13 @@ void Algorithm::add_evaluation(Result& result) {
 Shoot Algorithm::next_shoot() const {
   const RenderSettings& wanted = settings_.rendering;
   const std::string name = "step_" + std::to_string(steps()) + ".gif";
-  return {.gif_file = wanted.dir.empty()
-                          ? trial().dir() / "render" / name
-                          : std::filesystem::path(wanted.dir) / (trial().name() + '_' + name),
+  const std::string shared_name = trial().name() + '_' + name;
+  const bool is_uploaded = is_uri(wanted.dir);
+  const std::filesystem::path dir = wanted.dir.empty() || is_uploaded
+                                        ? trial().dir() / "render"
+                                        : std::filesystem::path(wanted.dir);
+  return {.gif_file = dir / (wanted.dir.empty() ? name : shared_name),
+          .upload_dir = is_uploaded ? wanted.dir : "",
           .max_steps = wanted.max_steps,
           .seed = derive_seed(derive_seed(seed_, "render"), static_cast<std::uint64_t>(steps()))};
 }
@@ -126,10 +141,16 @@ Result Algorithm::step() {
   try {
     train_for_an_iteration();
     experience_->episodes.report(result, "");
-    add_evaluation(result);
-    render_if_due(result);
+    if (is_chief()) {
+      add_evaluation(result);
+      render_if_due(result);
+    }
     is_done = settings_.total_steps > 0 && steps() >= settings_.total_steps;
   } catch (const Diverged& diverged) {
+    // The other ranks are waiting for this one.
+    if (team_ != nullptr) {
+      throw;
+    }
     // A retry would only diverge again. NaN ranks worst, which is what a search should learn.
     trial().warn(std::string(diverged.what()) + ", so a trial has ended with a NaN reward");
     EpisodeLog(1).report(result, "");

@@ -16,6 +16,7 @@
 #include "rl/rendering/renderer.hpp"
 #include "rl/sampling/sampler.hpp"
 #include "rl/settings/settings.hpp"
+#include "rl/team/team.hpp"
 #include "rung/trainable.hpp"
 
 namespace rung::rl::detail {
@@ -34,6 +35,8 @@ class Algorithm : public Trainable {
   const Settings& settings() const { return settings_; }
   /// How many CPUs it could keep busy.
   virtual std::size_t useful_threads() const;
+  /// Before `setup`, for PPO and BA3C.
+  void join(Team& team) { team_ = &team; }
 
   void setup(const Config& config) final;
   Result step() final;
@@ -43,6 +46,8 @@ class Algorithm : public Trainable {
 
  protected:
   const Catalog& catalog() const { return catalog_; }
+  /// Null if it trains alone.
+  Team* team() const { return team_; }
   const Network& network() const { return plan_.network; }
   Learner& learner() const { return *learner_; }
   /// One with the same weights.
@@ -82,6 +87,7 @@ class Algorithm : public Trainable {
   /// Whether each worker needs a sampler of its own. Otherwise one steps all their environments.
   virtual bool samples_apart() const { return false; }
 
+  bool is_chief() const { return team_ == nullptr || team_->rank() == 0; }
   std::size_t cpus() const;
   std::unique_ptr<VectorEnvironment> make_environment(const Task& task, std::size_t copies,
                                                       std::size_t processes) const;
@@ -99,6 +105,7 @@ class Algorithm : public Trainable {
 
   std::string name_;
   Catalog catalog_;
+  Team* team_ = nullptr;
   Settings settings_;
   PolicyPlan plan_;
   LearnerSpec learner_spec_;

@@ -6,6 +6,7 @@
 #include "rl/algorithms/algorithm.hpp"
 #include "rl/policy/evaluation.hpp"
 #include "rl/settings/presets.hpp"
+#include "rung/upload.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -89,6 +90,9 @@ void Algorithm::setup(const Config& config) {
   if (settings_.rendering.mode == RenderSettings::Mode::Render && !is_restored && !follows_stage) {
     throw InputError("the config's 'mode' is render, which needs a checkpoint; give --restore");
   }
+  if (is_uri(settings_.rendering.dir)) {
+    check_upload_dir(settings_.rendering.dir);
+  }
   if (int& stage = settings_.network.stage; stage == 0) {
     stage = follows_stage ? stage_after(settings_.previous_stage)
                           : stage_after(trial().restore_dir().value_or("")) - 1;
@@ -111,7 +115,14 @@ void Algorithm::setup(const Config& config) {
   check_batch_size(copies * settings_.fragment, "rollout_fragment_length");
 
   seed_ = settings_.seed.value_or(trial().seed());
-  random_ = Random(derive_seed(seed_, "training"));
+  // A checkpoint has only the chief's streams, so the others' start anew from each.
+  const std::uint64_t own_seed =
+      is_chief() ? seed_
+                 : derive_seed(
+                       derive_seed(
+                           seed_, "rank " + trial().restore_dir().value_or("").filename().string()),
+                       team_->rank());
+  random_ = Random(derive_seed(own_seed, "training"));
   make_network();
   make_experience();
   stages_.begin(plan_, Value::list({}), {});
@@ -119,9 +130,10 @@ void Algorithm::setup(const Config& config) {
     begin_stage();
   }
   for (std::size_t i = 0; i < count; ++i) {
-    samplers_.push_back(make_sampler(
-        plan_, std::move(environments[i]),
-        {.copies = copies, .first_copy = i * copies, .seed = derive_seed(seed_, i)}, *experience_));
+    samplers_.push_back(
+        make_sampler(plan_, std::move(environments[i]),
+                     {.copies = copies, .first_copy = i * copies, .seed = derive_seed(own_seed, i)},
+                     *experience_));
   }
   if (settings_.rendering.mode == RenderSettings::Mode::TrainAndRender) {
     renderer_.emplace(settings_.rendering.seconds);

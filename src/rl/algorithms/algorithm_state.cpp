@@ -90,7 +90,7 @@ void Algorithm::restore(const std::filesystem::path& dir) {
   const bool is_same_task = before.task.is_same_as(settings_.task);
   experience_->episodes.restore(note(notes, "episodes"), !is_same_task);
   // Trials that start from one checkpoint must still differ by their seeds.
-  if (note<std::uint64_t>(notes, "seed") == seed_) {
+  if (note<std::uint64_t>(notes, "seed") == seed_ && is_chief()) {
     random_ = random_from(note(notes, "random"));
     if (is_same_task) {
       restore_samplers(note(notes, "samplers"));
@@ -122,7 +122,7 @@ void Algorithm::begin_stage() {
 }
 
 void Algorithm::write_stages() const {
-  if (!stages_.has_parent()) {
+  if (!stages_.has_parent() || !is_chief()) {
     return;
   }
   Value::List earlier = stages_.save().items();

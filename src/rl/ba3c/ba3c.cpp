@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <barrier>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <optional>
 
@@ -46,7 +47,10 @@ class Ba3c final : public Algorithm {
     most_lag_ = keys.integer({"max_policy_lag"}, 32);
     cpu_devices_ = keys.count({"cpu_devices"}, 1, 1, 64);
     const std::optional<Given> trainer = keys.find({"trainer"});
-    is_synchronous_ = trainer && trainer->choice({"async", "sync"}) == 1;
+    is_synchronous_ = trainer ? trainer->choice({"async", "sync"}) == 1 : team() != nullptr;
+    if (team() != nullptr) {
+      keys.allow_only("trainer", "sync", "MPI ranks average their gradients");
+    }
     value_coeff_ = keys.real({"vf_loss_coeff"}, 0.5, at_least_zero);
     entropy_coeff_ =
         keys.schedule({"entropy_coeff"}, "entropy_coeff_schedule", 0.01, at_least_zero);
@@ -90,7 +94,16 @@ class Ba3c final : public Algorithm {
 
   /// All threads but the predictors meet when a round ends, which is what lets a trial save.
   void train() override {
-    const std::int64_t goal = steps() + std::max<std::int64_t>(settings().steps_per_iteration, 1);
+    const std::int64_t wanted = std::max<std::int64_t>(settings().steps_per_iteration, 1);
+    std::int64_t goal = steps() + wanted;
+    updates_left_ = never;
+    if (team() != nullptr) {
+      // Ranks must make as many updates, so it is those that end a round.
+      goal = never;
+      updates_left_ = 1 + (wanted - 1) / static_cast<std::int64_t>(batch_size_ * trainers_.size() *
+                                                                   team()->size());
+    }
+    rate_of_round_ = learning_rate();
     queue_->open();
     {
       const std::jthread training(
@@ -126,7 +139,7 @@ class Ba3c final : public Algorithm {
 
   void simulate(Sampler& sampler, std::int64_t goal) {
     Predictors::Client network(*predictors_);
-    while (steps() < goal && !has_failed_) {
+    while (steps() < goal && updates_left_ > 0 && !has_failed_) {
       Rollout fragment;
       sample(sampler, network, settings().envs_per_worker * settings().fragment, fragment);
       bootstrap(fragment, network);
@@ -167,9 +180,13 @@ class Ba3c final : public Algorithm {
     for (std::size_t i = 1; i < count; ++i) {
       learner().blend_gradients(*trainers_[first + i].network, 1 / static_cast<float>(i + 1));
     }
-    learner().descend(learning_rate());
+    const std::size_t ranks = team() != nullptr ? team()->size() : 1;
+    if (team() != nullptr) {
+      team()->average_gradients(learner(), 1 / static_cast<double>(ranks));
+    }
+    learner().descend(team() != nullptr ? rate_of_round_ : learning_rate());
     ++weights_->version;
-    count_trained(count * batch_size_);
+    count_trained(count * batch_size_ * ranks);
     tally_.rows += count * batch_size_;
     tally_.total_lag += total_lag;
     tally_.most_lag = std::max(tally_.most_lag, lag);
@@ -191,7 +208,7 @@ class Ba3c final : public Algorithm {
       guarded([&] {
         if (!has_failed_) {
           update(0, trainers_.size());
-          has_batches = queue_->pop(batches_, batch_size_);
+          has_batches = --updates_left_ > 0 && queue_->pop(batches_, batch_size_);
         }
       });
     });
@@ -201,6 +218,7 @@ class Ba3c final : public Algorithm {
         meeting.arrive_and_wait();
       }
     });
+    queue_->close();
   }
 
   void report(Result& result) override {
@@ -227,6 +245,7 @@ class Ba3c final : public Algorithm {
   };
 
   static constexpr std::int64_t most_threads = 1024;
+  static constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 
   std::size_t batch_size_ = 0;
   std::size_t predict_batch_size_ = 0;
@@ -247,6 +266,9 @@ class Ba3c final : public Algorithm {
   std::unique_ptr<Predictors> predictors_;
   /// Under the weights' mutex.
   Tally tally_;
+  std::atomic<std::int64_t> updates_left_ = 0;
+  /// Ranks count their own steps during a round, but must use one rate.
+  double rate_of_round_ = 0;
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
 };

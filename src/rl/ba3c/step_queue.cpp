@@ -7,7 +7,7 @@ namespace rung::rl::detail {
 
 void StepQueue::push(Rollout fragment, std::int64_t version) {
   std::unique_lock lock(mutex_);
-  has_room_.wait(lock, [this] { return rows_ < capacity_ || state_ == State::Abandoned; });
+  has_room_.wait(lock, [this] { return rows_ < capacity_ || state_ != State::Open; });
   rows_ += fragment.rows();
   fragments_.push_back({.steps = std::move(fragment), .version = version});
   has_rows_.notify_all();

@@ -26,12 +26,12 @@ class StepQueue {
   StepQueue(std::size_t capacity, const SharedWeights& weights, std::int64_t most_lag)
       : capacity_(capacity), weights_(weights), most_lag_(most_lag) {}
 
-  /// Waits while it holds `capacity` rows or more, unless it is abandoned.
+  /// Waits while it holds `capacity` rows or more, and is open.
   void push(Rollout fragment, std::int64_t version);
   /// Waits to fill all batches with so many rows each. False if it is closed and has too few.
   bool pop(std::span<QueuedSteps> batches, std::size_t rows);
 
-  /// No more will come until `open`. What is left stays.
+  /// No one waits until `open`. What is left stays.
   void close() { enter(State::Closed); }
   /// No one is to wait any more.
   void abandon() { enter(State::Abandoned); }

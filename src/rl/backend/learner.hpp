@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -102,6 +103,8 @@ class Learner : public Inference {
   virtual void copy_gradients(const Learner& other) = 0;
   /// Moves the gradients this share of the way to the other's.
   virtual void blend_gradients(const Learner& other, float share) = 0;
+  /// `change` gets them in the host's memory, in an order of the back end's own.
+  virtual void change_gradients(const std::function<void(std::span<float>)>& change) = 0;
 
   // These use one layout on every back end and device.
   virtual std::vector<Part> layout() const = 0;

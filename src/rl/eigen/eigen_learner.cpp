@@ -166,6 +166,10 @@ class EigenLearner final : public Learner {
                            [=](float from, float to) { return from + share * (to - from); });
   }
 
+  void change_gradients(const std::function<void(std::span<float>)>& change) override {
+    change(network_.gradients());
+  }
+
   std::vector<Part> layout() const override { return built_in_layout(shape_); }
   std::vector<float> weights() const override { return unpacked(network_.weights()); }
   std::vector<float> gradients() const override { return unpacked(network_.gradients()); }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "rl/policy/evaluation.hpp"
+#include "rung/upload.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -123,6 +124,9 @@ EpisodeLog film(PolicyPlan plan, Inference& network, const Catalog& catalog, con
   } catch (const ShootStopped&) {  // NOLINT(bugprone-empty-catch): the frames so far are kept.
   }
   file.write(camera.finish());
+  if (!shoot.upload_dir.empty()) {
+    upload(shoot.gif_file, shoot.upload_dir);
+  }
   return played;
 }
 

@@ -16,6 +16,12 @@ Metrics metrics_from(const Value& note);
 /// The latest finished episodes, and what callbacks have measured since the last result.
 class EpisodeLog {
  public:
+  struct Entry {
+    double reward = 0;
+    std::int64_t length = 0;
+    Metrics metrics = {};
+  };
+
   explicit EpisodeLog(std::size_t window) : window_(window) {}
 
   void add(const Episode& episode);
@@ -26,6 +32,13 @@ class EpisodeLog {
   void replace_latest(const EpisodeLog& other);
   /// Of all time.
   std::int64_t episodes() const { return episodes_; }
+  /// Of those that are known only by their number.
+  void count_unlisted(std::int64_t episodes) { episodes_ += episodes; }
+  std::size_t window() const { return window_; }
+  /// 0 is the newest.
+  const Entry& latest(std::size_t age) const {
+    return entries_.at((next_ + window_ - 1 - age) % window_);
+  }
 
   /// Sets `episode_reward_mean` and its like, which are NaN before the first episode.
   void report(Result& result, const std::string& prefix);
@@ -37,12 +50,6 @@ class EpisodeLog {
   void restore(const Value& notes, bool forgets);
 
  private:
-  struct Entry {
-    double reward = 0;
-    std::int64_t length = 0;
-    Metrics metrics = {};
-  };
-
   std::size_t window_;
   std::int64_t episodes_ = 0;
   /// A ring, in which `next_` is the oldest.

@@ -70,6 +70,33 @@ double Moments::scale(std::size_t column) const {
   return deviation > 1e-6 * std::abs(means_[column]) + 1e-20 ? 1 / deviation : 1;
 }
 
+void Moments::mark_as_pooled() {
+  pooled_ = {count_};
+  pooled_.insert(pooled_.end(), means_.begin(), means_.end());
+  pooled_.insert(pooled_.end(), squares_.begin(), squares_.end());
+}
+
+void Moments::pool(const Sum& sum) {
+  // Sums of offsets from the pooled means, and of their squares, can simply be added up.
+  const std::size_t columns = means_.size();
+  std::vector<double> added(pooled_.size());
+  added[0] = count_ - pooled_[0];
+  for (std::size_t i = 0; i < columns; ++i) {
+    const double offset = means_[i] - pooled_[1 + i];
+    added[1 + i] = count_ * offset;
+    added[1 + columns + i] = squares_[i] + count_ * offset * offset - pooled_[1 + columns + i];
+  }
+  sum(added);
+  count_ = pooled_[0] + added[0];
+  for (std::size_t i = 0; i < columns && count_ > 0; ++i) {
+    const double offset = added[1 + i] / count_;
+    means_[i] = pooled_[1 + i] + offset;
+    squares_[i] =
+        std::max(pooled_[1 + columns + i] + added[1 + columns + i] - count_ * offset * offset, 0.0);
+  }
+  mark_as_pooled();
+}
+
 Value Moments::save() const {
   return {{"count", count_}, {"means", means_}, {"squares", squares_}};
 }
@@ -82,6 +109,7 @@ void Moments::restore(const Value& notes) {
   if (means_.size() != columns || squares_.size() != columns) {
     throw InputError("the saved normaliser is of another size");
   }
+  mark_as_pooled();
 }
 
 ObservationFilter::ObservationFilter(const Box& space, const FilterSettings& settings)
@@ -113,6 +141,13 @@ void ObservationFilter::take(std::span<const float> raw, std::span<float> filter
     follow_moments();
   }
   transform(affine_, raw, filtered);
+}
+
+void ObservationFilter::pool(const Moments::Sum& sum) {
+  if (learns_) {
+    moments_.pool(sum);
+    follow_moments();
+  }
 }
 
 void ObservationFilter::restore(const Value& notes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <span>
@@ -41,20 +42,29 @@ Affine action_affine(const ActionSpace& space, const FilterSettings& settings);
 /// The running mean and spread of each column, by Welford's method.
 class Moments {
  public:
-  explicit Moments(std::size_t columns) : means_(columns), squares_(columns) {}
+  explicit Moments(std::size_t columns)
+      : means_(columns), squares_(columns), pooled_(1 + 2 * columns) {}
 
   void add(std::span<const float> rows);
   double mean(std::size_t column) const { return means_[column]; }
   /// One over the standard deviation, or 1 for a column that has not varied.
   double scale(std::size_t column) const;
 
+  using Sum = std::function<void(std::span<double>)>;
+  /// Takes in what other processes have added since all last did this, or were restored.
+  void pool(const Sum& sum);
+
   Value save() const;
   void restore(const Value& notes);
 
  private:
+  void mark_as_pooled();
+
   double count_ = 0;
   std::vector<double> means_;
   std::vector<double> squares_;
+  /// Those three as they were then.
+  std::vector<double> pooled_;
 };
 
 class ObservationFilter {
@@ -66,6 +76,7 @@ class ObservationFilter {
   /// Learns from the rows first.
   void take(std::span<const float> raw, std::span<float> filtered);
   const Affine& affine() const { return affine_; }
+  void pool(const Moments::Sum& sum);
 
   Value save() const { return moments_.save(); }
   void restore(const Value& notes);
@@ -84,6 +95,7 @@ class RewardFilter {
 
   /// `discounted_sum` belongs to the episode, and starts at 0.
   float take(double reward, double& discounted_sum);
+  void pool(const Moments::Sum& sum) { moments_.pool(sum); }
 
   Value save() const;
   void restore(const Value& notes);

@@ -5,6 +5,7 @@
 #include "rl/catalog/entries.hpp"
 #include "rl/settings/settings.hpp"
 #include "rung/error.hpp"
+#include "rung/upload.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -33,7 +34,7 @@ std::string read_local_path(Keys& keys, std::string_view key) {
     return "";
   }
   const std::string& path = given->text();
-  if (path.find("://") != std::string::npos) {
+  if (is_uri(path)) {
     given->refuse("it must be a path on this machine");
   }
   const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe): trials set none.
@@ -46,7 +47,11 @@ void read_rendering(Keys& keys, RenderSettings& rendering) {
         static_cast<RenderSettings::Mode>(mode->choice({"train", "render", "train_and_render"}));
   }
   rendering.seconds = keys.real({"render_secs"}, rendering.seconds, at_least_zero);
-  rendering.dir = read_local_path(keys, "render_dir");
+  if (const auto dir = keys.find({"render_dir"}); dir && is_uri(dir->text())) {
+    rendering.dir = dir->text();
+  } else {
+    rendering.dir = read_local_path(keys, "render_dir");
+  }
   rendering.max_steps = keys.integer({"render_max_steps"}, rendering.max_steps, 1);
   if (rendering.mode == RenderSettings::Mode::Train) {
     keys.ignore({"render_secs", "render_dir", "render_max_steps"},

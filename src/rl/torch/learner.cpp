@@ -182,6 +182,12 @@ class TorchLearner final : public Learner {
     });
   }
 
+  void change_gradients(const std::function<void(std::span<float>)>& change) override {
+    std::vector<float> numbers = gradients();
+    change(numbers);
+    device_.run([&] { gradients_.copy_(device_.upload(numbers)); });
+  }
+
   std::vector<Part> layout() const override { return module_->layout(); }
 
   std::vector<float> weights() const override {

@@ -1,0 +1,229 @@
+#include "cluster/crew.hpp"
+
+#include <fcntl.h>
+
+#include <numeric>
+#include <random>
+#include <utility>
+
+#include "cluster/slurm.hpp"
+#include "executors/relay.hpp"
+#include "process/supervision.hpp"
+#include "runtime/sleep.hpp"
+#include "text/strings.hpp"
+
+namespace rung::detail {
+namespace {
+
+/// A trial that is lost more often than this from one checkpoint is taken to be the cause.
+constexpr int most_losses = 10;
+constexpr double seconds_between_looks = 0.2;
+constexpr double seconds_to_start_a_step = 30;
+
+std::string on_one_line(std::string text) {
+  constexpr std::string_view heading = "\nThe end of its stderr:\n";
+  if (const std::size_t at = text.find(heading); at != std::string::npos) {
+    text.replace(at, heading.size(), ": ");
+  }
+  std::ranges::replace(text, '\n', ' ');
+  return text;
+}
+
+}  // namespace
+
+Crew::Seat::~Seat() {
+  if (agent_) {
+    crew_.agents_.rest(std::move(agent_));
+  }
+  --crew_.seats_;
+}
+
+bool Crew::Seat::is_spare() const { return crew_.seats_ > crew_.session_.trials_to_run(); }
+
+Crew::Crew(Session& session, Pool& pool)
+    : session_(session),
+      pool_(pool),
+      options_(session.plan().experiment.execution.slurm),
+      token_{session.plan().identity.root() / ".rung_driver",
+             std::to_string(std::random_device()())},
+      agents_(options_.silence_seconds, options_.idle_seconds) {
+  File(token_.file, O_WRONLY | O_CREAT | O_TRUNC).write(token_.text);
+}
+
+Crew::~Crew() {
+  std::error_code ignored;
+  std::filesystem::remove(token_.file, ignored);
+}
+
+void Crew::warn(std::string subject, std::string text) {
+  session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
+    controller.warn({.subject = std::move(subject), .text = std::move(text)});
+  });
+}
+
+bool Crew::fill(Seat& seat, const Grant& grant, const Ticket* ticket) {
+  seat.agent_ = agents_.wake(grant.node, 0);
+  if (seat.agent_) {
+    return true;
+  }
+  const auto count_start = [&](int change) {
+    const std::scoped_lock lock(mutex_);
+    starting_[grant.node] += change;
+  };
+  count_start(1);
+  try {
+    seat.agent_ = start_agent(seat, grant, ticket);
+    count_start(-1);
+  } catch (const AgentLost& failure) {
+    count_start(-1);
+    note_failed_start(grant.node, failure.what());
+  } catch (...) {
+    session_.abort(std::current_exception());
+  }
+  return seat.agent_ != nullptr;
+}
+
+std::unique_ptr<RemoteWorker> Crew::start_agent(const Seat& seat, const Grant& grant,
+                                                const Ticket* ticket) {
+  auto agent = std::make_unique<RemoteWorker>(
+      agent_command(options_, grant.resources, pool_.name_of(grant.node),
+                    session_.plan().experiment.name),
+      token_, options_.silence_seconds);
+  try {
+    for (const Countdown since(0); !agent->await_greeting(seconds_between_looks);) {
+      if (session_.halted().stop_requested() || (ticket == nullptr && seat.is_spare())) {
+        return nullptr;
+      }
+      // One that is only between two trials is left to its slot.
+      if (auto rested = agents_.wake(grant.node, 2 * seconds_between_looks)) {
+        return rested;
+      }
+      mind_the_wait(*agent, grant.node, -since.seconds_left());
+    }
+  } catch (const AgentLost& failure) {
+    throw AgentLost(failure.what() + agent->last_words());
+  }
+  if (const Site& site = agent->site(); !site.fault.empty()) {
+    throw Error("the node " + site.node + ' ' + site.fault +
+                "; put it on a file system that all nodes share, or keep that node out");
+  }
+  agents_.enlist(*agent, grant.node);
+  const std::scoped_lock lock(mutex_);
+  failed_starts_.erase(grant.node);
+  return agent;
+}
+
+void Crew::mind_the_wait(RemoteWorker& agent, int node, double seconds) {
+  if (!pool_.name_of(node).empty()) {
+    if (seconds > seconds_to_start_a_step + options_.silence_seconds) {
+      throw AgentLost("its step did not start");
+    }
+    return;
+  }
+  std::unique_lock lock(mutex_);
+  if (agents_.count_on(node) > 0) {
+    without_agents_ = Countdown(0);
+  }
+  const double waited = std::min(seconds, -without_agents_.seconds_left());
+  lock.unlock();
+  if (options_.wait_seconds && waited > *options_.wait_seconds) {
+    throw Error("Slurm has started no worker in " + significant(*options_.wait_seconds, 6) +
+                " s; to wait for as long as it takes, resume with --queue-trials, or from C++ "
+                "without execution.slurm.wait_seconds" +
+                agent.last_words());
+  }
+  if (waited > 10) {
+    warn("queued", "every worker is waiting in Slurm's queue");
+  }
+}
+
+/// While others run or wait there, the cause may pass, as a limit on queued jobs does.
+void Crew::note_failed_start(int node, const std::string& why) {
+  const std::string& name = pool_.name_of(node);
+  const std::string complaint =
+      "a worker could not start" + (name.empty() ? "" : " on " + name) + ": " + why;
+  std::unique_lock lock(mutex_);
+  const int failures = ++failed_starts_[node];
+  const bool is_hopeless = failures >= 3 && starting_[node] == 0 && agents_.count_on(node) == 0;
+  lock.unlock();
+  if (!is_hopeless) {
+    if (failures >= 3 && agents_.count_on(node) > 0) {
+      warn("failed starts on " + name, on_one_line(complaint));
+    }
+    sleep_unless_stopped(std::min(0.25 * failures, 30.0), session_.halted());
+  } else if (pool_.retire(node)) {
+    warn("retired " + name,
+         "the node " + name + " is no longer used, since " + on_one_line(complaint));
+  } else {
+    session_.abort(std::make_exception_ptr(Error(complaint)));
+  }
+}
+
+void Crew::run(Trial& trial, Ticket& ticket, const Grant& grant, Seat& seat) {
+  auto& supervision = dynamic_cast<Supervision&>(trial);
+  if (!seat.agent_) {
+    // The wait is not the trial's time.
+    session_.set_deadline(ticket, false);
+    if (!fill(seat, grant, &ticket)) {
+      supervision.lose();
+      return;
+    }
+    session_.set_deadline(ticket, true);
+  }
+  RemoteWorker& agent = *seat.agent_;
+  supervision.set_host(agent.site().node, agent.site().address);
+  std::vector<int> gpus = grant.gpus;
+  if (pool_.name_of(grant.node).empty()) {
+    // A job sees only its own.
+    std::iota(gpus.begin(), gpus.end(), 0);
+  }
+  ChildOutput rest;
+  try {
+    try {
+      const bool is_new = agent.prepare(grant.resources, gpus, grant.node);
+      if (!relay_attempt(trial, session_, ticket, agent, is_new)) {
+        agent.kill(rest);
+      }
+    } catch (const AgentLost&) {
+      throw;
+    } catch (...) {
+      agent.kill(rest);
+      throw;
+    }
+  } catch (const AgentLost& loss) {
+    take_loss(trial, ticket, seat, loss.what());
+  }
+}
+
+void Crew::take_loss(Trial& trial, const Ticket& ticket, Seat& seat, const std::string& why) {
+  std::unique_ptr<RemoteWorker> agent = std::move(seat.agent_);
+  agents_.strike_off(*agent);
+  // Its worker may live on until the lease has run out, and must not meet its successor.
+  const Countdown lease(agent->has_left() ? 0 : 1.1 * options_.silence_seconds);
+  const Site site = agent->site();
+  agent->see_off(agent->has_left() ? 1 : 0);
+  const std::string story =
+      "its worker on " + site.node + ": " + on_one_line(why + agent->last_words());
+  agent.reset();
+  cancel_step(site.step);
+
+  std::unique_lock lock(mutex_);
+  Losses& losses = losses_[trial.id()];
+  losses.count = std::exchange(losses.since, ticket.launch.checkpoint) == ticket.launch.checkpoint
+                     ? losses.count + 1
+                     : 1;
+  const bool is_to_blame = losses.count > most_losses;
+  lock.unlock();
+  if (!is_to_blame) {
+    warn("lost " + trial.name() + ' ' + std::to_string(trial.attempt()),
+         "trial " + trial.name() + " will go on from its last checkpoint, having lost " + story);
+  }
+  sleep_unless_stopped(lease.seconds_left(), session_.halted());
+  if (is_to_blame) {
+    throw ChildFailure("more than " + std::to_string(most_losses) +
+                       " times without a new checkpoint, it lost " + story);
+  }
+  dynamic_cast<Supervision&>(trial).lose();
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "cluster/agents.hpp"
+#include "runtime/session.hpp"
+
+namespace rung::detail {
+
+/// The workers of one run on Slurm. Any thread may use it.
+class Crew {
+ public:
+  /// A slot's claim on an agent, which rests when the seat is gone.
+  class Seat {
+   public:
+    explicit Seat(Crew& crew) : crew_(crew) { ++crew_.seats_; }
+    Seat(const Seat&) = delete;
+    Seat& operator=(const Seat&) = delete;
+    ~Seat();
+
+    /// Whether the run has no trial left for it.
+    bool is_spare() const;
+
+   private:
+    friend class Crew;
+
+    Crew& crew_;
+    std::unique_ptr<RemoteWorker> agent_;
+  };
+
+  Crew(Session& session, Pool& pool);
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew();
+
+  /// Waits for an agent. False if none will come, or if without a `ticket` none is needed any more.
+  bool fill(Seat& seat, const Grant& grant, const Ticket* ticket);
+  /// Stands in for the trainable, as `Workers::run` does. The seat may still be empty.
+  void run(Trial& trial, Ticket& ticket, const Grant& grant, Seat& seat);
+
+ private:
+  struct Losses {
+    std::optional<CheckpointId> since;
+    int count = 0;
+  };
+
+  std::unique_ptr<RemoteWorker> start_agent(const Seat& seat, const Grant& grant,
+                                            const Ticket* ticket);
+  void mind_the_wait(RemoteWorker& agent, int node, double seconds);
+  void note_failed_start(int node, const std::string& why);
+  void take_loss(Trial& trial, const Ticket& ticket, Seat& seat, const std::string& why);
+  void warn(std::string subject, std::string text);
+
+  Session& session_;
+  Pool& pool_;
+  const SlurmOptions& options_;
+  SharedToken token_;
+  std::atomic<std::int64_t> seats_ = 0;
+  Agents agents_;
+
+  std::mutex mutex_;
+  // By node.
+  std::map<int, int> starting_;
+  std::map<int, int> failed_starts_;
+  std::map<TrialId, Losses> losses_;
+  /// Since an agent was last seen.
+  Countdown without_agents_{0};
+};
+
+}  // namespace rung::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rung/trial.hpp"
+
+namespace rung::rl::detail {
+
+/// Empty if it is not set.
+std::string rank_variable(const char* name);
+
+/// A rank's view of the trial. To the driver all ranks are one program, for which the chief speaks.
+class RankTrial final : public Trial {
+ public:
+  static bool is_started_by_rung() { return !rank_variable("RUNG_CONFIG").empty(); }
+
+  /// With a frequency of 0 it never saves.
+  RankTrial(std::size_t rank, std::int64_t checkpoint_frequency);
+
+  TrialId id() const override { return 0; }
+  const std::string& name() const override { return name_; }
+  const Config& config() const override { return config_; }
+  const Objective& objective() const override { return objective_; }
+  std::uint32_t seed() const override { return seed_; }
+  int attempt() const override { return 1; }
+  std::int64_t iteration() const override { return iteration_; }
+  const Resources& resources() const override { return resources_; }
+  const std::vector<int>& gpus() const override { return gpus_; }
+  const std::filesystem::path& dir() override { return dir_; }
+  const std::optional<std::filesystem::path>& restore_dir() const override { return restore_dir_; }
+  bool stop_requested() const override { return false; }
+  std::stop_token stop_token() const override { return {}; }
+  void warn(std::string text) override;
+  void reset_step_clock() override {}
+
+ private:
+  bool deliver(Result result, const Saver& save, const Saver& export_model) override;
+  void hand_over(const Saver& save, Result& result);
+
+  bool is_chief_;
+  std::int64_t checkpoint_frequency_;
+  std::string name_;
+  Config config_;
+  Objective objective_;
+  std::uint32_t seed_;
+  Resources resources_;
+  std::vector<int> gpus_;
+  std::filesystem::path dir_;
+  std::optional<std::filesystem::path> restore_dir_;
+  /// Of this attempt.
+  std::int64_t iteration_ = 0;
+  std::filesystem::path handed_;
+};
+
+}  // namespace rung::rl::detail

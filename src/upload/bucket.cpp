@@ -1,0 +1,188 @@
+// A remote in S3 or Google Cloud Storage, through rclone.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
+
+#include "process/command.hpp"
+#include "rung/error.hpp"
+#include "text/strings.hpp"
+#include "upload/remote.hpp"
+
+namespace rung::detail {
+namespace {
+
+/// What rclone makes of a symbolic link.
+constexpr std::string_view link_suffix = ".rclonelink";
+constexpr int status_of_missing_directory = 3;
+
+bool sounds_secret(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return std::ranges::any_of(
+      std::array{"key", "secret", "token", "pass", "credential", "endpoint"},
+      [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
+nlohmann::json configured_remotes() {
+  try {
+    const CommandOutcome dump =
+        run_command({.arguments = {"rclone", "config", "dump", "--ask-password=false"}}, 60);
+    const auto remotes = nlohmann::json::parse(dump.out, nullptr, /*allow_exceptions=*/false);
+    if (!dump.is_success() || !remotes.is_object()) {
+      throw InputError("'rclone config dump' fails");
+    }
+    return remotes;
+  } catch (const InputError& error) {
+    throw InputError(std::string("s3:// and gs:// need rclone, but ") + error.what());
+  }
+}
+
+class Bucket final : public Remote {
+ public:
+  Bucket(const std::string& scheme, const std::string& path) : uri_(scheme + "://" + path) {
+    const nlohmann::json remotes = configured_remotes();
+    gather_secrets(remotes);
+    const bool is_s3 = scheme == "s3";
+    if (remotes.contains(scheme) ||
+        !environment_variable(is_s3 ? "RCLONE_CONFIG_S3_TYPE" : "RCLONE_CONFIG_GS_TYPE").empty()) {
+      target_ = scheme + ':' + path;
+      return;
+    }
+    target_ = (is_s3 ? ":s3:" : ":gcs:") + path;
+    // Then the cloud's own variables and files are used, unless rclone's give keys.
+    if (const char* name = is_s3 ? "RCLONE_S3_ENV_AUTH" : "RCLONE_GCS_ENV_AUTH";
+        environment_variable(name).empty()) {
+      variables_[name] = "true";
+    }
+  }
+
+  FileNames list() override {
+    const CommandOutcome outcome = rclone(
+        {"lsjson", "--recursive", "--files-only", "--no-modtime", "--no-mimetype", target_}, {});
+    if (outcome.ending && outcome.ending->status == status_of_missing_directory) {
+      return {};
+    }
+    check(outcome, "list");
+    const auto entries = nlohmann::json::parse(outcome.out, nullptr, /*allow_exceptions=*/false);
+    if (!entries.is_array()) {
+      throw StorageError("could not list " + uri_ + ": rclone's answer is not a list");
+    }
+    FileNames names;
+    for (const auto& entry : entries) {
+      std::string& name = names.emplace_back(entry.value("Path", ""));
+      if (name.ends_with(link_suffix)) {
+        name.resize(name.size() - link_suffix.size());
+        links_.insert(name);
+      }
+    }
+    return names;
+  }
+
+  void put(const std::filesystem::path& from, const FileNames& names) override {
+    for (const std::string& name : names) {
+      if (std::error_code absent; std::filesystem::is_symlink(from / name, absent)) {
+        links_.insert(name);
+      } else {
+        links_.erase(name);
+      }
+    }
+    // Logs grow while they are sent.
+    transfer({"copy", "--no-traverse", "--local-no-check-updated", from.string(), target_}, names,
+             "upload to");
+  }
+
+  void get(const FileNames& names, const std::filesystem::path& to) override {
+    transfer({"copy", "--no-traverse", target_, to.string()}, names, "fetch from");
+  }
+
+  void remove(const FileNames& names) override {
+    transfer({"delete", target_}, names, "delete from");
+  }
+
+ private:
+  void gather_secrets(const nlohmann::json& remotes) {
+    const auto consider = [this](const std::string& name, const std::string& value) {
+      // An endpoint counts only for a password in it.
+      const bool is_address = is_plain_address(value);
+      if (value.size() >= 6 && sounds_secret(name) && !is_address) {
+        secrets_.push_back(value);
+      }
+    };
+    for (const auto& remote : remotes) {
+      for (const auto& [name, value] : remote.items()) {
+        consider(name, value.is_string() ? value.get<std::string>() : "");
+      }
+    }
+    for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+      const std::string text = *entry;
+      consider(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+    }
+    std::ranges::sort(secrets_, std::greater(), &std::string::size);
+  }
+
+  static bool is_plain_address(const std::string& value) {
+    return value.starts_with("http") && value.find_first_of("@?") == std::string::npos;
+  }
+
+  CommandOutcome rclone(std::vector<std::string> arguments, std::optional<int> input) const {
+    arguments.insert(arguments.begin(),
+                     {"rclone", "--ask-password=false", "--links", "--retries=1",
+                      "--low-level-retries=3", "--contimeout=15s", "--timeout=60s"});
+    return run_command(
+        {.arguments = std::move(arguments), .variables = variables_, .input_descriptor = input},
+        limits.seconds, limits.stop);
+  }
+
+  void transfer(std::vector<std::string> arguments, const FileNames& names,
+                const char* action) const {
+    if (names.empty()) {
+      return;
+    }
+    std::string lines;
+    for (const std::string& name : names) {
+      if (name.find('\n') != std::string::npos) {
+        throw StorageError("rclone cannot be given a file with a line break in its name: " +
+                           brief(name));
+      }
+      lines.append(name).append(links_.contains(name) ? link_suffix : "").push_back('\n');
+    }
+    const Descriptor list(::memfd_create("files", MFD_CLOEXEC));
+    if (::pwrite(list.number(), lines.data(), lines.size(), 0) != std::ssize(lines)) {
+      throw_system_error("list the files for rclone");
+    }
+    arguments.emplace_back("--files-from-raw=-");
+    check(rclone(std::move(arguments), list.number()), action);
+  }
+
+  void check(const CommandOutcome& outcome, const std::string& action) const {
+    if (outcome.is_success()) {
+      return;
+    }
+    std::string cause = outcome.complaint();
+    for (const std::string& secret : secrets_) {
+      for (std::size_t at = 0; (at = cause.find(secret, at)) != std::string::npos; at += 3) {
+        cause.replace(at, secret.size(), "***");
+      }
+    }
+    throw StorageError("could not " + action + ' ' + uri_ + ": rclone says: " + cause);
+  }
+
+  std::string uri_;
+  std::string target_;
+  std::map<std::string, std::optional<std::string>> variables_;
+  std::vector<std::string> secrets_;
+  std::set<std::string> links_;
+};
+
+}  // namespace
+
+std::unique_ptr<Remote> open_bucket(const std::string& scheme, const std::string& path) {
+  return std::make_unique<Bucket>(scheme, path);
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,55 @@
+#include "upload/fetch.hpp"
+
+#include <algorithm>
+
+#include "store/driver_lock.hpp"
+#include "store/store_reader.hpp"
+#include "text/crc32c.hpp"
+#include "text/strings.hpp"
+
+namespace rung::detail {
+
+bool fetch_experiment(Remote& remote, const std::filesystem::path& dir) {
+  // A refused run leaves an empty file.
+  const auto has_store = [&] {
+    std::error_code absent;
+    const std::filesystem::path store = dir / store_file_name;
+    return (std::filesystem::file_size(store, absent) > 0 && !absent) ||
+           std::filesystem::exists(store.string() + "-wal", absent);
+  };
+  if (has_store()) {
+    return false;
+  }
+  FileNames names = remote.list();
+  if (std::erase(names, store_file_name) == 0) {
+    return false;
+  }
+  make_directories(dir);
+  const DriverLock lock(dir);
+  if (has_store()) {
+    return false;
+  }
+  remote.get(names, dir);
+  const std::filesystem::path aside = dir / ".rung_writing_store";
+  remote.get({store_file_name}, aside);
+  rename_path(aside / store_file_name, dir / store_file_name);
+  remove_tree(aside);
+  return true;
+}
+
+std::filesystem::path fetch_checkpoint(const std::string& uri,
+                                       const std::filesystem::path& parent) {
+  const std::unique_ptr<Remote> remote = open_remote(uri);
+  if (const std::optional<std::filesystem::path> path = local_path_of(uri)) {
+    return *path;
+  }
+  const FileNames names = remote->list();
+  if (names.empty()) {
+    throw InputError("checkpoints.restore is " + in_quotes(uri) + ", where there are no files");
+  }
+  std::filesystem::path dir = parent / ".rung_fetched" / std::to_string(crc32c(uri));
+  remote->get(names, dir);
+  return dir;
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,66 @@
+#include "upload/remote.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "rung/error.hpp"
+#include "rung/upload.hpp"
+#include "store/folders.hpp"
+#include "text/strings.hpp"
+
+namespace rung {
+namespace detail {
+
+std::optional<std::filesystem::path> local_path_of(std::string_view place) {
+  constexpr std::string_view file_scheme = "file://";
+  if (place.starts_with(file_scheme)) {
+    return place.substr(file_scheme.size());
+  }
+  return is_uri(place) ? std::nullopt : std::optional<std::filesystem::path>(place);
+}
+
+std::unique_ptr<Remote> open_remote(const std::string& place) {
+  if (const std::optional<std::filesystem::path> path = local_path_of(place)) {
+    if (path->empty()) {
+      throw InputError(in_quotes(place) + " names no directory");
+    }
+    return open_folder(settled_path(*path));
+  }
+  const std::string scheme = place.substr(0, place.find("://"));
+  const std::string path = place.substr(scheme.size() + 3);
+  if (scheme != "s3" && scheme != "gs") {
+    throw InputError("rung cannot reach " + scheme +
+                     ":// URIs; give a path, or file://, s3:// or gs://");
+  }
+  // The URI is not repeated, since it may hold a key.
+  const std::string bucket = path.substr(0, path.find('/'));
+  if (bucket.empty() || bucket.find_first_of("@:") != std::string::npos ||
+      path.find('?') != std::string::npos) {
+    throw InputError("such a URI must be " + scheme +
+                     "://BUCKET/PATH; endpoints and keys go into rclone's configuration");
+  }
+  return open_bucket(scheme, path);
+}
+
+}  // namespace detail
+
+bool is_uri(std::string_view place) {
+  const std::size_t end = place.find("://");
+  return end != std::string_view::npos && end > 0 &&
+         std::ranges::all_of(place.substr(0, end),
+                             [](unsigned char c) { return std::isalnum(c) != 0; });
+}
+
+void check_upload_dir(const std::string& dir) { detail::open_remote(dir); }
+
+void upload(const std::filesystem::path& file, const std::string& dir,
+            const std::stop_token& stop) {
+  if (std::error_code absent; !std::filesystem::is_regular_file(file, absent)) {
+    throw InputError("there is no file " + detail::in_quotes(file.string()) + " to upload");
+  }
+  const std::unique_ptr<detail::Remote> remote = detail::open_remote(dir);
+  remote->limits.stop = stop;
+  remote->put(std::filesystem::absolute(file).parent_path(), {file.filename().string()});
+}
+
+}  // namespace rung

@@ -1,0 +1,192 @@
+"""Real daemons on this machine: a Slurm of three nodes, MinIO and a GCS emulator.
+
+Use them only under scripts/isolated. As a program, this runs its arguments beside such a Slurm.
+"""
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rung"
+NODES = ("n1", "n2", "n3")
+os.environ["PATH"] += ":/usr/sbin"
+
+
+def require(*programs):
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        raise RuntimeError("run this under scripts/isolated")
+    for program in programs:
+        if not shutil.which(program):
+            lack = f"there is no {program}; run scripts/setup cluster"
+            is_needed = os.environ.get("RUNG_TEST_NEEDS_SERVICES")
+            raise RuntimeError(lack) if is_needed else unittest.SkipTest(lack)
+
+
+def wait_for(condition, what, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what}")
+        time.sleep(0.05)
+    return outcome
+
+
+def output_of(*command):
+    return subprocess.run(command, capture_output=True, text=True).stdout
+
+
+def start_daemon(command, log, **variables):
+    with log.open("a") as out:
+        return subprocess.Popen(command, stdout=out, stderr=out, env=os.environ | variables)
+
+
+class Slurm:
+    """Each node has two CPUs and two fake GPUs. `hidden` is a directory that n3 cannot see."""
+
+    def __init__(self, root):
+        require("munged", "slurmctld", "slurmd", "srun")
+        self.root = root
+        self.hidden = root / "hidden"
+        for name in ("run", "state", "hidden", *(f"tmp/{node}" for node in NODES)):
+            (root / name).mkdir(parents=True)
+        (root / "munge.key").write_bytes(os.urandom(128))
+        (root / "munge.key").chmod(0o400)
+        (root / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")
+        (root / "slurm.conf").write_text(self.settings())
+        os.environ["SLURM_CONF"] = str(root / "slurm.conf")
+        munged = [f"--{name}-file={root}/munge.{name}" for name in ("key", "pid", "log", "seed")]
+        self.daemons = {}
+        self.start("munged", ["munged", "-Ff", f"--socket={root}/run/munge.sock", *munged])
+        wait_for((root / "run/munge.sock").exists, "munged")
+        self.start("slurmctld", ["slurmctld", "-Dc"])
+        wait_for(lambda: "UP" in output_of("scontrol", "ping"), "slurmctld")
+        for node in NODES:
+            hide = f"mount -t tmpfs none {self.hidden};" if node == "n3" else ""
+            # A node's processes are known by their mount namespace.
+            self.start(node, ["unshare", "--mount", "sh", "-c", f"{hide} exec slurmd -DN {node}"])
+        wait_for(lambda: output_of("sinfo", "-hN", "-o%T").split() == ["idle"] * 3, "the nodes")
+
+    def settings(self):
+        return f"""
+            ClusterName=test
+            SlurmctldHost=localhost(127.0.0.1)
+            SlurmUser=root
+            AuthInfo=socket={self.root}/run/munge.sock,cred_expire=5
+            ProctrackType=proctrack/linuxproc
+            TaskPlugin=task/none
+            SelectType=select/cons_tres
+            SelectTypeParameters=CR_CPU
+            SchedulerParameters=sched_interval=1,sched_min_interval=0,batch_sched_delay=0
+            SlurmdParameters=config_overrides
+            ReturnToService=2
+            SlurmdTimeout=10
+            KillWait=2
+            StateSaveLocation={self.root}/state
+            SlurmdSpoolDir={self.root}/tmp/%n/spool
+            SlurmctldPidFile={self.root}/run/ctld.pid
+            SlurmdPidFile={self.root}/run/%n.pid
+            TmpFS={self.root}/tmp/%n
+            GresTypes=gpu
+            NodeName=n[1-3] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17003] \
+                CPUs=2 RealMemory=1000 Gres=gpu:2
+            PartitionName=p Nodes=ALL Default=YES State=UP
+        """.replace("\n            ", "\n")
+
+    def start(self, name, command):
+        self.daemons[name] = start_daemon(command, self.root / f"{name}.log")
+
+    def processes_on(self, node):
+        """By id, with their names."""
+        namespace = Path(f"/proc/{self.daemons[node].pid}/ns/mnt").readlink()
+        found = {}
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (process / "ns/mnt").readlink() == namespace:
+                    found[int(process.name)] = (process / "comm").read_text().strip()
+        return found
+
+    def kill_node(self, node):
+        """As a power cut would: nothing there gets to see the others go."""
+        processes = self.processes_on(node)
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in processes:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
+    @staticmethod
+    def jobs(fields="%i", *flags):
+        return output_of("squeue", "-h", "-o", fields, *flags).splitlines()
+
+    def stop(self):
+        for daemon in self.daemons.values():
+            daemon.kill()
+            daemon.wait()
+
+
+class ObjectStore:
+    """It keeps its objects when it is killed. `variables` lead rclone to it, and nowhere else."""
+
+    def __init__(self, command, port, log, variables):
+        self.command, self.port, self.log, self.variables = command, port, log, variables
+        self.start()
+
+    def start(self):
+        self.daemon = start_daemon(self.command, self.log, **self.variables)
+        wait_for(self.is_listening, self.command[0])
+
+    def is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self):
+        self.daemon.kill()
+        self.daemon.wait()
+
+
+def start_s3(root):
+    minio = str(CACHE / "minio/bin/minio")
+    require(minio, "rclone")
+    (root / "s3/bucket").mkdir(parents=True)
+    key, secret = "test-access-key", "test-secret-0123456789"
+    (root / "rclone.conf").write_text(
+        "[s3]\ntype = s3\nprovider = Minio\nendpoint = http://127.0.0.1:9000\n"
+        f"access_key_id = {key}\nsecret_access_key = {secret}\n"
+    )
+    variables = {
+        "MINIO_ROOT_USER": key,
+        "MINIO_ROOT_PASSWORD": secret,
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+        "RCLONE_CONFIG": str(root / "rclone.conf"),
+    }
+    command = [minio, "--certs-dir", str(root / "certs"), "server", "--address", "127.0.0.1:9000"]
+    return ObjectStore([*command, str(root / "s3")], 9000, root / "s3.log", variables)
+
+
+def start_gcs(root):
+    emulator = str(CACHE / "cluster/bin/gcp-storage-emulator")
+    require(emulator, "rclone")
+    variables = {
+        "RCLONE_CONFIG": str(root / "rclone.conf"),
+        "RCLONE_GCS_ENDPOINT": "http://127.0.0.1:9023/storage/v1/",
+        "RCLONE_GCS_ANONYMOUS": "true",
+        "RCLONE_GCS_ENV_AUTH": "false",
+    }
+    command = [emulator, "-d", str(root / "gcs"), "start", "--host", "127.0.0.1", "--port", "9023"]
+    return ObjectStore([*command, "--default-bucket", "bucket"], 9023, root / "gcs.log", variables)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        slurm = Slurm(Path(scratch))
+        status = subprocess.run(sys.argv[1:]).returncode
+        slurm.stop()
+    sys.exit(status)

@@ -1,0 +1,190 @@
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from rig import HOST, PROGRAMS, RUNG, SlurmRig, counting, is_alive
+from services import NODES, output_of, wait_for
+
+ALL_NODES = ("salloc", "--quiet", "--no-kill", "--nodes=3", "--ntasks=6")
+ON_SLURM = ("run", "--cluster")
+
+
+class Allocation(SlurmRig):
+    def test_trials_spread_over_its_nodes_and_workers_are_reused(self):
+        flags = counting(12, 3, waits_at=2)
+        driver = self.start(*ALL_NODES, HOST, *ON_SLURM, *flags)
+        self.assertCountEqual([last["hostname"] for last in self.all_at(1, 6)], NODES * 2)
+        self.release()
+        self.ended(driver)
+        self.assert_each_step_once(12, 3)
+        self.assertEqual(len({result["pid"] for result in self.results()}), 6)
+        self.assert_no_job_left()
+
+    def test_programs_get_the_gpus_and_cpus_of_uneven_nodes(self):
+        script = """echo 'RUNG {"gpu": "'$CUDA_VISIBLE_DEVICES'", "on": "'$SLURMD_NODENAME'"}'
+                    until test -e released; do sleep 0.1; done"""
+        driver = self.start(
+            *("salloc", "--quiet", "--nodelist=n[1-2]", "--ntasks=3", "--gres=gpu:2"),
+            *(RUNG, *ON_SLURM, "--num-samples=4", "--resources-per-trial", "{gpu: 1}"),
+            *("--", "sh", "-c", script),
+        )
+        places = {(last["on"], last["gpu"]) for last in self.all_at(1, 3)}
+        self.assertEqual(len(places), 3)
+        self.assertLessEqual(places, {(node, gpu) for node in NODES[:2] for gpu in "01"})
+        self.assertEqual(len(self.trials()), 3)
+        self.release()
+        self.ended(driver)
+
+    def test_plugins_and_rl_run_there(self):
+        plugin = ("--plugin", str(PROGRAMS / "working_plugin.so"))
+        for name, flags in {
+            "square": (*plugin, "--run=Square", "--config={x: 3}"),
+            "ppo": ("--run=PPO", "--env=CartPole-v1", "--config={train_batch_size: 128}"),
+        }.items():
+            stop = "--stop={training_iteration: 2}"
+            self.ended(self.start(*ALL_NODES, RUNG, *ON_SLURM, f"--name={name}", stop, *flags))
+            results = self.results(f"rung_results/{name}")
+            self.assertEqual([result["hostname"] in NODES for result in results], [True] * 2)
+
+    def test_a_crash_and_a_hang_are_the_trials_own_failures(self):
+        flags = counting(1, 3, crashes_at=2, talks=True)
+        self.ended(
+            self.start(*ALL_NODES, HOST, *ON_SLURM, *flags, "--max-failures=1"), 0, "to stdout"
+        )
+        self.assert_each_step_once(1, 3)
+        self.assertRegex(self.trials()[0]["error"], r"(?s)on n\d: .*SIGABRT.*to stderr")
+
+        flags = [*counting(1, 3, waits_at=1, heeds_stop=False), "--name=hang", "--trial-timeout=1"]
+        self.ended(self.start(*ALL_NODES, HOST, *ON_SLURM, *flags), 1)
+        self.assertIn("timed out", self.trials("rung_results/hang")[0]["error"])
+
+    def test_a_node_that_cannot_see_the_directory_is_named_before_it_gets_a_trial(self):
+        flags = [*counting(6, 2, waits_at=1), "--local-dir", str(self.slurm.hidden)]
+        driver = self.start(*ALL_NODES, HOST, *ON_SLURM, *flags)
+        self.ended(driver, 1, "the node n3 cannot see the experiment's directory")
+        self.assertLessEqual(len(self.trials(str(self.slurm.hidden / "default"))), 4)
+
+
+class LostNode(SlurmRig):
+    def test_its_trials_go_on_elsewhere_and_the_others_never_notice(self):
+        flags = [*counting(6, 5, waits_at=3), "--slurm-silence-secs=5"]
+        driver = self.start(*ALL_NODES, HOST, *ON_SLURM, *flags)
+        before = self.all_at(2, 6)
+        self.slurm.kill_node("n2")
+        wait_for(lambda: "lost its worker on n2" in self.log(), "word of the loss")
+        self.release()
+        self.ended(driver)
+        self.assert_each_step_once(6, 5)
+        for earlier, trial in zip(before, self.trials(), strict=True):
+            last = trial["last_result"]
+            self.assertEqual(
+                last["iterations_since_restore"], 3 if earlier["hostname"] == "n2" else 5
+            )
+
+
+class Queue(SlurmRig):
+    def test_jobs_are_limited_reused_and_given_options_as_they_are(self):
+        comment = "$(touch pwned); it's"
+        options = f'{{partition: p, time: 1:00:00, comment: "{comment}"}}'
+        flags = [*counting(6, 2, waits_at=2), "--max-concurrent=2", "--slurm-options", options]
+        resources = "--resources-per-trial={cpu: 2, gpu: 0.5}"
+        driver = self.start(HOST, *ON_SLURM, *flags, resources)
+        self.all_at(1, 2)
+        self.assertEqual(self.slurm.jobs("%l %C %b %k"), [f"1:00:00 2 gres:gpu:1 {comment}"] * 2)
+        self.release()
+        self.ended(driver)
+        self.assert_each_step_once(6, 2)
+        self.assertEqual(len({result["pid"] for result in self.results()}), 2)
+        self.assert_no_job_left()
+
+    def test_jobs_that_are_idle_or_no_longer_needed_are_given_back(self):
+        flags = counting(1, 2, waits_at={"grid_search": [2, *[0] * 8]})
+        driver = self.start(HOST, *ON_SLURM, *flags, "--slurm-idle-secs=0.5")
+        self.all_at(2, 8)
+        wait_for(lambda: self.slurm.jobs("%T") == ["RUNNING"], "one job alone")
+        self.release()
+        self.ended(driver)
+
+    def test_a_full_cluster_is_waited_for_only_on_request(self):
+        output_of("scontrol", "update", "partition=p", "state=down")
+        self.addCleanup(output_of, "scontrol", "update", "partition=p", "state=up")
+        command = [HOST, *ON_SLURM, *counting(2, 2), "--slurm-wait-secs=0.5"]
+        self.ended(self.start(*command), 1, "--queue-trials")
+        self.assert_no_job_left()
+
+        driver = self.start(*command, "--queue-trials", "--resume")
+        wait_for(lambda: self.slurm.jobs("%T") == ["PENDING"] * 2, "two jobs in the queue")
+        self.assertRaises(subprocess.TimeoutExpired, driver.wait, 1.5)
+        self.assertEqual(self.trials(), [])
+        output_of("scontrol", "update", "partition=p", "state=up")
+        self.ended(driver)
+        self.assert_each_step_once(2, 2)
+
+    def test_what_slurm_refuses_ends_the_run_in_its_words(self):
+        flags = [*counting(3, 1), "--slurm-options={partition: nowhere}"]
+        self.ended(self.start(HOST, *ON_SLURM, *flags), 1, "nvalid partition")
+        flags = [*counting(3, 1), "--name=large", "--resources-per-trial={cpu: 3}"]
+        self.ended(self.start(HOST, *ON_SLURM, *flags), 2, "no trial could ever start")
+
+
+class LostJob(SlurmRig):
+    def test_a_cancelled_job_uses_up_no_retry(self):
+        driver = self.start(HOST, *ON_SLURM, *counting(2, 4, waits_at=3), "--slurm-silence-secs=5")
+        self.all_at(2, 2)
+        output_of("scancel", self.slurm.jobs()[0])
+        wait_for(lambda: "lost its worker on n" in self.log(), "word of the loss")
+        self.release()
+        self.ended(driver)
+        self.assert_each_step_once(2, 4)
+        since = [trial["last_result"]["iterations_since_restore"] for trial in self.trials()]
+        self.assertCountEqual(since, [2, 4])
+        self.assert_no_job_left()
+
+    def test_a_worker_that_is_cut_off_is_dead_before_its_successor_starts(self):
+        driver = self.start(HOST, *ON_SLURM, *counting(1, 4, waits_at=3), "--slurm-silence-secs=4")
+        (stale,) = self.all_at(2, 1)
+        wait_for((self.dir / "waiting_").exists, "the third step")
+        (self.dir / "waiting_").unlink()
+        processes = self.slurm.processes_on(stale["hostname"])
+        (link,) = [pid for pid, name in processes.items() if name == "slurmstepd"]
+        os.kill(link, signal.SIGSTOP)
+        self.assertTrue(is_alive(stale["pid"]))
+        wait_for((self.dir / "waiting_").exists, "the successor")
+        self.assertFalse(is_alive(stale["pid"]))
+        os.kill(link, signal.SIGCONT)
+        self.release()
+        self.ended(driver, 0, "silent for 4 s")
+        self.assert_each_step_once(1, 4)
+        self.assert_no_job_left()
+
+    def test_a_killed_driver_leaves_no_job_running_or_queued(self):
+        command = [HOST, *ON_SLURM, *counting(8, 4, waits_at=3), "--resume"]
+        driver = self.start(*command)
+        self.all_at(2, 6)
+        wait_for(lambda: self.slurm.jobs("%T").count("PENDING") == 2, "two jobs in the queue")
+        driver.kill()
+        self.assert_no_job_left()
+        self.release()
+        self.ended(self.start(*command))
+        self.assert_each_step_once(8, 4)
+
+
+class Requeue(SlurmRig):
+    def test_the_example_job_saves_when_warned_and_carries_on(self):
+        script = Path(__file__).resolve().parents[2] / "examples/cluster/tune.sbatch"
+        flags = [*counting(3, 10**6, naps=0.05), "--checkpoint-freq=0"]
+        submit = ["sbatch", "--parsable", "--output=log", f"--export=ALL,RUNG={HOST}", str(script)]
+        job = subprocess.check_output([*submit, *flags], cwd=self.dir, text=True).strip()
+        self.all_at(3, 3)
+        output_of("scancel", "--batch", "--signal=USR1", job)
+        wait_for(lambda: self.slurm.jobs("%T") == ["PENDING"], "the job back in the queue")
+        saved = [trial["checkpoints"][-1]["iteration"] for trial in self.trials()]
+        self.assertEqual(saved, [trial["last_result"]["steps"] for trial in self.trials()])
+
+        self.all_at(max(saved) + 3, 3)
+        output_of("scancel", "--batch", "--signal=TERM", job)
+        self.assert_no_job_left()
+        for before, trial in zip(saved, self.trials(), strict=True):
+            last = trial["last_result"]
+            self.assertEqual(last["steps"], before + last["iterations_since_restore"])
