@@ -35,10 +35,29 @@ Crew::Seat::~Seat() {
   if (agent_) {
     crew_.agents_.rest(std::move(agent_));
   }
-  --crew_.seats_;
+  const std::scoped_lock lock(crew_.mutex_);
+  count(false);
+  crew_.seats_with_trials_ -= has_trial_ ? 1 : 0;
 }
 
-bool Crew::Seat::is_spare() const { return crew_.seats_ > crew_.session_.trials_to_run(); }
+void Crew::Seat::count(bool is_counted) {
+  crew_.seats_ += static_cast<int>(is_counted) - static_cast<int>(is_counted_);
+  is_counted_ = is_counted;
+}
+
+bool Crew::Seat::count_if_needed() {
+  const std::int64_t trials = crew_.session_.trials_to_run();
+  const std::scoped_lock lock(crew_.mutex_);
+  count(crew_.seats_ < trials);
+  return is_counted_;
+}
+
+bool Crew::Seat::leave_if_spare() {
+  const std::int64_t trials = crew_.session_.trials_to_run();
+  const std::scoped_lock lock(crew_.mutex_);
+  count(crew_.seats_ <= trials);
+  return !is_counted_;
+}
 
 Crew::Crew(Session& session, Pool& pool)
     : session_(session),
@@ -83,7 +102,16 @@ bool Crew::fill(Seat& seat, const Grant& grant, const Ticket* ticket) {
   return seat.agent_ != nullptr;
 }
 
-std::unique_ptr<RemoteWorker> Crew::start_agent(const Seat& seat, const Grant& grant,
+bool Crew::yield_to_others(Seat& seat, const Grant& grant) {
+  seat.agent_ = agents_.wake(grant.node, 0);
+  if (const std::scoped_lock lock(mutex_); seat.agent_ || seats_ == seats_with_trials_) {
+    return false;
+  }
+  sleep_unless_stopped(seconds_between_looks, session_.halted());
+  return true;
+}
+
+std::unique_ptr<RemoteWorker> Crew::start_agent(Seat& seat, const Grant& grant,
                                                 const Ticket* ticket) {
   auto agent = std::make_unique<RemoteWorker>(
       agent_command(options_, grant.resources, pool_.name_of(grant.node),
@@ -91,7 +119,7 @@ std::unique_ptr<RemoteWorker> Crew::start_agent(const Seat& seat, const Grant& g
       token_, options_.silence_seconds);
   try {
     for (const Countdown since(0); !agent->await_greeting(seconds_between_looks);) {
-      if (session_.halted().stop_requested() || (ticket == nullptr && seat.is_spare())) {
+      if (session_.halted().stop_requested() || (ticket == nullptr && seat.leave_if_spare())) {
         return nullptr;
       }
       // One that is only between two trials is left to its slot.
@@ -161,6 +189,12 @@ void Crew::note_failed_start(int node, const std::string& why) {
 
 void Crew::run(Trial& trial, Ticket& ticket, const Grant& grant, Seat& seat) {
   auto& supervision = dynamic_cast<Supervision&>(trial);
+  {
+    const std::scoped_lock lock(mutex_);
+    seat.count(true);
+    seat.has_trial_ = true;
+    ++seats_with_trials_;
+  }
   if (!seat.agent_) {
     // The wait is not the trial's time.
     session_.set_deadline(ticket, false);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -17,18 +16,23 @@ class Crew {
   /// A slot's claim on an agent, which rests when the seat is gone.
   class Seat {
    public:
-    explicit Seat(Crew& crew) : crew_(crew) { ++crew_.seats_; }
+    explicit Seat(Crew& crew) : crew_(crew) {}
     Seat(const Seat&) = delete;
     Seat& operator=(const Seat&) = delete;
     ~Seat();
 
-    /// Whether the run has no trial left for it.
-    bool is_spare() const;
+    /// Counts it in, unless the run has no more trials than seats that count.
+    bool count_if_needed();
 
    private:
     friend class Crew;
 
+    void count(bool is_counted);
+    bool leave_if_spare();
+
     Crew& crew_;
+    bool is_counted_ = false;
+    bool has_trial_ = false;
     std::unique_ptr<RemoteWorker> agent_;
   };
 
@@ -39,6 +43,9 @@ class Crew {
 
   /// Waits for an agent. False if none will come, or if without a `ticket` none is needed any more.
   bool fill(Seat& seat, const Grant& grant, const Ticket* ticket);
+  /// For a seat that does not count. If it has no agent at hand while others wait for theirs, this
+  /// lets a moment pass and returns true: the next trial is theirs.
+  bool yield_to_others(Seat& seat, const Grant& grant);
   /// Stands in for the trainable, as `Workers::run` does. The seat may still be empty.
   void run(Trial& trial, Ticket& ticket, const Grant& grant, Seat& seat);
 
@@ -48,8 +55,7 @@ class Crew {
     int count = 0;
   };
 
-  std::unique_ptr<RemoteWorker> start_agent(const Seat& seat, const Grant& grant,
-                                            const Ticket* ticket);
+  std::unique_ptr<RemoteWorker> start_agent(Seat& seat, const Grant& grant, const Ticket* ticket);
   void mind_the_wait(RemoteWorker& agent, int node, double seconds);
   void note_failed_start(int node, const std::string& why);
   void take_loss(Trial& trial, const Ticket& ticket, Seat& seat, const std::string& why);
@@ -59,10 +65,11 @@ class Crew {
   Pool& pool_;
   const SlurmOptions& options_;
   SharedToken token_;
-  std::atomic<std::int64_t> seats_ = 0;
   Agents agents_;
 
   std::mutex mutex_;
+  std::int64_t seats_ = 0;
+  std::int64_t seats_with_trials_ = 0;
   // By node.
   std::map<int, int> starting_;
   std::map<int, int> failed_starts_;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "api/trainable_access.hpp"
 #include "cluster/crew.hpp"
@@ -92,11 +93,13 @@ class Slot {
   /// the queue. But if there may be no trial, it is asked for first, so that no job idles.
   void use_on_slurm(const Grant& grant) {
     Crew::Seat seat(*staff_.crew);
-    if (!was_refused_ && !seat.is_spare()) {
+    if (!std::exchange(was_refused_, false) && seat.count_if_needed()) {
       open_next_slot();
       if (!staff_.crew->fill(seat, grant, nullptr)) {
         return;
       }
+    } else if (staff_.crew->yield_to_others(seat, grant)) {
+      return;
     }
     std::optional<Ticket> ticket = session_.try_start();
     was_refused_ = !ticket;

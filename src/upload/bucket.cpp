@@ -48,6 +48,14 @@ class Bucket final : public Remote {
     const nlohmann::json remotes = configured_remotes();
     gather_secrets(remotes);
     const bool is_s3 = scheme == "s3";
+    // rclone 1.60 cannot start with this variable, but has a setting that means the same.
+    if (const std::string bundle = environment_variable("AWS_CA_BUNDLE");
+        is_s3 && !bundle.empty()) {
+      variables_["AWS_CA_BUNDLE"] = std::nullopt;
+      if (environment_variable("RCLONE_CA_CERT").empty()) {
+        variables_["RCLONE_CA_CERT"] = bundle;
+      }
+    }
     if (remotes.contains(scheme) ||
         !environment_variable(is_s3 ? "RCLONE_CONFIG_S3_TYPE" : "RCLONE_CONFIG_GS_TYPE").empty()) {
       target_ = scheme + ':' + path;

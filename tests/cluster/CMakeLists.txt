@@ -12,6 +12,6 @@ foreach(suite IN ITEMS
   add_test(NAME Cluster.${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMAND ${PROJECT_SOURCE_DIR}/scripts/isolated ${rung_python} -B -m unittest -v ${suite})
   set_tests_properties(Cluster.${name} PROPERTIES LABELS cluster SKIP_RETURN_CODE 77
-    SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK \\\\(skipped"
+    SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK .skipped"
     ENVIRONMENT RUNG_TEST_PROGRAM_DIR=$<TARGET_FILE_DIR:rung_program>)
 endforeach()

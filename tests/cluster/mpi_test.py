@@ -13,7 +13,6 @@ RANK = str(PROGRAMS / "rung-mpi")
 MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n")
 os.environ.update(
     OMPI_MCA_btl="self,tcp",
-    OMPI_MCA_btl_tcp_if_include="lo",
     OMPI_MCA_mpi_yield_when_idle="1",
     PYTHONPATH=str(Path(__file__).parent),
     PYTHONDONTWRITEBYTECODE="1",

@@ -30,9 +30,14 @@ def counting(trials, steps, **config):
     ]
 
 
+def status_of(pid):
+    """Its state, its parent, and so on."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
 def is_alive(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        return status_of(pid)[0] != "Z"
     except OSError:
         return False
 

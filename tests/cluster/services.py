@@ -167,6 +167,8 @@ def start_s3(root):
         "MINIO_BROWSER": "off",
         "RCLONE_CONFIG": str(root / "rclone.conf"),
     }
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
     command = [minio, "--certs-dir", str(root / "certs"), "server", "--address", "127.0.0.1:9000"]
     return ObjectStore([*command, str(root / "s3")], 9000, root / "s3.log", variables)
 

@@ -3,7 +3,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from rig import HOST, PROGRAMS, RUNG, SlurmRig, counting, is_alive
+from rig import HOST, PROGRAMS, RUNG, SlurmRig, counting, is_alive, status_of
 from services import NODES, output_of, wait_for
 
 ALL_NODES = ("salloc", "--quiet", "--no-kill", "--nodes=3", "--ntasks=6")
@@ -146,8 +146,9 @@ class LostJob(SlurmRig):
         (stale,) = self.all_at(2, 1)
         wait_for((self.dir / "waiting_").exists, "the third step")
         (self.dir / "waiting_").unlink()
-        processes = self.slurm.processes_on(stale["hostname"])
-        (link,) = [pid for pid, name in processes.items() if name == "slurmstepd"]
+        processes, link = self.slurm.processes_on(stale["hostname"]), stale["pid"]
+        while processes[link] != "slurmstepd":
+            link = int(status_of(link)[1])
         os.kill(link, signal.SIGSTOP)
         self.assertTrue(is_alive(stale["pid"]))
         wait_for((self.dir / "waiting_").exists, "the successor")

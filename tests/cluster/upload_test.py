@@ -124,6 +124,11 @@ class Buckets(Uploads):
 class S3(Buckets, Rig):
     scheme, remote, start_store = "s3", "s3", staticmethod(start_s3)
 
+    def test_a_bundle_of_certificates_for_aws_is_no_obstacle(self):
+        bundle = "AWS_CA_BUNDLE=/etc/ssl/certs/ca-certificates.crt"
+        self.ended(self.start("env", bundle, *self.uploading(1, 2)))
+        self.assertEqual(self.uploaded_steps(), 2)
+
     def test_no_credential_reaches_the_log_or_the_store(self):
         secret = self.store.variables["MINIO_ROOT_PASSWORD"]
         rclone = self.dir / "bin/rclone"
