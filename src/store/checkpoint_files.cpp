@@ -204,6 +204,12 @@ void sweep_checkpoints(const fs::path& trial_dir, const TrialInfo& trial, const 
       strays.push_back(path);
     }
   }
+  for (fs::directory_iterator entry(trial_dir / "export", cause), end; !cause && entry != end;
+       entry.increment(cause)) {
+    if (entry->path().filename().native().starts_with(staging_prefix)) {
+      strays.push_back(entry->path());
+    }
+  }
   std::ranges::for_each(strays, remove_tree);
 }
 

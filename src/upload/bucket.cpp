@@ -7,10 +7,12 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "process/command.hpp"
 #include "rung/error.hpp"
+#include "runtime/sleep.hpp"
 #include "text/strings.hpp"
 #include "upload/remote.hpp"
 
@@ -70,9 +72,10 @@ class Bucket final : public Remote {
   }
 
   FileNames list() override {
-    const CommandOutcome outcome = rclone(
-        {"lsjson", "--recursive", "--files-only", "--no-modtime", "--no-mimetype", target_}, {});
-    if (outcome.ending && outcome.ending->status == status_of_missing_directory) {
+    const CommandOutcome outcome =
+        rclone({"lsjson", "--recursive", "--files-only", "--no-modtime", "--no-mimetype", target_},
+               {}, limits.stop);
+    if (!outcome.is_success() && has_answered(outcome)) {
       return {};
     }
     check(outcome, "list");
@@ -137,13 +140,19 @@ class Bucket final : public Remote {
     return value.starts_with("http") && value.find_first_of("@?") == std::string::npos;
   }
 
-  CommandOutcome rclone(std::vector<std::string> arguments, std::optional<int> input) const {
+  static bool has_answered(const CommandOutcome& listing) {
+    return listing.is_success() ||
+           (listing.ending && listing.ending->status == status_of_missing_directory);
+  }
+
+  CommandOutcome rclone(std::vector<std::string> arguments, std::optional<int> input,
+                        const std::stop_token& stop) const {
     arguments.insert(arguments.begin(),
                      {"rclone", "--ask-password=false", "--links", "--retries=1",
-                      "--low-level-retries=3", "--contimeout=15s", "--timeout=60s"});
+                      "--low-level-retries=2", "--contimeout=15s", "--timeout=60s"});
     return run_command(
         {.arguments = std::move(arguments), .variables = variables_, .input_descriptor = input},
-        limits.seconds, limits.stop);
+        limits.seconds, stop);
   }
 
   void transfer(std::vector<std::string> arguments, const FileNames& names,
@@ -164,7 +173,33 @@ class Bucket final : public Remote {
       throw_system_error("list the files for rclone");
     }
     arguments.emplace_back("--files-from-raw=-");
-    check(rclone(std::move(arguments), list.number()), action);
+    check(names.size() == 1 ? rclone(std::move(arguments), list.number(), limits.stop)
+                            : rclone_while_reachable(std::move(arguments), list.number()),
+          action);
+  }
+
+  /// In an outage rclone goes on to spend seconds on each file, and says nothing meanwhile.
+  CommandOutcome rclone_while_reachable(std::vector<std::string> arguments, int input) const {
+    std::stop_source give_up;
+    const std::stop_callback pass_on(limits.stop, [&] { give_up.request_stop(); });
+    std::optional<CommandOutcome> outage;
+    std::jthread probing([&](const std::stop_token& done) {
+      for (double pause = 1; !outage && sleep_unless_stopped(pause, done);
+           pause = std::min(2 * pause, 30.0)) {
+        try {
+          CommandOutcome probe = rclone({"lsf", target_ + "/.rung_probe"}, {}, done);
+          if (probe.ending && !has_answered(probe)) {
+            outage = std::move(probe);
+            give_up.request_stop();
+          }
+        } catch (const std::exception&) {
+          continue;
+        }
+      }
+    });
+    CommandOutcome outcome = rclone(std::move(arguments), input, give_up.get_token());
+    probing = {};
+    return outage && !outcome.ending ? *outage : outcome;
   }
 
   void check(const CommandOutcome& outcome, const std::string& action) const {
