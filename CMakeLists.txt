@@ -53,6 +53,7 @@ target_link_libraries(rung
           GIF::GIF PNG::PNG TBB::tbb PkgConfig::rung_pcre2 ${CMAKE_DL_LIBS})
 # The linker would otherwise mix it with a host's Eigen, which may be for another instruction set.
 target_compile_definitions(rung PRIVATE Eigen=RungEigen)
+include(cmake/Report.cmake)
 
 if(RUNG_BUILD_CLI OR NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/CommandLine.cmake)

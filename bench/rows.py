@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from runners import Figures, Runner, command_figures, compile_seconds
+from runners import Figures, Runner, command_figures, compile_seconds, report_figures
 
 # Without reuse_actors Ray starts a process for each trial, at a steady rate that a few show.
 FEW_TRIALS = 10
@@ -159,6 +159,12 @@ def compile_time(_: Runner) -> Iterator[Row]:
     yield within("Compiling `<rung/rung.hpp>`, s", ours, "`<nlohmann/json.hpp>`", base, 2)
 
 
+def report(run: Runner) -> Iterator[Row]:
+    ours = report_figures(run)
+    yield Row(f"Writing the report of {run.scaled(10_000):,} trials, s", ours["writing"], "")
+    yield Row("Opening it in Chromium, s", ours["opening"], "under 3", holds=ours["opening"] < 3)
+
+
 ROWS: dict[str, Callable[[Runner], Iterator[Row]]] = {
     "logged-results": logged_results,
     "logged-trials": logged_trials,
@@ -171,4 +177,5 @@ ROWS: dict[str, Callable[[Runner], Iterator[Row]]] = {
     "scaling": scaling,
     "memory": memory,
     "compile-time": compile_time,
+    "report": report,
 }

@@ -72,8 +72,8 @@ def without_network() -> list[str]:
         except MeasurementError as error:
             problem = str(error)
     raise MeasurementError(
-        f"Ray is run only in a network namespace of its own, and {problem}\n"
-        "Run this as root, choose rows without Ray, or give --no-peers."
+        f"Ray and Chromium are run only in a network namespace of their own, and {problem}\n"
+        "Run this as root, choose other rows, or give --no-peers."
     )
 
 
@@ -179,6 +179,23 @@ def command_peak_mib(experiment: dict[str, Any]) -> float:
         if process.returncode != 0:
             raise MeasurementError(f"rung run failed:\n{log.read_text()[-2000:].strip()}")
     return peak_kib / 1024
+
+
+def report_figures(run: Runner) -> Figures:
+    """Opening is from the browser's launch until it has drawn the page: the median of three."""
+    with tempfile.TemporaryDirectory() as scratch:
+        page, picture = Path(scratch, "report.html"), Path(scratch, "report.png")
+        os.environ["RUNG_BENCH_REPORT"] = str(page)
+        writing = run.rung("report", repeats=1)["writing_s"]
+        flags = ["--headless", "--no-sandbox", "--window-size=1400,4000", f"--screenshot={picture}"]
+        times = []
+        for _ in range(3):
+            start = time.monotonic()
+            output_of(
+                [*without_network(), "chromium", *flags, f"--user-data-dir={scratch}", str(page)]
+            )
+            times.append(time.monotonic() - start)
+    return {"writing": writing, "opening": statistics.median(times)}
 
 
 def compile_seconds(header: str) -> float:

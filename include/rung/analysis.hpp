@@ -27,6 +27,13 @@ struct Ancestor {
   std::int64_t to_iteration = 0;
 };
 
+struct Importance {
+  /// Its path in the config.
+  std::string parameter = {};
+  /// From 0 to 1.
+  double share = 0;
+};
+
 /// An experiment's trials at one moment. Histories stay in the store until they are asked for.
 ///
 /// Copies are cheap and any thread may use one. References stay valid while a copy lives, and so
@@ -75,6 +82,11 @@ class Analysis {
   /// The trials of `ranking` that no other beats on one objective and matches on the rest, best
   /// first by the first. An empty list means the experiment's objectives.
   std::vector<TrialId> pareto_front(const std::vector<Objective>& by = {}) const;
+
+  /// How much of the metric's variation over the trials of `ranking` goes with each parameter that
+  /// varied, alone or together with others. The largest is first, and the shares add up to 1. It is
+  /// empty if nothing varied.
+  std::vector<Importance> importance(const Objective& by = {}) const;
 
   /// Among the checkpoints that were kept and meet the constraints, the one with the best result:
   /// of all trials, failed ones included, or of one. Among equals it is the newest of the latest

@@ -10,6 +10,7 @@
 #include "rung/interrupt.hpp"
 #include "rung/program.hpp"
 #include "rung/registry.hpp"
+#include "rung/report.hpp"
 #include "rung/run.hpp"
 #include "rung/schedulers/async_hyperband.hpp"
 #include "rung/schedulers/fifo.hpp"

@@ -87,6 +87,7 @@ Command ls_command();
 Command best_command();
 Command results_command();
 Command lineage_command();
+Command report_command();
 Command simulate_command();
 /// It refers to `set`.
 Command completion_command(const CommandSet& set);

@@ -15,6 +15,39 @@ Analysis open_listed(const Arguments& arguments) {
   return Analysis::open(dir);
 }
 
+std::vector<Flag> ranking_flags() {
+  return {{.name = "metric",
+           .value_name = "FIELD",
+           .help = "The result field to rank by, if not the experiment's own",
+           .group = "Ranking"},
+          {.name = "mode",
+           .value_name = "min|max",
+           .help = "Whether lower or higher is better",
+           .choices = {"min", "max"},
+           .group = "Ranking"}};
+}
+
+Objective chosen_objective(const Arguments& arguments, const Objective& stored) {
+  const std::optional<std::string> mode = arguments.find("mode");
+  if (mode && mode != "min" && mode != "max") {
+    throw InputError("--mode is " + detail::in_quotes(*mode) + ", but must be min or max");
+  }
+  const std::string metric = arguments.find("metric").value_or(stored.metric);
+  if (metric.empty()) {
+    throw InputError(
+        std::string(stored.empty() ? "the experiment has no objective" : "--metric is empty") +
+        "; say what to rank by, as in --metric loss --mode min");
+  }
+  if (mode) {
+    return {metric, mode == "min" ? Mode::Min : Mode::Max};
+  }
+  if (metric != stored.metric) {
+    throw InputError("--metric " + detail::in_quotes(metric) +
+                     " needs --mode min or --mode max, to say which way is better");
+  }
+  return stored;
+}
+
 bool is_called(const TrialInfo& trial, const std::string& word) {
   return word == trial.label || word == trial.name || word == trial.dir_name ||
          detail::parse_number<std::size_t>(word) == static_cast<std::size_t>(trial.id);

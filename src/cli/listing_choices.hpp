@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cli/command.hpp"
 #include "rung/analysis.hpp"
@@ -9,6 +10,10 @@ namespace rung::cli {
 
 /// The experiment that the command's first argument names.
 Analysis open_listed(const Arguments& arguments);
+
+/// `--metric` and `--mode`, and what they make of the experiment's objective.
+std::vector<Flag> ranking_flags();
+Objective chosen_objective(const Arguments& arguments, const Objective& stored);
 
 /// By id, number, name or directory.
 bool is_called(const TrialInfo& trial, const std::string& word);

@@ -141,27 +141,6 @@ std::vector<TrialId> chosen_trials(const Arguments& arguments, const Analysis& a
   return ids;
 }
 
-Objective chosen_objective(const Arguments& arguments, const Objective& stored) {
-  const std::optional<std::string> mode = arguments.find("mode");
-  if (mode && mode != "min" && mode != "max") {
-    throw InputError("--mode is " + detail::in_quotes(*mode) + ", but must be min or max");
-  }
-  const std::string metric = arguments.find("metric").value_or(stored.metric);
-  if (metric.empty()) {
-    throw InputError(
-        std::string(stored.empty() ? "the experiment has no objective" : "--metric is empty") +
-        "; say what to rank by, as in --metric loss --mode min");
-  }
-  if (mode) {
-    return {metric, mode == "min" ? Mode::Min : Mode::Max};
-  }
-  if (metric != stored.metric) {
-    throw InputError("--metric " + detail::in_quotes(metric) +
-                     " needs --mode min or --mode max, to say which way is better");
-  }
-  return stored;
-}
-
 int list_rows(const Arguments& arguments, RowKind kind) {
   const bool lists_trials = kind == RowKind::Trials;
   const ListingFormat format =
@@ -280,27 +259,19 @@ Command ls_command() {
 }
 
 Command best_command() {
+  std::vector<Flag> flags = ranking_flags();
+  flags.push_back({.name = "pareto",
+                   .help = "List the trials that no other beats on every objective",
+                   .group = "Ranking"});
+  flags.push_back({.name = "objectives",
+                   .value_name = "JSON",
+                   .help = "The same for these, such as '{loss: min, latency: min}'",
+                   .group = "Ranking"});
   return {.name = "best",
           .summary = "Show an experiment's best trial",
           .usages = {"DIR [--metric FIELD --mode min|max] [FLAG...]", "DIR --pareto [FLAG...]"},
-          .flags = with_format_flags(
-              {{.name = "metric",
-                .value_name = "FIELD",
-                .help = "The result field to rank by, if not the experiment's own",
-                .group = "Ranking"},
-               {.name = "mode",
-                .value_name = "min|max",
-                .help = "Whether lower or higher is better",
-                .choices = {"min", "max"},
-                .group = "Ranking"},
-               {.name = "pareto",
-                .help = "List the trials that no other beats on every objective",
-                .group = "Ranking"},
-               {.name = "objectives",
-                .value_name = "JSON",
-                .help = "The same for these, such as '{loss: min, latency: min}'",
-                .group = "Ranking"}},
-              "A line for each field (the default)", "One JSON object, or an array for a front"),
+          .flags = with_format_flags(std::move(flags), "A line for each field (the default)",
+                                     "One JSON object, or an array for a front"),
           .positional = {"DIR"},
           .examples = {{"The best config, for a script",
                         "rung best rung_results/mlp --json | jq .config"},

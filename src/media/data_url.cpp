@@ -16,14 +16,20 @@ namespace base64 = boost::beast::detail::base64;
 constexpr std::string_view png_prefix = "data:image/png;base64,";
 constexpr std::string_view gif_prefix = "data:image/gif;base64,";
 
-Value data_url(std::string_view prefix, std::string_view bytes) {
+}  // namespace
+
+Value detail::image_url(bool is_png, std::string_view bytes) {
+  const std::string_view prefix = is_png ? png_prefix : gif_prefix;
   std::string url(prefix);
   url.resize(prefix.size() + base64::encoded_size(bytes.size()));
   base64::encode(&url[prefix.size()], bytes.data(), bytes.size());
   return url;
 }
 
-}  // namespace
+bool detail::is_image_url(const Value& value) {
+  return value.kind() == Value::Kind::Text &&
+         (value.text().starts_with(png_prefix) || value.text().starts_with(gif_prefix));
+}
 
 Value png(const Image& image) {
   detail::check_image(image);
@@ -40,7 +46,7 @@ Value png(const Image& image) {
     throw Error(std::string("could not encode a PNG: ") + header.message);
   }
   bytes.resize(size);
-  return data_url(png_prefix, bytes);
+  return detail::image_url(true, bytes);
 }
 
 Value gif(std::span<const Image> frames, double frames_per_second) {
@@ -48,13 +54,12 @@ Value gif(std::span<const Image> frames, double frames_per_second) {
   for (const Image& frame : frames) {
     encoder.add(frame);
   }
-  return data_url(gif_prefix, encoder.finish());
+  return detail::image_url(false, encoder.finish());
 }
 
 std::optional<detail::EncodedImage> detail::decode_data_url(const Value& value,
                                                             std::string_view name) {
-  if (value.kind() != Value::Kind::Text ||
-      !(value.text().starts_with(png_prefix) || value.text().starts_with(gif_prefix))) {
+  if (!is_image_url(value)) {
     return std::nullopt;
   }
   const bool is_png = value.text().starts_with(png_prefix);

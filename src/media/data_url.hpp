@@ -17,8 +17,11 @@ struct EncodedImage {
   int width = 0;
 };
 
-/// Nothing unless it starts as the data URL of a PNG or a GIF. Throws `InputError` if the rest is
-/// not one.
+Value image_url(bool is_png, std::string_view bytes);
+/// Whether it starts as the data URL of a PNG or a GIF.
+bool is_image_url(const Value& value);
+
+/// Nothing unless `is_image_url`. Throws `InputError` if the rest is not an image.
 std::optional<EncodedImage> decode_data_url(const Value& value, std::string_view name);
 
 }  // namespace rung::detail

@@ -20,12 +20,12 @@ NODES = ("n1", "n2", "n3")
 os.environ["PATH"] += ":/usr/sbin"
 
 
-def require(*programs):
+def require(*programs, group="cluster"):
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         raise RuntimeError("run this under scripts/isolated")
     for program in programs:
         if not shutil.which(program):
-            lack = f"there is no {program}; run scripts/setup cluster"
+            lack = f"there is no {program}; run scripts/setup {group}"
             is_needed = os.environ.get("RUNG_TEST_NEEDS_SERVICES")
             raise RuntimeError(lack) if is_needed else unittest.SkipTest(lack)
 

@@ -1,0 +1,127 @@
+// Total-effect Sobol indices of a forest fitted to the trials, by Jansen's estimator.
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "report/forest.hpp"
+#include "report/parameter_table.hpp"
+
+namespace rung {
+namespace {
+
+constexpr std::size_t most_trials_to_fit = 2000;
+constexpr std::size_t pairs_of_points = 2048;
+
+/// Within Tukey's far fences and then from 0 to 1, so that one diverged trial does not decide all.
+std::vector<double> tamed(std::vector<double> values) {
+  std::vector<double> sorted = values;
+  std::ranges::sort(sorted);
+  const double lower = sorted[sorted.size() / 4];
+  const double upper = sorted[3 * sorted.size() / 4];
+  const double reach = upper > lower ? 3 * (upper - lower) : HUGE_VAL;
+  const double low = std::max(sorted.front(), lower - reach) / 2;
+  const double high = std::min(sorted.back(), upper + reach) / 2;
+  for (double& value : values) {
+    value = high > low ? (std::clamp(value / 2, low, high) - low) / (high - low) : 0;
+  }
+  return values;
+}
+
+/// Ranks, so that a log scale does not matter. Values that are no numbers come first, in the order
+/// of their mean targets.
+std::vector<double> ranks_of(const Value::List& values, std::span<const double> targets) {
+  const auto is_number = [](const Value& value) {
+    return !std::isnan(value.number().value_or(NAN));
+  };
+  std::map<std::string, std::pair<double, double>> totals;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (!is_number(values[row])) {
+      auto& [sum, count] = totals[to_string(values[row])];
+      sum += targets[row];
+      ++count;
+    }
+  }
+  std::vector<std::pair<bool, double>> keys;
+  for (const Value& value : values) {
+    if (is_number(value)) {
+      keys.emplace_back(true, value.number().value_or(0));
+    } else {
+      const auto [sum, count] = totals[to_string(value)];
+      keys.emplace_back(false, sum / count);
+    }
+  }
+  std::vector<std::pair<bool, double>> sorted = keys;
+  std::ranges::sort(sorted);
+  std::vector<double> ranks;
+  ranks.reserve(keys.size());
+  for (const auto& key : keys) {
+    ranks.push_back(static_cast<double>(std::ranges::lower_bound(sorted, key) - sorted.begin()));
+  }
+  return ranks;
+}
+
+std::vector<double> total_effects(std::span<const detail::Forest::Point> points,
+                                  std::span<const double> targets, Random& random) {
+  const detail::Forest forest(points, targets, random);
+  std::vector<double> effects(points.front().size());
+  const auto draw = [&](std::size_t feature) {
+    return points[random.below(points.size())][feature];
+  };
+  detail::Forest::Point point(effects.size());
+  for (std::size_t pair = 0; pair < pairs_of_points; ++pair) {
+    // Not a trial's own point, at which the forest has learnt the noise by heart.
+    for (std::size_t feature = 0; feature < point.size(); ++feature) {
+      point[feature] = draw(feature);
+    }
+    const double before = forest.predict(point);
+    for (std::size_t feature = 0; feature < point.size(); ++feature) {
+      const double own = std::exchange(point[feature], draw(feature));
+      effects[feature] += std::pow(forest.predict(point) - before, 2);
+      point[feature] = own;
+    }
+  }
+  return effects;
+}
+
+}  // namespace
+
+std::vector<Importance> Analysis::importance(const Objective& by) const {
+  std::vector<TrialId> ids = ranking(by);
+  const auto metric_of = [&](TrialId id) {
+    return trial(id).last_result.number((by.empty() ? objective() : by).metric).value_or(NAN);
+  };
+  std::erase_if(ids, [&](TrialId id) { return !std::isfinite(metric_of(id)); });
+  Random random(0);
+  for (std::size_t i = 0; i < std::min(ids.size(), most_trials_to_fit); ++i) {
+    std::swap(ids[i], ids[i + random.below(ids.size() - i)]);
+  }
+  ids.resize(std::min(ids.size(), most_trials_to_fit));
+  const std::vector<detail::ParameterColumn> columns = detail::varied_parameters(*this, ids);
+  if (columns.empty()) {
+    return {};
+  }
+  std::vector<double> targets(ids.size());
+  std::ranges::transform(ids, targets.begin(), metric_of);
+  targets = tamed(std::move(targets));
+  std::vector<detail::Forest::Point> points(ids.size());
+  for (const detail::ParameterColumn& column : columns) {
+    const std::vector<double> ranks = ranks_of(column.values, targets);
+    for (std::size_t row = 0; row < ids.size(); ++row) {
+      points[row].push_back(ranks[row]);
+    }
+  }
+  const std::vector<double> effects = total_effects(points, targets, random);
+  const double total = std::accumulate(effects.begin(), effects.end(), 0.0);
+  std::vector<Importance> shares;
+  for (std::size_t i = 0; total > 0 && i < columns.size(); ++i) {
+    shares.push_back({columns[i].path, effects[i] / total});
+  }
+  std::ranges::stable_sort(shares, std::greater(), &Importance::share);
+  return shares;
+}
+
+}  // namespace rung

@@ -1,0 +1,176 @@
+"""Reports of real runs, in headless Chromium. RUNG_TEST_SCREENSHOTS names a directory for pictures."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from rig import RUNG, Rig
+from services import require, wait_for
+
+# Its state is its step, and its loss falls towards x.
+DESCENT = """
+    step=$(cat "$RUNG_RESTORE/step" 2>/dev/null || echo 0)
+    for step in $(seq $((step + 1)) 9); do
+      dir=$(mktemp -d -p .); echo $step >$dir/step
+      awk "BEGIN { print \\"RUNG\\", sprintf(\\"{$FORMAT}\\", $1 + 1 / $step, 1 - $1 + $2, \\"$dir\\") }"
+      sleep 0.02
+    done"""
+os.environ["FORMAT"] = r"\"loss\": %f, \"cost\": %f, \"checkpoint\": \"%s\""
+SPACE = {"x": {"uniform": [0, 1]}, "y": {"uniform": [0, 0.3]}, "kind": {"choice": ["a", "b"]}}
+
+
+class Report(Rig):
+    @classmethod
+    def setUpClass(cls):
+        require("chromium", "chromedriver", group="browser")
+        from selenium import webdriver
+
+        options = webdriver.ChromeOptions()
+        for flag in ("--headless", "--no-sandbox", "--window-size=1400,3000"):
+            options.add_argument(flag)
+        service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
+        cls.browser = webdriver.Chrome(options=options, service=service)
+        cls.addClassCleanup(cls.browser.quit)
+
+    def descend(self, *flags):
+        program = ("--", "sh", "-c", DESCENT, "sh", "{x}", "{y}")
+        self.ended(self.start(RUNG, "run", "--config", json.dumps(SPACE), *flags, *program))
+
+    def show(self, *flags):
+        self.ended(self.start(RUNG, "report", "rung_results/default", "--out=page.html", *flags))
+        self.browser.get((self.dir / "page.html").as_uri())
+        if pictures := os.environ.get("RUNG_TEST_SCREENSHOTS"):
+            self.browser.save_screenshot(str(Path(pictures, self._testMethodName + ".png")))
+        self.assertEqual(self.browser.get_log("browser"), [])
+
+    def find(self, selector):
+        return self.browser.find_elements("css selector", selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def column(self, name):
+        return self.texts(f"#trials td:nth-child({self.texts('#trials th').index(name) + 1})")
+
+    def series(self, section):
+        script = """const { datasets } = Chart.getChart(document.querySelector(arguments[0])).data;
+            return Object.fromEntries(datasets.map(d => [d.label, d.data.map(p => [p.x, p.y])]))"""
+        return self.browser.execute_script(script, f"#{section} canvas")
+
+    def test_the_charts_and_the_table_show_what_the_store_has(self):
+        asha = ("--scheduler=asha", "--scheduler-config={max_t: 9, grace_period: 1}")
+        self.descend("--num-samples=30", "--metric=loss", "--mode=min", "--num-cpus=2", *asha)
+        self.show()
+        trials, best = (
+            self.trials(),
+            json.loads(self.read("best", "rung_results/default", "--json")),
+        )
+        self.assertEqual(self.find("section")[0].get_attribute("id"), "best")
+        self.assertEqual(json.loads(self.texts("#best pre")[0]), best["config"])
+        self.find("#best button")[0].click()
+        self.assertEqual(
+            json.loads(self.browser.execute_script("return `${getSelection()}`")), best["config"]
+        )
+
+        lasts = [trial["last_result"] for trial in trials]
+        ends = self.series("curves")
+        self.assertCountEqual(
+            ends["Stopped early"] + ends["Ran to its end"],
+            [[last["training_iteration"], last["loss"]] for last in lasts],
+        )
+        self.assertLess(max(step for step, _ in ends["Stopped early"]), 9)
+        records = [loss for _, loss in self.series("best-so-far")["Best"]]
+        self.assertEqual(
+            (records, records[-1]), (sorted(records)[::-1], best["last_result"]["loss"])
+        )
+        self.assertEqual(self.texts("#timeline h2"), ["Timeline of 2 workers"])
+        self.assertCountEqual(
+            self.series("scatters")["Trials"],
+            [[trial["config"]["x"], trial["last_result"]["loss"]] for trial in trials],
+        )
+        self.assertEqual(
+            len(self.find("#importance canvas, #parallel canvas, #scatters canvas")), 5
+        )
+
+        self.assertEqual(self.column("trial")[0], best["trial_id"])
+        for is_descending in (False, True):
+            self.find("#trials th button")[self.texts("#trials th").index("y")].click()
+            ordered = sorted(trials, key=lambda trial: trial["config"]["y"], reverse=is_descending)
+            self.assertEqual(self.column("trial"), [trial["trial_id"] for trial in ordered])
+        self.find("#trials input")[0].send_keys("terminated kind=a x<0.5")
+        wanted = [
+            t["trial_id"] for t in ordered if t["config"]["kind"] == "a" and t["config"]["x"] < 0.5
+        ]
+        self.assertEqual(self.column("trial"), wanted)
+        self.browser.refresh()
+        self.assertEqual(self.column("trial"), wanted)
+
+    def test_the_pareto_front(self):
+        self.descend(
+            "--num-samples=20",
+            "--objectives={loss: min, cost: min}",
+            "--stop={training_iteration: 1}",
+        )
+        self.show()
+        front = json.loads(self.read("best", "rung_results/default", "--pareto", "--json"))
+        points = [[trial["last_result"][key] for key in ("loss", "cost")] for trial in front]
+        self.assertEqual(self.series("front")["On the front"], points)
+
+    def test_lineage_and_films_of_a_population(self):
+        mutations = "{perturbation_interval: 2, hyperparam_mutations: {lr: [0.0001, 0.001, 0.01]}}"
+        config = {"lr": {"grid_search": [1e-6, 1e-5, 1e-3, 1e-2]}, "train_batch_size": 512}
+        config |= {"num_workers": 0, "model": {"fcnet_hiddens": [16]}}
+        config |= {"mode": "train_and_render", "render_max_steps": 10}
+        flags = ("--run=PPO", "--env=CartPole-v1", "--stop={training_iteration: 12}")
+        pbt = ("--scheduler=pbt", "--scheduler-config", mutations)
+        self.ended(self.start(RUNG, "run", *flags, *pbt, "--config", json.dumps(config)))
+        self.show()
+        line = json.loads(self.read("lineage", "rung_results/default", "--json"))
+        self.assertEqual(self.texts("#lineage td:first-child"), [each["trial_id"] for each in line])
+        self.assertTrue(self.series("lineage")["Copies"])
+        widths = [image.get_property("naturalWidth") for image in self.find("#images img")]
+        self.assertGreater(min(widths), 0)
+
+    def test_users_text_stays_text_and_odd_values_break_nothing(self):
+        text = "</script><!--<img src=x onerror=\"document.title='run'\">\u2028&amp;"
+        config = {"<b>key</b>": {"grid_search": [text, 1, None, [1, 2], True]}}
+        config["loss"] = {"grid_search": ["1", "NaN", "-Infinity", "fail"]}
+        script = """test "$1" = fail && { echo "$2" >&2; exit 3; }; echo "RUNG {\\"<i>\\": $1}" """
+        flags = ("--config", json.dumps(config), "--max-failures=0", "--metric=<i>", "--mode=max")
+        program = ("--", "sh", "-c", script, "sh", "{loss}", text.replace("\u2028", ""))
+        self.ended(self.start(RUNG, "run", *flags, *program), 1)
+        self.show()
+        self.assertEqual((self.browser.title, self.find("img, b, i")), ("default - rung", []))
+        self.assertEqual(len(self.column("trial")), 20)
+        self.assertIn(text, self.texts("#trials td"))
+        self.assertIn("</script><!--<img", self.texts("#errors pre")[0])
+
+    def test_without_an_objective_it_says_what_to_give(self):
+        self.descend("--num-samples=3", "--stop={training_iteration: 2}")
+        self.show()
+        self.assertIn("--metric", self.texts("#best")[0])
+        self.assertEqual(len(self.column("loss")), 3)
+        self.show("--metric=cost", "--mode=min")
+        self.assertRegex(self.texts("#best .figure")[0], r"^cost \d")
+
+        store = "rung_results/default/rung.db"
+        self.ended(self.start(RUNG, "report", "rung_results/default", "--out", store), 2, ".html")
+        self.assertEqual(len(self.trials()), 3)
+
+    def test_a_watched_page_follows_the_run_and_then_rests(self):
+        script = """echo 'RUNG {"loss": 2}'; until test -e released; do sleep 0.1; done
+                    echo 'RUNG {"loss": 1}'"""
+        driver = self.start(RUNG, "run", "--metric=loss", "--mode=min", "--", "sh", "-c", script)
+        self.all_at(1, 1)
+        watcher = self.start(RUNG, "report", "rung_results/default", "--watch")
+        page = self.dir / "rung_results/default/report.html"
+        wait_for(page.exists, "the page")
+        self.browser.get(page.as_uri())
+        self.assertEqual((self.column("status"), self.column("loss")), (["RUNNING"], ["2"]))
+        self.release()
+        self.ended(driver)
+        self.ended(watcher)
+        wait_for(lambda: self.texts("#best .figure") == ["loss 1"], "the page to reload", 30)
+        self.assertIsNone(self.browser.execute_script("return data.reloadSeconds"))

@@ -1,0 +1,89 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+#include <map>
+#include <numbers>
+
+#include "rung/rung.hpp"
+
+namespace rung {
+namespace {
+
+using Function = std::function<double(const Config&)>;
+
+Analysis sampled(const Space& space, const Function& function, std::int64_t count) {
+  const auto train = [&](const Config& config, Trial& trial) {
+    trial.report({{"loss", function(config)}, {"flat", 1}});
+  };
+  return run({.trainable = train,
+              .space = space,
+              .objective = minimize("loss"),
+              .num_samples = count,
+              .execution = {.executor = Executor::Inline}});
+}
+
+std::map<std::string, double> shares_of(const Space& space, const Function& function,
+                                        std::int64_t count = 300) {
+  std::map<std::string, double> shares;
+  for (const Importance& each : sampled(space, function, count).importance()) {
+    shares[each.parameter] = each.share;
+  }
+  return shares;
+}
+
+Space unit_cube() { return {{"a", uniform(0, 1)}, {"b", uniform(0, 1)}, {"c", uniform(0, 1)}}; }
+double three_a_and_b(const Config& at) { return 3 * at.get<double>("a") + at.get<double>("b"); }
+
+TEST(Importance, OfASumIsEachTermsVariance) {
+  auto shares = shares_of(unit_cube(), three_a_and_b);
+  EXPECT_NEAR(shares["a"], 0.9, 0.03);
+  EXPECT_NEAR(shares["b"], 0.1, 0.03);
+  EXPECT_LT(shares["c"], 0.01);
+  EXPECT_NEAR(shares["a"] + shares["b"] + shares["c"], 1, 1e-12);
+}
+
+// Ishigami's function, whose total effects are 0.558, 0.442 and 0.244. Alone, c has none.
+TEST(Importance, CountsWhatAParameterDoesOnlyTogetherWithAnother) {
+  const auto ishigami = [](const Config& at) {
+    const auto angle = [&](const char* name) {
+      return std::numbers::pi * (2 * at.get<double>(name) - 1);
+    };
+    return std::sin(angle("a")) * (1 + 0.1 * std::pow(angle("c"), 4)) +
+           7 * std::pow(std::sin(angle("b")), 2);
+  };
+  auto shares = shares_of(unit_cube(), ishigami, 1500);
+  EXPECT_NEAR(shares["a"], 0.558 / 1.244, 0.06);
+  EXPECT_NEAR(shares["b"], 0.442 / 1.244, 0.06);
+  EXPECT_NEAR(shares["c"], 0.244 / 1.244, 0.06);
+}
+
+TEST(Importance, TakesChoicesLogScalesAndNestingAsTheyCome) {
+  const Space space{{"net/kind", choice({"x", "y"})}, {"lr", loguniform(1e-9, 1)}, {"fixed", 3}};
+  // Both terms have a variance of a quarter.
+  auto shares = shares_of(space, [](const Config& at) {
+    return (at.at("net/kind") == "x" ? 1 : 0) + std::sqrt(3) * std::log10(at.get<double>("lr")) / 9;
+  });
+  EXPECT_EQ(shares.size(), 2);
+  EXPECT_NEAR(shares["net/kind"], 0.5, 0.05);
+}
+
+TEST(Importance, IsNotDecidedByAFewTrialsThatDiverged) {
+  auto shares = shares_of(unit_cube(), [](const Config& at) {
+    const auto c = at.get<double>("c");
+    return c < 0.01 ? 1e300 : c > 0.98 ? HUGE_VAL : c > 0.96 ? NAN : three_a_and_b(at);
+  });
+  EXPECT_GT(shares["a"], 0.6);
+}
+
+TEST(Importance, IsEmptyIfNothingVaried) {
+  EXPECT_THAT(sampled(unit_cube(), three_a_and_b, 1).importance(), testing::IsEmpty());
+  const Analysis analysis = sampled(unit_cube(), three_a_and_b, 9);
+  EXPECT_THAT(analysis.importance(maximize("flat")), testing::IsEmpty());
+  EXPECT_THAT(analysis.importance(maximize("absent")), testing::IsEmpty());
+  EXPECT_EQ(analysis.importance().front().parameter, "a");
+}
+
+}  // namespace
+}  // namespace rung
