@@ -5,7 +5,15 @@
 #include <string>
 #include <string_view>
 
+#include "rung/error.hpp"
+
 namespace rung {
+
+/// A run has ended and is stored whole, but its last upload failed.
+class UploadError : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
 
 /// Whether it has a scheme, as `s3://bucket/key` does.
 bool is_uri(std::string_view place);

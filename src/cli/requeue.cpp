@@ -35,7 +35,7 @@ bool requeue_if_warned() {
   if (!is_warned_of_time_limit) {
     return false;
   }
-  const std::string job = detail::environment_variable("SLURM_JOB_ID");
+  const std::string job = detail::own_job();
   print_remark("Warned of the time limit, and saved. Job " + job + " goes back into the queue.");
   const detail::CommandOutcome outcome =
       detail::run_command({.arguments = {"scontrol", "requeue", job}}, 60);

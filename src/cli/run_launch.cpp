@@ -17,6 +17,7 @@
 #include "rung/interrupt.hpp"
 #include "rung/run.hpp"
 #include "rung/terminal_progress.hpp"
+#include "rung/upload.hpp"
 #include "spec/advice.hpp"
 #include "spec/built_in_methods.hpp"
 #include "spec/goal_readers.hpp"
@@ -80,6 +81,12 @@ void use_temp_dir(const spec::Specification& spec) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no trial has begun.
   ::setenv("TMPDIR", std::filesystem::absolute(spec.temp_dir).c_str(), 1);
 }
+
+struct LastUploadNotice : Callback {
+  void on_run_end(RunContext& run, const Progress& /*progress*/) override {
+    print_remark(run.name() + ": uploading what is left");
+  }
+};
 
 /// Each worker takes several, and the usual limit is 1,024.
 void allow_many_descriptors() {
@@ -164,11 +171,17 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
     experiment.execution.stop_token = interrupt.token();
     experiment.storage.resume = experiment.storage.resume || is_requeued_job();
     experiment.callbacks = {run_log(verbosity, experiment.storage.resume), progress};
+    if (!experiment.storage.upload_dir.empty()) {
+      experiment.callbacks.push_back(std::make_shared<LastUploadNotice>());
+    }
   }
   try {
     return conclude_runs(run_all(std::move(experiments)));
   } catch (const InputError& error) {
     throw InputError(in_command_line_words(error.what()));
+  } catch (const UploadError& error) {
+    print_remark(error.what());
+    return requeue_if_warned() ? exit_interrupted : exit_failed;
   }
 }
 

@@ -138,10 +138,13 @@ class Agent {
   void obey(const Value& order) {
     const Frame kind = kind_of_frame(order);
     if (kind == Frame::Spawn) {
-      worker_.emplace(confined_to({.cpu = item_of(order, 1).as<double>(),
-                                   .memory_bytes = item_of(order, 2).as<std::int64_t>()},
-                                  item_of(order, 3).as<std::vector<int>>(),
-                                  item_of(order, 4).as<int>()));
+      ChildOptions worker =
+          confined_to({.cpu = item_of(order, 1).as<double>(),
+                       .memory_bytes = item_of(order, 2).as<std::int64_t>()},
+                      item_of(order, 3).as<std::vector<int>>(), item_of(order, 4).as<int>());
+      worker.arguments = own_arguments();
+      std::ranges::replace(worker.arguments, std::string(colon_for_srun), std::string(":"));
+      worker_.emplace(std::move(worker));
       tell(message_of(Frame::Spawned, worker_->pid()));
     } else if (worker_ && kind == Frame::Pass) {
       worker_->send(item_of(order, 1));

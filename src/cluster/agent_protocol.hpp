@@ -17,6 +17,8 @@ namespace rung::detail {
 inline constexpr std::string_view agent_role = "agent";
 /// Comes before the agent's first frame, since a `main` may print before `worker_main`.
 inline constexpr std::string_view agent_mark = "\n--rung-agent-5f1c2e--\n";
+/// Stands for the argument `:`, with which srun would begin another part of the job.
+inline constexpr std::string_view colon_for_srun = "rung-colon-5f1c2e";
 inline constexpr double beats_in_a_lease = 10;
 
 /// The first item of a frame, which is a list. The comments give the other items.

@@ -92,7 +92,7 @@ void grow_to(Capacity& largest, const Capacity& node) {
 }
 
 std::unique_ptr<Pool> pool_of_allocation(const Capacity& given) {
-  const std::string job = environment_variable("SLURM_JOB_ID");
+  const std::string job = own_job();
   std::vector<Pool::Node> nodes;
   Capacity largest{.custom = given.custom};
   for (const AllocatedNodes& alike :
@@ -135,6 +135,13 @@ void forget_options_of_job(ChildOptions& srun) {
   }
 }
 
+/// If it has been rebuilt meanwhile, this is the new one.
+std::string own_file() {
+  constexpr std::string_view mark = " (deleted)";
+  const std::string file = std::filesystem::read_symlink("/proc/self/exe");
+  return file.substr(0, file.size() - (file.ends_with(mark) ? mark.size() : 0));
+}
+
 std::vector<std::string> request_for(const Resources& resources) {
   const auto whole = [](double amount) { return std::to_string(std::llround(std::ceil(amount))); };
   std::vector<std::string> request{"--cpus-per-task=" + whole(std::max(resources.cpu, 1.0))};
@@ -151,15 +158,24 @@ std::vector<std::string> request_for(const Resources& resources) {
 
 bool is_in_allocation() { return !environment_variable("SLURM_JOB_ID").empty(); }
 
+std::string own_job() {
+  // The last task of an array has the id that also names the whole array.
+  const std::string array = environment_variable("SLURM_ARRAY_JOB_ID");
+  const std::string task = environment_variable("SLURM_ARRAY_TASK_ID");
+  return array.empty() || task.empty() ? environment_variable("SLURM_JOB_ID") : array + '_' + task;
+}
+
 void check_slurm_options(const SlurmOptions& options) {
   for (const std::string& argument : options.arguments) {
     require(argument.starts_with("--") && argument.size() > 2 &&
                 argument.find('\0') == std::string::npos,
             "an option for Slurm", argument, "a long one with its value, as in --partition=gpu");
     const std::string name = argument.substr(2, argument.find('=') - 2);
-    for (const char* taken : {"input", "output", "error", "label", "pty", "nodes", "ntasks",
-                              "export", "chdir", "multi-prog"}) {
-      require(name != taken, "an option for Slurm", argument, "left to rung, which sets it");
+    // srun takes any start of a name that is not ambiguous.
+    for (const std::string_view taken : {"input", "output", "error", "label", "pty", "nodes",
+                                         "ntasks", "export", "chdir", "multi-prog"}) {
+      require(!taken.starts_with(name), "an option for Slurm", argument,
+              "left to rung, which sets it");
     }
   }
   require(options.idle_seconds >= 0, "execution.slurm.idle_seconds", options.idle_seconds,
@@ -225,7 +241,8 @@ ChildOptions agent_command(const SlurmOptions& options, const Resources& resourc
   add(options.arguments);
   add({"--nodes=1", "--ntasks=1", "--unbuffered", "--export=ALL", "--mpi=none"});
   std::vector<std::string> program = own_arguments();
-  program.at(0) = std::filesystem::read_symlink("/proc/self/exe");
+  program.at(0) = own_file();
+  std::ranges::replace(program, std::string(":"), std::string(colon_for_srun));
   add(program);
   return srun;
 }
@@ -234,7 +251,9 @@ void cancel_step(const std::string& step) {
   const std::string job = step.substr(0, step.find('.'));
   // Without its step's number, this would be the driver's own job.
   if (!job.empty() && !step.ends_with('.')) {
-    run_command({.arguments = {"scancel", is_in_allocation() ? step : job}}, 10);
+    run_command(
+        {.arguments = {"scancel", is_in_allocation() ? own_job() + step.substr(job.size()) : job}},
+        10);
   }
 }
 

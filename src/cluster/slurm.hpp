@@ -14,6 +14,8 @@ namespace rung::detail {
 
 /// Whether workers are steps of this process's job. Otherwise they are jobs.
 bool is_in_allocation();
+/// That job, as Slurm's commands name it.
+std::string own_job();
 
 /// Throws `InputError` for options that make no sense, or that would cut a worker off.
 void check_slurm_options(const SlurmOptions& options);

@@ -13,7 +13,13 @@ std::string CommandOutcome::complaint() const {
   if (!ending) {
     return "it gave no answer in time";
   }
-  return text.empty() ? "it " + ending->describe() : valid_utf8(text.substr(text.rfind('\n') + 1));
+  std::string lines(text);
+  for (int joined = 1; joined < 3 && lines.find('\n') != std::string::npos; ++joined) {
+    lines[lines.rfind('\n')] = ' ';
+  }
+  std::erase(lines, '\t');
+  return text.empty() ? "it " + ending->describe()
+                      : valid_utf8(lines.substr(lines.rfind('\n') + 1));
 }
 
 CommandOutcome run_command(ChildOptions options, std::optional<double> timeout_seconds,

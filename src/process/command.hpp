@@ -16,7 +16,7 @@ struct CommandOutcome {
   std::string err = {};
 
   bool is_success() const { return ending && ending->is_success(); }
-  /// The last line of `err`, or else how it ended.
+  /// The last three lines of `err`, or else how it ended.
   std::string complaint() const;
 };
 

@@ -70,8 +70,10 @@ Opening open_and_replay(Experiment experiment, bool is_hosted) {
       plan.is_stored() ? settled_path(given.storage.local_dir / given.name) : "");
   if (std::filesystem::path& restore = given.checkpoints.restore; !restore.empty()) {
     if (is_uri(restore.native())) {
-      restore = fetch_checkpoint(restore, plan.is_stored() ? opening.folders->dir().parent_path()
-                                                           : opening.folders->root());
+      restore = fetch_checkpoint(
+          restore,
+          plan.is_stored() ? opening.folders->dir().parent_path() : opening.folders->root(),
+          given.storage.resume);
     }
     restore = settled_path(restore);
     plan.restore_totals = read_checkpoint_totals(restore);
@@ -117,6 +119,11 @@ Opening open_and_replay(Experiment experiment, bool is_hosted) {
 Opening open_experiment(Experiment experiment, bool is_hosted) {
   Opening opening = open_and_replay(std::move(experiment), is_hosted);
   if (opening.uploader) {
+    for (const TrialInfo& trial : opening.engine->ledger().trials()) {
+      for (const CheckpointInfo& checkpoint : trial.checkpoints) {
+        opening.uploader->note_kept(checkpoint.path);
+      }
+    }
     opening.uploader->check_claim();
   }
   return opening;

@@ -344,7 +344,7 @@ Analysis Session::finish() {
   lock.unlock();
   try {
     if (opening_.uploader) {
-      opening_.uploader->finish();
+      opening_.uploader->finish(analysis.end_reason() == EndReason::Cancelled);
     }
   } catch (...) {
     // What ended the run matters more.

@@ -75,7 +75,9 @@ class Bucket final : public Remote {
     const CommandOutcome outcome =
         rclone({"lsjson", "--recursive", "--files-only", "--no-modtime", "--no-mimetype", target_},
                {}, limits.stop);
+    can_list_ = can_list_ || has_answered(outcome);
     if (!outcome.is_success() && has_answered(outcome)) {
+      check_bucket_exists();
       return {};
     }
     check(outcome, "list");
@@ -140,6 +142,15 @@ class Bucket final : public Remote {
     return value.starts_with("http") && value.find_first_of("@?") == std::string::npos;
   }
 
+  /// rclone would make one of a mistyped name.
+  void check_bucket_exists() const {
+    const CommandOutcome top =
+        rclone({"lsf", target_.substr(0, target_.find('/'))}, {}, limits.stop);
+    if (!top.is_success() && has_answered(top)) {
+      throw InputError("the bucket of " + uri_ + " does not exist");
+    }
+  }
+
   static bool has_answered(const CommandOutcome& listing) {
     return listing.is_success() ||
            (listing.ending && listing.ending->status == status_of_missing_directory);
@@ -149,7 +160,7 @@ class Bucket final : public Remote {
                         const std::stop_token& stop) const {
     arguments.insert(arguments.begin(),
                      {"rclone", "--ask-password=false", "--links", "--retries=1",
-                      "--low-level-retries=2", "--contimeout=15s", "--timeout=60s"});
+                      "--low-level-retries=2", "--contimeout=15s", "--timeout=30s"});
     return run_command(
         {.arguments = std::move(arguments), .variables = variables_, .input_descriptor = input},
         limits.seconds, stop);
@@ -160,22 +171,27 @@ class Bucket final : public Remote {
     if (names.empty()) {
       return;
     }
+    const auto is_unfit = [](const std::string& name) {
+      return name.find('\n') != std::string::npos;
+    };
     std::string lines;
     for (const std::string& name : names) {
-      if (name.find('\n') != std::string::npos) {
-        throw StorageError("rclone cannot be given a file with a line break in its name: " +
-                           brief(name));
+      if (!is_unfit(name)) {
+        lines.append(name).append(links_.contains(name) ? link_suffix : "").push_back('\n');
       }
-      lines.append(name).append(links_.contains(name) ? link_suffix : "").push_back('\n');
     }
     const Descriptor list(::memfd_create("files", MFD_CLOEXEC));
     if (::pwrite(list.number(), lines.data(), lines.size(), 0) != std::ssize(lines)) {
       throw_system_error("list the files for rclone");
     }
     arguments.emplace_back("--files-from-raw=-");
-    check(names.size() == 1 ? rclone(std::move(arguments), list.number(), limits.stop)
-                            : rclone_while_reachable(std::move(arguments), list.number()),
+    check(!can_list_ ? rclone(std::move(arguments), list.number(), limits.stop)
+                     : rclone_while_reachable(std::move(arguments), list.number()),
           action);
+    if (const auto unfit = std::ranges::find_if(names, is_unfit); unfit != names.end()) {
+      throw StorageError("rclone cannot be given a file with a line break in its name: " +
+                         brief(*unfit));
+    }
   }
 
   /// In an outage rclone goes on to spend seconds on each file, and says nothing meanwhile.
@@ -220,6 +236,8 @@ class Bucket final : public Remote {
   std::map<std::string, std::optional<std::string>> variables_;
   std::vector<std::string> secrets_;
   std::set<std::string> links_;
+  /// Keys for writing alone could not probe.
+  bool can_list_ = false;
 };
 
 }  // namespace

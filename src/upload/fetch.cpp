@@ -1,8 +1,11 @@
 #include "upload/fetch.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "store/driver_lock.hpp"
+#include "store/files.hpp"
 #include "store/store_reader.hpp"
 #include "text/crc32c.hpp"
 #include "text/strings.hpp"
@@ -37,18 +40,29 @@ bool fetch_experiment(Remote& remote, const std::filesystem::path& dir) {
   return true;
 }
 
-std::filesystem::path fetch_checkpoint(const std::string& uri,
-                                       const std::filesystem::path& parent) {
+std::filesystem::path fetch_checkpoint(const std::string& uri, const std::filesystem::path& parent,
+                                       bool is_resumed) {
   const std::unique_ptr<Remote> remote = open_remote(uri);
   if (const std::optional<std::filesystem::path> path = local_path_of(uri)) {
     return *path;
+  }
+  std::filesystem::path dir = parent / ".rung_fetched" / std::to_string(crc32c(uri));
+  const std::filesystem::path mark_of_whole = dir.string() + ".whole";
+  if (is_resumed && exists(mark_of_whole) && exists(dir)) {
+    return dir;
   }
   const FileNames names = remote->list();
   if (names.empty()) {
     throw InputError("checkpoints.restore is " + in_quotes(uri) + ", where there are no files");
   }
-  std::filesystem::path dir = parent / ".rung_fetched" / std::to_string(crc32c(uri));
+  remove_tree(mark_of_whole);
   remote->get(names, dir);
+  for (const std::string& name : files_in(dir)) {
+    if (std::ranges::count(names, name) == 0) {
+      remove_tree(dir / name);
+    }
+  }
+  File(mark_of_whole, O_WRONLY | O_CREAT).sync();
   return dir;
 }
 

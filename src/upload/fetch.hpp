@@ -12,6 +12,7 @@ namespace rung::detail {
 bool fetch_experiment(Remote& remote, const std::filesystem::path& dir);
 
 /// The directory of a checkpoint that a URI names. One in a bucket is copied below `parent`.
-std::filesystem::path fetch_checkpoint(const std::string& uri, const std::filesystem::path& parent);
+std::filesystem::path fetch_checkpoint(const std::string& uri, const std::filesystem::path& parent,
+                                       bool is_resumed);
 
 }  // namespace rung::detail

@@ -24,6 +24,10 @@ std::unique_ptr<Remote> open_remote(const std::string& place) {
     if (path->empty()) {
       throw InputError(in_quotes(place) + " names no directory");
     }
+    if (place.starts_with("s3:") || place.starts_with("gs:")) {
+      throw InputError("a bucket is written " + place.substr(0, 3) +
+                       "//BUCKET/PATH; for a directory of that name, put ./ in front");
+    }
     return open_folder(settled_path(*path));
   }
   const std::string scheme = place.substr(0, place.find("://"));

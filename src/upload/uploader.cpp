@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "rung/upload.hpp"
 #include "runtime/sleep.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/files.hpp"
@@ -19,6 +20,15 @@ constexpr int last_round_tries = 3;
 
 bool is_of_this_driver(const std::string& name) {
   return name.starts_with(store_file_name) || name == "rung.lock" || name == ".rung_driver";
+}
+
+/// `TRIAL/checkpoint_000005/` for a file in there, and otherwise empty.
+std::string checkpoint_of(const std::string& name) {
+  const std::size_t from = name.find('/') + 1;
+  const std::size_t to = name.find('/', from);
+  return from > 0 && to != std::string::npos && is_checkpoint_name(name.substr(from, to - from))
+             ? name.substr(0, to + 1)
+             : "";
 }
 
 /// A checksum covers its event's time, so no two histories share one.
@@ -37,6 +47,10 @@ bool is_contained_in(const Connection& theirs, const std::filesystem::path& dir)
 Uploader::Uploader(std::filesystem::path dir, std::string place, std::unique_ptr<Remote> remote)
     : dir_(std::move(dir)), place_(std::move(place)), remote_(std::move(remote)) {}
 
+void Uploader::note_kept(const std::filesystem::path& checkpoint) {
+  kept_at_start_.insert(checkpoint.lexically_relative(dir_).string() + '/');
+}
+
 void Uploader::claim() {
   const FileNames names = remote_->list();
   if (std::ranges::count(names, store_file_name) > 0) {
@@ -54,6 +68,11 @@ void Uploader::claim() {
   }
   for (const std::string& name : names) {
     sent_[name] = {};
+    if (const std::string checkpoint = checkpoint_of(name); !checkpoint.empty() &&
+                                                            name == checkpoint + manifest_name &&
+                                                            !kept_at_start_.contains(checkpoint)) {
+      orphans_.push_back(checkpoint);
+    }
   }
   is_claimed_ = true;
 }
@@ -132,28 +151,67 @@ void Uploader::send(const std::vector<std::string>& pruned) {
     copy.copy_from(open_for_reading(dir_));
     seq = last_seq_of(copy);
   }
-  send_changed_files();
+  FileNames in_checkpoints;
+  FileNames others;
+  for (std::string& name : files_in(dir_)) {
+    (checkpoint_of(name).empty() ? others : in_checkpoints).push_back(std::move(name));
+  }
+  send_changed(in_checkpoints);
+  remove_stale_parts(in_checkpoints);
+  // A resume needs none of these, and one that a trial keeps rewriting may fail again and again.
+  std::exception_ptr failure;
+  try {
+    send_changed(others);
+  } catch (const StorageError&) {
+    failure = std::current_exception();
+  }
   if (seq != sent_seq_) {
     remote_->put(scratch(), {store_file_name});
     sent_seq_ = seq;
   }
+  // This run may have written one anew under the same name.
+  std::erase_if(orphans_, [&](const std::string& orphan) { return exists(dir_ / orphan); });
+  std::vector<std::string> given_up = orphans_;
+  given_up.insert(given_up.end(), pruned.begin(), pruned.end());
   FileNames doomed;
-  for (const std::string& dir : pruned) {
+  for (const std::string& dir : given_up) {
     for (auto file = sent_.lower_bound(dir); file != sent_.end() && file->first.starts_with(dir);
          ++file) {
       doomed.push_back(file->first);
     }
   }
-  remote_->remove(doomed);
-  for (const std::string& name : doomed) {
+  remove_remotely(doomed);
+  orphans_.clear();
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+}
+
+/// An earlier attempt may have put other files under the name of a checkpoint.
+void Uploader::remove_stale_parts(const FileNames& in_checkpoints) {
+  const std::set<std::string> files(in_checkpoints.begin(), in_checkpoints.end());
+  FileNames stale;
+  for (const auto& [name, version] : sent_) {
+    if (const std::string checkpoint = checkpoint_of(name);
+        !checkpoint.empty() && !files.contains(name) &&
+        files.contains(checkpoint + manifest_name)) {
+      stale.push_back(name);
+    }
+  }
+  remove_remotely(stale);
+}
+
+void Uploader::remove_remotely(const FileNames& names) {
+  remote_->remove(names);
+  for (const std::string& name : names) {
     sent_.erase(name);
   }
 }
 
-void Uploader::send_changed_files() {
+void Uploader::send_changed(const FileNames& names) {
   FileNames changed;
   std::vector<Version> versions;
-  for (std::string& name : files_in(dir_)) {
+  for (const std::string& name : names) {
     struct stat facts = {};
     if (is_of_this_driver(name) || ::lstat((dir_ / name).c_str(), &facts) != 0) {
       continue;
@@ -161,7 +219,7 @@ void Uploader::send_changed_files() {
     const Version version{facts.st_size,
                           facts.st_mtim.tv_sec * 1'000'000'000 + facts.st_mtim.tv_nsec};
     if (sent_[name] != version) {
-      changed.push_back(std::move(name));
+      changed.push_back(name);
       versions.push_back(version);
     }
   }
@@ -171,7 +229,7 @@ void Uploader::send_changed_files() {
   }
 }
 
-void Uploader::finish() {
+void Uploader::finish(bool is_in_a_hurry) {
   stop();
   remote_->limits = {};
   for (int tries = 1;; ++tries) {
@@ -179,11 +237,10 @@ void Uploader::finish() {
       run_round();
       return;
     } catch (const Error& error) {
-      if (tries == last_round_tries) {
-        throw StorageError("the experiment is whole in " + dir_.string() +
-                           ", but its last upload failed, "
-                           "which resuming it will try again: " +
-                           error.what());
+      if (is_in_a_hurry || tries == last_round_tries) {
+        throw UploadError(
+            "the experiment is whole in " + dir_.string() +
+            ", but its last upload failed, which resuming it will try again: " + error.what());
       }
     }
     sleep_unless_stopped(tries, {});

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -21,6 +22,9 @@ class Uploader {
  public:
   Uploader(std::filesystem::path dir, std::string place, std::unique_ptr<Remote> remote);
 
+  /// Tells it of a checkpoint that the store named when it was opened. The remote keeps such a one
+  /// until it is pruned, even if the local copy is deleted by hand.
+  void note_kept(const std::filesystem::path& checkpoint);
   /// Throws `InputError` if the remote holds work that the local store lacks. If it cannot be
   /// reached, that is checked before the first upload.
   void check_claim();
@@ -30,8 +34,9 @@ class Uploader {
   void prune(const std::filesystem::path& checkpoint);
   /// Cuts a round short.
   void stop() { thread_ = {}; }
-  /// The last round, once nothing is written any more. Throws `StorageError` if it keeps failing.
-  void finish();
+  /// The last round, once nothing is written any more. Throws `UploadError` if it keeps
+  /// failing, or in a hurry if it fails once.
+  void finish(bool is_in_a_hurry);
 
  private:
   struct Version {
@@ -44,7 +49,9 @@ class Uploader {
   void claim();
   void run_round();
   void send(const std::vector<std::string>& pruned);
-  void send_changed_files();
+  void send_changed(const FileNames& names);
+  void remove_stale_parts(const FileNames& in_checkpoints);
+  void remove_remotely(const FileNames& names);
   void end_round();
   std::filesystem::path scratch() const { return dir_ / ".rung_writing_upload"; }
 
@@ -55,6 +62,9 @@ class Uploader {
   /// What the remote may have, and as of when if this run has sent it.
   std::map<std::string, Version> sent_;
   std::int64_t sent_seq_ = -1;
+  std::set<std::string> kept_at_start_;
+  /// Checkpoints that an earlier driver sent and the store has given up, or never named.
+  std::vector<std::string> orphans_;
 
   std::mutex mutex_;
   bool is_in_round_ = false;

@@ -35,7 +35,9 @@ WorkerProcess::WorkerProcess(ChildOptions confinement) {
   DescriptorPair stops = make_socket_pair();
   // The link leads to the running program even after its file has been rebuilt.
   confinement.file = "/proc/self/exe";
-  confinement.arguments = own_arguments();
+  if (confinement.arguments.empty()) {
+    confinement.arguments = own_arguments();
+  }
   confinement.variables[worker_variable] = "1";
   confinement.extra_descriptors = {channel.theirs.number(), stops.theirs.number()};
   child_.emplace(confinement);

@@ -100,7 +100,9 @@ class Ranks(Rig):
     def test_a_killed_rank_costs_one_retry_from_the_checkpoint(self):
         config = LEARNING | {"train_batch_size": 1000, "min_time_s_per_iteration": 0.2}
         command = running(config, {"training_iteration": 12}, "--keep-checkpoints-num=1")
-        driver = self.start(*command, *MPIRUN, "2", RANK, "PPO")
+        # As over ssh, the second gets none of the trial's variables.
+        far = ("env", "-uRUNG_CONFIG", "-uRUNG_RESTORE", "-uRUNG_SEED", "-uRUNG_TRIAL_DIR")
+        driver = self.start(*command, *MPIRUN, "1", RANK, "PPO", ":", "-n", "1", *far, RANK, "PPO")
         (last,) = self.all_at(2, 1)
         children = Path(f"/proc/{last['pid']}/task/{last['pid']}/children").read_text().split()
         os.kill(int(children[-1]), signal.SIGKILL)

@@ -1,4 +1,5 @@
 import os
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -35,6 +36,13 @@ class Allocation(SlurmRig):
         self.assertEqual(len(self.trials()), 3)
         self.release()
         self.ended(driver)
+
+    def test_a_lone_colon_is_no_word_for_srun(self):
+        script = """echo 'RUNG {"got": "'"$*"'"}'"""
+        self.ended(
+            self.start(*ALL_NODES, RUNG, *ON_SLURM, "--", "sh", "-c", script, "sh", ":", "-f")
+        )
+        self.assertEqual([result["got"] for result in self.results()], [": -f"])
 
     def test_plugins_and_rl_run_there(self):
         plugin = ("--plugin", str(PROGRAMS / "working_plugin.so"))
@@ -189,3 +197,25 @@ class Requeue(SlurmRig):
         for before, trial in zip(saved, self.trials(), strict=True):
             last = trial["last_result"]
             self.assertEqual(last["steps"], before + last["iterations_since_restore"])
+
+    def test_one_task_of_an_array_is_requeued_alone_though_its_upload_fails(self):
+        flags = [*counting(1, 10**6, naps=0.05), "--upload-dir=/dev/null/none"]
+        wrap = f"exec {shlex.join([HOST, *ON_SLURM, *flags])} --name=task$SLURM_ARRAY_TASK_ID"
+        submit = [
+            "sbatch",
+            "--parsable",
+            "--requeue",
+            "--array=0-1",
+            "--output=log%a",
+            "--wrap",
+            wrap,
+        ]
+        job = subprocess.check_output(submit, cwd=self.dir, text=True).strip()
+        self.addCleanup(self.assert_no_job_left)
+        self.addCleanup(output_of, "scancel", job)
+        for task in "01":
+            wait_for(lambda task=task: self.results(f"rung_results/task{task}"), "a result")
+        output_of("scancel", "--batch", "--signal=USR1", f"{job}_1")
+        states = [f"{job}_0 RUNNING", f"{job}_1 PENDING"]
+        wait_for(lambda: sorted(self.slurm.jobs("%i %T", "--array")) == states, "one requeue", 30)
+        self.assertIn("its last upload failed", (self.dir / "log1").read_text())

@@ -38,6 +38,7 @@ class Uploads:
 
         self.copy_out("default", self.dir / "copy")
         self.assert_each_step_once(4, 60, "copy")
+        self.assertEqual(len(list(self.dir.glob("copy/*/checkpoint_*/.rung_checkpoint.json"))), 4)
 
     def test_pruned_checkpoints_go_and_the_kept_one_restores_by_its_uri(self):
         self.ended(self.start(*self.uploading(1, 30, naps=0.05)))
@@ -46,6 +47,9 @@ class Uploads:
         uri = f"{self.uri}/default/{kept.parent.name}/{kept.name}"
         self.ended(self.start(HOST, "run", *counting(1, 31), "--name=on", "--restore", uri))
         self.assertEqual([result["steps"] for result in self.results("rung_results/on")], [31])
+        self.ended(
+            self.start(HOST, "run", *counting(1, 31), "--name=on", "--restore", uri, "--resume")
+        )
 
     def test_links_in_a_checkpoint_come_back_as_links(self):
         script = 'mkdir c; echo 7 >"c/a b"; ln -s "a b" c/link; echo \'RUNG {"checkpoint": "c"}\''
@@ -79,6 +83,20 @@ class Folder(Uploads, Rig):
     def setUp(self):
         super().setUp()
         self.uri = f"file://{self.dir}/far away"
+
+    def test_a_checkpoint_that_is_written_again_keeps_no_file_of_the_attempt_before(self):
+        driver = self.start(*self.uploading(1, 2, waits_at=2))
+        wait_for(lambda: self.uploaded_steps() == 1, "an upload")
+        driver.kill()
+        driver.wait()
+        (first,) = self.dir.glob("far away/default/*/checkpoint_*")
+        for name in ("checkpoint_000001", "checkpoint_000002"):
+            shutil.copytree(first, first.with_name(name))
+            (first.with_name(name) / "shard").touch()
+        self.release()
+        self.ended(self.start(*self.uploading(1, 2, waits_at=2), "--resume"))
+        self.assertTrue((first.with_name("checkpoint_000001") / ".rung_checkpoint.json").exists())
+        self.assertEqual(list(first.parent.glob("*/shard")), [])
 
     def copy_out(self, name, to):
         source = self.dir / "far away" / name
@@ -129,6 +147,16 @@ class S3(Buckets, Rig):
         self.ended(self.start("env", bundle, *self.uploading(1, 2)))
         self.assertEqual(self.uploaded_steps(), 2)
 
+    def test_a_mistyped_bucket_is_refused(self):
+        for uri, words in {"s3://bukket/r": "does not exist", "s3:bucket/r": "s3://"}.items():
+            self.ended(self.start(HOST, "run", *counting(1, 1), f"--upload-dir={uri}"), 2, words)
+
+    def test_a_file_that_cannot_be_sent_does_not_hold_up_the_store(self):
+        script = """touch "$RUNG_TRIAL_DIR/a\nb"; echo 'RUNG {"x": 1}'"""
+        driver = self.start(RUNG, "run", "--upload-dir", self.uri, "--", "sh", "-c", script)
+        self.ended(driver, 1, "line break")
+        self.assertEqual(self.uploaded_steps(), 1)
+
     def test_no_credential_reaches_the_log_or_the_store(self):
         secret = self.store.variables["MINIO_ROOT_PASSWORD"]
         rclone = self.dir / "bin/rclone"
@@ -148,6 +176,11 @@ class S3(Buckets, Rig):
 
         self.ended(self.start(HOST, "run", *counting(1, 1), f"--upload-dir=s3://a:{secret}@b"), 2)
         self.assertNotIn(secret, self.log())
+        config = json.dumps({"mode": "train_and_render", "render_dir": f"s3://a:{secret}@b"})
+        flags = ("--run=PPO", "--env=CartPole-v1", "--name=film", "--config", config)
+        self.ended(self.start(RUNG, "run", *flags), 2)
+        self.assertNotIn(secret, self.log())
+        self.assertFalse((self.dir / "rung_results/film").exists())
 
 
 class Gcs(Buckets, Rig):

@@ -31,7 +31,8 @@ TEST(SlurmAllocation, CountsTheCpusMemoryAndGpusOfEachGroupOfNodes) {
 
 TEST(SlurmOptions, ThoseThatWouldCutAWorkerOffAreRefused) {
   EXPECT_NO_THROW(check_slurm_options({.arguments = {"--partition=a b", "--exclusive"}}));
-  for (const char* option : {"--output=log", "--ntasks=2", "--label", "-p", "gpu", "--"}) {
+  for (const char* option :
+       {"--output=log", "--out=log", "--ntasks=2", "--label", "-p", "gpu", "--"}) {
     EXPECT_THAT([&] { check_slurm_options({.arguments = {option}}); },
                 testing::ThrowsMessage<InputError>(testing::HasSubstr(option)));
   }

@@ -6,7 +6,6 @@
 #include "rl/algorithms/algorithm.hpp"
 #include "rl/policy/evaluation.hpp"
 #include "rl/settings/presets.hpp"
-#include "rung/upload.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -89,9 +88,6 @@ void Algorithm::setup(const Config& config) {
   const bool follows_stage = !settings_.previous_stage.empty() && !is_restored;
   if (settings_.rendering.mode == RenderSettings::Mode::Render && !is_restored && !follows_stage) {
     throw InputError("the config's 'mode' is render, which needs a checkpoint; give --restore");
-  }
-  if (is_uri(settings_.rendering.dir)) {
-    check_upload_dir(settings_.rendering.dir);
   }
   if (int& stage = settings_.network.stage; stage == 0) {
     stage = follows_stage ? stage_after(settings_.previous_stage)

@@ -1,7 +1,9 @@
 #include <boost/mpi/collectives/all_reduce.hpp>
+#include <boost/mpi/collectives/broadcast.hpp>
 #include <boost/mpi/communicator.hpp>
 #include <boost/mpi/environment.hpp>
 #include <charconv>
+#include <cstdlib>
 #include <functional>
 #include <iostream>
 #include <string>
@@ -52,7 +54,25 @@ std::int64_t checkpoint_frequency_in(std::span<const std::string> flags) {
   return frequency;
 }
 
+/// mpirun passes no variables on over ssh.
+void take_variables_of_chief() {
+  const boost::mpi::communicator world;
+  for (const char* name :
+       {"RUNG_CONFIG", "RUNG_SEED", "RUNG_TRIAL_DIR", "RUNG_RESTORE", "RUNG_PYTHON"}) {
+    std::string text = rank_variable(name);
+    auto size = static_cast<int>(text.size());
+    boost::mpi::broadcast(world, size, 0);
+    text.resize(static_cast<std::size_t>(size));
+    boost::mpi::broadcast(world, text.data(), size, 0);
+    if (world.rank() != 0 && !text.empty()) {
+      ::setenv(name, text.c_str(),
+               1);  // NOLINT(concurrency-mt-unsafe): no thread of ours runs yet.
+    }
+  }
+}
+
 void run_rank(const std::vector<std::string>& words, const Catalog& catalog) {
+  take_variables_of_chief();
   if (words.empty() || (words[0] != "PPO" && words[0] != "BA3C") ||
       !RankTrial::is_started_by_rung()) {
     throw InputError(rank_usage);

@@ -41,7 +41,8 @@ std::vector<int> gpu_of_rank() {
 }  // namespace
 
 std::string rank_variable(const char* name) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): a rank sets none.
+  const char* text =
+      std::getenv(name);  // NOLINT(concurrency-mt-unsafe): they are set before threads start.
   return text != nullptr ? text : "";
 }
 

@@ -49,6 +49,7 @@ void read_rendering(Keys& keys, RenderSettings& rendering) {
   rendering.seconds = keys.real({"render_secs"}, rendering.seconds, at_least_zero);
   if (const auto dir = keys.find({"render_dir"}); dir && is_uri(dir->text())) {
     rendering.dir = dir->text();
+    check_upload_dir(rendering.dir);
   } else {
     rendering.dir = read_local_path(keys, "render_dir");
   }
