@@ -1,5 +1,7 @@
 #include "spec/layers.hpp"
 
+#include <glob.h>
+
 #include <algorithm>
 #include <memory>
 
@@ -126,18 +128,43 @@ void merge_layer_config(Item& config, const Settings& layer, Notices& notices) {
   }
 }
 
+bool names_a_file(const std::filesystem::path& pattern) {
+  glob_t found{};
+  const int status = ::glob(pattern.c_str(), 0, nullptr, &found);  // NOLINT(concurrency-mt-unsafe)
+  ::globfree(&found);
+  std::error_code absent;
+  return status == 0 || exists(pattern, absent);
+}
+
 /// RLlib looks for recorded experience beside the experiment file too.
 void locate_input(Item& config) {
+  std::vector<Item*> left;
   for (Entry& entry : config.entries) {
-    if (entry.key == "input" && entry.value.kind == Value::Kind::Text &&
-        entry.value.scalar != Value("sampler") && !entry.value.scalar.text().empty() &&
-        !entry.value.scalar.text().starts_with('~')) {
-      const Setting input{.name = "config.input", .place = entry.place, .value = entry.value};
-      // A resume compares it, so it must not depend on how the file's own path was spelt.
-      if (const std::filesystem::path located = input.located_path(); located != input.path()) {
-        const std::string below = std::filesystem::proximate(located).string();
-        entry.value.scalar = below.starts_with("../") ? canonical(located).string() : below;
+    if (entry.key == "input") {
+      left.push_back(&entry.value);
+    }
+  }
+  while (!left.empty()) {
+    Item& item = *left.back();
+    left.pop_back();
+    for (Item& inner : item.items) {
+      left.push_back(&inner);
+    }
+    for (Entry& entry : item.entries) {
+      if (entry.key == "grid_search" || entry.key == "choice") {
+        left.push_back(&entry.value);
       }
+    }
+    if (item.kind != Value::Kind::Text || item.scalar == Value("sampler") ||
+        item.scalar.text().empty() || item.scalar.text().starts_with('~') || !item.place.source) {
+      continue;
+    }
+    const std::filesystem::path beside =
+        std::filesystem::path(*item.place.source).parent_path() / item.scalar.text();
+    if (!names_a_file(item.scalar.text()) && names_a_file(beside)) {
+      // A resume compares it, so it must not depend on how the file's own path was spelt.
+      const std::string below = std::filesystem::proximate(beside).string();
+      item.scalar = below.starts_with("../") ? weakly_canonical(beside).string() : below;
     }
   }
 }

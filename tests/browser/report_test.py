@@ -1,4 +1,4 @@
-"""Reports of real runs, in headless Chromium. RUNG_TEST_SCREENSHOTS names a directory for pictures."""
+"""Reports of real runs, in headless Chromium. Pictures go to RUNG_TEST_SCREENSHOTS, if set."""
 
 import json
 import os
@@ -13,10 +13,10 @@ DESCENT = """
     step=$(cat "$RUNG_RESTORE/step" 2>/dev/null || echo 0)
     for step in $(seq $((step + 1)) 9); do
       dir=$(mktemp -d -p .); echo $step >$dir/step
-      awk "BEGIN { print \\"RUNG\\", sprintf(\\"{$FORMAT}\\", $1 + 1 / $step, 1 - $1 + $2, \\"$dir\\") }"
+      printf 'RUNG {"loss": %f, "cost": %f, "checkpoint": "%s"}\\n' \\
+        $(awk "BEGIN { print $1 + 1 / $step, 1 - $1 + $2 }") $dir
       sleep 0.02
     done"""
-os.environ["FORMAT"] = r"\"loss\": %f, \"cost\": %f, \"checkpoint\": \"%s\""
 SPACE = {"x": {"uniform": [0, 1]}, "y": {"uniform": [0, 0.3]}, "kind": {"choice": ["a", "b"]}}
 
 

@@ -60,6 +60,11 @@ TEST_F(Offline, NamesTheLineAndTheFault) {
   EXPECT_REFUSED("'rewards' must hold finite", read_with("[5,", "[NaN,"));
   EXPECT_REFUSED("LZ4", read_with("[[1], [2]]", R"("AAAAAAAAAAAA")"));
   EXPECT_REFUSED("not a JSON object", read("obs,action\n"));
+  EXPECT_REFUSED("UTF-16", read("\xff\xfe{\n"));
+  EXPECT_REFUSED("column 'rewards' holds text", read("{\"rewards\": [\"NA\"]}\n"));
+  EXPECT_TRUE(is_cut_short(R"({"infos": [{}, {})"));
+  EXPECT_TRUE(is_cut_short(R"({"obs": "BCJN)"));
+  EXPECT_FALSE(is_cut_short(R"({"obs": [1,]})"));
   EXPECT_REFUSED("no steps", read(""));
   EXPECT_REFUSED("names no file", find_recordings({dir_.path() / "absent*"}));
 }

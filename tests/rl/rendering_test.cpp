@@ -103,7 +103,7 @@ TEST_F(Rendering, TheModeRenderPlaysACheckpointAndEnds) {
 TEST_F(Rendering, AFailedPlayLeavesTheOldFile) {
   dir_.write("old.gif", "old");
   Policy policy(checkpoint(finish(experiment(brief("PPO", "Blind"), 1))), catalog_);
-  EXPECT_REFUSED("give it a render()", policy.play(dir_.path() / "old.gif"));
+  EXPECT_REFUSED("it needs a render()", policy.play(dir_.path() / "old.gif"));
   EXPECT_REFUSED("cannot write", policy.play(dir_.path() / "old.gif/new.gif"));
   EXPECT_EQ(test::text_of(dir_.path() / "old.gif"), "old");
 }

@@ -34,6 +34,16 @@ TEST_F(StagedTraining, CarriesWeightsHistoryAndParentAcrossARestore) {
   EXPECT_EQ(earlier[1]["parent"], checkpoint(first).string());
 }
 
+TEST_F(StagedTraining, HiddenLayersPassBetweenSharedAndSeparateOnesFromATrialsDirectory) {
+  const Analysis apart = finish(experiment(brief("PPO"), 1));
+  const Analysis shared =
+      finish(experiment(after(apart.dir(0)).with("model/vf_share_layers", true), 1));
+  const Snapshot from = Snapshot::read(checkpoint(apart) / policy_file_name);
+  const Snapshot to = Snapshot::read(checkpoint(shared) / policy_file_name);
+  EXPECT_EQ(find_weights(to, "shared.0.weight")->numbers,
+            find_weights(from, "policy.0.weight")->numbers);
+}
+
 TEST_F(StagedTraining, NamesTheLayersThatStartAfreshAndRefusesIfNoneFits) {
   using testing::HasSubstr;
   const Analysis first = finish(experiment(brief("PPO"), 1));

@@ -76,3 +76,9 @@ class Faulty(Old):
         helper = subprocess.Popen(["sleep", "1000"])
         Path("pids").write_text(f"{os.getpid()} {helper.pid}\n")
         self.hang()
+
+
+def wrapped(config):
+    import gym
+
+    return gym.Wrapper(Old({"worker": config.worker_index}))

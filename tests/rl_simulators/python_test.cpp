@@ -123,6 +123,8 @@ TEST_F(Python, TakesAUsersClassInEitherApi) {
   EXPECT_TRUE(old.step(0).terminated);
   const Outcome cut = old.step(1);
   EXPECT_TRUE(cut.truncated && !cut.terminated);
+  EXPECT_THAT(Game("own_environments:wrapped").seen, ElementsAre(7));
+  EXPECT_EQ(Game("HalfCheetah", {{"max_episode_steps", 9}}).spec.time_limit, 9);
 
   Experiment planned =
       experiment(brief("PPO", "own_environments:Counter").with("num_workers", 3), 1);
@@ -136,6 +138,8 @@ TEST_F(Python, TakesAUsersClassInEitherApi) {
 TEST_F(Python, SaysWhatIsMissingOrMistyped) {
   EXPECT_REFUSED("did you mean 'HalfCheetah-v", Game("HalfCheeta-v5"));
   EXPECT_REFUSED("env_config/lenght", Game("own_environments:Counter", {{"lenght", 2}}));
+  EXPECT_REFUSED("env_config/typo", Game("HalfCheetah", {{"typo", 2}}));
+  EXPECT_REFUSED("neither has nor registers 'Conter'", Game("own_environments:Conter"));
   EXPECT_REFUSED("pip install procgen", Game("procgen-coinrun-v0"));
   EXPECT_REFUSED("no module 'absent'", Game("absent:Class"));
   set("RUNG_PYTHON", "/absent/python");
@@ -147,9 +151,10 @@ TEST_F(Python, SaysWhatIsMissingOrMistyped) {
 }
 
 TEST_F(Python, AFaultFailsTheAttemptWithItsTracebackAndTheTrialRetries) {
-  for (const auto& [fault, words] : {std::pair{"divide", "ZeroDivisionError"},
-                                     {"crash", "SIGSEGV"},
-                                     {"hang", "env_timeout_s"}}) {
+  for (const auto& [fault, words] :
+       {std::pair{"divide", "ZeroDivisionError: division by zero\nTraceback"},
+        {"crash", "SIGSEGV"},
+        {"hang", "env_timeout_s"}}) {
     const Config config =
         brief("PPO", "own_environments:Faulty")
             .with("env_config", Value{{"fault", fault}, {"fuse", (dir_.path() / "fuse").string()}})

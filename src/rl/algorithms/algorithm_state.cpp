@@ -114,8 +114,17 @@ void Algorithm::begin_stage() {
     experience_->observations.restore(
         note(Snapshot::read(parent / trainer_file_name).notes, "observations"));
   }
+  const auto activation_of = [](const Network& of) {
+    return of.shared.empty() ? of.branch_activation : of.shared_activation;
+  };
+  if (activation_of(before.network) != activation_of(network())) {
+    trial().warn(
+        "the previous stage had another 'model/fcnet_activation', so its weights act otherwise");
+  }
   if (before.observations != experience_->observations.affine()) {
-    trial().warn("the previous stage saw observations that were scaled otherwise");
+    trial().warn(
+        "the previous stage saw observations that were scaled otherwise; only a checkpoint, not an "
+        "export, passes a normaliser on");
   }
   stages_.begin(plan_, before.stages, parent);
   write_stages();

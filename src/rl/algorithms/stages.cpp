@@ -6,25 +6,64 @@
 #include "rung/analysis.hpp"
 
 namespace rung::rl::detail {
+namespace {
+
+std::filesystem::path newest_checkpoint_of(const TrialInfo& trial) {
+  if (trial.checkpoints.empty()) {
+    throw InputError("its trial " + trial.label +
+                     " has no checkpoint; train it with --checkpoint-at-end");
+  }
+  return std::filesystem::absolute(trial.checkpoints.back().path).lexically_normal();
+}
+
+/// Where one network has hidden layers that its heads share, another has them apart.
+const Tensor* counterpart_of(const Part& part, const Snapshot& policy) {
+  const std::size_t dot = part.name.find('.');
+  const std::string stack = part.name.substr(0, dot);
+  std::vector<std::string> names{part.name};
+  if (stack == "shared" || stack == "policy" || stack == "value") {
+    const std::string other = stack == "shared" ? "policy" : "shared";
+    // With both kinds, their numbers count from different places.
+    if (find_weights(policy, stack + ".0.weight") == nullptr) {
+      names.push_back(other + part.name.substr(dot));
+    }
+  }
+  for (const std::string& name : names) {
+    if (const Tensor* saved = find_weights(policy, name);
+        saved != nullptr && saved->shape == part.shape) {
+      return saved;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 std::filesystem::path find_previous_stage(const std::filesystem::path& given) {
   if (std::error_code absent; std::filesystem::exists(given / policy_file_name, absent)) {
     return std::filesystem::absolute(given).lexically_normal();
   }
   try {
-    const Analysis experiment = Analysis::open(given);
+    const std::filesystem::path path = std::filesystem::weakly_canonical(given);
+    if (path.filename() == policy_file_name && exists(path)) {
+      return path.parent_path();
+    }
+    const bool is_trial = exists(path / "params.json");
+    const Analysis experiment = Analysis::open(is_trial ? path.parent_path() : path);
+    for (const TrialInfo& trial : experiment.trials()) {
+      if (is_trial && trial.dir_name == path.filename()) {
+        return newest_checkpoint_of(trial);
+      }
+    }
     const TrialInfo& best =
         experiment.trials().size() == 1
             ? experiment.trial(0)
             : experiment.best(experiment.objective().empty() ? maximize("episode_reward_mean")
                                                              : experiment.objective());
-    if (best.checkpoints.empty()) {
-      throw InputError("its best trial has no checkpoint; train it with --checkpoint-at-end");
-    }
-    return std::filesystem::absolute(best.checkpoints.back().path).lexically_normal();
+    return newest_checkpoint_of(best);
   } catch (const Error& error) {
     throw InputError(
-        "the config's 'previous_stage' must be a checkpoint, an exported model or an "
+        "the config's 'previous_stage' must be a checkpoint, an exported model, a trial or an "
         "experiment: " +
         std::string(error.what()));
   }
@@ -35,8 +74,7 @@ std::vector<std::string> carry_weights(const Snapshot& policy, Learner& learner)
   std::vector<float> weights = learner.weights();
   std::vector<std::string> fresh;
   for (std::size_t at = 0; const Part& part : layout) {
-    const Tensor* saved = find_weights(policy, part.name);
-    if (saved != nullptr && saved->shape == part.shape) {
+    if (const Tensor* saved = counterpart_of(part, policy)) {
       std::ranges::copy(saved->numbers, weights.data() + at);
     } else {
       fresh.push_back(part.name);
@@ -44,7 +82,9 @@ std::vector<std::string> carry_weights(const Snapshot& policy, Learner& learner)
     at += part.size();
   }
   const auto is_carried_matrix = [&](const Part& part) {
-    return part.shape.size() > 1 && std::ranges::count(fresh, part.name) == 0;
+    // A head is of no use on hidden layers that are new.
+    return part.shape.size() > 1 && part.name.find("_head.") == std::string::npos &&
+           std::ranges::count(fresh, part.name) == 0;
   };
   if (!fresh.empty() && std::ranges::none_of(layout, is_carried_matrix)) {
     throw InputError("no layer of the config's 'previous_stage' fits this stage's network");

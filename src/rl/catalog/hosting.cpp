@@ -69,6 +69,10 @@ std::unique_ptr<VectorEnvironment> host(const Catalog& catalog, const Task& task
   try {
     return checked(make_remote_environment(std::move(options)), task.env);
   } catch (const InputError& error) {
+    if (task.env.find(':') != std::string::npos ||
+        std::string_view(error.what()).find("env_config/") != std::string_view::npos) {
+      throw;
+    }
     throw InputError(std::string(error.what()) +
                      "\nNor is it built in, or registered by a catalog or a --plugin; " +
                      suggest_names(task.env, environment_names(catalog), "environments"));

@@ -35,7 +35,7 @@ std::vector<std::filesystem::path> find_recordings(const std::vector<std::string
       std::error_code is_no_directory;
       for (const auto& entry : std::filesystem::directory_iterator(path, is_no_directory)) {
         // macOS leaves hidden companions beside files that are copied.
-        if (entry.path().extension() == ".json" &&
+        if ((entry.path().extension() == ".json" || entry.path().extension() == ".jsonl") &&
             !entry.path().filename().native().starts_with('.')) {
           files.push_back(entry.path());
         }
@@ -89,7 +89,7 @@ bool Recording::next_line() {
   } catch (const InputError& error) {
     const std::string fault = name + ':' + std::to_string(line_) + ": " + error.what();
     // A recorder that is killed leaves such a line.
-    if (!in_.eof() || !text.starts_with('{') || text.ends_with('}')) {
+    if ((!in_.eof() && in_.peek() != std::char_traits<char>::eof()) || !is_cut_short(text)) {
       throw InputError(fault);
     }
     warn_(fault + "; it is cut short, and is passed over");

@@ -13,6 +13,8 @@ namespace {
 
 using Columns = nlohmann::json;
 
+constexpr std::string_view cut_short = "the line ends before the object does";
+
 void gather_numbers(const Columns& cells, int levels_left, std::vector<float>& numbers) {
   if (cells.is_number() || cells.is_boolean()) {
     numbers.push_back(cells.get<float>());
@@ -33,7 +35,12 @@ std::vector<float> column_of(const Columns& columns, const std::string& name) {
     throw InputError("it has no column " + quote(name));
   }
   std::vector<float> numbers;
-  gather_numbers(columns[name], 8, numbers);
+  try {
+    gather_numbers(columns[name], 8, numbers);
+  } catch (const InputError& error) {
+    throw InputError("its column " + quote(name) +
+                     " holds text that is no packed array: " + error.what());
+  }
   if (!std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); })) {
     throw InputError("its column " + quote(name) + " must hold finite numbers");
   }
@@ -59,13 +66,32 @@ std::string with_nulls(std::string_view line) {
   return text;
 }
 
+std::string why_not_an_object(std::string_view line) {
+  if (line.starts_with("\x1f\x8b") || line.starts_with("PK")) {
+    return "it is an archive, so unpack it";
+  }
+  if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff")) {
+    return "it is UTF-16, so save it as UTF-8";
+  }
+  const std::string text = with_nulls(line);
+  try {
+    return std::string("it is a JSON ") + Columns::parse(text).type_name();
+  } catch (const Columns::parse_error& fault) {
+    return fault.byte > text.size() ? std::string(cut_short)
+                                    : "it goes wrong near byte " + std::to_string(fault.byte);
+  } catch (const Columns::exception&) {
+    return "a number is too large";
+  }
+}
+
 Columns columns_in(std::string_view line) {
   Columns columns = Columns::parse(line, nullptr, /*allow_exceptions=*/false);
   if (columns.is_discarded()) {
     columns = Columns::parse(with_nulls(line), nullptr, /*allow_exceptions=*/false);
   }
   if (!columns.is_object()) {
-    throw InputError("it is not a JSON object; each line must be one sample batch");
+    throw InputError("it is not a JSON object: " + why_not_an_object(line) +
+                     "; each line must be one sample batch");
   }
   const auto policies = columns.find("policy_batches");
   if (policies == columns.end()) {
@@ -80,6 +106,10 @@ Columns columns_in(std::string_view line) {
 
 }  // namespace
 
+bool is_cut_short(std::string_view line) {
+  return line.starts_with('{') && why_not_an_object(line) == cut_short;
+}
+
 SampleBatch read_sample_batch(std::string_view line, const Network& network) {
   const Columns columns = columns_in(line);
   SampleBatch batch;
@@ -91,6 +121,11 @@ SampleBatch read_sample_batch(std::string_view line, const Network& network) {
       throw InputError("its column " + quote(name) + " has " + std::to_string(numbers.size()) +
                        " numbers, but " + std::to_string(rows) +
                        " steps of the config's 'env' need " + std::to_string(rows * size));
+    }
+    if (const Columns& cells = columns[name];
+        cells.is_array() && !cells.empty() && cells[0].is_array() && cells.size() != rows) {
+      throw InputError("its column " + quote(name) + " has " + std::to_string(cells.size()) +
+                       " rows for " + std::to_string(rows) + " steps");
     }
     return numbers;
   };

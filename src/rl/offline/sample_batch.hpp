@@ -23,4 +23,7 @@ struct SampleBatch {
 /// For a network of Q values. Throws `InputError`.
 SampleBatch read_sample_batch(std::string_view line, const Network& network);
 
+/// Whether it is the start of a JSON object, and no more.
+bool is_cut_short(std::string_view line);
+
 }  // namespace rung::rl::detail

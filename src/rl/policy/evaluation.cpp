@@ -7,6 +7,9 @@
 namespace rung::rl::detail {
 namespace {
 
+/// For an environment without a time limit, which may never end.
+constexpr std::int64_t most_steps_of_an_evaluation = 100'000;
+
 std::int64_t time_limit_of(const Task& task, const EnvironmentSpec& spaces) {
   const std::int64_t limit = task.horizon > 0 ? task.horizon : spaces.time_limit;
   return limit > 0 && task.max_length > 0 ? std::min(limit, task.max_length)
@@ -33,6 +36,9 @@ Sampler make_sampler(const PolicyPlan& plan, std::shared_ptr<VectorEnvironment> 
   }
   wanted.env = plan.task.env;
   wanted.time_limit = time_limit_of(plan.task, spaces);
+  if (wanted.is_evaluation && wanted.time_limit == 0) {
+    wanted.time_limit = most_steps_of_an_evaluation;
+  }
   wanted.head = plan.network.head;
   wanted.outputs = plan.network.outputs;
   wanted.actions = plan.actions;

@@ -45,11 +45,11 @@ class Camera final : public Callbacks {
   void on_episode_start(Episode& episode) override { take(episode); }
 
   void on_episode_step(Episode& episode, Action /*action*/, const Outcome& /*outcome*/) override {
-    if (episode.length % static_cast<std::int64_t>(steps_per_frame_) == 0) {
-      take(episode);
-    }
     if (stop_.stop_requested()) {
       throw ShootStopped();
+    }
+    if (episode.length % static_cast<std::int64_t>(steps_per_frame_) == 0) {
+      take(episode);
     }
   }
 
@@ -59,7 +59,9 @@ class Camera final : public Callbacks {
   void take(const Episode& episode) {
     const Image rendered = environment_.render(0);
     if (rendered.empty() && shape_.size() == 0) {
-      throw InputError("the environment " + quote(env_) + " gives no picture; give it a render()");
+      throw InputError(
+          "the environment " + quote(env_) +
+          " gives no picture; it needs a render(), and in Python to take 'render_mode'");
     }
     encoder_.add(rendered.empty() ? image_of(episode.observation, shape_) : rendered);
   }

@@ -26,6 +26,25 @@ def takes(function: Any, keyword: str) -> bool:
     return keyword in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
 
 
+def layers_of(env: Any) -> list[Any]:
+    """From the outermost wrapper inwards."""
+    layers = [env]
+    while hasattr(inner := getattr(layers[-1], "env", None), "step") and len(layers) < 100:
+        layers.append(inner)
+    return layers
+
+
+def reaches(env: Any, method: str, keyword: str) -> bool:
+    """Whether some layer names the keyword, and those around it pass it on."""
+    for layer in layers_of(env):
+        function = getattr(layer, method, None)
+        if keyword in parameters_of(function):
+            return True
+        if not takes(function, keyword):
+            return False
+    return method == "reset"
+
+
 def is_kind(space: Any, name: str) -> bool:
     """By name, since the two libraries have classes of their own."""
     return any(base.__name__ == name for base in type(space).__mro__)
@@ -55,7 +74,7 @@ class Adapter:
         if not self.is_discrete and not is_kind(self.actions, "Box"):
             raise BadInput(f"its actions are {self.actions}; rung needs a Discrete or a Box")
         self.first_choice = int(getattr(self.actions, "start", 0))
-        self.takes_seed = takes(env.reset, "seed")
+        self.takes_seed = reaches(env, "reset", "seed")
         self.is_flat = is_kind(self.observations, "Box")
         if not self.is_flat:
             library = type(self.observations).__module__.partition(".")[0]
@@ -75,6 +94,19 @@ class Adapter:
             "clip_rewards": False,
             "steps_per_second": float(rate),
         }
+
+    def notices(self) -> list[str]:
+        space = self.observations
+        if (
+            self.is_flat
+            and space.dtype == np.uint8
+            and len(space.shape) == 3
+            and not image_shape(space)
+        ):
+            return [
+                f"its observations of {space.shape} are flattened: a picture has its channels last"
+            ]
+        return []
 
     def flat(self, observation: Any) -> Any:
         if self.is_flat:
@@ -105,10 +137,12 @@ class Adapter:
             observation, reward, done, info = answer
             truncated = bool(info and info.get("TimeLimit.truncated"))
             terminated = done and not truncated
+        if isinstance(reward, np.ndarray):
+            reward = reward.item()
         return self.flat(observation), reward, terminated, truncated, False
 
     def render(self) -> Any:
-        if "mode" in parameters_of(self.env.render):
+        if reaches(self.env, "render", "mode"):
             return self.env.render(mode="rgb_array")
         try:
             return self.env.render()

@@ -28,11 +28,31 @@ class MissingPackage(BadInput):
         )
 
 
+class EnvContext(dict[str, Any]):
+    """RLlib's `env_config`, as its lone local worker has it."""
+
+    worker_index = num_workers = vector_index = 0
+
+
 def require(module: str, packages: str | None = None) -> Any:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise MissingPackage(error.name or module, packages or error.name) from error
+
+
+def import_own(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        missing = MissingPackage(error.name or module)
+        # A package of the same name would be someone else's.
+        if f"{module}.".startswith(f"{error.name}."):
+            missing.args = (
+                f"{sys.executable} finds no module '{module}' in the working directory, on "
+                "PYTHONPATH or among its packages",
+            )
+        raise missing from error
 
 
 def mend_old_registry() -> None:
@@ -83,17 +103,25 @@ def versions_of(name: str) -> Iterator[str]:
         yield family[max(family)]
 
 
-def construct(maker: Any, options: dict[str, Any], renders: bool) -> Any:
+def construct(maker: Any, options: EnvContext, renders: bool) -> Any:
     """RLlib's classes take the options as one argument, and Gymnasium's as keywords."""
     first = next(iter(parameters_of(maker).values()), None)
     if first and first.name not in options and re.fullmatch(r"_?(env_)?(config|cfg)", first.name):
-        return maker(options)
+        draws = renders and "render_mode" in parameters_of(maker)
+        return maker(options, render_mode="rgb_array") if draws else maker(options)
+    keywords = dict(options)
     if renders and takes(maker, "render_mode"):
-        options = {"render_mode": "rgb_array"} | options
-    for key in options:
+        keywords.setdefault("render_mode", "rgb_array")
+    for key in keywords:
         if not takes(maker, key):
             raise BadInput(f"env_config/{key} is unknown; it takes {list(parameters_of(maker))}")
-    return maker(**options)
+    try:
+        return maker(**keywords)
+    except TypeError as error:
+        for key in keywords:
+            if f"unexpected keyword argument '{key}'" in str(error):
+                raise BadInput(f"env_config/{key} is unknown: {error}") from error
+        raise
 
 
 def make_registered(spec: Any, options: dict[str, Any], renders: bool) -> Adapter:
@@ -106,7 +134,9 @@ def make_registered(spec: Any, options: dict[str, Any], renders: bool) -> Adapte
     own = {key: value for key, value in options.items() if is_game and key in OPTIONS}
     options = {key: value for key, value in options.items() if key not in own}
     defaults = getattr(spec, "kwargs", None) or getattr(spec, "_kwargs", {})
-    env = construct(maker, defaults | options, renders and not is_game)
+    if is_game and isinstance(options.get("frameskip"), list):
+        options["frameskip"] = tuple(options["frameskip"])
+    env = construct(maker, EnvContext(defaults | options), renders and not is_game)
     for wrapper in getattr(spec, "additional_wrappers", ()):
         module, _, attribute = wrapper.entry_point.partition(":")
         env = getattr(require(module), attribute)(env, **wrapper.kwargs)
@@ -133,13 +163,20 @@ def make_by_id(name: str, options: dict[str, Any], renders: bool) -> tuple[Adapt
 def make(name: str, options: dict[str, Any], renders: bool) -> tuple[Adapter, dict[str, Any]]:
     """The environment, and what rung needs to know of it."""
     module_name, _, name = name.rpartition(":")
-    module = require(module_name) if module_name else None
+    module = import_own(module_name) if module_name else None
     spec: Any = None
+    time_limit = None
     if hasattr(module, name):
-        adapter = Adapter(construct(getattr(module, name), options, renders))
+        adapter = Adapter(construct(getattr(module, name), EnvContext(options), renders))
     else:
         if not module or not any(versions_of(name)):
             import_family(name)
+        if module and not any(versions_of(name)):
+            raise BadInput(f"the module '{module_name}' neither has nor registers '{name}'")
+        options = dict(options)
+        time_limit = options.pop("max_episode_steps", None)
+        if time_limit is not None and (not isinstance(time_limit, int) or time_limit < 1):
+            raise BadInput("env_config/max_episode_steps must be a whole number above 0")
         try:
             adapter, spec = make_by_id(name, options, renders)
         except Exception as error:
@@ -147,9 +184,10 @@ def make(name: str, options: dict[str, Any], renders: bool) -> tuple[Adapter, di
                 raise MissingPackage(str(getattr(error.__cause__, "name", error))) from error
             raise
     is_retired = spec is not None and spec.id != name
+    notices = [f"'{name}' is not a current id, so '{spec.id}' is used"] if is_retired else []
     return adapter, adapter.describe() | {
-        "time_limit": (spec.max_episode_steps if spec else 0) or 0,
-        "notices": [f"'{name}' is not a current id, so '{spec.id}' is used"] if is_retired else [],
+        "time_limit": time_limit or (spec.max_episode_steps if spec else 0) or 0,
+        "notices": notices + adapter.notices(),
         # These all talk to the process's one default physics client.
         "is_alone": type(adapter.env).__module__.startswith("pybullet_envs.bullet"),
     }

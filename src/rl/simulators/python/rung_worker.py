@@ -23,6 +23,15 @@ def with_reals(fields: dict[str, Any]) -> Any:
     return float(fields["$real"]) if list(fields) == ["$real"] else fields
 
 
+def story_of(error: Exception) -> str:
+    """The error comes first, since a console shows only the start. rung's frames are left out."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("rung_"):
+        frames = frames.tb_next
+    lines = traceback.format_exception(type(error), error, frames or error.__traceback__)
+    return "".join([f"{type(error).__name__}: {error}\n", *lines])
+
+
 class Worker:
     def __init__(self) -> None:
         self.copies: dict[int, Adapter] = {}
@@ -77,7 +86,10 @@ class Worker:
         frame = self.copies[copy].render()
         if np.ndim(frame) not in (2, 3):
             return [0, 0, 0]
-        frame = np.atleast_3d(np.asarray(frame, dtype=np.uint8))[:, :, :3]
+        frame = np.asarray(frame)
+        if frame.dtype.kind == "f" and frame.max(initial=0) <= 1:
+            frame = 255 * frame
+        frame = np.atleast_3d(frame.astype(np.uint8))[:, :, :3]
         self.picture = frame.tobytes()
         return list(frame.shape)
 
@@ -92,8 +104,8 @@ class Worker:
             reply = {"missing": str(error)}
         except BadInput as error:
             reply = {"refused": str(error)}
-        except Exception:
-            reply = {"failed": traceback.format_exc()}
+        except Exception as error:
+            reply = {"failed": story_of(error)}
         text = json.dumps(reply).encode()
         picture, self.picture = self.picture, b""
         return HEADER.pack(len(text), len(picture)) + text + picture
