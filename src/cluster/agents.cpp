@@ -51,9 +51,10 @@ std::unique_ptr<RemoteWorker> Agents::wake(int node, double least_seconds) {
   for (;;) {
     std::unique_lock lock(mutex_);
     // The last to rest, so that those that are not needed get to leave.
-    const auto found = std::find_if(resting_.rbegin(), resting_.rend(), [&](const Resting& each) {
-      return nodes_.at(each.agent.get()) == node && each.seconds() >= least_seconds;
-    });
+    const auto found =
+        std::ranges::find_if(resting_.rbegin(), resting_.rend(), [&](const Resting& each) {
+          return nodes_.at(each.agent.get()) == node && each.seconds() >= least_seconds;
+        });
     if (found == resting_.rend()) {
       return nullptr;
     }

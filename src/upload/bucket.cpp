@@ -185,9 +185,7 @@ class Bucket final : public Remote {
       throw_system_error("list the files for rclone");
     }
     arguments.emplace_back("--files-from-raw=-");
-    check(!can_list_ ? rclone(std::move(arguments), list.number(), limits.stop)
-                     : rclone_while_reachable(std::move(arguments), list.number()),
-          action);
+    check(rclone_while_reachable(std::move(arguments), list.number()), action);
     if (const auto unfit = std::ranges::find_if(names, is_unfit); unfit != names.end()) {
       throw StorageError("rclone cannot be given a file with a line break in its name: " +
                          brief(*unfit));
@@ -200,8 +198,8 @@ class Bucket final : public Remote {
     const std::stop_callback pass_on(limits.stop, [&] { give_up.request_stop(); });
     std::optional<CommandOutcome> outage;
     std::jthread probing([&](const std::stop_token& done) {
-      for (double pause = 1; !outage && sleep_unless_stopped(pause, done);
-           pause = std::min(2 * pause, 30.0)) {
+      for (int pause = 1; can_list_ && !outage && sleep_unless_stopped(pause, done);
+           pause = std::min(2 * pause, 30)) {
         try {
           CommandOutcome probe = rclone({"lsf", target_ + "/.rung_probe"}, {}, done);
           if (probe.ending && !has_answered(probe)) {

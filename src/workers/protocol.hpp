@@ -43,11 +43,11 @@ enum class Message : std::int64_t {
 };
 
 template <class Kind, class... Items>
-Value::List message_items(Kind kind, Items... items) {
+Value::List message_items(Kind kind, Items&&... items) {
   Value::List list;
   list.reserve(1 + sizeof...(items));
   list.emplace_back(static_cast<std::int64_t>(kind));
-  (list.emplace_back(std::move(items)), ...);
+  (list.emplace_back(std::forward<Items>(items)), ...);
   return list;
 }
 

@@ -129,8 +129,8 @@ std::optional<int> worker_main(Registry registry) {
     return std::nullopt;
   }
   // What a trial starts is no worker, and must not get hold of the sockets.
-  ::unsetenv(
-      detail::worker_variable);  // NOLINT(concurrency-mt-unsafe): this is the start of `main`.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): this is the start of `main`.
+  ::unsetenv(detail::worker_variable);
   if (role == detail::agent_role) {
     return detail::run_agent();
   }

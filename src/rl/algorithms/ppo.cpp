@@ -98,6 +98,7 @@ class Ppo final : public Algorithm {
     } else {
       // An LSTM's sequences stay whole.
       std::vector<std::pair<std::size_t, std::size_t>> sequences;
+      sequences.reserve(rollout_.sequence_ends.size());
       for (std::size_t begin = 0; const std::size_t end : rollout_.sequence_ends) {
         sequences.emplace_back(std::exchange(begin, end), end);
       }

@@ -65,8 +65,8 @@ void take_variables_of_chief() {
     text.resize(static_cast<std::size_t>(size));
     boost::mpi::broadcast(world, text.data(), size, 0);
     if (world.rank() != 0 && !text.empty()) {
-      ::setenv(name, text.c_str(),
-               1);  // NOLINT(concurrency-mt-unsafe): no thread of ours runs yet.
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread of ours runs yet.
+      ::setenv(name, text.c_str(), 1);
     }
   }
 }

@@ -27,8 +27,8 @@ Value rows_of(std::span<const float> numbers, std::size_t rows) {
 
 }  // namespace
 
-Recorder::Recorder(std::filesystem::path file, const Network& network, std::uint64_t seed)
-    : file_(std::move(file)), network_(network), episode_ids_(seed) {
+Recorder::Recorder(std::filesystem::path file, Network network, std::uint64_t seed)
+    : file_(std::move(file)), network_(std::move(network)), episode_ids_(seed) {
   std::error_code shows_in_opening;
   std::filesystem::create_directories(file_.parent_path(), shows_in_opening);
   out_.open(file_, std::ios::binary | std::ios::app);

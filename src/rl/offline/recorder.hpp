@@ -17,7 +17,7 @@ namespace rung::rl::detail {
 /// is a part of one episode.
 class Recorder {
  public:
-  Recorder(std::filesystem::path file, const Network& network, std::uint64_t seed);
+  Recorder(std::filesystem::path file, Network network, std::uint64_t seed);
 
   void begin_episode(const Episode& episode, std::span<const std::uint8_t> frames);
   /// The episode and the frames are those after the step.

@@ -21,10 +21,9 @@ constexpr std::uint32_t longest_part = 1U << 30U;
 
 bool receive_all(int socket, std::span<std::byte> rest) {
   while (!rest.empty()) {
-    errno = 0;
     if (const ssize_t count = ::recv(socket, rest.data(), rest.size(), 0); count > 0) {
       rest = rest.subspan(static_cast<std::size_t>(count));
-    } else if (errno != EINTR) {
+    } else if (count == 0 || errno != EINTR) {
       return false;
     }
   }
@@ -58,7 +57,7 @@ void send_packet(int socket, const Packet& packet) {
   for (std::string_view rest = all; !rest.empty();) {
     if (const ssize_t count = ::send(socket, rest.data(), rest.size(), MSG_NOSIGNAL); count > 0) {
       rest.remove_prefix(static_cast<std::size_t>(count));
-    } else if (errno != EINTR) {
+    } else if (count == 0 || errno != EINTR) {
       return;
     }
   }

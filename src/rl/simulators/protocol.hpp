@@ -80,7 +80,8 @@ class SharedRows {
 
   template <class T>
   std::span<T> row(const Column& column, std::size_t copy) const {
-    return {static_cast<T*>(memory_) + column.offset / sizeof(T) + copy * column.size, column.size};
+    void* const first = static_cast<std::byte*>(memory_) + column.offset;
+    return {static_cast<T*>(first) + copy * column.size, column.size};
   }
 
   std::size_t copies_;
