@@ -51,7 +51,7 @@ std::vector<std::string> metric_columns(const Analysis& analysis,
   for (const TrialInfo& trial : analysis.trials()) {
     for (const Field& field : trial.last_result.reported()) {
       if (names.size() < most_metric_columns && field.value.number() &&
-          std::ranges::count(names, field.key) == 0) {
+          field.value.kind() != Value::Kind::Bool && std::ranges::count(names, field.key) == 0) {
         names.push_back(field.key);
       }
     }
@@ -102,14 +102,13 @@ class Chronicle {
       began.reset();
     };
     for (const std::int64_t seq : trail_.others) {
-      const Event event = reader_->event(seq, findings_.origins);
-      const bool has_failed = event.as<event::Failed>() != nullptr;
-      if (event.as<event::Started>() != nullptr) {
-        close(event.time, false);
-        began = event.time;
-      } else if (has_failed || event.as<event::Paused>() != nullptr ||
-                 event.as<event::Interrupted>() != nullptr || event.as<event::Ended>() != nullptr) {
-        close(event.time, has_failed);
+      const Row row = reader_->row(seq);
+      if (row.is<event::Started>()) {
+        close(row.time, false);
+        began = row.time;
+      } else if (row.is<event::Failed>() || row.is<event::Paused>() ||
+                 row.is<event::Interrupted>() || row.is<event::Ended>()) {
+        close(row.time, row.is<event::Failed>());
       }
     }
     close({}, false);

@@ -9,7 +9,6 @@
 namespace rung::detail {
 
 Trail find_trail(RowReader& reader, TrialId trial, std::int64_t last_seq) {
-  const auto ended_kind = static_cast<std::int64_t>(Event::What(event::Ended()).index());
   Trail trail;
   bool has_ended = false;
   std::size_t last_step = 0;
@@ -22,7 +21,7 @@ Trail find_trail(RowReader& reader, TrialId trial, std::int64_t last_seq) {
     const auto step = static_cast<std::size_t>(row.step);
     if (step == 0) {
       trail.others.push_back(seq);
-      has_ended = has_ended || row.kind == ended_kind;
+      has_ended = has_ended || row.is<event::Ended>();
     } else {
       last_step = last_step == 0 ? step : last_step;
       trail.results.resize(std::max(trail.results.size(), step));

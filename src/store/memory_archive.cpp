@@ -27,6 +27,7 @@ void MemoryArchive::append(const std::vector<Event>& events) {
   for (const Event& event : events) {
     if (event.as<event::Reported>() == nullptr) {
       rows_.push_back({.seq = event.seq,
+                       .time = event.time,
                        .kind = static_cast<std::int64_t>(event.what.index()),
                        .trial = event.trial,
                        .previous = event.previous});

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/events.hpp"
@@ -20,6 +21,11 @@ struct Row {
   /// The step of a result, and otherwise 0.
   std::int64_t step = 0;
   std::string_view payload = {};
+
+  template <class Kind>
+  bool is() const {
+    return std::cmp_equal(kind, Event::What(Kind()).index());
+  }
 };
 
 /// By `Origin::index`.

@@ -119,12 +119,13 @@ class Report(Rig):
         self.assertEqual(self.series("front")["On the front"], points)
 
     def test_lineage_and_films_of_a_population(self):
-        mutations = "{perturbation_interval: 2, hyperparam_mutations: {lr: [0.0001, 0.001, 0.01]}}"
+        mutations = {"time_attr": "training_iteration", "perturbation_interval": 2}
+        mutations["hyperparam_mutations"] = {"lr": [1e-4, 1e-3, 1e-2]}
         config = {"lr": {"grid_search": [1e-6, 1e-5, 1e-3, 1e-2]}, "train_batch_size": 512}
         config |= {"num_workers": 0, "model": {"fcnet_hiddens": [16]}}
         config |= {"mode": "train_and_render", "render_max_steps": 10}
         flags = ("--run=PPO", "--env=CartPole-v1", "--stop={training_iteration: 12}")
-        pbt = ("--scheduler=pbt", "--scheduler-config", mutations)
+        pbt = ("--scheduler=pbt", "--scheduler-config", json.dumps(mutations))
         self.ended(self.start(RUNG, "run", *flags, *pbt, "--config", json.dumps(config)))
         self.show()
         line = json.loads(self.read("lineage", "rung_results/default", "--json"))

@@ -55,7 +55,7 @@ function showParallelCoordinates(parameters) {
   const parent = section("parallel", "Parallel coordinates: darker is better", data.importance.length > 0 ? "two-thirds" : "");
   addChart(parent, "Parallel coordinates", {
     datasets: [],
-    layout: { padding: { left: 24, right: 24 } },
+    layout: { padding: { left: 40, right: 40 } },
     scales: { x: { type: "linear", min: 0, max: columns.length - 1, ticks, grid: { color: "#8b95a1" } },
       y: { type: "linear", display: false, min: -0.08, max: 1.08 } },
     paint(ctx, scales) {

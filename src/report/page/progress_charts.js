@@ -7,10 +7,13 @@ const fates = {
   failed: "Failed",
 };
 
+const mostSteps = extent(trials.map(({ steps }) => steps))[1];
+
+// It is also the scheduler that stops a trial at the longest time that it allows.
 function fateOf(trial) {
   if (trial.status === "ERROR") return "failed";
   if (trial.status !== "TERMINATED") return "live";
-  return ["scheduler", "plateau", "time_budget"].includes(trial.reason) ? "stopped" : "main";
+  return ["scheduler", "plateau", "time_budget"].includes(trial.reason) && trial.steps < mostSteps ? "stopped" : "main";
 }
 
 function showCurves() {
@@ -98,7 +101,7 @@ function showLineage() {
   const rows = { min: -1, max: trials.length, reverse: true, ticks: { precision: 0, callback: (id) => trials[id]?.label ?? null } };
   addChart(parent, "Copies between trials", {
     datasets: [dots("Copies", colours.main, copies, { pointRadius: 3.5 })],
-    scales: { x: axis("step", [0, extent(trials.map(({ steps }) => steps))[1]]), y: axis("trial", [], rows) },
+    scales: { x: axis("step", [0, mostSteps]), y: axis("trial", [], rows) },
     paint(ctx, scales) {
       trials.forEach(({ id, steps, rank }) => strokeLine(ctx, scales, [0, id, steps, id], rank === 1 ? colours.best : colours.stopped, 1.5));
       copies.forEach(({ x, y, donor, donorStep }) => strokeLine(ctx, scales, [donorStep, donor, x, y], `${colours.main}80`, 1));

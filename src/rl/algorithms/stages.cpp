@@ -48,7 +48,7 @@ std::filesystem::path find_previous_stage(const std::filesystem::path& given) {
     if (path.filename() == policy_file_name && exists(path)) {
       return path.parent_path();
     }
-    const bool is_trial = exists(path / "params.json");
+    const bool is_trial = exists(path.parent_path() / "rung.db");
     const Analysis experiment = Analysis::open(is_trial ? path.parent_path() : path);
     for (const TrialInfo& trial : experiment.trials()) {
       if (is_trial && trial.dir_name == path.filename()) {
