@@ -55,13 +55,11 @@ Value report_images(const Analysis& analysis, std::span<const TrialId> ids) {
     images.push_back({{"trial", id}, {"name", name}, {"url", std::move(url)}});
   };
   for (const TrialId id : ids.first(std::min(ids.size(), most_trials_with_images))) {
-    if (analysis.dir().empty()) {
-      for (const Field& field : analysis.trial(id).last_result.reported()) {
-        if (is_image_url(field.value) && take_room(field.value.text().size())) {
-          add(id, field.key, field.value);
-        }
+    // A study's results hold their images themselves.
+    for (const Field& field : analysis.trial(id).last_result.reported()) {
+      if (is_image_url(field.value) && take_room(field.value.text().size())) {
+        add(id, field.key, field.value);
       }
-      continue;
     }
     for (const char* folder : {"render", "media"}) {
       for (const std::filesystem::path& path : newest_images_in(analysis.dir(id) / folder)) {

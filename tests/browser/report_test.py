@@ -125,11 +125,12 @@ class Report(Rig):
         config |= {"num_workers": 0, "model": {"fcnet_hiddens": [16]}}
         config |= {"mode": "train_and_render", "render_max_steps": 10}
         flags = ("--run=PPO", "--env=CartPole-v1", "--stop={training_iteration: 12}")
-        pbt = ("--scheduler=pbt", "--scheduler-config", json.dumps(mutations))
+        pbt = ("--num-cpus=2", "--scheduler=pbt", "--scheduler-config", json.dumps(mutations))
         self.ended(self.start(RUNG, "run", *flags, *pbt, "--config", json.dumps(config)))
         self.show()
         line = json.loads(self.read("lineage", "rung_results/default", "--json"))
         self.assertEqual(self.texts("#lineage td:first-child"), [each["trial_id"] for each in line])
+        self.assertEqual(self.texts("#timeline h2"), ["Timeline of 2 workers"])
         self.assertTrue(self.series("lineage")["Copies"])
         widths = [image.get_property("naturalWidth") for image in self.find("#images img")]
         self.assertGreater(min(widths), 0)
