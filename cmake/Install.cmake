@@ -15,6 +15,17 @@ install(EXPORT rungTargets NAMESPACE rung:: DESTINATION ${rung_package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/rungConfig.cmake ${PROJECT_BINARY_DIR}/rungConfigVersion.cmake
   DESTINATION ${rung_package_dir})
 
+# A static library leaves its own dependencies for the program to link.
+set(rung_pc_privacy "")
+set(rung_pc_libraries " -lgif -ldl")
+if(rung_library_type STREQUAL SHARED_LIBRARY)
+  set(rung_pc_privacy .private)
+  set(rung_pc_libraries "\nLibs.private:${rung_pc_libraries}")
+endif()
+file(RELATIVE_PATH rung_lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/rung.pc.in rung.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/rung.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
 if(RUNG_BUILD_CLI)
   if(rung_library_type STREQUAL SHARED_LIBRARY)
     set_property(TARGET rung_program APPEND PROPERTY INSTALL_RPATH $ORIGIN/${rung_bin_to_lib})

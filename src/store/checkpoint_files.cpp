@@ -47,11 +47,12 @@ class Staging {
 };
 
 /// Savers seldom say why they failed, and streams fail without a word. What they leave in `errno`
-/// tells of a full disk even if there is room again by now; a write of our own tells of one that
-/// they met on another thread.
+/// tells of a failing or full disk even if there is room again by now; a write of our own tells of
+/// one that they met on another thread.
 void run_saver(const Saver& save, const fs::path& dir) {
-  const auto throw_if_it_met_a_full_disk = [&] {
-    if (const std::error_code cause(errno, std::generic_category()); means_full_disk(cause)) {
+  const auto throw_if_the_disk_failed = [&] {
+    if (const std::error_code cause(errno, std::generic_category());
+        means_full_disk(cause) || cause.value() == EIO) {
       throw storage_error("write", dir, cause);
     }
   };
@@ -59,13 +60,13 @@ void run_saver(const Saver& save, const fs::path& dir) {
     errno = 0;
     save(dir);
   } catch (...) {
-    throw_if_it_met_a_full_disk();
+    throw_if_the_disk_failed();
     constexpr std::size_t probe_bytes = std::size_t{64} << 10U;
     make_directories(dir);
     File(dir / manifest_name, O_WRONLY | O_CREAT | O_TRUNC).write(std::string(probe_bytes, ' '));
     throw;
   }
-  throw_if_it_met_a_full_disk();
+  throw_if_the_disk_failed();
 }
 
 Value list_and_sync(const fs::path& dir, bool is_durable) {

@@ -3,11 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
-#include <map>
-#include <set>
 
 #include "conformance/made_up_trials.hpp"
 #include "conformance/rehearsal.hpp"
+#include "engine/auditor.hpp"
 #include "engine/methods.hpp"
 
 namespace rung::test {
@@ -21,11 +20,6 @@ constexpr std::int64_t steps = 7;
 std::uint64_t num_seeds() {
   const char* given = std::getenv("RUNG_TEST_SEEDS");  // NOLINT(concurrency-mt-unsafe)
   return given != nullptr ? std::stoull(given) : 40;
-}
-
-template <class T>
-T one_of(Random& random, const std::vector<T>& options) {
-  return options[random.below(options.size())];
 }
 
 Scenario random_scenario(std::uint64_t seed, std::int64_t workers) {
@@ -71,78 +65,6 @@ Scenario random_scenario(std::uint64_t seed, std::int64_t workers) {
           .workers = workers,
           .max_calls = 10'000};
 }
-
-/// Checks what must hold of any recording, knowing nothing but its events.
-class Auditor {
- public:
-  explicit Auditor(std::int64_t workers) : workers_(workers) {}
-
-  void audit(const Recording& recording) {
-    for (const Batch& batch : recording) {
-      for (const Event& event : batch.events) {
-        ASSERT_EQ(event.seq, ++seq_);
-        see(event);
-        ASSERT_LE(std::ssize(running_), workers_);
-        ASSERT_FALSE(testing::Test::HasFailure()) << "at event " << seq_;
-      }
-    }
-    EXPECT_EQ(find_loose_end(recording), std::nullopt);
-  }
-
- private:
-  struct Trial {
-    std::int64_t step = 0;
-    std::int64_t furthest = 0;
-    std::int64_t base = 0;
-    /// The steps of its checkpoints, by index.
-    std::map<std::int64_t, std::int64_t> kept;
-  };
-
-  void see(const Event& event) {
-    Trial& trial = trials_[event.trial];
-    const auto check = Overloaded{
-        [&](const event::Started& started) {
-          EXPECT_TRUE(running_.insert(event.trial).second);
-          const std::int64_t saved = trial.kept.empty() ? 0 : trial.kept.rbegin()->second;
-          EXPECT_EQ(started.step, std::max(saved, trial.base));
-          trial.step = started.step;
-        },
-        [&](const event::Reported& reported) {
-          EXPECT_TRUE(running_.contains(event.trial));
-          EXPECT_EQ(reported.result.step(), ++trial.step);
-          // The scheduler is asked about each step once, unless the step ends the trial.
-          const bool is_new = trial.step > trial.furthest;
-          EXPECT_TRUE(is_new ? reported.decision || reported.stop : !reported.decision);
-          trial.furthest = std::max(trial.furthest, trial.step);
-        },
-        [&](const event::Saved& saved) { trial.kept[saved.index] = trial.step; },
-        [&](const event::Pruned& pruned) {
-          EXPECT_NE(pruned.index, trial.kept.rbegin()->first);
-          EXPECT_FALSE(pinned_.contains({event.trial, pruned.index}));
-          EXPECT_EQ(trial.kept.erase(pruned.index), 1);
-        },
-        [&](const event::Acted& acted) {
-          if (acted.action.kind == Action::Kind::Pin) {
-            pinned_.insert(*acted.action.from);
-          } else if (acted.action.kind == Action::Kind::Unpin) {
-            pinned_.erase(*acted.action.from);
-          }
-        },
-        [&](const event::Restarted& restarted) {
-          trial.base = restarted.step;
-          running_.erase(event.trial);
-        },
-        [&](const auto& /*leaves*/) { running_.erase(event.trial); },
-    };
-    std::visit(check, event.what);
-  }
-
-  std::int64_t workers_;
-  std::int64_t seq_ = 0;
-  std::map<TrialId, Trial> trials_;
-  std::set<TrialId> running_;
-  std::set<CheckpointId> pinned_;
-};
 
 TEST(ControllerProperty, WithOneSlotAKillAtAnyMomentChangesNothing) {
   for (std::uint64_t seed = 0; seed < num_seeds(); ++seed) {

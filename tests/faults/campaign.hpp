@@ -1,0 +1,29 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+
+namespace rung::test {
+
+/// scripts/faults sets `RUNG_TEST_CAMPAIGN` to a seed, which asks for the whole campaign.
+struct Campaign {
+  Campaign() {
+    const char* const given = secure_getenv("RUNG_TEST_CAMPAIGN");
+    is_whole = given != nullptr;
+    seed = is_whole ? std::stoull(given) : 0;
+  }
+  Campaign(const Campaign&) = delete;
+  Campaign& operator=(const Campaign&) = delete;
+  ~Campaign() { ::alarm(0); }
+
+  /// A run that hangs ends the tests by SIGALRM.
+  static void begin_run() { ::alarm(120); }
+
+  bool is_whole;
+  std::uint64_t seed;
+};
+
+}  // namespace rung::test
