@@ -11,17 +11,23 @@ from functools import partial
 
 from compare import Suite, main
 from rows import Row, beats
-from runners import ROOT, Runner
+from runners import ROOT, Runner, run_benchmark
 
+BRIDGE_TURNS = 7
 # As in rl/simulators.cpp.
 BRIDGE_ROUNDS = 1200
 PPO_STEPS = {"ant": 24_576, "pong": 6144}
 
 
 def bridge(task: str, run: Runner) -> Iterator[Row]:
-    ours = run.rung(f"bridge_{task}")["steps_per_s"]
+    """The two take turns, since a shared machine's speed drifts within a minute."""
+    own, runs = [], []
+    for _ in range(BRIDGE_TURNS):
+        (report,) = run_benchmark(run.program, f"bridge_{task}", run.scale)["benchmarks"]
+        own.append(report["steps_per_s"])
+        runs += run.bare_loops(f"{task} --rounds {run.scaled(BRIDGE_ROUNDS)}")
+    ours = statistics.median(own)
     work = f"Steps/s of 16 copies, {task.title()}"
-    runs = run.bare_loops(*[f"{task} --rounds {run.scaled(BRIDGE_ROUNDS)}"] * 5)
     if not runs:
         yield Row(work, ours, "90%")
         return

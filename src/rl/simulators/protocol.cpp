@@ -23,7 +23,11 @@ bool receive_all(int socket, std::span<std::byte> rest) {
   while (!rest.empty()) {
     if (const ssize_t count = ::recv(socket, rest.data(), rest.size(), 0); count > 0) {
       rest = rest.subspan(static_cast<std::size_t>(count));
-    } else if (count == 0 || errno != EINTR) {
+    } else if (count == 0) {
+      // The caller tells an end from a timeout by it.
+      errno = 0;
+      return false;
+    } else if (errno != EINTR) {
       return false;
     }
   }

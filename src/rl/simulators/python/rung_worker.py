@@ -1,11 +1,14 @@
 """Steps a share of an environment's copies. `protocol.hpp` describes what it is told."""
 
+import contextlib
 import ctypes.util
 import json
 import mmap
 import os
+import select
 import socket
 import struct
+import time
 import traceback
 from functools import partial
 from typing import Any
@@ -17,6 +20,7 @@ from rung_lookup import MissingPackage, make
 MEMORY_DESCRIPTOR = 4
 HEADER = struct.Struct("<II")
 STEP = HEADER.pack(0, 0)
+LONGEST_VIGIL = 0.004
 
 
 def with_reals(fields: dict[str, Any]) -> Any:
@@ -111,13 +115,27 @@ class Worker:
         return HEADER.pack(len(text), len(picture)) + text + picture
 
 
+def stay_awake(requests: Any, seconds: float) -> None:
+    """A virtual CPU that has slept, however briefly, is slower for milliseconds afterwards."""
+    deadline = time.monotonic() + seconds
+    while not requests.poll(0) and time.monotonic() < deadline:
+        os.sched_yield()
+
+
 def serve(channel: socket.socket) -> None:
     if not os.environ.get("DISPLAY"):
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    # Or, when woken, it could push the trial aside before that has asked the other workers.
+    with contextlib.suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    requests = select.poll()
+    requests.register(channel, select.POLLIN)
     worker = Worker()
     incoming = channel.makefile("rb")
     while header := incoming.read(HEADER.size):
+        began = time.monotonic()
         channel.sendall(worker.answer(incoming.read(HEADER.unpack(header)[0])))
+        stay_awake(requests, min(time.monotonic() - began, LONGEST_VIGIL))
     for copy in worker.copies.values():
         if hasattr(copy.env, "close"):
             copy.env.close()
