@@ -131,7 +131,8 @@ class Attempt final : public Trial, public Supervision {
     }
     session_.hand_in(ticket_);
     session_.transact([&](Controller& controller, const Ledger& ledger) {
-      if (is_lost_) {
+      // As after a kill, a trial that still owes its last checkpoint or its exports does not end.
+      if (is_lost_ || has_given_up_) {
         controller.lose(id());
       } else if (must_start_over_) {
         controller.start_over(id());

@@ -21,8 +21,9 @@ void describe_results(std::ostream& out, const std::string& text, Checkpoints ch
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     auto result = nlohmann::json::parse(line);
-    for (const char* key : {"time_this_iter_s", "time_total_s", "date", "timestamp", "pid",
-                            "time_since_restore", "iterations_since_restore"}) {
+    for (const char* key :
+         {"time_this_iter_s", "time_total_s", "date", "timestamp", "pid", "hostname", "node_ip",
+          "time_since_restore", "iterations_since_restore"}) {
       result.erase(key);
     }
     if (checkpoints == Checkpoints::Ignored) {

@@ -39,7 +39,7 @@ Analysis cancel_walk_at(Experiment experiment, TrialId id, std::int64_t step);
 enum class Checkpoints { Compared, Ignored };
 
 /// The trials, histories and files of the experiment in `dir`, a fact to a line, without the
-/// times, process ids and attempt counters that an interruption changes.
+/// times, places, process ids and attempt counters that an interruption changes.
 std::string outcome_of(const std::filesystem::path& dir,
                        Checkpoints checkpoints = Checkpoints::Compared);
 
