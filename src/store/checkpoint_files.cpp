@@ -158,7 +158,7 @@ void write_checkpoint(const fs::path& dir, const Saver& save, const CheckpointLa
   if (label.is_durable) {
     sync_path(staging.dir());
   }
-  remove_tree(dir);
+  delete_checkpoint(dir);
   rename_path(staging.dir(), dir);
   if (label.is_durable) {
     sync_path(dir.parent_path());
@@ -190,6 +190,7 @@ Totals read_checkpoint_totals(const fs::path& dir) {
 
 void sweep_checkpoints(const fs::path& trial_dir, const TrialInfo& trial, const fs::path& spared) {
   std::vector<fs::path> strays;
+  std::vector<fs::path> half_done;
   std::error_code cause;
   for (fs::directory_iterator entry(trial_dir, cause), end; !cause && entry != end;
        entry.increment(cause)) {
@@ -201,17 +202,20 @@ void sweep_checkpoints(const fs::path& trial_dir, const TrialInfo& trial, const 
                           std::ranges::find(trial.checkpoints, path, &CheckpointInfo::path) ==
                               trial.checkpoints.end() &&
                           fs::exists(path / manifest_name, absent);
-    if (is_stray || name.starts_with(staging_prefix)) {
+    if (is_stray) {
       strays.push_back(path);
+    } else if (name.starts_with(staging_prefix)) {
+      half_done.push_back(path);
     }
   }
   for (fs::directory_iterator entry(trial_dir / "export", cause), end; !cause && entry != end;
        entry.increment(cause)) {
     if (entry->path().filename().native().starts_with(staging_prefix)) {
-      strays.push_back(entry->path());
+      half_done.push_back(entry->path());
     }
   }
-  std::ranges::for_each(strays, remove_tree);
+  std::ranges::for_each(half_done, remove_tree);
+  std::ranges::for_each(strays, delete_checkpoint);
 }
 
 void delete_checkpoint(const fs::path& dir) {

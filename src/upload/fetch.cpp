@@ -3,7 +3,9 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <set>
 
+#include "store/checkpoint_files.hpp"
 #include "store/driver_lock.hpp"
 #include "store/files.hpp"
 #include "store/store_reader.hpp"
@@ -27,6 +29,12 @@ bool fetch_experiment(Remote& remote, const std::filesystem::path& dir) {
   if (std::erase(names, store_file_name) == 0) {
     return false;
   }
+  // Half a checkpoint would pass for a directory that the trial has made.
+  const std::set<std::string> all(names.begin(), names.end());
+  std::erase_if(names, [&](const std::string& name) {
+    const std::string checkpoint = checkpoint_of(name);
+    return !checkpoint.empty() && !all.contains(checkpoint + manifest_name);
+  });
   make_directories(dir);
   const DriverLock lock(dir);
   if (has_store()) {

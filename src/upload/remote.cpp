@@ -5,6 +5,7 @@
 
 #include "rung/error.hpp"
 #include "rung/upload.hpp"
+#include "store/checkpoint_files.hpp"
 #include "store/folders.hpp"
 #include "text/strings.hpp"
 
@@ -17,6 +18,14 @@ std::optional<std::filesystem::path> local_path_of(std::string_view place) {
     return place.substr(file_scheme.size());
   }
   return is_uri(place) ? std::nullopt : std::optional<std::filesystem::path>(place);
+}
+
+std::string checkpoint_of(const std::string& name) {
+  const std::size_t from = name.find('/') + 1;
+  const std::size_t to = name.find('/', from);
+  return from > 0 && to != std::string::npos && is_checkpoint_name(name.substr(from, to - from))
+             ? name.substr(0, to + 1)
+             : "";
 }
 
 std::unique_ptr<Remote> open_remote(const std::string& place) {

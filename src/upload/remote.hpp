@@ -46,6 +46,9 @@ std::unique_ptr<Remote> open_bucket(const std::string& scheme, const std::string
 /// The path of a place on this machine, or nothing for a bucket.
 std::optional<std::filesystem::path> local_path_of(std::string_view place);
 
+/// `TRIAL/checkpoint_000005/` for a file in there, and otherwise empty.
+std::string checkpoint_of(const std::string& name);
+
 /// Leaves out what rung has not finished writing.
 FileNames files_in(const std::filesystem::path& dir);
 

@@ -22,15 +22,6 @@ bool is_of_this_driver(const std::string& name) {
   return name.starts_with(store_file_name) || name == "rung.lock" || name == ".rung_driver";
 }
 
-/// `TRIAL/checkpoint_000005/` for a file in there, and otherwise empty.
-std::string checkpoint_of(const std::string& name) {
-  const std::size_t from = name.find('/') + 1;
-  const std::size_t to = name.find('/', from);
-  return from > 0 && to != std::string::npos && is_checkpoint_name(name.substr(from, to - from))
-             ? name.substr(0, to + 1)
-             : "";
-}
-
 /// A checksum covers its event's time, so no two histories share one.
 bool is_contained_in(const Connection& theirs, const std::filesystem::path& dir) {
   if (!read_definition(theirs) || !has_work(theirs)) {

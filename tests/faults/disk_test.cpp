@@ -67,7 +67,7 @@ TEST_P(FailingCalls, EndTheRunWithAnErrorOrDoNoHarmAndAResumeMendsAll) {
   for (const auto& [call, count] : calls) {
     std::cout << ", " << count << ' ' << call;
   }
-  std::cout << '\n';
+  std::cout << '\n' << std::flush;
 }
 
 INSTANTIATE_TEST_SUITE_P(Faults, FailingCalls,

@@ -106,7 +106,7 @@ TEST_P(RealKills, LoseNothingThatAReaderHasSeen) {
       const auto [status, output] = driver.wait();
       ASSERT_TRUE(std::ranges::equal(seen, headway_in(dir), std::less_equal()));
       if (status != 128 + SIGKILL) {
-        ASSERT_EQ(status, 0) << output;
+        EXPECT_EQ(status, 0) << output;
         break;
       }
       ++kills;
@@ -114,7 +114,7 @@ TEST_P(RealKills, LoseNothingThatAReaderHasSeen) {
     expect_each_step_once(dir);
     ASSERT_FALSE(HasFailure());
   }
-  std::cout << GetParam() << ": " << kills << " kills in " << runs << " runs\n";
+  std::cout << GetParam() << ": " << kills << " kills in " << runs << " runs\n" << std::flush;
 }
 
 INSTANTIATE_TEST_SUITE_P(Faults, RealKills,

@@ -100,7 +100,7 @@ TEST(Faults, SimulatedRunsOfEveryMethodEndWithASoundRecord) {
   for (const auto& [name, count] : seen) {
     std::cout << ", " << count << ' ' << name;
   }
-  std::cout << '\n';
+  std::cout << '\n' << std::flush;
 }
 
 }  // namespace
