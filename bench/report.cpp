@@ -16,7 +16,7 @@ namespace {
 void descend(const Config& config, Trial& trial) {
   const double floor = std::pow(std::log10(config.get<double>("lr")) + 2.5, 2) +
                        config.get<double>("dropout") + 8 / config.get<double>("width");
-  for (double step = 1; trial.report({{"loss", floor + (3 / step)}}); ++step) {
+  for (int step = 1; trial.report({{"loss", floor + (3.0 / step)}}); ++step) {
   }
 }
 

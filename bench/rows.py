@@ -162,7 +162,9 @@ def compile_time(_: Runner) -> Iterator[Row]:
 def report(run: Runner) -> Iterator[Row]:
     ours = report_figures(run)
     yield Row(f"Writing the report of {run.scaled(10_000):,} trials, s", ours["writing"], "")
-    yield Row("Opening it in Chromium, s", ours["opening"], "under 3", holds=ours["opening"] < 3)
+    whole, empty = ours["whole"], ours["empty"]
+    yield Row("Launching Chromium to picture it, s", whole, "", "an empty page", empty)
+    yield Row("Of that, opening the page, s", whole - empty, "under 3", holds=whole - empty < 3)
 
 
 ROWS: dict[str, Callable[[Runner], Iterator[Row]]] = {

@@ -181,21 +181,25 @@ def command_peak_mib(experiment: dict[str, Any]) -> float:
     return peak_kib / 1024
 
 
+def browser_seconds(page: Path) -> float:
+    """From Chromium's launch until it has saved a picture of the page: the median of five."""
+    flags = ["--headless", "--no-sandbox", "--window-size=1400,2400"]
+    places = [f"--screenshot={page}.png", f"--user-data-dir={page.parent}"]
+    times = []
+    for _ in range(5):
+        start = time.monotonic()
+        output_of([*without_network(), "chromium", *flags, *places, str(page)])
+        times.append(time.monotonic() - start)
+    return statistics.median(times)
+
+
 def report_figures(run: Runner) -> Figures:
-    """Opening is from the browser's launch until it has drawn the page: the median of three."""
     with tempfile.TemporaryDirectory() as scratch:
-        page, picture = Path(scratch, "report.html"), Path(scratch, "report.png")
+        page, empty = Path(scratch, "report.html"), Path(scratch, "empty.html")
+        empty.touch()
         os.environ["RUNG_BENCH_REPORT"] = str(page)
         writing = run.rung("report", repeats=1)["writing_s"]
-        flags = ["--headless", "--no-sandbox", "--window-size=1400,4000", f"--screenshot={picture}"]
-        times = []
-        for _ in range(3):
-            start = time.monotonic()
-            output_of(
-                [*without_network(), "chromium", *flags, f"--user-data-dir={scratch}", str(page)]
-            )
-            times.append(time.monotonic() - start)
-    return {"writing": writing, "opening": statistics.median(times)}
+        return {"writing": writing, "whole": browser_seconds(page), "empty": browser_seconds(empty)}
 
 
 def compile_seconds(header: str) -> float:

@@ -79,7 +79,7 @@ Forest::Tree Forest::grow(std::span<const Point> points, std::span<const double>
       tree[place].threshold = mean;
       continue;
     }
-    const auto upper = std::ranges::stable_partition(
+    const auto upper = std::ranges::partition(
         rows, [&](std::size_t row) { return points[row][split->feature] <= split->threshold; });
     tree[place] = {split->feature, split->threshold, tree.size()};
     tree.resize(tree.size() + 2);

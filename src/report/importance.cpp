@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -120,7 +119,9 @@ std::vector<Importance> Analysis::importance(const Objective& by) const {
   for (std::size_t i = 0; total > 0 && i < columns.size(); ++i) {
     shares.push_back({columns[i].path, effects[i] / total});
   }
-  std::ranges::stable_sort(shares, std::greater(), &Importance::share);
+  std::ranges::sort(shares, {}, [](const Importance& each) {
+    return std::pair<double, std::string_view>(-each.share, each.parameter);
+  });
   return shares;
 }
 

@@ -107,7 +107,8 @@ class Chronicle {
         close(row.time, false);
         began = row.time;
       } else if (row.is<event::Failed>() || row.is<event::Paused>() ||
-                 row.is<event::Interrupted>() || row.is<event::Restarted>() || row.is<event::Ended>()) {
+                 row.is<event::Interrupted>() || row.is<event::Restarted>() ||
+                 row.is<event::Ended>()) {
         close(row.time, row.is<event::Failed>());
       }
     }

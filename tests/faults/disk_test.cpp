@@ -38,7 +38,7 @@ TEST_P(FailingCalls, EndTheRunWithAnErrorOrDoNoHarmAndAResumeMendsAll) {
   ASSERT_EQ(drive(calm).status, 0);
   const std::string expected = outcome_of(calm.path() / "walk");
 
-  Random random(derive_seed(static_cast<std::uint64_t>(cause + (lasts ? 1000 : 0)), scenario));
+  Random random(derive_seed(static_cast<std::uint64_t>(cause) + (lasts ? 1000U : 0U), scenario));
   const auto stride = [&] { return campaign.is_whole ? 1 : 1 + random.below(80); };
   std::map<std::string, int> calls;
   for (std::uint64_t number = stride() - 1;; number += stride()) {

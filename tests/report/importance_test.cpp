@@ -63,7 +63,8 @@ TEST(Importance, TakesChoicesLogScalesAndNestingAsTheyCome) {
   const Space space{{"net/kind", choice({"x", "y"})}, {"lr", loguniform(1e-9, 1)}, {"fixed", 3}};
   // Both terms have a variance of a quarter.
   auto shares = shares_of(space, [](const Config& at) {
-    return (at.at("net/kind") == "x" ? 1 : 0) + std::sqrt(3) * std::log10(at.get<double>("lr")) / 9;
+    return (at.at("net/kind") == "x" ? 1 : 0) +
+           std::numbers::sqrt3 * std::log10(at.get<double>("lr")) / 9;
   });
   EXPECT_EQ(shares.size(), 2);
   EXPECT_NEAR(shares["net/kind"], 0.5, 0.05);
@@ -72,7 +73,10 @@ TEST(Importance, TakesChoicesLogScalesAndNestingAsTheyCome) {
 TEST(Importance, IsNotDecidedByAFewTrialsThatDiverged) {
   auto shares = shares_of(unit_cube(), [](const Config& at) {
     const auto c = at.get<double>("c");
-    return c < 0.01 ? 1e300 : c > 0.98 ? HUGE_VAL : c > 0.96 ? NAN : three_a_and_b(at);
+    if (c > 0.96) {
+      return c > 0.98 ? HUGE_VAL : std::nan("");
+    }
+    return c < 0.01 ? 1e300 : three_a_and_b(at);
   });
   EXPECT_GT(shares["a"], 0.6);
 }

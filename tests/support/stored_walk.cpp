@@ -11,6 +11,7 @@
 
 #include "rung/error.hpp"
 #include "rung/run.hpp"
+#include "support/file_text.hpp"
 
 namespace rung::test {
 namespace {
