@@ -159,7 +159,8 @@ class Climber final : public Searcher {
 
   Suggestion suggest(const SearchRequest& request) const override {
     Random random(derive_seed(request.seed, memory_));
-    return Suggestion::of({{"x", random.uniform()}}, random.below(1000));
+    const std::uint64_t note = random.below(1000);
+    return Suggestion::of({{"x", random.uniform()}}, note);
   }
 
   void on_trial_add(TrialId /*trial*/, const Config& /*config*/, const Value& note) override {
