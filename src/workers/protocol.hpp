@@ -52,8 +52,8 @@ Value::List message_items(Kind kind, Items&&... items) {
 }
 
 template <class Kind, class... Items>
-Value message_of(Kind kind, Items... items) {
-  return Value::list(message_items(kind, std::move(items)...));
+Value message_of(Kind kind, Items&&... items) {
+  return Value::list(message_items(kind, std::forward<Items>(items)...));
 }
 
 // These two throw `InputError` for a garbled message.
