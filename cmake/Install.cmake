@@ -6,7 +6,7 @@ file(RELATIVE_PATH rung_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_
 
 configure_package_config_file(cmake/rungConfig.cmake.in rungConfig.cmake
   INSTALL_DESTINATION ${rung_package_dir})
-write_basic_package_version_file(rungConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(rungConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 
 install(TARGETS rung EXPORT rungTargets)
 install(DIRECTORY include/rung TYPE INCLUDE)

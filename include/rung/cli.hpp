@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-
 #include "rung/registry.hpp"
 
 // The target rung::cli sets this to where its reinforcement learning plug-in is.
@@ -9,13 +7,21 @@
 #define RUNG_DETAIL_RL_PLUGIN ""
 #endif
 
+namespace rung::detail {
+
+/// The last place where the reinforcement learning plug-in is looked for.
+struct RlPluginPlace {
+  const char* path;
+};
+
+}  // namespace rung::detail
+
 namespace rung::cli {
 
 /// The whole `rung` command, from the target `rung::cli`, with `registry` beside what is built in.
 /// Return its result from `main`. It prints, handles SIGINT and SIGTERM during a run, and serves as
-/// a worker when the program was started as one. `rl_plugin` is the last place where it looks for
-/// the reinforcement learning plug-in, if that is needed.
+/// a worker when the program was started as one. Leave the last argument out.
 int main(int argc, const char* const* argv, Registry registry = {},
-         const std::filesystem::path& rl_plugin = RUNG_DETAIL_RL_PLUGIN);
+         detail::RlPluginPlace rl_plugin = {RUNG_DETAIL_RL_PLUGIN});
 
 }  // namespace rung::cli

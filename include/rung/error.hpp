@@ -1,9 +1,6 @@
 #pragma once
 
 #include <stdexcept>
-#include <string>
-#include <string_view>
-#include <vector>
 
 namespace rung {
 
@@ -31,8 +28,10 @@ class StorageError : public Error {
   using Error::Error;
 };
 
-/// The end of a message about an unknown name: "did you mean 'a'? Known `plural`: a, b".
-std::string suggest_names(std::string_view wanted, const std::vector<std::string>& known,
-                          std::string_view plural);
+/// A run has ended and is stored whole, but its last upload failed.
+class UploadError : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
 
 }  // namespace rung

@@ -46,7 +46,7 @@ class GifEncoder {
 };
 
 // Values for a result, as data URLs. rung moves each into a file under the trial's `media/`, shows
-// it in TensorBoard, and leaves the file's path in the result.
+// it in TensorBoard, and leaves the file's path in the result. A list of PNGs becomes one GIF.
 Value png(const Image& image);
 Value gif(std::span<const Image> frames, double frames_per_second = 10);
 

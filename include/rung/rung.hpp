@@ -22,7 +22,7 @@
 #include "rung/searchers/gaussian_process.hpp"
 #include "rung/searchers/grid_search.hpp"
 #include "rung/searchers/random_search.hpp"
-#include "rung/searchers/sobol.hpp"
+#include "rung/searchers/sobol_search.hpp"
 #include "rung/searchers/tpe.hpp"
 #include "rung/study.hpp"
 #include "rung/terminal_progress.hpp"

@@ -66,7 +66,7 @@ struct SimulationOptions {
   double failures = 0;
   int max_failures = 3;
   /// Iterations between checkpoints; 0 for only when the scheduler wants one.
-  std::int64_t checkpoint_freq = 0;
+  std::int64_t checkpoint_iterations = 0;
   /// Each repeat takes a curve of another seed, so every config needs enough of them.
   ConfirmOptions confirm = {};
 };

@@ -5,6 +5,7 @@
 
 #include "api/config_access.hpp"
 #include "api/paths.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -58,7 +59,7 @@ const Value& Config::at(std::string_view path) const {
   if (found == nullptr) {
     const auto known = detail::leaf_paths(detail::ConfigAccess::peek(*this));
     throw InputError("the config has no " + detail::in_quotes(path) + "; " +
-                     suggest_names(path, known, "parameters"));
+                     detail::suggest_names(path, known, "parameters"));
   }
   return *found;
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/trainable_access.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -39,9 +40,9 @@ template <class Table>
 const auto& look_up(const Table& table, const std::string& kind, std::string_view name) {
   const auto found = table.find(name);
   if (found == table.end()) {
-    throw InputError(
-        "there is no " + kind + ' ' + in_quotes(name) + "; " +
-        (table.empty() ? "none is registered" : suggest_names(name, names_in(table), kind + 's')));
+    throw InputError("there is no " + kind + ' ' + in_quotes(name) + "; " +
+                     (table.empty() ? "none is registered"
+                                    : detail::suggest_names(name, names_in(table), kind + 's')));
   }
   return found->second;
 }

@@ -7,6 +7,7 @@
 
 #include "api/paths.hpp"
 #include "api/result_access.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -123,7 +124,7 @@ Value Result::at(std::string_view key) const {
   Maybe found = find(key);
   if (!found) {
     throw InputError("the result has no " + detail::in_quotes(key) + "; " +
-                     suggest_names(key, detail::keys_of(*this), "fields"));
+                     detail::suggest_names(key, detail::keys_of(*this), "fields"));
   }
   return std::move(*found);
 }

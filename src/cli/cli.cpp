@@ -13,6 +13,7 @@
 #include "cli/help.hpp"
 #include "cli/parser.hpp"
 #include "output/terminal_text.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "rung/version.hpp"
 #include "rung/worker.hpp"
@@ -37,7 +38,7 @@ const Command& command_named(const CommandSet& set, const std::string& name) {
     known.push_back(command.name);
   }
   throw InputError("there is no command " + detail::in_quotes(name) + "; " +
-                   suggest_names(name, known, "commands"));
+                   detail::suggest_names(name, known, "commands"));
 }
 
 Command help_command(const CommandSet& set) {
@@ -71,7 +72,7 @@ bool is_help_flag(const std::string& word) { return word == "--help" || word == 
     }
   }
   throw InputError("there is no flag " + detail::in_quotes(spelt) + "; " +
-                   suggest_names(spelt, {"--help", "--version"}, "flags before a command"));
+                   detail::suggest_names(spelt, {"--help", "--version"}, "flags before a command"));
 }
 
 int dispatch(const CommandSet& set, std::vector<std::string> words, Registry& registry) {
@@ -122,14 +123,13 @@ void occupy_closed_streams() {
 
 }  // namespace
 
-int main(int argc, const char* const* argv, Registry registry,
-         const std::filesystem::path& rl_plugin) {
+int main(int argc, const char* const* argv, Registry registry, detail::RlPluginPlace rl_plugin) {
   if (const std::optional<int> status = worker_main(registry)) {
     return *status;
   }
   occupy_closed_streams();
   CommandSet set{.program = program_name(argc > 0 ? argv[0] : ""),
-                 .commands = working_commands(rl_plugin)};
+                 .commands = working_commands(rl_plugin.path)};
   set.commands.push_back(completion_command(set));
   set.commands.push_back(help_command(set));
   int status = 0;

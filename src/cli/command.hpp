@@ -78,7 +78,7 @@ struct CommandSet {
   std::vector<Command> commands;
 };
 
-/// These three may load the reinforcement learning plug-in; see `main` for `rl_plugin`.
+/// These three may load the reinforcement learning plug-in; see `RlPluginPlace` for `rl_plugin`.
 Command run_command(const std::filesystem::path& rl_plugin);
 Command eval_command(const std::filesystem::path& rl_plugin);
 Command play_command(const std::filesystem::path& rl_plugin);

@@ -9,6 +9,7 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -231,7 +232,7 @@ std::string script_for(const std::string& shell, const CommandSet& set) {
     return fish_script(set);
   }
   throw InputError("there is no completion for " + detail::in_quotes(shell) + "; " +
-                   suggest_names(shell, shell_names(), "shells"));
+                   detail::suggest_names(shell, shell_names(), "shells"));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "api/config_access.hpp"
 #include "api/paths.hpp"
 #include "api/result_access.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -119,7 +120,7 @@ ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view 
     known.emplace_back(fact.key);
   }
   throw InputError(std::string(flag) + " names " + detail::in_quotes(key) + ", which no row has; " +
-                   suggest_names(key, known, "keys"));
+                   detail::suggest_names(key, known, "keys"));
 }
 
 ListedColumns ColumnCatalog::named(const std::vector<std::string>& keys,

@@ -11,6 +11,7 @@
 #include "cli/run_log.hpp"
 #include "output/progress_view.hpp"
 #include "rung/analysis.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "spec/goal_readers.hpp"
 #include "text/numbers.hpp"
@@ -117,7 +118,7 @@ std::vector<std::string> chosen_statuses(const Arguments& arguments) {
                            [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
     if (std::ranges::find(known, status) == known.end()) {
       throw InputError("there is no status " + detail::in_quotes(status) + "; " +
-                       suggest_names(status, known, "statuses"));
+                       detail::suggest_names(status, known, "statuses"));
     }
   }
   return statuses.empty() ? known : statuses;

@@ -3,4 +3,4 @@
 #include "rung/cli.hpp"
 
 // Once installed, it must not fall back on the plug-in in its build tree.
-int main(int argc, char** argv) { return rung::cli::main(argc, argv, {}, ""); }
+int main(int argc, char** argv) { return rung::cli::main(argc, argv, {}, {""}); }

@@ -8,6 +8,7 @@
 #include "cli/run_log.hpp"
 #include "cluster/slurm.hpp"
 #include "process/command.hpp"
+#include "rung/detail/environment_variable.hpp"
 
 namespace rung::cli {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <any>
 #include <array>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 
 #include "cli/run_log.hpp"
+#include "rung/detail/environment_variable.hpp"
 #include "rung/error.hpp"
 
 namespace rung::cli {
@@ -23,8 +23,7 @@ constexpr auto rl_algorithms =
 bool has_rl(Registry& registry) { return registry.extension(evaluator_key).has_value(); }
 
 std::vector<std::filesystem::path> rl_plugin_places(const std::filesystem::path& linked) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no run has begun.
-  if (const char* given = std::getenv(rl_plugin_variable); given != nullptr && *given != '\0') {
+  if (const std::string given = detail::environment_variable(rl_plugin_variable); !given.empty()) {
     return {given};
   }
   std::vector<std::filesystem::path> places;

@@ -12,12 +12,12 @@
 #include "cli/requeue.hpp"
 #include "cli/rl_plugin.hpp"
 #include "cli/run_log.hpp"
-#include "cluster/slurm.hpp"
+#include "executors/pool.hpp"
+#include "executors/slots.hpp"
 #include "rung/error.hpp"
 #include "rung/interrupt.hpp"
 #include "rung/run.hpp"
 #include "rung/terminal_progress.hpp"
-#include "rung/upload.hpp"
 #include "spec/advice.hpp"
 #include "spec/built_in_methods.hpp"
 #include "spec/goal_readers.hpp"
@@ -106,22 +106,17 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
   load_rl_for_runs(specs, registry, rl_plugin);
   spec::add_built_in_methods(registry);
   const ResourcePool pool(specs[0].capacity);
-  const auto capacity_for = [&](const spec::Specification& spec) -> const Capacity& {
-    return spec.experiment.execution.executor == Executor::Slurm
-               ? detail::slurm_pool(pool).capacity()
-               : pool.capacity();
-  };
   for (spec::Specification& spec : specs) {
     spec.experiment.trainable = spec::choose_trainable(spec, registry);
     // Before the methods, which may need the objective that it advises.
-    spec::follow_preflight(spec, capacity_for(spec));
+    spec::follow_preflight(spec, detail::pool_for(spec.experiment, pool).capacity());
     spec::choose_methods(spec, registry, false);
     spec::load_warm_start(spec);
   }
   give_notices(specs);
   refuse_obstacles(specs);
   for (spec::Specification& spec : specs) {
-    spec::check_fit(spec, capacity_for(spec));
+    spec::check_fit(spec, detail::pool_for(spec.experiment, pool).capacity());
     spec.experiment.execution.pool = pool;
   }
 }

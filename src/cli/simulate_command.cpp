@@ -63,7 +63,7 @@ SimulationOptions read_simulation_options(const Arguments& arguments, bool is_ta
   read_integer("seed", options.seed, 0, any);
   read_integer("num-samples", options.num_samples, 1, any);
   read_integer("max-failures", options.max_failures, 0, 1000);
-  read_integer("checkpoint-freq", options.checkpoint_freq, 0, any);
+  read_integer("checkpoint-freq", options.checkpoint_iterations, 0, any);
   read_amount("stragglers", options.stragglers);
   read_amount("slowdown", options.slowdown);
   read_amount("failures", options.failures);

@@ -15,9 +15,9 @@
 #include <thread>
 
 #include "cluster/agent_protocol.hpp"
-#include "process/command.hpp"
 #include "process/countdown.hpp"
 #include "process/supervision.hpp"
+#include "rung/detail/environment_variable.hpp"
 #include "runtime/origin.hpp"
 #include "workers/worker_process.hpp"
 

@@ -11,6 +11,7 @@
 #include "process/command.hpp"
 #include "programs/executable.hpp"
 #include "rung/detail/checks.hpp"
+#include "rung/detail/environment_variable.hpp"
 #include "text/numbers.hpp"
 #include "text/strings.hpp"
 #include "workers/worker_process.hpp"

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "api/result_access.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
@@ -98,11 +99,11 @@ std::vector<event::Warned> KeyWatch::take_due(double time, bool is_last_chance) 
       return false;
     }
     const bool is_present = std::ranges::find(seen_, wanted.key) != seen_.end();
-    due.push_back({.subject = "missing " + wanted.key,
-                   .text = "no trial has reported " + in_quotes(wanted.key) +
-                           (is_present ? " as a number" : "") + ", which " + wanted.role +
-                           " needs" +
-                           (is_present ? "" : "; " + suggest_names(wanted.key, seen_, "fields"))});
+    due.push_back(
+        {.subject = "missing " + wanted.key,
+         .text = "no trial has reported " + in_quotes(wanted.key) +
+                 (is_present ? " as a number" : "") + ", which " + wanted.role + " needs" +
+                 (is_present ? "" : "; " + detail::suggest_names(wanted.key, seen_, "fields"))});
     return true;
   });
   return due;

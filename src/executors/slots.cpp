@@ -159,11 +159,6 @@ void check_output_file(const Experiment& experiment, const std::string& file) {
   }
 }
 
-Pool& pool_for(const Experiment& experiment, const ResourcePool& given) {
-  return experiment.execution.executor == Executor::Slurm ? slurm_pool(given)
-                                                          : PoolAccess::pool(given);
-}
-
 void check_isolation(const Experiment& experiment) {
   refuse_if_worker();
   check_output_file(experiment, experiment.storage.logs.stdout_file.string());
@@ -178,6 +173,11 @@ void check_isolation(const Experiment& experiment) {
 }
 
 }  // namespace
+
+Pool& pool_for(const Experiment& experiment, const ResourcePool& given) {
+  return experiment.execution.executor == Executor::Slurm ? slurm_pool(given)
+                                                          : PoolAccess::pool(given);
+}
 
 Placement place(const Experiment& experiment) {
   check_isolation(experiment);

@@ -14,6 +14,9 @@ struct Placement {
   std::int64_t slots = 1;
 };
 
+/// The pool that its trials draw on: `given`, unless they run on Slurm.
+Pool& pool_for(const Experiment& experiment, const ResourcePool& given);
+
 /// Throws `InputError` if a trial's resources can never fit, or the executor cannot run it.
 Placement place(const Experiment& experiment);
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "rung/detail/checks.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -75,7 +76,7 @@ void add_gpus(Demand& demand, double wanted, int there) {
   throw InputError("resources.custom asks for " + significant(wanted, 12) + " of " +
                    in_quotes(name) +
                    ", which is not in capacity.custom of the ResourcePool in execution.pool; " +
-                   suggest_names(name, known, "custom resources"));
+                   detail::suggest_names(name, known, "custom resources"));
 }
 
 }  // namespace

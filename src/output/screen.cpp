@@ -6,9 +6,10 @@
 
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <string_view>
 #include <utility>
+
+#include "rung/detail/environment_variable.hpp"
 
 namespace rung::detail {
 namespace {
@@ -22,19 +23,14 @@ constexpr std::string_view wrap_on = "\x1b[?7h";
 /// Where a table shows; negative if none does.
 std::atomic<int> table_descriptor = -1;
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): rung never sets any.
-  return value != nullptr ? value : "";
-}
-
 bool is_capable_terminal(std::FILE* stream) {
-  return isatty(fileno(stream)) == 1 && environment("TERM") != "dumb";
+  return isatty(fileno(stream)) == 1 && environment_variable("TERM") != "dumb";
 }
 
 }  // namespace
 
 bool shows_colour(std::FILE* stream) {
-  return is_capable_terminal(stream) && environment("NO_COLOR").empty();
+  return is_capable_terminal(stream) && environment_variable("NO_COLOR").empty();
 }
 
 void append_styled(std::string& out, std::string_view text, Style style) {

@@ -46,10 +46,4 @@ CommandOutcome run_command(ChildOptions options, std::optional<double> timeout_s
   return outcome;
 }
 
-std::string environment_variable(const char* name) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): rung sets variables only before threads start.
-  const char* text = std::getenv(name);
-  return text != nullptr ? text : "";
-}
-
 }  // namespace rung::detail

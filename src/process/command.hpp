@@ -25,7 +25,4 @@ struct CommandOutcome {
 CommandOutcome run_command(ChildOptions options, std::optional<double> timeout_seconds,
                            const std::stop_token& stop = {});
 
-/// Empty if it is not set.
-std::string environment_variable(const char* name);
-
 }  // namespace rung::detail

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <vector>
 
-#include "process/command.hpp"
+#include "rung/detail/environment_variable.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "rung/detail/environment_variable.hpp"
 #include "rung/error.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/files.hpp"
@@ -119,9 +119,8 @@ void HandedDirectory::check_place(const ProgramPlaces& places) const {
   spare(places.trial_dir, "RUNG_TRIAL_DIR");
   spare(places.working_dir, "the working directory");
   for (const char* variable : {"HOME", "TMPDIR"}) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): rung never changes the environment.
-    const char* dir = std::getenv(variable);
-    if (std::error_code absent; dir != nullptr && fs::exists(dir, absent)) {
+    const std::string dir = environment_variable(variable);
+    if (std::error_code absent; fs::exists(dir, absent)) {
       spare(fs::canonical(dir), variable);
     }
   }

@@ -12,6 +12,7 @@
 #include "api/statistics.hpp"
 #include "engine/ranking.hpp"
 #include "engine/trial_fold.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "runtime/findings.hpp"
 #include "text/csv.hpp"
@@ -50,9 +51,10 @@ std::string why_no_best(const std::vector<TrialInfo>& trials, const Objective& o
     }
     example = is_sound(trial) && !trial.last_result.empty() ? &trial.last_result : example;
   }
-  return example == nullptr ? "no trial has reported a result"
-                            : "no trial's last result has " + metric + "; " +
-                                  suggest_names(objective.metric, keys_of(*example), "fields");
+  return example == nullptr
+             ? "no trial has reported a result"
+             : "no trial's last result has " + metric + "; " +
+                   detail::suggest_names(objective.metric, keys_of(*example), "fields");
 }
 
 std::optional<CheckpointInfo> best_among(std::span<const TrialInfo> trials,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "runtime/findings.hpp"
 #include "store/driver_lock.hpp"
@@ -52,7 +53,7 @@ InputError no_experiment(const fs::path& dir) {
   }
   const std::vector<std::string> beside = experiments_in(dir.parent_path(), cause);
   if (!beside.empty() && !has_store(dir)) {
-    message += "; " + suggest_names(dir.filename().string(), beside, "experiments there");
+    message += "; " + detail::suggest_names(dir.filename().string(), beside, "experiments there");
   }
   return InputError(message);
 }

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "rung/detail/checks.hpp"
+#include "rung/detail/upload.hpp"
 #include "rung/error.hpp"
-#include "rung/upload.hpp"
 #include "runtime/origin.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/store_reader.hpp"
@@ -31,7 +31,7 @@ bool connect_upload(const Experiment& experiment, Opening& opening) {
   const std::filesystem::path& dir = opening.folders->dir();
   const std::string place =
       storage.upload_dir + (storage.upload_dir.ends_with('/') ? "" : "/") + experiment.name;
-  check_upload_dir(storage.upload_dir);
+  detail::check_upload_dir(storage.upload_dir);
   if (const std::optional<std::filesystem::path> path = local_path_of(place)) {
     require(!(settled_path(*path) / "").native().starts_with((dir / "").native()),
             "the directory to upload to", place, "outside the experiment's own");
@@ -69,7 +69,7 @@ Opening open_and_replay(Experiment experiment, bool is_hosted) {
   opening.folders = std::make_shared<Folders>(
       plan.is_stored() ? settled_path(given.storage.local_dir / given.name) : "");
   if (std::filesystem::path& restore = given.checkpoints.restore; !restore.empty()) {
-    if (is_uri(restore.native())) {
+    if (detail::is_uri(restore.native())) {
       restore = fetch_checkpoint(
           restore,
           plan.is_stored() ? opening.folders->dir().parent_path() : opening.folders->root(),

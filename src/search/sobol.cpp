@@ -1,5 +1,4 @@
-#include "rung/searchers/sobol.hpp"
-
+#include "rung/searchers/sobol_search.hpp"
 #include "search/unit_cube.hpp"
 
 namespace rung {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "api/result_access.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/simulate.hpp"
 #include "text/csv_reader.hpp"
 #include "text/strings.hpp"
@@ -77,7 +78,7 @@ class CurveTable {
     std::vector<std::string> titles = header_;
     std::erase(titles, "");
     throw InputError("there is no column " + in_quotes(names.front()) + " in the first row; " +
-                     suggest_names(names.front(), titles, "columns"));
+                     detail::suggest_names(names.front(), titles, "columns"));
   }
 
   void read_header() {

@@ -74,15 +74,16 @@ class Replay {
                        const SimulationOptions& options, std::uint64_t seed) {
     // A recorded failure would only happen again.
     const int retries = options.failures > 0 ? options.max_failures : 0;
-    return simulated_plan({.objective = options.objective,
-                           .constraints = options.constraints,
-                           .num_samples = trials,
-                           .scheduler = scheduler,
-                           .confirm = options.confirm,
-                           .seed = seed,
-                           .checkpoints = {.every_iterations = options.checkpoint_freq, .keep = 1},
-                           .failures = {.max_failures = retries}},
-                          {.is_function = false});
+    return simulated_plan(
+        {.objective = options.objective,
+         .constraints = options.constraints,
+         .num_samples = trials,
+         .scheduler = scheduler,
+         .confirm = options.confirm,
+         .seed = seed,
+         .checkpoints = {.every_iterations = options.checkpoint_iterations, .keep = 1},
+         .failures = {.max_failures = retries}},
+        {.is_function = false});
   }
 
   const Ledger& ledger() const { return engine_.ledger(); }

@@ -9,6 +9,7 @@
 #include "api/result_access.hpp"
 #include "api/statistics.hpp"
 #include "rung/detail/checks.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "simulate/replay.hpp"
 #include "text/strings.hpp"
@@ -60,9 +61,10 @@ void check_curves(std::span<const RecordedConfig> configs, const SimulationOptio
     }
   }
   if (example == nullptr || (!example->number(metric) && !is_automatic_field(metric))) {
-    throw InputError(
-        "no curve has the metric " + in_quotes(metric) +
-        (example != nullptr ? "; " + suggest_names(metric, keys_of(*example), "fields") : ""));
+    throw InputError("no curve has the metric " + in_quotes(metric) +
+                     (example != nullptr
+                          ? "; " + detail::suggest_names(metric, keys_of(*example), "fields")
+                          : ""));
   }
 }
 

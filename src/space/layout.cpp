@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "api/paths.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -135,7 +136,7 @@ class Placer {
         }
       }
       throw InputError(start + ", which is not in the space; " +
-                       suggest_names(condition.when_path, known, "parameters"));
+                       detail::suggest_names(condition.when_path, known, "parameters"));
     }
   }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "api/paths.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "space/resolve.hpp"
 #include "text/strings.hpp"
@@ -23,9 +24,10 @@ void check_point(const Layout& layout, const Value& point, std::string_view name
     std::erase_if(missing, [&](const std::string& path) { return config.contains(path); });
   }
   if (!missing.empty()) {
-    throw InputError(std::string(name) + " has " + in_quotes(missing[0]) +
-                     ", which the space does not have or leaves out for this point; " +
-                     suggest_names(missing[0], leaf_paths(config.to_value()), "parameters"));
+    throw InputError(
+        std::string(name) + " has " + in_quotes(missing[0]) +
+        ", which the space does not have or leaves out for this point; " +
+        detail::suggest_names(missing[0], leaf_paths(config.to_value()), "parameters"));
   }
 }
 

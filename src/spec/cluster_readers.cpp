@@ -1,8 +1,8 @@
 #include "spec/cluster_readers.hpp"
 
 #include "cluster/slurm.hpp"
+#include "rung/detail/upload.hpp"
 #include "rung/error.hpp"
-#include "rung/upload.hpp"
 #include "spec/keys.hpp"
 
 namespace rung::spec {
@@ -16,7 +16,7 @@ void read_upload_dir(const Setting& setting, Specification& spec) {
   if (!dir.empty()) {
     setting.refuse("cannot go with a local_dir that is a URI, which is uploaded to already");
   }
-  dir = is_uri(written) ? written : setting.path().string();
+  dir = detail::is_uri(written) ? written : setting.path().string();
 }
 
 void read_slurm_options(const Setting& setting, Specification& spec) {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "api/paths.hpp"
+#include "rung/detail/upload.hpp"
 #include "rung/error.hpp"
-#include "rung/upload.hpp"
 #include "space/points.hpp"
 #include "spec/keys.hpp"
 
@@ -165,7 +165,7 @@ void read_restore(const Setting& setting, Specification& spec) {
   if (setting.spelling().empty()) {
     return;
   }
-  if (is_uri(setting.text())) {
+  if (detail::is_uri(setting.text())) {
     spec.experiment.checkpoints.restore = setting.text();
     return;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "spec/built_in_methods.hpp"
 #include "spec/grid_order.hpp"
@@ -35,7 +36,7 @@ bool is_available(Specification& spec, const std::string& kind,
     spec.notices.push_back(setting->says(subject + "is not checked, since no plug-in is loaded"));
     return false;
   }
-  setting->refuse(subject + "is unknown; " + suggest_names(name, registered, kind + 's'));
+  setting->refuse(subject + "is unknown; " + detail::suggest_names(name, registered, kind + 's'));
 }
 
 /// The line of the option that a message names first, or else that of the whole map.

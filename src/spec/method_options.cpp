@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rung/detail/checks.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "text/strings.hpp"
 
 namespace rung::spec {
@@ -30,8 +31,9 @@ Objective MethodOptions::read_objective() {
 void MethodOptions::refuse_the_rest(const std::string& advice) const {
   for (const Field& option : given_.fields(method_ + "'s options")) {
     if (std::ranges::find(known_, option.key) == known_.end()) {
-      throw InputError(method_ + " has no option " + detail::in_quotes(option.key) + "; " +
-                       (advice.empty() ? suggest_names(option.key, known_, "options") : advice));
+      throw InputError(
+          method_ + " has no option " + detail::in_quotes(option.key) + "; " +
+          (advice.empty() ? detail::suggest_names(option.key, known_, "options") : advice));
     }
   }
 }

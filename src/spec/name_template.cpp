@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/paths.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "space/layout.hpp"
 #include "text/strings.hpp"
 
@@ -63,7 +64,7 @@ NamePart placeholder_part(const std::string& name, const Setting& setting,
     std::vector<std::string> known = detail::leaf_paths(example.to_value());
     known.insert(known.begin(), {"trial_id", "trial_name", "trial_number", "experiment", "run"});
     setting.refuse("has the unknown placeholder {" + name + "}; " +
-                   suggest_names(name, known, "placeholders"));
+                   detail::suggest_names(name, known, "placeholders"));
   }
   return config_part(name);
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "spec/space_reader.hpp"
 #include "text/strings.hpp"
@@ -134,7 +135,7 @@ void check_fit(const Specification& spec, const Capacity& capacity) {
           there != capacity.custom.end() ? there->second : 0,
           there != capacity.custom.end()
               ? less + "raise it in --custom-resources"
-              : give + ", or " + suggest_names(name, known, "resources"));
+              : give + ", or " + detail::suggest_names(name, known, "resources"));
   }
 }
 

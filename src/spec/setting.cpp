@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <optional>
 #include <utility>
 
+#include "rung/detail/environment_variable.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -101,7 +102,7 @@ std::string Setting::text() const {
 std::string Setting::one_of(const std::vector<std::string>& choices) const {
   std::string choice = text();
   if (std::ranges::find(choices, choice) == choices.end()) {
-    refuse("is " + detail::brief(choice) + "; " + suggest_names(choice, choices, "values"));
+    refuse("is " + detail::brief(choice) + "; " + detail::suggest_names(choice, choices, "values"));
   }
   return choice;
 }
@@ -111,8 +112,8 @@ std::filesystem::path Setting::path() const {
   if (written != "~" && !written.starts_with("~/")) {
     return written;
   }
-  const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe): no run has begun.
-  if (home == nullptr || *home == '\0') {
+  const std::string home = detail::environment_variable("HOME");
+  if (home.empty()) {
     refuse("begins with ~, but HOME is not set");
   }
   return home + written.substr(1);
@@ -163,7 +164,7 @@ std::map<std::string, Setting> Setting::members(const std::vector<std::string>& 
   std::map<std::string, Setting> all = members();
   for (const auto& [key, member] : all) {
     if (std::ranges::find(known, key) == known.end()) {
-      member.refuse("is unknown; " + suggest_names(key, known, "keys"));
+      member.refuse("is unknown; " + detail::suggest_names(key, known, "keys"));
     }
   }
   return all;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/paths.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "spec/eval.hpp"
 #include "spec/form_names.hpp"
@@ -166,7 +167,7 @@ class SpaceReader {
       if (std::ranges::count(keys, entry.key) == 0) {
         refuse_parameter(entry.place, path,
                          "when has no key " + detail::in_quotes(entry.key) + "; " +
-                             suggest_names(entry.key, keys, "keys"));
+                             detail::suggest_names(entry.key, keys, "keys"));
       }
     }
     for (const std::string& key : keys) {
@@ -214,7 +215,7 @@ class SpaceReader {
     if (const auto odd = std::ranges::find_if_not(values, is_possible); odd != values.end()) {
       notice(place, path,
              parent + " is never " + detail::in_quotes(odd->text()) + "; " +
-                 suggest_names(odd->text(), names, "options"));
+                 detail::suggest_names(odd->text(), names, "options"));
     }
   }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -55,7 +56,7 @@ AnyTrainable registered_trainable(const std::string& name, const Specification& 
     spec.settings.find("run")->refuse(
         "names the unknown trainable " + detail::in_quotes(name) + "; " +
         (known.empty() ? "none is registered. Load one with --plugin, or give a program after --"
-                       : suggest_names(name, known, "trainables")));
+                       : detail::suggest_names(name, known, "trainables")));
   }
   AnyTrainable trainable = registry.trainable(name);
   check_abilities(trainable, spec);

@@ -12,6 +12,7 @@
 #include <numeric>
 #include <typeinfo>
 
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung::detail {
@@ -142,17 +143,14 @@ std::string describe(const std::exception_ptr& error) {
   }
 }
 
-}  // namespace rung::detail
-
-std::string rung::suggest_names(std::string_view wanted, const std::vector<std::string>& known,
-                                std::string_view plural) {
+std::string suggest_names(std::string_view wanted, const std::vector<std::string>& known,
+                          std::string_view plural) {
   constexpr std::size_t most_listed = 40;
-  const std::optional<std::string> nearest = detail::nearest_name(wanted, known);
+  const std::optional<std::string> nearest = nearest_name(wanted, known);
   if (!nearest) {
     return "there are no " + std::string(plural);
   }
-  std::string text =
-      "did you mean " + detail::in_quotes(*nearest) + "? Known " + std::string(plural) + ":";
+  std::string text = "did you mean " + in_quotes(*nearest) + "? Known " + std::string(plural) + ":";
   for (std::size_t i = 0; i < std::min(known.size(), most_listed); ++i) {
     text += (i == 0 ? " " : ", ") + known[i];
   }
@@ -161,3 +159,5 @@ std::string rung::suggest_names(std::string_view wanted, const std::vector<std::
   }
   return text;
 }
+
+}  // namespace rung::detail

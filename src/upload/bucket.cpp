@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "process/command.hpp"
+#include "rung/detail/environment_variable.hpp"
 #include "rung/error.hpp"
 #include "runtime/sleep.hpp"
 #include "text/strings.hpp"

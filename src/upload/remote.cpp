@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cctype>
 
+#include "rung/detail/upload.hpp"
 #include "rung/error.hpp"
-#include "rung/upload.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/folders.hpp"
 #include "text/strings.hpp"
 
-namespace rung {
-namespace detail {
+namespace rung::detail {
 
 std::optional<std::filesystem::path> local_path_of(std::string_view place) {
   constexpr std::string_view file_scheme = "file://";
@@ -55,8 +54,6 @@ std::unique_ptr<Remote> open_remote(const std::string& place) {
   return open_bucket(scheme, path);
 }
 
-}  // namespace detail
-
 bool is_uri(std::string_view place) {
   const std::size_t end = place.find("://");
   return end != std::string_view::npos && end > 0 &&
@@ -64,16 +61,16 @@ bool is_uri(std::string_view place) {
                              [](unsigned char c) { return std::isalnum(c) != 0; });
 }
 
-void check_upload_dir(const std::string& dir) { detail::open_remote(dir); }
+void check_upload_dir(const std::string& dir) { open_remote(dir); }
 
 void upload(const std::filesystem::path& file, const std::string& dir,
             const std::stop_token& stop) {
   if (std::error_code absent; !std::filesystem::is_regular_file(file, absent)) {
-    throw InputError("there is no file " + detail::in_quotes(file.string()) + " to upload");
+    throw InputError("there is no file " + in_quotes(file.string()) + " to upload");
   }
-  const std::unique_ptr<detail::Remote> remote = detail::open_remote(dir);
+  const std::unique_ptr<Remote> remote = open_remote(dir);
   remote->limits.stop = stop;
   remote->put(std::filesystem::absolute(file).parent_path(), {file.filename().string()});
 }
 
-}  // namespace rung
+}  // namespace rung::detail

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rung/upload.hpp"
+#include "rung/error.hpp"
 #include "runtime/sleep.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/files.hpp"

@@ -16,8 +16,8 @@
 
 #include "cluster/agent.hpp"
 #include "cluster/agent_protocol.hpp"
-#include "process/command.hpp"
 #include "programs/program_attempt.hpp"
+#include "rung/detail/environment_variable.hpp"
 #include "rung/worker.hpp"
 #include "text/strings.hpp"
 #include "workers/remote_trial.hpp"

@@ -7,6 +7,7 @@
 #include "support/python.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
+#include "text/unicode_text.hpp"
 
 namespace rung {
 namespace {
@@ -81,6 +82,26 @@ TEST_F(Media, RefusesWhatIsNoImage) {
   EXPECT_REFUSED("frames_per_second", GifEncoder(std::nan("")));
   EXPECT_THAT(reported({{"x", "data:image/png;base64,AAAA"}}).trial(0).error,
               testing::HasSubstr("'x' starts as the data URL"));
+}
+
+TEST_F(Media, AListOfPngsBecomesTheGifOfItsFrames) {
+  const std::vector<Image> frames{ramp(8, 12), ramp(8, 12, 100)};
+  const Analysis analysis =
+      reported({{"listed", Value::list({png(frames[0]), png(frames[1])})}, {"made", gif(frames)}});
+  EXPECT_EQ(analysis.trial(0).last_result.at("listed"), "media/listed_2.gif");
+  EXPECT_EQ(detail::read_up_to(analysis.dir(0) / "media/listed_2.gif", 1 << 20),
+            detail::read_up_to(analysis.dir(0) / "media/made_2.gif", 1 << 20));
+}
+
+TEST_F(Media, AFrameOfAnotherSizeIsNamed) {
+  EXPECT_THAT(reported({{"x", Value::list({png(ramp(8, 8)), png(ramp(4, 4))})}}).trial(0).error,
+              testing::HasSubstr("frame 1 of the result's 'x'"));
+}
+
+TEST_F(Media, AFrameThatIsCutShortIsNamed) {
+  EXPECT_THAT(
+      reported({{"x", Value::list({png(ramp(8, 8)).text().substr(0, 102)})}}).trial(0).error,
+      testing::HasSubstr("frame 0 of the result's 'x'"));
 }
 
 }  // namespace

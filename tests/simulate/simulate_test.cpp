@@ -73,7 +73,7 @@ TEST(Simulating, HasStragglersAndFailures) {
   options = {.objective = maximize("score"), .repeats = 400, .failures = 0.5, .max_failures = 1000};
   // Three heads in a row take 14 tosses, of which half are heads.
   EXPECT_NEAR(simulate(Fifo(), slow_starter(), options).cost.mean, 3 * 7, 1.5);
-  options.checkpoint_freq = 1;
+  options.checkpoint_iterations = 1;
   EXPECT_EQ(simulate(Fifo(), slow_starter(), options).cost.mean, 9);
   options.failures = 1;
   options.repeats = 1;

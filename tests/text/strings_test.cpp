@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung::detail {
@@ -66,10 +67,10 @@ TEST(Strings, FindsTheNearestName) {
 }
 
 TEST(Strings, ListsAtMostFortyNames) {
-  EXPECT_EQ(suggest_names("los", {"done", "loss"}, "keys"),
+  EXPECT_EQ(detail::suggest_names("los", {"done", "loss"}, "keys"),
             "did you mean 'loss'? Known keys: done, loss");
-  EXPECT_TRUE(
-      suggest_names("a", std::vector<std::string>(45, "b"), "keys").ends_with("b and 5 more"));
+  EXPECT_TRUE(detail::suggest_names("a", std::vector<std::string>(45, "b"), "keys")
+                  .ends_with("b and 5 more"));
 }
 
 TEST(Strings, DescribesAnythingThrown) {

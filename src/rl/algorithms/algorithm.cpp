@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "rl/policy/evaluation.hpp"
-#include "rung/upload.hpp"
+#include "rung/detail/upload.hpp"
 
 namespace rung::rl::detail {
 
@@ -95,7 +95,7 @@ Shoot Algorithm::next_shoot() const {
   const RenderSettings& wanted = settings_.rendering;
   const std::string name = "step_" + std::to_string(steps()) + ".gif";
   const std::string shared_name = trial().name() + '_' + name;
-  const bool is_uploaded = is_uri(wanted.dir);
+  const bool is_uploaded = rung::detail::is_uri(wanted.dir);
   const std::filesystem::path dir = wanted.dir.empty() || is_uploaded
                                         ? trial().dir() / "render"
                                         : std::filesystem::path(wanted.dir);

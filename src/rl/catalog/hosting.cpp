@@ -9,6 +9,7 @@
 #include "rl/environments/group.hpp"
 #include "rl/settings/keys.hpp"
 #include "rl/simulators/remote_environment.hpp"
+#include "rung/detail/suggest_names.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -73,9 +74,10 @@ std::unique_ptr<VectorEnvironment> host(const Catalog& catalog, const Task& task
         std::string_view(error.what()).find("env_config/") != std::string_view::npos) {
       throw;
     }
-    throw InputError(std::string(error.what()) +
-                     "\nNor is it built in, or registered by a catalog or a --plugin; " +
-                     suggest_names(task.env, environment_names(catalog), "environments"));
+    throw InputError(
+        std::string(error.what()) +
+        "\nNor is it built in, or registered by a catalog or a --plugin; " +
+        rung::detail::suggest_names(task.env, environment_names(catalog), "environments"));
   }
 }
 

@@ -9,6 +9,7 @@
 #include "rl/algorithms/algorithm.hpp"
 #include "rl/catalog/entries.hpp"
 #include "rl/offline/recording.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/rl/policy.hpp"
 
 namespace rung::rl {
@@ -139,7 +140,7 @@ AnyTrainable trainable(std::string_view algorithm, const Catalog& catalog) {
   const std::vector<std::string> known = detail::algorithm_names(catalog);
   if (std::ranges::count(known, algorithm) == 0) {
     throw InputError("there is no algorithm " + detail::quote(algorithm) + "; " +
-                     suggest_names(algorithm, known, "algorithms"));
+                     rung::detail::suggest_names(algorithm, known, "algorithms"));
   }
   return detail::trainable_of(std::string(algorithm), std::make_shared<Catalog>(catalog));
 }

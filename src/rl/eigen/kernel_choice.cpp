@@ -1,7 +1,8 @@
-#include <cstdlib>
 #include <string>
 
 #include "rl/eigen/kernels.hpp"
+#include "rung/detail/environment_variable.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -22,8 +23,8 @@ std::vector<const Kernels*> usable_kernels() {
 
 const Kernels& best_kernels() {
   const std::vector<const Kernels*> usable = usable_kernels();
-  const char* const wanted = std::getenv("RUNG_RL_KERNELS");  // NOLINT(concurrency-mt-unsafe)
-  if (wanted == nullptr || *wanted == '\0') {
+  const std::string wanted = rung::detail::environment_variable("RUNG_RL_KERNELS");
+  if (wanted.empty()) {
     return *usable.back();
   }
   std::vector<std::string> names;
@@ -33,7 +34,7 @@ const Kernels& best_kernels() {
     }
   }
   throw InputError(std::string("RUNG_RL_KERNELS is '") + wanted + "'; " +
-                   suggest_names(wanted, names, "kernels for this processor"));
+                   rung::detail::suggest_names(wanted, names, "kernels for this processor"));
 }
 
 }  // namespace rung::rl::detail

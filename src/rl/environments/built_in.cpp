@@ -11,6 +11,7 @@
 #include "rl/environments/catch.hpp"
 #include "rl/environments/mountain_car.hpp"
 #include "rl/environments/pendulum.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -23,8 +24,9 @@ class TaskOptions {
     for (const Field& field : config.to_value().fields()) {
       if (std::ranges::find(known, field.key) == known.end()) {
         throw InputError("env_config/" + field.key + " is unknown; " +
-                         (known.empty() ? "this environment has no options"
-                                        : suggest_names(field.key, known, "options")));
+                         (known.empty()
+                              ? "this environment has no options"
+                              : rung::detail::suggest_names(field.key, known, "options")));
       }
     }
   }

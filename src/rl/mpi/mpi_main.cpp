@@ -10,6 +10,7 @@
 
 #include "rl/algorithms/algorithm.hpp"
 #include "rl/mpi/rank_trial.hpp"
+#include "rung/detail/environment_variable.hpp"
 #include "rung/rl/mpi.hpp"
 
 namespace rung::rl {
@@ -59,7 +60,7 @@ void take_variables_of_chief() {
   const boost::mpi::communicator world;
   for (const char* name :
        {"RUNG_CONFIG", "RUNG_SEED", "RUNG_TRIAL_DIR", "RUNG_RESTORE", "RUNG_PYTHON"}) {
-    std::string text = rank_variable(name);
+    std::string text = environment_variable(name);
     auto size = static_cast<int>(text.size());
     boost::mpi::broadcast(world, size, 0);
     text.resize(static_cast<std::size_t>(size));
@@ -97,7 +98,7 @@ int mpi_main(int argc, char** argv, const Catalog& catalog) {
     return 0;
   } catch (const std::exception& error) {
     const boost::mpi::communicator world;
-    const std::string node = detail::rank_variable("SLURMD_NODENAME");
+    const std::string node = detail::environment_variable("SLURMD_NODENAME");
     std::cerr << "rank " + std::to_string(world.rank()) + " on " +
                      (node.empty() ? boost::mpi::environment::processor_name() : node) +
                      " failed: " + error.what() + '\n';

@@ -2,24 +2,24 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <ctime>
 #include <fstream>
 #include <iostream>
 #include <thread>
 
+#include "rung/detail/environment_variable.hpp"
 #include "rung/json.hpp"
 
 namespace rung::rl::detail {
 namespace {
 
 int whole_variable(const char* name, int otherwise) {
-  const std::string text = rank_variable(name);
+  const std::string text = environment_variable(name);
   return text.empty() ? otherwise : std::stoi(text);
 }
 
 Config config_of_trial() {
-  const std::string path = rank_variable("RUNG_CONFIG");
+  const std::string path = environment_variable("RUNG_CONFIG");
   std::ifstream file(path);
   if (!file) {
     throw Error("it cannot see " + path + "; all nodes must share the experiment's directory");
@@ -29,7 +29,7 @@ Config config_of_trial() {
 
 /// The ranks of a node take its devices in turn.
 std::vector<int> gpu_of_rank() {
-  const std::string visible = rank_variable("CUDA_VISIBLE_DEVICES");
+  const std::string visible = environment_variable("CUDA_VISIBLE_DEVICES");
   if (visible.empty()) {
     return {};
   }
@@ -40,12 +40,6 @@ std::vector<int> gpu_of_rank() {
 
 }  // namespace
 
-std::string rank_variable(const char* name) {
-  const char* text =
-      std::getenv(name);  // NOLINT(concurrency-mt-unsafe): they are set before threads start.
-  return text != nullptr ? text : "";
-}
-
 RankTrial::RankTrial(std::size_t rank, std::int64_t checkpoint_frequency)
     : is_chief_(rank == 0),
       checkpoint_frequency_(checkpoint_frequency),
@@ -54,8 +48,8 @@ RankTrial::RankTrial(std::size_t rank, std::int64_t checkpoint_frequency)
       seed_(static_cast<std::uint32_t>(whole_variable("RUNG_SEED", 0))),
       resources_{.cpu = static_cast<double>(whole_variable("SLURM_CPUS_PER_TASK", 1))},
       gpus_(gpu_of_rank()),
-      dir_(rank_variable("RUNG_TRIAL_DIR")) {
-  if (const std::string dir = rank_variable("RUNG_RESTORE"); !dir.empty()) {
+      dir_(environment_variable("RUNG_TRIAL_DIR")) {
+  if (const std::string dir = environment_variable("RUNG_RESTORE"); !dir.empty()) {
     restore_dir_ = dir;
   }
 }

@@ -7,17 +7,17 @@
 #include <string>
 #include <vector>
 
+#include "rung/detail/environment_variable.hpp"
 #include "rung/trial.hpp"
 
 namespace rung::rl::detail {
 
-/// Empty if it is not set.
-std::string rank_variable(const char* name);
+using rung::detail::environment_variable;
 
 /// A rank's view of the trial. To the driver all ranks are one program, for which the chief speaks.
 class RankTrial final : public Trial {
  public:
-  static bool is_started_by_rung() { return !rank_variable("RUNG_CONFIG").empty(); }
+  static bool is_started_by_rung() { return !environment_variable("RUNG_CONFIG").empty(); }
 
   /// With a frequency of 0 it never saves.
   RankTrial(std::size_t rank, std::int64_t checkpoint_frequency);

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "rl/policy/evaluation.hpp"
-#include "rung/upload.hpp"
+#include "rung/detail/upload.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -127,7 +127,7 @@ EpisodeLog film(PolicyPlan plan, Inference& network, const Catalog& catalog, con
   }
   file.write(camera.finish());
   if (!shoot.upload_dir.empty()) {
-    upload(shoot.gif_file, shoot.upload_dir);
+    rung::detail::upload(shoot.gif_file, shoot.upload_dir);
   }
   return played;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -227,7 +228,7 @@ void Keys::refuse_unknown(const Value& map, const std::string& prefix, bool is_p
       std::vector<std::string> useful = known_;
       std::erase_if(useful,
                     [&](const auto& name) { return std::ranges::count(refused_, name) > 0; });
-      const std::string advice = suggest_names(key, useful, "keys");
+      const std::string advice = rung::detail::suggest_names(key, useful, "keys");
       throw InputError((is_preset ? "the config's 'preset' sets " + quote(key) + ", which"
                                   : "the config's " + quote(key)) +
                        " is not a key of " + owner_ + "; " +

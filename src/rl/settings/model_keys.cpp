@@ -5,6 +5,7 @@
 
 #include "rl/catalog/entries.hpp"
 #include "rl/settings/settings.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -113,7 +114,7 @@ void choose_model(Keys& keys, const Given& name, const Catalog& catalog, Setting
     name.refuse(
         "Python code cannot be loaded, so write a model in C++ and add it to a "
         "rung::rl::Catalog; " +
-        suggest_names(name.text(), names_in(own, {"ba3c", "impala"}), "models"));
+        rung::detail::suggest_names(name.text(), names_in(own, {"ba3c", "impala"}), "models"));
   }
 }
 

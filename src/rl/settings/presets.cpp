@@ -1,6 +1,7 @@
 #include "rl/settings/presets.hpp"
 
 #include "rl/catalog/entries.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -29,7 +30,7 @@ void apply_preset(Keys& keys, const Catalog& catalog) {
   presets.merge(built_in_presets());
   const auto found = presets.find(name->text());
   if (found == presets.end()) {
-    name->refuse(suggest_names(name->text(), names_in(presets), "presets"));
+    name->refuse(rung::detail::suggest_names(name->text(), names_in(presets), "presets"));
   }
   keys.underlay(found->second);
 }

@@ -1,11 +1,12 @@
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "rl/catalog/entries.hpp"
 #include "rl/settings/settings.hpp"
+#include "rung/detail/environment_variable.hpp"
+#include "rung/detail/suggest_names.hpp"
+#include "rung/detail/upload.hpp"
 #include "rung/error.hpp"
-#include "rung/upload.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -34,11 +35,11 @@ std::string read_local_path(Keys& keys, std::string_view key) {
     return "";
   }
   const std::string& path = given->text();
-  if (is_uri(path)) {
+  if (rung::detail::is_uri(path)) {
     given->refuse("it must be a path on this machine");
   }
-  const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe): trials set none.
-  return path.starts_with("~/") && home != nullptr ? home + path.substr(1) : path;
+  const std::string home = rung::detail::environment_variable("HOME");
+  return path.starts_with("~/") && !home.empty() ? home + path.substr(1) : path;
 }
 
 void read_rendering(Keys& keys, RenderSettings& rendering) {
@@ -47,9 +48,9 @@ void read_rendering(Keys& keys, RenderSettings& rendering) {
         static_cast<RenderSettings::Mode>(mode->choice({"train", "render", "train_and_render"}));
   }
   rendering.seconds = keys.real({"render_secs"}, rendering.seconds, at_least_zero);
-  if (const auto dir = keys.find({"render_dir"}); dir && is_uri(dir->text())) {
+  if (const auto dir = keys.find({"render_dir"}); dir && rung::detail::is_uri(dir->text())) {
     rendering.dir = dir->text();
-    check_upload_dir(rendering.dir);
+    rung::detail::check_upload_dir(rendering.dir);
   } else {
     rendering.dir = read_local_path(keys, "render_dir");
   }
@@ -108,7 +109,8 @@ void read_optimizer(Keys& keys, const Catalog& catalog, Settings& settings) {
     settings.optimizer_name = plain_optimizer_name(name->text());
     const std::vector<std::string> built_in{"adam", "rmsprop", "sgd"};
     if (std::ranges::count(built_in, settings.optimizer_name) == 0) {
-      name->refuse(suggest_names(name->text(), names_in(own, built_in), "optimisers"));
+      name->refuse(
+          rung::detail::suggest_names(name->text(), names_in(own, built_in), "optimisers"));
     }
   }
   read_built_in_optimizer(keys, settings.optimizer_name, rule);
@@ -175,7 +177,7 @@ const auto& registered(const Table& table, const Given& name, const std::string&
     name.refuse(table.empty() ? "no " + plural +
                                     " are registered; Python code cannot be loaded, so write it in "
                                     "C++ and add it to a rung::rl::Catalog"
-                              : suggest_names(name.text(), names_in(table), plural));
+                              : rung::detail::suggest_names(name.text(), names_in(table), plural));
   }
   return found->second;
 }

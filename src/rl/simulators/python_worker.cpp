@@ -1,15 +1,17 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 #include <sstream>
 
 #include "rl/settings/keys.hpp"
 #include "rl/simulators/workers.hpp"
+#include "rung/detail/environment_variable.hpp"
 
 namespace rung::rl::detail {
 namespace {
+
+using rung::detail::environment_variable;
 
 /// Reads the worker's modules from the first packet.
 constexpr const char* bootstrap_script = R"(# rung's simulator
@@ -46,11 +48,6 @@ Value python_modules() {
   return Value::list(std::move(pairs));
 }
 
-std::string variable(const char* name) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): trials set none.
-  return text != nullptr ? text : "";
-}
-
 /// Empty if there is none.
 std::string find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
@@ -59,7 +56,7 @@ std::string find_program(const std::string& name) {
                ? name
                : "";
   }
-  std::istringstream path(variable("PATH"));
+  std::istringstream path(environment_variable("PATH"));
   for (std::string dir; std::getline(path, dir, ':');) {
     if (std::string found = find_program((dir.empty() ? "." : dir) + '/' + name); !found.empty()) {
       return found;
@@ -71,12 +68,12 @@ std::string find_program(const std::string& name) {
 }  // namespace
 
 std::vector<std::string> pythons_to_try() {
-  if (const std::string chosen = variable("RUNG_PYTHON"); !chosen.empty()) {
+  if (const std::string chosen = environment_variable("RUNG_PYTHON"); !chosen.empty()) {
     return {chosen};
   }
-  const std::string cache = variable("XDG_CACHE_HOME");
-  const std::string own =
-      (cache.empty() ? variable("HOME") + "/.cache" : cache) + "/rung/simulators/bin/python";
+  const std::string cache = environment_variable("XDG_CACHE_HOME");
+  const std::string own = (cache.empty() ? environment_variable("HOME") + "/.cache" : cache) +
+                          "/rung/simulators/bin/python";
   if (find_program(own).empty()) {
     return {"python3"};
   }

@@ -5,15 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "rung/error.hpp"
-
-namespace rung {
-
-/// A run has ended and is stored whole, but its last upload failed.
-class UploadError : public StorageError {
- public:
-  using StorageError::StorageError;
-};
+namespace rung::detail {
 
 /// Whether it has a scheme, as `s3://bucket/key` does.
 bool is_uri(std::string_view place);
@@ -27,4 +19,4 @@ void check_upload_dir(const std::string& dir);
 void upload(const std::filesystem::path& file, const std::string& dir,
             const std::stop_token& stop = {});
 
-}  // namespace rung
+}  // namespace rung::detail
