@@ -60,14 +60,16 @@ function showParallelCoordinates(parameters) {
       y: { type: "linear", display: false, min: -0.08, max: 1.08 } },
     paint(ctx, scales) {
       const alpha = drawnRanked.length > 200 ? 0.3 : 0.7;
-      drawnRanked.forEach((trial) => strokeLine(ctx, scales, lineOf(trial), colourOf(trial, alpha), 1));
+      for (const trial of drawnRanked) strokeLine(ctx, scales, lineOf(trial), colourOf(trial, alpha), 1);
       strokeLine(ctx, scales, lineOf(drawnRanked.at(-1)), colours.best, 2.5);
       Object.assign(ctx, { fillStyle: "#1c2430", strokeStyle: "white", lineWidth: 4, textAlign: "center", textBaseline: "middle" });
-      columns.forEach(({ marks, share }, i) => marks.forEach((mark) => {
-        const text = [shortened(asText(mark), 14), scales.x.getPixelForValue(i), scales.y.getPixelForValue(share(mark))];
-        ctx.strokeText(...text);
-        ctx.fillText(...text);
-      }));
+      for (const [i, { marks, share }] of columns.entries()) {
+        for (const mark of marks) {
+          const text = [shortened(asText(mark), 14), scales.x.getPixelForValue(i), scales.y.getPixelForValue(share(mark))];
+          ctx.strokeText(...text);
+          ctx.fillText(...text);
+        }
+      }
     },
   });
 }

@@ -6,8 +6,8 @@ const { trials, ranking } = data;
 const metric = data.modes.length > 0 ? data.metrics[0] : null;
 const colours = { best: "#d55e00", main: "#0072b2", stopped: "#8b95a1", failed: "#b3123a", live: "#009e73" };
 
-trials.forEach((trial, id) => Object.assign(trial, { id, value: trial.metrics[0], rank: null }));
-ranking.forEach((id, place) => (trials[id].rank = place + 1));
+for (const [id, trial] of trials.entries()) Object.assign(trial, { id, value: trial.metrics[0], rank: null });
+for (const [place, id] of ranking.entries()) trials[id].rank = place + 1;
 const drawn = trials.filter((trial) => trial.curve !== null);
 // Worst first, so that the best lie on top.
 const drawnRanked = drawn

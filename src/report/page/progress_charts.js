@@ -35,7 +35,7 @@ function showCurves() {
     scales: { x: axis("step", [], { beginAtZero: true }), y: axis(metric, values) },
     paint(ctx, scales) {
       const alpha = drawn.length > 200 ? "30" : "70";
-      drawn.forEach((trial) => strokeLine(ctx, scales, trial.curve, colours[fateOf(trial)] + alpha, 1));
+      for (const trial of drawn) strokeLine(ctx, scales, trial.curve, colours[fateOf(trial)] + alpha, 1);
       if (best) strokeLine(ctx, scales, best.curve, colours.best, 2.5);
     },
   });
@@ -103,8 +103,8 @@ function showLineage() {
     datasets: [dots("Copies", colours.main, copies, { pointRadius: 3.5 })],
     scales: { x: axis("step", [0, mostSteps]), y: axis("trial", [], rows) },
     paint(ctx, scales) {
-      trials.forEach(({ id, steps, rank }) => strokeLine(ctx, scales, [0, id, steps, id], rank === 1 ? colours.best : colours.stopped, 1.5));
-      copies.forEach(({ x, y, donor, donorStep }) => strokeLine(ctx, scales, [donorStep, donor, x, y], `${colours.main}80`, 1));
+      for (const { id, steps, rank } of trials) strokeLine(ctx, scales, [0, id, steps, id], rank === 1 ? colours.best : colours.stopped, 1.5);
+      for (const { x, y, donor, donorStep } of copies) strokeLine(ctx, scales, [donorStep, donor, x, y], `${colours.main}80`, 1);
     },
   });
   const line = data.best?.lineage ?? [];

@@ -66,7 +66,7 @@ function showTable() {
     const found = orderBy(columns[sorted], direction).filter((trial) => tests.every((test) => test(trial)));
     const cell = (value) => element("td", { title: typeof value === "number" ? value : asText(value) }, asText(value));
     body.replaceChildren(...found.slice(0, limit).map((trial) => element("tr", {}, ...columns.map((each) => cell(each.of(trial))))));
-    heads.forEach((head, i) => (head.ariaSort = i !== sorted ? "none" : direction > 0 ? "ascending" : "descending"));
+    for (const [i, head] of heads.entries()) head.ariaSort = i !== sorted ? "none" : direction > 0 ? "ascending" : "descending";
     count.textContent = `${body.rows.length} shown of ${counted(found.length, "trial")}`;
     more.hidden = found.length <= limit;
     history.replaceState(null, "", `#${new URLSearchParams({ sort: sorted, direction, filter: filter.value })}`);
