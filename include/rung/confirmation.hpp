@@ -24,7 +24,7 @@ struct Confirmation {
   /// Those that have run to their end.
   std::vector<TrialId> repeats = {};
   /// How many of them failed, broke a constraint or gave no finite metric.
-  std::int64_t failures = 0;
+  std::int64_t num_failures = 0;
   /// Of the others.
   Estimate metric = {};
 };

@@ -36,7 +36,7 @@ struct Experiment {
   AnySearcher searcher = GridSearch();
   /// Tried first, each using up one sample. They may lie outside the space's bounds. What a point
   /// leaves out is drawn at random, except grids that the searcher walks.
-  std::vector<Config> points_to_try = {};
+  std::vector<Config> points_to_evaluate = {};
   /// Another experiment's trials, for the searcher to learn from. They use up no samples. A resume
   /// has them in its store, and passes over this field.
   std::vector<TrialInfo> warm_start = {};

@@ -25,22 +25,26 @@ enum class Decision {
 std::string_view to_string(Decision decision);
 
 /// An order for any trial. A running trial follows it at its next report.
-struct Action {
+struct SchedulerAction {
   enum class Kind { Pause, Resume, Stop, Checkpoint, Restart, Pin, Unpin };
 
-  static Action pause(TrialId trial) { return {.kind = Kind::Pause, .trial = trial}; }
+  static SchedulerAction pause(TrialId trial) { return {.kind = Kind::Pause, .trial = trial}; }
   /// Moves a paused trial to the queue, or withdraws a pause that has not happened yet.
-  static Action resume(TrialId trial) { return {.kind = Kind::Resume, .trial = trial}; }
-  static Action stop(TrialId trial) { return {.kind = Kind::Stop, .trial = trial}; }
-  static Action checkpoint(TrialId trial) { return {.kind = Kind::Checkpoint, .trial = trial}; }
+  static SchedulerAction resume(TrialId trial) { return {.kind = Kind::Resume, .trial = trial}; }
+  static SchedulerAction stop(TrialId trial) { return {.kind = Kind::Stop, .trial = trial}; }
+  static SchedulerAction checkpoint(TrialId trial) {
+    return {.kind = Kind::Checkpoint, .trial = trial};
+  }
   /// Queues the trial to go on with a new config from any trial's checkpoint, whose iteration and
   /// time totals it takes over, or from scratch. The checkpoint is kept while it is needed.
-  static Action restart(TrialId trial, std::optional<CheckpointId> from, Config config) {
+  static SchedulerAction restart(TrialId trial, std::optional<CheckpointId> from, Config config) {
     return {.kind = Kind::Restart, .trial = trial, .from = from, .config = std::move(config)};
   }
   /// Keeps a checkpoint from being pruned, until `unpin`.
-  static Action pin(CheckpointId id) { return {.kind = Kind::Pin, .trial = id.trial, .from = id}; }
-  static Action unpin(CheckpointId id) {
+  static SchedulerAction pin(CheckpointId id) {
+    return {.kind = Kind::Pin, .trial = id.trial, .from = id};
+  }
+  static SchedulerAction unpin(CheckpointId id) {
     return {.kind = Kind::Unpin, .trial = id.trial, .from = id};
   }
 
@@ -58,7 +62,7 @@ struct Pick {
 
   /// The first queued trial, else a new one, else the one that has been paused longest.
   static Pick usual() { return {.kind = Kind::Usual}; }
-  /// As usual, but a paused trial waits for `Action::resume`.
+  /// As usual, but a paused trial waits for `SchedulerAction::resume`.
   static Pick leave_paused() { return {.kind = Kind::LeavePaused}; }
   /// This queued or paused trial.
   static Pick only(TrialId trial) { return {.kind = Kind::Trial, .trial = trial}; }
@@ -100,13 +104,13 @@ class Scheduler : public Method {
 
   /// Asked after the observers have seen something, and again until it returns nothing. Strike an
   /// action off in `on_action`. Orders for a finished trial have no effect.
-  virtual std::vector<Action> act(const TrialBoard& /*board*/) const { return {}; }
+  virtual std::vector<SchedulerAction> act(const TrialBoard& /*board*/) const { return {}; }
 
   virtual Pick pick(const TrialBoard& /*board*/) const { return Pick::usual(); }
 
   /// Asked once when nothing runs and nothing can start. Unless these actions let a trial start,
   /// the run ends with `EndReason::Stalled`.
-  virtual std::vector<Action> unblock(const TrialBoard& /*board*/) const { return {}; }
+  virtual std::vector<SchedulerAction> unblock(const TrialBoard& /*board*/) const { return {}; }
 
   /// The result fields that it relies on, so that a misspelt one gets a warning.
   virtual std::vector<std::string> result_keys() const { return {}; }
@@ -130,7 +134,7 @@ class Scheduler : public Method {
   virtual void on_trial_complete(const TrialInfo& /*trial*/) {}
   /// An attempt failed. The status is `Error` if there will be no retry.
   virtual void on_trial_error(const TrialInfo& /*trial*/) {}
-  virtual void on_action(const Action& /*action*/) {}
+  virtual void on_action(const SchedulerAction& /*action*/) {}
 };
 
 using AnyScheduler = AnyMethod<Scheduler>;

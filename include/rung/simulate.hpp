@@ -63,7 +63,7 @@ struct SimulationOptions {
   double stragglers = 0;
   double slowdown = 10;
   /// The chance that a step fails. The trial is then retried from its newest checkpoint.
-  double failures = 0;
+  double failure_probability = 0;
   int max_failures = 3;
   /// Iterations between checkpoints; 0 for only when the scheduler wants one.
   std::int64_t checkpoint_iterations = 0;

@@ -22,7 +22,7 @@ struct StudyOptions {
   std::optional<std::int64_t> num_samples = {};
   AnyScheduler scheduler = Fifo();
   AnySearcher searcher = GridSearch();
-  std::vector<Config> points_to_try = {};
+  std::vector<Config> points_to_evaluate = {};
   std::vector<TrialInfo> warm_start = {};
   ConfirmOptions confirm = {};
   std::optional<std::uint64_t> seed = {};

@@ -77,7 +77,7 @@ struct TrialInfo {
   /// Empty until it reports.
   Result last_result = {};
   /// How often it was started: once, plus once for each retry, pause and interruption.
-  int attempts = 0;
+  int num_attempts = 0;
   int num_failures = 0;
   /// The latest failure, even if a retry then succeeded.
   std::string error = {};

@@ -68,7 +68,7 @@ void append_trial_object(std::string& out, const ListedRows& rows, const ListedR
   if (const Confirmation* confirmed = rows.confirmation_of(row.trial.id)) {
     detail::append_json(out.append(R"("confirmation": )"),
                         {{"repeats", confirmed->repeats.size()},
-                         {"failures", confirmed->failures},
+                         {"num_failures", confirmed->num_failures},
                          {"mean", confirmed->metric.mean},
                          {"interval", std::vector{confirmed->metric.low, confirmed->metric.high}}},
                         strict_json);

@@ -48,8 +48,13 @@ const Flag& flag_named(const Command& command, const std::string& name) {
     known.push_back("--" + flag.name);
   }
   const std::string wanted = spelt.starts_with("--") ? "--" + given.string_key : '-' + spelt;
-  throw InputError(in_quotes(command.name) + " has no flag " + in_quotes(spelt) +
-                   "; did you mean " + in_quotes(*detail::nearest_name(wanted, known)) + '?');
+  std::string advice = "--help lists its flags";
+  if (const std::optional<std::string> intended = detail::intended_name(wanted, known)) {
+    advice = "did you mean " + in_quotes(*intended) + '?';
+  } else if (std::ranges::count(known, "--config") > 0) {
+    advice += ", and a parameter of the trainable belongs in --config";
+  }
+  throw InputError(in_quotes(command.name) + " has no flag " + in_quotes(spelt) + "; " + advice);
 }
 
 [[noreturn]] void refuse_missing_value(const Flag& flag) {

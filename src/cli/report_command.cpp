@@ -15,6 +15,7 @@ namespace rung::cli {
 namespace {
 
 constexpr double seconds_between_reports = 2;
+constexpr double seconds_for_run_to_start = 10;
 
 std::filesystem::path report_file(const Arguments& arguments, const Analysis& analysis) {
   const std::filesystem::path file = arguments.find("out").value_or(analysis.dir() / "report.html");
@@ -29,8 +30,30 @@ std::filesystem::path report_file(const Arguments& arguments, const Analysis& an
   return file;
 }
 
+/// A watcher may be started just before its run.
+Analysis open_soon(const Arguments& arguments) {
+  for (const detail::Countdown patience(arguments.has("watch") ? seconds_for_run_to_start : 0);;) {
+    try {
+      return open_listed(arguments);
+    } catch (const InputError&) {
+      if (patience.seconds_left() <= 0) {
+        throw;
+      }
+      detail::sleep_unless_stopped(0.1, {});
+    }
+  }
+}
+
+void remark_if_none_is_best(const Analysis& analysis, const Objective& by) {
+  try {
+    analysis.best(by);
+  } catch (const Error& error) {
+    print_remark(std::string("It has no best config: ") + error.what());
+  }
+}
+
 int make_report(const Arguments& arguments, Registry& /*registry*/) {
-  Analysis analysis = open_listed(arguments);
+  Analysis analysis = open_soon(arguments);
   const std::filesystem::path file = report_file(arguments, analysis);
   ReportOptions options;
   if (arguments.has("metric") || arguments.has("mode")) {
@@ -50,6 +73,9 @@ int make_report(const Arguments& arguments, Registry& /*registry*/) {
   }
   write_report(analysis, file, options);
   print_remark("Wrote " + file.string());
+  if (!options.by.empty()) {
+    remark_if_none_is_best(analysis, options.by);
+  }
   return 0;
 }
 

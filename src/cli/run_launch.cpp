@@ -34,7 +34,6 @@ std::string in_command_line_words(std::string message) {
       {"set storage.resume", "pass --resume"},
       {"choose another name", "choose another --experiment-name or --local-dir"},
       {"checkpoints.restore is", "the checkpoint to restore is"},
-      {"'points_to_try", "'points_to_evaluate"},
       {"because 'space", "because 'config"},
       {"'objective/", "'"},
       {"'other_objectives", "'objectives"},

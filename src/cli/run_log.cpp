@@ -19,10 +19,19 @@ class RunLog final : public Callback {
     }
   }
 
+  void on_run_end(RunContext& run, const Progress& progress) override {
+    if (run.is_resumed() && !has_started_a_trial_ && progress.end_reason == EndReason::Finished) {
+      print_remark(run.name() +
+                   ": every trial had ended already; raise --num-samples for more, or train one "
+                   "on with --restore");
+    }
+  }
+
   void on_trial_start(RunContext& run, const TrialInfo& trial) override {
+    has_started_a_trial_ = true;
     if (verbosity_ >= 1) {
       tell(run, trial,
-           trial.attempts > 1
+           trial.num_attempts > 1
                ? "started again"
                : "started with " + to_string(detail::ConfigAccess::peek(trial.config)));
     }
@@ -65,6 +74,7 @@ class RunLog final : public Callback {
 
   int verbosity_;
   bool wants_resume_;
+  bool has_started_a_trial_ = false;
 };
 
 }  // namespace

@@ -66,7 +66,7 @@ SimulationOptions read_simulation_options(const Arguments& arguments, bool is_ta
   read_integer("checkpoint-freq", options.checkpoint_iterations, 0, any);
   read_amount("stragglers", options.stragglers);
   read_amount("slowdown", options.slowdown);
-  read_amount("failures", options.failures);
+  read_amount("failure-probability", options.failure_probability);
   if (const std::optional<spec::Setting> order = arguments.setting("order")) {
     options.shuffle = order->one_of({"given", "random"}) == "random";
   }
@@ -74,7 +74,7 @@ SimulationOptions read_simulation_options(const Arguments& arguments, bool is_ta
     options.confirm = spec::confirmation_in(*confirm);
   }
   if (!arguments.has("repeats") && !is_table && !options.shuffle && options.stragglers == 0 &&
-      options.failures == 0) {
+      options.failure_probability == 0) {
     options.repeats = 1;
   }
   return options;
@@ -213,7 +213,7 @@ Command simulate_command() {
            .choices = {"given", "random"}, .group = how},
           {.name = "stragglers", .value_name = "SHARE", .help = "The share of trials that are slow (0)", .group = how},
           {.name = "slowdown", .value_name = "FACTOR", .help = "How slow they are (10)", .group = how},
-          {.name = "failures", .value_name = "CHANCE", .help = "The chance that a step fails (0)", .group = how},
+          {.name = "failure-probability", .value_name = "CHANCE", .help = "The chance that a step fails (0)", .group = how},
           {.name = "max-failures", .value_name = "N", .help = "Retries for each trial (3)", .group = how},
           {.name = "checkpoint-freq", .value_name = "N", .help = "Iterations between checkpoints (0: never)", .group = how},
           {.name = "confirm", .value_name = "JSON", .help = "Run the best few again on other seeds' curves, as in rung run", .group = how},

@@ -37,7 +37,7 @@ void tell(std::ostream& line, const event::Reported& reported) {
   }
 }
 
-void tell(std::ostream& line, const Action& action) {
+void tell(std::ostream& line, const SchedulerAction& action) {
   constexpr std::array names{"pause", "resume", "stop", "checkpoint", "restart", "pin", "unpin"};
   line << "gets the action " << names.at(static_cast<std::size_t>(action.kind));
   if (action.from) {

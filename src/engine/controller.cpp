@@ -185,18 +185,18 @@ void Controller::settle() {
   }
 }
 
-void Controller::check(const Action& action) const {
+void Controller::check(const SchedulerAction& action) const {
   const auto exists = [&](TrialId id) { return id >= 0 && id < ledger_.size(); };
   if (!exists(action.trial)) {
     throw misbehaviour(journal_.scheduler(),
                        "acted on trial " + std::to_string(action.trial) + ", which does not exist");
   }
   check_depth(action.note, "the scheduler's note");
-  const bool is_pin = action.kind == Action::Kind::Pin;
-  if ((is_pin || action.kind == Action::Kind::Unpin) && !action.from) {
+  const bool is_pin = action.kind == SchedulerAction::Kind::Pin;
+  if ((is_pin || action.kind == SchedulerAction::Kind::Unpin) && !action.from) {
     throw misbehaviour(journal_.scheduler(), "pinned or unpinned without naming a checkpoint");
   }
-  const bool needs_it = is_pin || action.kind == Action::Kind::Restart;
+  const bool needs_it = is_pin || action.kind == SchedulerAction::Kind::Restart;
   if (needs_it && action.from &&
       (!exists(action.from->trial) || result_behind(*action.from) == nullptr)) {
     throw misbehaviour(journal_.scheduler(),
@@ -206,11 +206,11 @@ void Controller::check(const Action& action) const {
   }
 }
 
-void Controller::perform(std::vector<Action> actions) {
-  for (Action& action : actions) {
+void Controller::perform(std::vector<SchedulerAction> actions) {
+  for (SchedulerAction& action : actions) {
     check(action);
     const TrialId id = action.trial;
-    const Action::Kind kind = action.kind;
+    const SchedulerAction::Kind kind = action.kind;
     action.config = ConfigAccess::observed(std::move(action.config), nullptr);
     record(id, event::Acted{std::move(action)});
     const TrialInfo& trial = ledger_.trial(id);
@@ -218,14 +218,14 @@ void Controller::perform(std::vector<Action> actions) {
       continue;
     }
     if (trial.status == TrialStatus::Running) {
-      if (kind == Action::Kind::Stop) {
+      if (kind == SchedulerAction::Kind::Stop) {
         dismissed_.push_back(id);
       }
-    } else if (kind == Action::Kind::Stop) {
+    } else if (kind == SchedulerAction::Kind::Stop) {
       end(id, StopReason::Scheduler);
-    } else if (kind == Action::Kind::Restart) {
+    } else if (kind == SchedulerAction::Kind::Restart) {
       restart(id);
-    } else if (kind == Action::Kind::Pause && trial.status == TrialStatus::Pending) {
+    } else if (kind == SchedulerAction::Kind::Pause && trial.status == TrialStatus::Pending) {
       record(id, event::Paused{});
     }
   }

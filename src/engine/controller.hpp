@@ -112,8 +112,8 @@ class Controller {
   void record(TrialId id, Event::What what) { journal_.record(now_, id, std::move(what)); }
   Running& running(TrialId id);
   void settle();
-  void perform(std::vector<Action> actions);
-  void check(const Action& action) const;
+  void perform(std::vector<SchedulerAction> actions);
+  void check(const SchedulerAction& action) const;
   /// Null if there is none.
   const Result* result_behind(CheckpointId id) const;
   void restart(TrialId id);

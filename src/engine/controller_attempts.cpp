@@ -40,7 +40,7 @@ Launch Controller::launch(TrialId id) {
                 .dir_name = trial.dir_name,
                 .config = read_watch_.watched(trial.config),
                 .seed = trial.seed,
-                .attempt = trial.attempts + 1,
+                .attempt = trial.num_attempts + 1,
                 .created_seq = ledger_.course(id).created_seq,
                 .start = starting_point(id),
                 .restore_dir = std::nullopt,
@@ -59,7 +59,7 @@ Launch Controller::launch(TrialId id) {
 }
 
 Stamper Controller::stamper(TrialId id) const {
-  return {id, ledger_.trial(id).attempts, starting_point(id), ledger_.origins().back(),
+  return {id, ledger_.trial(id).num_attempts, starting_point(id), ledger_.origins().back(),
           plan_.abilities.is_function};
 }
 
@@ -227,7 +227,7 @@ void Controller::take_over(TrialId id) {
            ((course.must_end() && !options.exports.empty()) ||
             (plan_.abilities.saves && is_checkpoint_due(options, course, last, course.must_end())));
   };
-  const bool has_reported = last.attempt() == ledger_.trial(id).attempts;
+  const bool has_reported = last.attempt() == ledger_.trial(id).num_attempts;
   if (has_reported && is_due_to_leave(id) && !owes_files() && !has_run_past_pause(id)) {
     conclude(id, Exit::Dismissed);
   } else {

@@ -87,7 +87,7 @@ struct Interrupted {
   bool starts_over = false;
 };
 
-/// The trial followed `Action::restart`. Its later steps have this config.
+/// The trial followed `SchedulerAction::restart`. Its later steps have this config.
 struct Restarted {
   std::int64_t step = 0;
   Config config;
@@ -108,7 +108,7 @@ struct Ended {
 };
 
 struct Acted {
-  Action action;
+  SchedulerAction action;
 };
 
 /// A trial of `Experiment::warm_start`.

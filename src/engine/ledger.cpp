@@ -154,28 +154,28 @@ void Ledger::take_report(Course& course, const event::Reported& reported) {
   }
 }
 
-void Ledger::take_order(Course& course, const Action& action) {
+void Ledger::take_order(Course& course, const SchedulerAction& action) {
   switch (action.kind) {
-    case Action::Kind::Pause:
+    case SchedulerAction::Kind::Pause:
       if (trial(action.trial).status == TrialStatus::Running) {
         order_pause(course, Decision::Pause);
       }
       break;
-    case Action::Kind::Resume: course.pause = Decision::Continue; break;
-    case Action::Kind::Stop:
+    case SchedulerAction::Kind::Resume: course.pause = Decision::Continue; break;
+    case SchedulerAction::Kind::Stop:
       order_stop(course, StopReason::Scheduler,
                  std::max(course.judged_step, course.step + (course.is_at_report ? 0 : 1)));
       break;
-    case Action::Kind::Checkpoint: course.must_save = true; break;
-    case Action::Kind::Restart:
+    case SchedulerAction::Kind::Checkpoint: course.must_save = true; break;
+    case SchedulerAction::Kind::Restart:
       drop_restart(course);
-      course.restart = std::make_unique<const Action>(action);
+      course.restart = std::make_unique<const SchedulerAction>(action);
       if (action.from) {
         loans_.insert(*action.from);
       }
       break;
-    case Action::Kind::Pin: pins_.insert(action.from.value_or(CheckpointId())); break;
-    case Action::Kind::Unpin:
+    case SchedulerAction::Kind::Pin: pins_.insert(action.from.value_or(CheckpointId())); break;
+    case SchedulerAction::Kind::Unpin:
       pins_.erase(action.from.value_or(CheckpointId()));
       prunable_.push_back(action.trial);
       break;

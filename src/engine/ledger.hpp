@@ -56,7 +56,7 @@ struct Course {
   /// `Pause`, `Yield`, or `Continue` for none.
   Decision pause = Decision::Continue;
   std::int64_t pause_step = 0;
-  std::unique_ptr<const Action> restart;
+  std::unique_ptr<const SchedulerAction> restart;
   bool must_save = false;
 
   /// Whether a report is the last thing that it did, so that it can still end with that result.
@@ -117,7 +117,7 @@ class Ledger final : public TrialBoard {
   void apply_to_experiment(const Event& event);
   void apply_to_course(Course& course, const Event& event);
   void take_report(Course& course, const event::Reported& reported);
-  void take_order(Course& course, const Action& action);
+  void take_order(Course& course, const SchedulerAction& action);
   void release(std::optional<CheckpointId> loan);
   void drop_restart(Course& course);
   void enter(TrialId id, const Event& event);

@@ -48,7 +48,7 @@ std::vector<Confirmation> confirmations_of(std::span<const TrialInfo> trials,
     if (score && std::isfinite(*score) && trial.status != TrialStatus::Error) {
       values.push_back(objective.mode == Mode::Min ? -*score : *score);
     } else {
-      ++confirmation.failures;
+      ++confirmation.num_failures;
     }
   }
   std::vector<Confirmation> confirmations;
@@ -57,8 +57,9 @@ std::vector<Confirmation> confirmations_of(std::span<const TrialInfo> trials,
   }
   std::ranges::sort(confirmations, {}, [&](const Confirmation& each) {
     const double loss = objective.mode == Mode::Min ? each.metric.mean : -each.metric.mean;
-    return std::tuple(static_cast<double>(each.failures) / static_cast<double>(each.repeats.size()),
-                      std::isnan(loss) ? 0 : loss, each.trial);
+    return std::tuple(
+        static_cast<double>(each.num_failures) / static_cast<double>(each.repeats.size()),
+        std::isnan(loss) ? 0 : loss, each.trial);
   });
   return confirmations;
 }

@@ -33,7 +33,7 @@ template std::unique_ptr<Scheduler> make_method(const AnyScheduler&, const Plan&
 SearchDesk::SearchDesk(const Plan& plan)
     : plan_(plan),
       searcher_(make_method(plan.experiment.searcher, plan)),
-      points_(plan.experiment.space, plan.experiment.points_to_try, searcher_->walks_grid()),
+      points_(plan.experiment.space, plan.experiment.points_to_evaluate, searcher_->walks_grid()),
       namer_(plan),
       seed_(derive_seed(plan.identity.seed, "search")) {
   if (!plan.experiment.warm_start.empty() && !searcher_->is_adaptive()) {
@@ -46,8 +46,8 @@ Quota SearchDesk::quota() const {
   const Experiment& experiment = plan_.experiment;
   Quota quota{.points = points_.num_trials(), .searched = std::nullopt};
   if (experiment.num_samples != unlimited) {
-    const std::int64_t samples =
-        std::max<std::int64_t>(experiment.num_samples - std::ssize(experiment.points_to_try), 0);
+    const std::int64_t samples = std::max<std::int64_t>(
+        experiment.num_samples - std::ssize(experiment.points_to_evaluate), 0);
     const std::int64_t each = searcher_->walks_grid() ? experiment.space.grid_size() : 1;
     quota.searched = std::min(samples, std::numeric_limits<std::int64_t>::max() / each) * each;
   }

@@ -35,7 +35,7 @@ void fold(TrialInfo& trial, const Event& event, const Identity& identity) {
       },
       [&](const event::Started& /*started*/) {
         trial.status = TrialStatus::Running;
-        ++trial.attempts;
+        ++trial.num_attempts;
       },
       [&](const event::Reported& reported) { trial.last_result = reported.result; },
       [&](const event::Saved& saved) {
@@ -71,7 +71,8 @@ void fold(TrialInfo& trial, const Event& event, const Identity& identity) {
         trial.stop_reason = ended.reason;
       },
       [&](const event::Acted& acted) {
-        if (acted.action.kind == Action::Kind::Resume && trial.status == TrialStatus::Paused) {
+        if (acted.action.kind == SchedulerAction::Kind::Resume &&
+            trial.status == TrialStatus::Paused) {
           trial.status = TrialStatus::Pending;
         }
       },

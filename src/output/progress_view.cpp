@@ -243,16 +243,17 @@ std::string at_most(std::string_view text, std::size_t bytes) {
 
 std::string confirmation_text(const Confirmation& confirmed) {
   const Estimate& metric = confirmed.metric;
-  const std::int64_t seeds = std::ssize(confirmed.repeats) - confirmed.failures;
+  const std::int64_t seeds = std::ssize(confirmed.repeats) - confirmed.num_failures;
   if (seeds == 0) {
-    return "no, as all " + std::to_string(confirmed.failures) + " repeats failed";
+    return "no, as all " + std::to_string(confirmed.num_failures) + " repeats failed";
   }
   std::string text = "mean " + significant(metric.mean, 6) + " on " + std::to_string(seeds);
   text += seeds == 1 ? " fresh seed"
                      : " fresh seeds, 95% interval " + significant(metric.low, 4) + " to " +
                            significant(metric.high, 4);
-  return text +
-         (confirmed.failures > 0 ? "; " + std::to_string(confirmed.failures) + " more failed" : "");
+  return text + (confirmed.num_failures > 0
+                     ? "; " + std::to_string(confirmed.num_failures) + " more failed"
+                     : "");
 }
 
 std::string duration_text(double seconds) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <utility>
 
@@ -30,28 +29,15 @@ std::vector<double> tamed(std::vector<double> values) {
   return values;
 }
 
-/// Ranks, so that a log scale does not matter. Values that are no numbers come first, in the order
-/// of their mean targets.
-std::vector<double> ranks_of(const Value::List& values, std::span<const double> targets) {
-  const auto is_number = [](const Value& value) {
-    return !std::isnan(value.number().value_or(NAN));
-  };
-  std::map<std::string, std::pair<double, double>> totals;
-  for (std::size_t row = 0; row < values.size(); ++row) {
-    if (!is_number(values[row])) {
-      auto& [sum, count] = totals[to_string(values[row])];
-      sum += targets[row];
-      ++count;
-    }
-  }
+/// Ranks, so that a log scale does not matter. Values that are no numbers come first, shuffled. In
+/// the order of their mean targets, one that differs in every trial would seem to explain all.
+std::vector<double> ranks_of(const Value::List& values) {
   std::vector<std::pair<bool, double>> keys;
   for (const Value& value : values) {
-    if (is_number(value)) {
-      keys.emplace_back(true, value.number().value_or(0));
-    } else {
-      const auto [sum, count] = totals[to_string(value)];
-      keys.emplace_back(false, sum / count);
-    }
+    const double number = value.number().value_or(NAN);
+    keys.emplace_back(!std::isnan(number), std::isnan(number)
+                                               ? Random(derive_seed(0, to_string(value))).uniform()
+                                               : number);
   }
   std::vector<std::pair<bool, double>> sorted = keys;
   std::ranges::sort(sorted);
@@ -108,7 +94,7 @@ std::vector<Importance> Analysis::importance(const Objective& by) const {
   targets = tamed(std::move(targets));
   std::vector<detail::Forest::Point> points(ids.size());
   for (const detail::ParameterColumn& column : columns) {
-    const std::vector<double> ranks = ranks_of(column.values, targets);
+    const std::vector<double> ranks = ranks_of(column.values);
     for (std::size_t row = 0; row < ids.size(); ++row) {
       points[row].push_back(ranks[row]);
     }

@@ -8,7 +8,7 @@
 
 namespace rung::detail {
 
-/// One parameter over some trials. It is null where a trial lacks it.
+/// One parameter over some trials. It is null where a trial lacks it, and "null" where it is null.
 struct ParameterColumn {
   std::string path;
   Value::List values;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "api/config_access.hpp"
+#include "output/progress_view.hpp"
 #include "report/parameter_table.hpp"
 #include "runtime/findings.hpp"
 #include "text/json_text.hpp"
@@ -122,12 +123,29 @@ class Chronicle {
   Trail trail_;
 };
 
+/// Why its rank is not what its metric suggests, if that is so.
+std::string remark_on(const Analysis& analysis, const TrialInfo& trial,
+                      std::span<const Confirmation> confirmations) {
+  if (trial.repeat_of) {
+    return "repeats " + analysis.trial(*trial.repeat_of).label;
+  }
+  for (const Constraint& constraint : analysis.constraints()) {
+    if (constraint.violation(trial.last_result).value_or(0) > 0) {
+      return "breaks the constraint on " + constraint.metric;
+    }
+  }
+  const auto confirmed = std::ranges::find(confirmations, trial.id, &Confirmation::trial);
+  return confirmed != confirmations.end() ? "confirmed: " + confirmation_text(*confirmed) : "";
+}
+
 Value trial_rows(const Analysis& analysis, const Objective& by, std::span<const TrialId> ranking,
                  std::span<const std::string> metrics) {
   const std::set<TrialId> drawn = trials_to_draw(ranking, analysis.trials().size());
   const std::size_t most_points =
       std::min<std::size_t>(most_curve_points / std::max<std::size_t>(drawn.size(), 1), 500);
   Chronicle chronicle(AnalysisAccess::findings(analysis));
+  const std::vector<Confirmation> confirmations =
+      by == analysis.objective() ? analysis.confirmations() : std::vector<Confirmation>();
   Value::List rows;
   for (const TrialInfo& trial : analysis.trials()) {
     chronicle.turn_to(trial.id);
@@ -145,6 +163,7 @@ Value trial_rows(const Analysis& analysis, const Objective& by, std::span<const 
                     {"name", trial.name},
                     {"status", to_string(trial.status)},
                     {"reason", trial.stop_reason ? to_string(*trial.stop_reason) : ""},
+                    {"remark", remark_on(analysis, trial, confirmations)},
                     {"steps", trial.last_result.step()},
                     {"seconds", number_or_null(trial.last_result.number("time_total_s"))},
                     {"failures", trial.num_failures},
@@ -158,7 +177,7 @@ Value trial_rows(const Analysis& analysis, const Objective& by, std::span<const 
   return Value::list(std::move(rows));
 }
 
-Value best_trial(const Analysis& analysis, TrialId id, const Objective& by) {
+Value best_trial(const Analysis& analysis, TrialId id) {
   Value::List lineage;
   for (const Ancestor& ancestor : analysis.lineage(id)) {
     lineage.push_back({{"trial", ancestor.trial},
@@ -166,9 +185,9 @@ Value best_trial(const Analysis& analysis, TrialId id, const Objective& by) {
                        {"to", ancestor.to_iteration},
                        {"config", ancestor.config.to_value()}});
   }
-  const std::optional<CheckpointInfo> checkpoint = analysis.best_checkpoint(id, by);
+  const std::vector<CheckpointInfo>& kept = analysis.trial(id).checkpoints;
   return {{"config", config_text(analysis.trial(id).config)},
-          {"checkpoint", checkpoint && !analysis.dir().empty() ? checkpoint->path.string() : ""},
+          {"checkpoint", kept.empty() || analysis.dir().empty() ? "" : kept.back().path.string()},
           {"lineage", Value::list(std::move(lineage))}};
 }
 
@@ -222,7 +241,7 @@ Value report_data(const Analysis& analysis, const ReportOptions& options) {
       {"parameters", Value::list(std::move(parameters))},
       {"trials", trial_rows(analysis, by, ranking, metrics)},
       {"ranking", ranking},
-      {"best", ranking.empty() ? Value() : best_trial(analysis, ranking.front(), by)},
+      {"best", ranking.empty() ? Value() : best_trial(analysis, ranking.front())},
       {"whyNoBest", ranking.empty() ? why_none_is_best(analysis, by) : ""},
       {"importance", Value::list(std::move(importance))},
       {"front", objectives.size() > 1 ? analysis.pareto_front(objectives) : std::vector<TrialId>()},

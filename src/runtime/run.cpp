@@ -17,7 +17,7 @@ namespace {
 
 void check_configs(const Experiment& experiment) {
   if (const auto& check = experiment.trainable.preflight().check) {
-    for (const Config& config : detail::survey(experiment.space, experiment.points_to_try)) {
+    for (const Config& config : detail::survey(experiment.space, experiment.points_to_evaluate)) {
       check(config);
     }
   }

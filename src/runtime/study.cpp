@@ -21,7 +21,7 @@ std::int64_t default_num_samples(const StudyOptions& options) {
   const std::unique_ptr<Searcher> searcher = options.searcher.make();
   const bool is_finite = searcher && searcher->walks_grid() && !dimensions.empty() &&
                          std::ranges::all_of(dimensions, &Dimension::is_grid);
-  return is_finite ? std::ssize(options.points_to_try) + 1 : unlimited;
+  return is_finite ? std::ssize(options.points_to_evaluate) + 1 : unlimited;
 }
 
 Experiment as_experiment(StudyOptions options) {
@@ -35,7 +35,7 @@ Experiment as_experiment(StudyOptions options) {
           .num_samples = num_samples,
           .scheduler = std::move(options.scheduler),
           .searcher = std::move(options.searcher),
-          .points_to_try = std::move(options.points_to_try),
+          .points_to_evaluate = std::move(options.points_to_evaluate),
           .warm_start = std::move(options.warm_start),
           .confirm = options.confirm,
           .seed = options.seed,
@@ -46,7 +46,7 @@ Experiment as_experiment(StudyOptions options) {
 
 void require_unfinished(const Ledger& ledger, TrialId id) {
   const TrialInfo& trial = ledger.trial(id);
-  if (trial.is_finished() || trial.attempts == 0) {
+  if (trial.is_finished() || trial.num_attempts == 0) {
     throw InputError("trial " + std::to_string(id) +
                      (trial.is_finished() ? " has already ended" : " has not been handed out"));
   }

@@ -67,7 +67,7 @@ Decision HyperBand::decide(const TrialInfo& trial, const Result& result,
   return cuts_left > 0 && time >= milestone ? Decision::Pause : Decision::Continue;
 }
 
-void HyperBand::add_cut(const Bracket& bracket, std::vector<Action>& actions) const {
+void HyperBand::add_cut(const Bracket& bracket, std::vector<SchedulerAction>& actions) const {
   // Best first: a number, then no score, then NaN; and the later trial among equals.
   std::vector<std::tuple<int, double, TrialId>> ranked;
   for (const auto& [trial, member] : bracket.members) {
@@ -79,12 +79,13 @@ void HyperBand::add_cut(const Bracket& bracket, std::vector<Action>& actions) co
   double places = size_after(bracket.cuts, bracket.members.begin()->second.cuts_survived + 1);
   for (const auto& [kind, score, trial] : ranked) {
     --places;
-    actions.push_back(places >= 0 && kind >= 0 ? Action::resume(trial) : Action::stop(trial));
+    actions.push_back(places >= 0 && kind >= 0 ? SchedulerAction::resume(trial)
+                                               : SchedulerAction::stop(trial));
   }
 }
 
-std::vector<Action> HyperBand::act(const TrialBoard& board) const {
-  std::vector<Action> actions;
+std::vector<SchedulerAction> HyperBand::act(const TrialBoard& board) const {
+  std::vector<SchedulerAction> actions;
   for (const std::int64_t number : assembled_) {
     if (const Bracket& bracket = brackets_.at(number); bracket.room <= 0 || !board.more_to_come()) {
       add_cut(bracket, actions);
@@ -94,8 +95,8 @@ std::vector<Action> HyperBand::act(const TrialBoard& board) const {
 }
 
 /// The searcher waits, or has run out, with a bracket part filled.
-std::vector<Action> HyperBand::unblock(const TrialBoard& /*board*/) const {
-  std::vector<Action> actions;
+std::vector<SchedulerAction> HyperBand::unblock(const TrialBoard& /*board*/) const {
+  std::vector<SchedulerAction> actions;
   for (const std::int64_t number : assembled_) {
     add_cut(brackets_.at(number), actions);
   }
@@ -103,7 +104,7 @@ std::vector<Action> HyperBand::unblock(const TrialBoard& /*board*/) const {
 }
 
 void HyperBand::on_trial_add(const TrialInfo& trial) {
-  if (trial.attempts > 0) {
+  if (trial.num_attempts > 0) {
     return;
   }
   if (!brackets_.contains(newest_) || brackets_.at(newest_).room <= 0) {
@@ -144,11 +145,11 @@ void HyperBand::on_trial_error(const TrialInfo& trial) {
   }
 }
 
-void HyperBand::on_action(const Action& action) {
+void HyperBand::on_action(const SchedulerAction& action) {
   const std::int64_t number = bracket_of_.at(action.trial);
   Bracket& bracket = brackets_.at(number);
   bracket.room = 0;
-  if (action.kind == Action::Kind::Stop) {
+  if (action.kind == SchedulerAction::Kind::Stop) {
     remove(action.trial);
     return;
   }

@@ -125,10 +125,10 @@ PopulationBasedTraining::Quantiles PopulationBasedTraining::quantiles() const {
   return found;
 }
 
-Action PopulationBasedTraining::restart_from(TrialId trial, const Offer& offer,
-                                             Random& random) const {
-  Action action = Action::restart(trial, offer.checkpoint,
-                                  detail::mutate(offer.config, options_, context_.space, random));
+SchedulerAction PopulationBasedTraining::restart_from(TrialId trial, const Offer& offer,
+                                                      Random& random) const {
+  SchedulerAction action = SchedulerAction::restart(
+      trial, offer.checkpoint, detail::mutate(offer.config, options_, context_.space, random));
   action.note = offer.time;
   return action;
 }
@@ -144,29 +144,29 @@ Decision PopulationBasedTraining::decide(const TrialInfo& trial, const Result& r
   return board.any_waiting() ? Decision::Yield : Decision::Continue;
 }
 
-std::vector<Action> PopulationBasedTraining::act(const TrialBoard& board) const {
+std::vector<SchedulerAction> PopulationBasedTraining::act(const TrialBoard& board) const {
   if (due_.empty()) {
-    return board.more_to_come() ? std::vector<Action>() : end_round(board);
+    return board.more_to_come() ? std::vector<SchedulerAction>() : end_round(board);
   }
   // A checkpoint that has turned out to be damaged is let go instead.
-  const Action& next = due_.front();
-  return {next.from && !is_kept(*next.from, board) ? Action::unpin(*next.from) : next};
+  const SchedulerAction& next = due_.front();
+  return {next.from && !is_kept(*next.from, board) ? SchedulerAction::unpin(*next.from) : next};
 }
 
-std::vector<Action> PopulationBasedTraining::unblock(const TrialBoard& board) const {
+std::vector<SchedulerAction> PopulationBasedTraining::unblock(const TrialBoard& board) const {
   return end_round(board);
 }
 
-std::vector<Action> PopulationBasedTraining::end_round(const TrialBoard& board) const {
+std::vector<SchedulerAction> PopulationBasedTraining::end_round(const TrialBoard& board) const {
   if (waiting_ == 0 || waiting_ < members_.size()) {
     return {};
   }
   const Quantiles groups = quantiles();
   double next_time = round_time_ + options_.perturbation_interval;
-  std::vector<Action> actions;
+  std::vector<SchedulerAction> actions;
   for (const auto& [id, member] : members_) {
     next_time = std::max(next_time, member.checked_at);
-    Action& action = actions.emplace_back(Action::resume(id));
+    SchedulerAction& action = actions.emplace_back(SchedulerAction::resume(id));
     if (groups.top.empty() || std::ranges::count(groups.bottom, id) == 0) {
       continue;
     }
@@ -178,12 +178,13 @@ std::vector<Action> PopulationBasedTraining::end_round(const TrialBoard& board) 
       action = restart_from(id, {donor.checkpoints.back().id, donor.config}, random);
     }
   }
-  for (Action& action : actions) {
+  for (SchedulerAction& action : actions) {
     action.note = next_time;
   }
   // A host copies a donor's present state, so those that copy go first.
-  std::ranges::sort(actions, {},
-                    [](const Action& action) { return std::pair(!action.from, action.trial); });
+  std::ranges::sort(actions, {}, [](const SchedulerAction& action) {
+    return std::pair(!action.from, action.trial);
+  });
   return actions;
 }
 
@@ -211,7 +212,7 @@ void PopulationBasedTraining::on_trial_add(const TrialInfo& trial) {
   Config whole = detail::with_missing_drawn(trial.config, options_.hyperparam_mutations,
                                             random_for(context_.seed, trial).bits());
   if (whole != trial.config) {
-    due_.push_back(Action::restart(trial.id, std::nullopt, std::move(whole)));
+    due_.push_back(SchedulerAction::restart(trial.id, std::nullopt, std::move(whole)));
   }
 }
 
@@ -239,7 +240,7 @@ void PopulationBasedTraining::exploit(const TrialInfo& trial) {
       member.offer = {{trial.id, CheckpointId::present}, trial.config, member.checked_at};
     } else {
       member.is_to_offer = true;
-      due_.push_back(Action::checkpoint(trial.id));
+      due_.push_back(SchedulerAction::checkpoint(trial.id));
     }
     return;
   }
@@ -256,7 +257,7 @@ void PopulationBasedTraining::exploit(const TrialInfo& trial) {
 void PopulationBasedTraining::withdraw_offer(Member& member) {
   member.is_to_offer = false;
   if (const auto offer = std::exchange(member.offer, std::nullopt); offer && !context_.is_hosted) {
-    due_.push_back(Action::unpin(offer->checkpoint));
+    due_.push_back(SchedulerAction::unpin(offer->checkpoint));
   }
 }
 
@@ -265,7 +266,7 @@ void PopulationBasedTraining::on_checkpoint(const TrialInfo& trial,
   if (Member& member = members_.at(trial.id); member.is_to_offer) {
     withdraw_offer(member);
     member.offer = {checkpoint.id, trial.config, member.checked_at};
-    due_.push_back(Action::pin(checkpoint.id));
+    due_.push_back(SchedulerAction::pin(checkpoint.id));
   }
 }
 
@@ -288,7 +289,7 @@ void PopulationBasedTraining::on_trial_error(const TrialInfo& trial) {
   }
 }
 
-void PopulationBasedTraining::on_action(const Action& action) {
+void PopulationBasedTraining::on_action(const SchedulerAction& action) {
   if (!due_.empty()) {
     due_.pop_front();
   }
@@ -302,7 +303,7 @@ void PopulationBasedTraining::on_action(const Action& action) {
     member.checked_at = *time;
     member.restarted_at = time;
   }
-  has_restarted_ = has_restarted_ || (action.kind == Action::Kind::Restart && action.from);
+  has_restarted_ = has_restarted_ || (action.kind == SchedulerAction::Kind::Restart && action.from);
 }
 
 }  // namespace rung

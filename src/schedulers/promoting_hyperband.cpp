@@ -80,15 +80,15 @@ Pick PromotingHyperBand::pick(const TrialBoard& /*board*/) const {
   return Pick::leave_paused();
 }
 
-std::vector<Action> PromotingHyperBand::unblock(const TrialBoard& board) const {
-  std::vector<Action> actions;
+std::vector<SchedulerAction> PromotingHyperBand::unblock(const TrialBoard& board) const {
+  std::vector<SchedulerAction> actions;
   for (std::size_t i = rungs_.size(); i-- > 0;) {
     for (const auto& [loss, trial] : rungs_[i].paused) {
       // With more to come, the searcher is waiting for a trial to end.
       if (!has_finisher_ || board.more_to_come()) {
-        return {Action::resume(trial)};
+        return {SchedulerAction::resume(trial)};
       }
-      actions.push_back(Action::stop(trial));
+      actions.push_back(SchedulerAction::stop(trial));
     }
   }
   return actions;

@@ -73,7 +73,7 @@ class Replay {
   static Plan plan_for(const AnyScheduler& scheduler, std::int64_t trials,
                        const SimulationOptions& options, std::uint64_t seed) {
     // A recorded failure would only happen again.
-    const int retries = options.failures > 0 ? options.max_failures : 0;
+    const int retries = options.failure_probability > 0 ? options.max_failures : 0;
     return simulated_plan(
         {.objective = options.objective,
          .constraints = options.constraints,
@@ -101,7 +101,7 @@ class Replay {
     const double pace = Random(fate).uniform() < options_.stragglers ? options_.slowdown : 1;
     SimulatedStep made{.seconds = pace * (curve.seconds.empty() ? 1 : curve.seconds[step])};
     const std::uint64_t attempt = derive_seed(fate, static_cast<std::uint64_t>(trial.num_failures));
-    if (Random(derive_seed(attempt, step)).uniform() < options_.failures) {
+    if (Random(derive_seed(attempt, step)).uniform() < options_.failure_probability) {
       made.kind = SimulatedStep::Kind::Fail;
       return made;
     }

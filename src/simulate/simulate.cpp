@@ -32,8 +32,8 @@ void check_simulation(const SimulationOptions& options, std::int64_t configs) {
           "a share from 0 to 1");
   require(options.slowdown >= 1 && options.slowdown <= 1e6, "slowdown", options.slowdown,
           "from 1 to 1e6");
-  require(options.failures >= 0 && options.failures <= 1, "failures", options.failures,
-          "a chance from 0 to 1");
+  require(options.failure_probability >= 0 && options.failure_probability <= 1,
+          "failure_probability", options.failure_probability, "a chance from 0 to 1");
   require(options.max_failures >= 0 && options.max_failures <= 1000, "max_failures",
           options.max_failures, "from 0 to 1000");
 }

@@ -45,7 +45,7 @@ Points::Points(Space space, const std::vector<Config>& points, bool walk_grids)
   const Layout& layout = SpaceAccess::layout(space_);
   for (const Config& point : points) {
     const Value& fixed = ConfigAccess::peek(point);
-    check_point(layout, fixed, "points_to_try[" + std::to_string(entries_.size()) + "]");
+    check_point(layout, fixed, "points_to_evaluate[" + std::to_string(entries_.size()) + "]");
     GridWalk walk = walk_grids ? GridWalk(layout, &fixed) : GridWalk();
     const std::int64_t room = std::numeric_limits<std::int64_t>::max() - num_trials();
     const std::int64_t end = num_trials() + std::min(walk.size(), room);

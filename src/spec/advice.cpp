@@ -124,7 +124,7 @@ void follow_preflight(Specification& spec, const Capacity& capacity) {
   }
   std::vector<Advice> advice;
   try {
-    for (const Config& config : detail::survey(experiment.space, experiment.points_to_try)) {
+    for (const Config& config : detail::survey(experiment.space, experiment.points_to_evaluate)) {
       if (preflight.check) {
         preflight.check(config);
       }

@@ -77,9 +77,13 @@ Settings read_flat_form(Item document, Notices& notices) {
   Settings settings{.place = whole, .is_flat = true};
   Item config = map_item(document.place);
   for (Entry& entry : document.entries) {
-    const auto* launcher = std::ranges::find(flat_launcher_keys, entry.key, &Renaming::first);
+    const std::string respelt = with_underscores(entry.key);
+    const auto* launcher = std::ranges::find(flat_launcher_keys, respelt, &Renaming::first);
     if (launcher == flat_launcher_keys.end()) {
       config.entries.push_back(std::move(entry));
+    } else if (respelt != entry.key) {
+      refuse(entry.place, "the key " + detail::in_quotes(entry.key) + " is spelt " +
+                              detail::in_quotes(respelt) + " in a file");
     } else {
       add_file_setting(settings, std::string(launcher->second), setting_of(std::move(entry)),
                        notices);

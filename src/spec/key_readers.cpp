@@ -91,7 +91,7 @@ void read_points(const Setting& setting, Specification& spec) {
     try {
       const Config config(point.value.to_value());
       detail::complete_point(spec.experiment.space, config, 0, "it");
-      spec.experiment.points_to_try.push_back(config);
+      spec.experiment.points_to_evaluate.push_back(config);
     } catch (const InputError& error) {
       point.refuse(std::string("cannot be tried: ") + error.what());
     }

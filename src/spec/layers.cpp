@@ -27,9 +27,10 @@ namespace {
       known.emplace_back(each.synonym);
     }
   }
-  refuse(place, "the key " + in_quotes(key) + " is unknown; did you mean " +
-                    in_quotes(*detail::nearest_name(key, known)) +
-                    "? A parameter of the trainable belongs under 'config'");
+  const std::optional<std::string> intended = detail::intended_name(key, known);
+  refuse(place, "the key " + in_quotes(key) + " is unknown" +
+                    (intended ? "; did you mean " + in_quotes(*intended) + '?' : ".") +
+                    " A parameter of the trainable belongs under 'config'");
 }
 
 void note_old_name(const Key& key, std::string_view written, const Setting& setting,

@@ -100,6 +100,8 @@ void read_custom_capacity(const Setting& setting, Specification& spec) {
 void check_fit(const Specification& spec, const Capacity& capacity) {
   const Resources& wanted = spec.experiment.resources;
   const Setting* request = spec.settings.find("resources_per_trial");
+  const bool is_on_slurm = spec.experiment.execution.executor == Executor::Slurm;
+  const std::string local_holder = capacity.nodes > 1 ? "each node" : "the pool";
   const auto check = [&](const Setting* asker, const std::string& resource, double amount,
                          double there, const std::string& remedy) {
     // The pool counts in millionths.
@@ -107,7 +109,7 @@ void check_fit(const Specification& spec, const Capacity& capacity) {
       return;
     }
     const std::string complaint = "asks for " + resource + ' ' + detail::significant(amount, 15) +
-                                  ", but " + (capacity.nodes > 1 ? "each node" : "the pool") +
+                                  ", but " + (is_on_slurm ? "the largest node" : local_holder) +
                                   " has " + detail::significant(there, 15) +
                                   ", so no trial could ever start; " + remedy;
     throw InputError(asker != nullptr ? asker->says(complaint) : "each trial " + complaint);
@@ -121,8 +123,10 @@ void check_fit(const Specification& spec, const Capacity& capacity) {
   const bool is_by_count = n_gpus != nullptr && sets_gpus(*n_gpus, spec.settings);
   check(is_by_count ? n_gpus : request, "gpu", wanted.gpu, capacity.gpu.value_or(0),
         std::string(is_by_count ? "--n_gpus 0" : R"(--resources-per-trial '{"gpu": 0}')") +
-            " runs on the CPU. If this machine has enough GPUs, check CUDA_VISIBLE_DEVICES and "
-            "--num-gpus");
+            " runs on the CPU. " +
+            (is_on_slurm
+                 ? "If a larger node is to come, give its GPUs in --num-gpus"
+                 : "If this machine has enough GPUs, check CUDA_VISIBLE_DEVICES and --num-gpus"));
 
   std::vector<std::string> known{"cpu", "gpu", "memory"};
   for (const auto& custom : capacity.custom) {

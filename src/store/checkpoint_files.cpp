@@ -10,6 +10,7 @@
 
 #include "api/config_access.hpp"
 #include "store/files.hpp"
+#include "store/store_reader.hpp"
 #include "text/json_text.hpp"
 #include "text/strings.hpp"
 
@@ -180,6 +181,9 @@ Totals read_checkpoint_totals(const fs::path& dir) {
   std::error_code cause;
   if (!fs::is_directory(dir, cause)) {
     throw InputError(setting + ", which is not a directory");
+  }
+  if (fs::exists(dir / store_file_name, cause)) {
+    throw InputError(setting + ", which is a whole experiment; `rung best` names its checkpoint");
   }
   try {
     return fs::exists(dir / manifest_name, cause) ? verify(dir) : Totals();

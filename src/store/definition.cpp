@@ -85,7 +85,7 @@ std::string difference(const std::string& path, const Value* stored, const Value
 Definition Definition::of(const Engine& engine) {
   const Plan& plan = engine.plan;
   Value::List points;
-  for (const Config& point : plan.experiment.points_to_try) {
+  for (const Config& point : plan.experiment.points_to_evaluate) {
     points.push_back(ConfigAccess::peek(point));
   }
   return {.name = plan.experiment.name,
@@ -100,7 +100,7 @@ Definition Definition::of(const Engine& engine) {
                                {"objective", describe(plan.experiment.objective)},
                                {"scheduler", describe_method(engine.journal.scheduler())},
                                {"searcher", describe_method(engine.desk.searcher())},
-                               {"points_to_try", Value::list(std::move(points))},
+                               {"points_to_evaluate", Value::list(std::move(points))},
                                {"seed", std::bit_cast<std::int64_t>(plan.identity.seed)}},
                               plan.experiment)};
 }

@@ -38,7 +38,7 @@ void members(auto& io, event::Failed& e) { io(e.error, e.is_final, e.unix_second
 void members(auto& io, event::Ended& e) { io(e.reason); }
 void members(auto& io, event::Acted& e) { io(e.action); }
 void members(auto& io, event::Recalled& e) { io(e.config, e.numbers, e.reason); }
-void members(auto& io, Action& a) { io(a.kind, a.trial, a.from, a.config, a.note); }
+void members(auto& io, SchedulerAction& a) { io(a.kind, a.trial, a.from, a.config, a.note); }
 void members(auto& io, CheckpointId& id) { io(id.trial, id.index); }
 void members(auto& io, Totals& t) { io(t.iteration, t.seconds, t.timesteps, t.episodes); }
 void members(auto& io, Origin& o) { io(o.index, o.id_prefix, o.pid, o.hostname, o.node_ip); }
@@ -53,7 +53,9 @@ constexpr EndReason last(EndReason /*of*/) { return EndReason::Aborted; }
 constexpr StopReason last(StopReason /*of*/) { return StopReason::Failed; }
 constexpr Decision last(Decision /*of*/) { return Decision::Yield; }
 constexpr Source last(Source /*of*/) { return Source::Enqueued; }
-constexpr Action::Kind last(Action::Kind /*of*/) { return Action::Kind::Unpin; }
+constexpr SchedulerAction::Kind last(SchedulerAction::Kind /*of*/) {
+  return SchedulerAction::Kind::Unpin;
+}
 
 class Encoder {
  public:

@@ -125,6 +125,15 @@ std::optional<std::string> nearest_name(std::string_view wanted,
   return nearest == known.end() ? std::nullopt : std::optional(*nearest);
 }
 
+std::optional<std::string> intended_name(std::string_view wanted,
+                                         const std::vector<std::string>& known) {
+  std::optional<std::string> nearest = nearest_name(wanted, known);
+  const bool is_near =
+      nearest && (is_part_of(wanted, *nearest) || is_part_of(*nearest, wanted) ||
+                  edit_distance(wanted, *nearest) <= std::max<std::size_t>(2, wanted.size() / 4));
+  return is_near ? nearest : std::nullopt;
+}
+
 std::string describe(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);

@@ -42,6 +42,10 @@ std::size_t edit_distance(std::string_view left, std::string_view right);
 std::optional<std::string> nearest_name(std::string_view wanted,
                                         const std::vector<std::string>& known);
 
+/// The nearest, if it is near enough for `wanted` to be a slip.
+std::optional<std::string> intended_name(std::string_view wanted,
+                                         const std::vector<std::string>& known);
+
 /// The type and the message of anything that can be thrown.
 std::string describe(const std::exception_ptr& error);
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from rig import RUNG, Rig
@@ -149,6 +150,44 @@ class Report(Rig):
         self.assertIn(text, self.texts("#trials td"))
         self.assertIn("</script><!--<img", self.texts("#errors pre")[0])
 
+    def report_losses(self, config, *flags):
+        program = ("--", "sh", "-c", """echo "RUNG {\\"loss\\": $1}" """, "sh", "{x}")
+        goal = ("--metric=loss", "--mode=min", "--config", json.dumps(config))
+        self.ended(self.start(RUNG, "run", *goal, *flags, *program))
+        self.show()
+
+    def ticks(self, section, axis):
+        script = """return Chart.getChart(document.querySelector(arguments[0]))
+            .scales[arguments[1]].ticks.map(tick => tick.label)"""
+        return self.browser.execute_script(script, f"#{section} canvas", axis)
+
+    def test_extreme_and_close_results_leave_the_charts_readable(self):
+        close = [15230 + step / 4 for step in range(12)]
+        self.report_losses({"x": {"grid_search": [*close, 1e20, sys.float_info.max]}})
+        self.assertEqual(self.column("loss")[:3], ["15230", "15230.3", "15230.5"])
+        self.assertEqual(len(self.series("scatters")["Trials"]), 13)
+        labels = self.ticks("best-so-far", "y")
+        self.assertEqual(len(set(labels)), len(labels))
+
+    def test_outliers_are_cut_off_a_linear_axis(self):
+        self.report_losses({"x": {"grid_search": [*range(-2, 10), 1e20]}})
+        self.assertLess(float(self.ticks("curves", "y")[-1]), 100)
+
+    def test_parameters_that_are_zero_or_null_or_named_like_a_column(self):
+        config = {"x": {"grid_search": [0, 1e-6, 1e-4, 1e-2]}, "rank": {"grid_search": [None, 8]}}
+        self.report_losses(config)
+        self.assertEqual(self.ticks("scatters", "x"), ["0", "1e-6", "1e-4", "0.01"])
+        self.assertEqual(set(self.column("config/rank")), {"null", "8"})
+        self.find("#trials input")[0].send_keys("config/rank=8")
+        self.assertEqual(len(self.column("trial")), 4)
+
+    def test_it_says_what_was_confirmed_and_what_broke_a_constraint(self):
+        flags = ("--confirm={top: 1, repeats: 2}", "--constraints={loss: {min: 2}}")
+        self.report_losses({"x": {"grid_search": [1, 2, 3]}}, *flags)
+        self.assertRegex(self.texts("#best")[0], "(?s)confirmed: mean 2.*a constraint: 1 trial")
+        remarks = [remark.partition(" ")[0] for remark in self.column("remark")]
+        self.assertCountEqual(remarks, ["confirmed:", "", "breaks", "repeats", "repeats"])
+
     def test_without_an_objective_it_says_what_to_give(self):
         self.descend("--num-samples=3", "--stop={training_iteration: 2}")
         self.show()
@@ -157,6 +196,9 @@ class Report(Rig):
         self.show("--metric=cost", "--mode=min")
         self.assertRegex(self.texts("#best .figure")[0], r"^cost \d")
 
+        misspelt = ("rung_results/default", "--metric=los", "--mode=min")
+        self.ended(self.start(RUNG, "report", *misspelt), 0, "no best config")
+
         store = "rung_results/default/rung.db"
         self.ended(self.start(RUNG, "report", "rung_results/default", "--out", store), 2, ".html")
         self.assertEqual(len(self.trials()), 3)
@@ -164,13 +206,13 @@ class Report(Rig):
     def test_a_watched_page_follows_the_run_and_then_rests(self):
         script = """echo 'RUNG {"loss": 2}'; until test -e released; do sleep 0.1; done
                     echo 'RUNG {"loss": 1}'"""
-        driver = self.start(RUNG, "run", "--metric=loss", "--mode=min", "--", "sh", "-c", script)
-        self.all_at(1, 1)
         watcher = self.start(RUNG, "report", "rung_results/default", "--watch")
+        driver = self.start(RUNG, "run", "--metric=loss", "--mode=min", "--", "sh", "-c", script)
         page = self.dir / "rung_results/default/report.html"
         wait_for(page.exists, "the page")
         self.browser.get(page.as_uri())
-        self.assertEqual((self.column("status"), self.column("loss")), (["RUNNING"], ["2"]))
+        wait_for(lambda: self.texts("#best .figure") == ["loss 2"], "the first result", 30)
+        self.assertEqual(self.column("status"), ["RUNNING"])
         self.release()
         self.ended(driver)
         self.ended(watcher)

@@ -67,6 +67,7 @@ TEST(Parser, NamesEachMistake) {
       {{"--max-failure=3"}, "no flag '--max-failure'; did you mean '--max-failures'?"},
       {{"--config", "a"}, "no flag '--config'; did you mean '--config-file'?"},
       {{"-local-mode"}, "did you mean '--local-mode'?"},
+      {{"--logdir", "a"}, "no flag '--logdir'; --help lists its flags"},
       {{"-x"}, "no flag '-x'"},
       {{"-vx"}, "no flag"},
       {{"--=3"}, "no flag"},

@@ -101,8 +101,11 @@ TEST_F(RunStatus, ResumingNeedsTheFlagAndTheSameSearch) {
                     "'points_to_evaluate' was"));
   const Captured grown = run_file(file, {"--resume", "--num-samples", "3"});
   EXPECT_TRUE(ended(grown, 0, "resuming from"));
-  EXPECT_THAT(grown.err, testing::Not(testing::HasSubstr("afresh")));
+  EXPECT_THAT(grown.err, testing::Not(testing::ContainsRegex("afresh|ended already")));
   EXPECT_EQ(stored().trials().size(), 3);
+  EXPECT_TRUE(ended(run_file(file, {"--resume", "--num-samples", "3"}), 0, "ended already"));
+  EXPECT_TRUE(ended(run_file(file, {"--name", "on", "--restore", stored().dir()}), 2,
+                    "which is a whole experiment"));
 }
 
 TEST_F(RunStatus, ResumingNeedsTheSameEvalText) {

@@ -64,7 +64,7 @@ TEST_F(SimulateCommand, RefusesBadInput) {
                     "absent.csv: cannot be read"));
   EXPECT_TRUE(ended(simulate({"absent.csv"}), 2, "--metric loss --mode min"));
   EXPECT_TRUE(ended(on_example({"--workers", "0"}), 2, "--workers"));
-  EXPECT_TRUE(ended(on_example({"--failures", "5"}), 2, "a chance from 0 to 1"));
+  EXPECT_TRUE(ended(on_example({"--failure-probability", "5"}), 2, "a chance from 0 to 1"));
   EXPECT_TRUE(ended(on_example({"--scheduler", "Hyperbnd"}), 2, "did you mean 'HyperBand'"));
   EXPECT_TRUE(ended(on_example({"--scheduler-config", "{max_t: 3}"}), 2, "needs a --scheduler"));
   EXPECT_TRUE(ended(on_example({"--plot", "curves.csv"}), 2, ".svg"));

@@ -133,7 +133,7 @@ class Queue(SlurmRig):
         flags = [*counting(3, 1), "--slurm-options={partition: nowhere}"]
         self.ended(self.start(HOST, *ON_SLURM, *flags), 1, "nvalid partition")
         flags = [*counting(3, 1), "--name=large", "--resources-per-trial={cpu: 3}"]
-        self.ended(self.start(HOST, *ON_SLURM, *flags), 2, "no trial could ever start")
+        self.ended(self.start(HOST, *ON_SLURM, *flags), 2, "the largest node has")
 
 
 class LostJob(SlurmRig):

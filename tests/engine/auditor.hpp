@@ -68,9 +68,9 @@ class Auditor {
           EXPECT_EQ(trial.kept.erase(pruned.index), 1);
         },
         [&](const detail::event::Acted& acted) {
-          if (acted.action.kind == Action::Kind::Pin) {
+          if (acted.action.kind == SchedulerAction::Kind::Pin) {
             pinned_.insert(*acted.action.from);
-          } else if (acted.action.kind == Action::Kind::Unpin) {
+          } else if (acted.action.kind == SchedulerAction::Kind::Unpin) {
             pinned_.erase(*acted.action.from);
           } else if (const std::optional<CheckpointId>& from = acted.action.from) {
             EXPECT_TRUE(trials_[from->trial].kept.contains(from->index));

@@ -35,7 +35,7 @@ Scenario random_scenario(std::uint64_t seed, std::int64_t workers) {
            MedianStopping({.grace_period = 1, .min_samples_required = 2, .hard_stop = false}),
            Halving(), Imitation(), Meddler(), Meddler(), Meddler()}),
       .searcher = one_of<AnySearcher>(random, {RandomSearch(), Listener(), BlackBox(true)}),
-      .points_to_try = {{{"layers", 2}}},
+      .points_to_evaluate = {{{"layers", 2}}},
       .seed = seed,
       .checkpoints = {.every_iterations = one_of<std::int64_t>(random, {0, 1, 3}),
                       .every_seconds = one_of<std::optional<double>>(random, {{}, 2.5}),

@@ -26,15 +26,16 @@ class Halving final : public Scheduler {
     return step > 1 && (step & (step - 1)) == 0 ? Decision::Pause : Decision::Continue;
   }
 
-  std::vector<Action> unblock(const TrialBoard& board) const override {
+  std::vector<SchedulerAction> unblock(const TrialBoard& board) const override {
     std::vector<TrialId> ids = board.ids(TrialStatus::Paused);
     std::ranges::sort(ids, outranks, [&](TrialId id) {
       return objective_.score(board.trial(id).last_result).value_or(std::nan(""));
     });
-    std::vector<Action> actions;
+    std::vector<SchedulerAction> actions;
     actions.reserve(ids.size());
     for (const TrialId id : ids) {
-      actions.push_back(2 * actions.size() < ids.size() ? Action::resume(id) : Action::stop(id));
+      actions.push_back(2 * actions.size() < ids.size() ? SchedulerAction::resume(id)
+                                                        : SchedulerAction::stop(id));
     }
     return actions;
   }
@@ -54,14 +55,15 @@ class Imitation final : public Scheduler {
     return result.step() % 3 == 0 ? Decision::Yield : Decision::Continue;
   }
 
-  std::vector<Action> act(const TrialBoard& /*board*/) const override { return wanted_; }
-  void on_action(const Action& /*action*/) override { wanted_.erase(wanted_.begin()); }
+  std::vector<SchedulerAction> act(const TrialBoard& /*board*/) const override { return wanted_; }
+  void on_action(const SchedulerAction& /*action*/) override { wanted_.erase(wanted_.begin()); }
 
   void on_result(const TrialInfo& trial, const Result& result, Decision /*decision*/) override {
     if (result.step() == 2) {
-      wanted_.push_back(Action::checkpoint(trial.id));
+      wanted_.push_back(SchedulerAction::checkpoint(trial.id));
     } else if (result.step() == 5 && leader_ && leader_->id.trial != trial.id) {
-      wanted_.push_back(Action::restart(trial.id, leader_->id, leader_config_.with("copy", true)));
+      wanted_.push_back(
+          SchedulerAction::restart(trial.id, leader_->id, leader_config_.with("copy", true)));
     }
   }
 
@@ -70,9 +72,9 @@ class Imitation final : public Scheduler {
       return objective_.score(of.result).value_or(std::nan(""));
     };
     if (!leader_ || outranks(score(checkpoint), score(*leader_))) {
-      wanted_.push_back(Action::pin(checkpoint.id));
+      wanted_.push_back(SchedulerAction::pin(checkpoint.id));
       if (leader_) {
-        wanted_.push_back(Action::unpin(leader_->id));
+        wanted_.push_back(SchedulerAction::unpin(leader_->id));
       }
       leader_ = checkpoint;
       leader_config_ = trial.config;
@@ -83,7 +85,7 @@ class Imitation final : public Scheduler {
   Objective objective_;
   std::optional<CheckpointInfo> leader_;
   Config leader_config_;
-  std::vector<Action> wanted_;
+  std::vector<SchedulerAction> wanted_;
 };
 
 /// Gives every kind of order to any trial at random, a limited number of times.
@@ -98,7 +100,7 @@ class Meddler final : public Scheduler {
     return roll < 4 ? static_cast<Decision>(roll) : Decision::Continue;
   }
 
-  std::vector<Action> act(const TrialBoard& board) const override {
+  std::vector<SchedulerAction> act(const TrialBoard& board) const override {
     Random random = dice("act");
     if (actions_ >= 60 || random.below(3) != 0) {
       return {};
@@ -110,13 +112,13 @@ class Meddler final : public Scheduler {
     const std::vector<CheckpointInfo>& kept = board.trial(any_trial()).checkpoints;
     const auto from = kept.empty() ? std::nullopt : std::optional(kept.front().id);
     switch (random.below(8)) {
-      case 0: return {Action::pause(id)};
-      case 1: return {Action::resume(id)};
-      case 2: return {Action::stop(id)};
-      case 3: return {Action::checkpoint(id)};
-      case 4: return {from ? Action::pin(*from) : Action::resume(id)};
-      case 5: return {from ? Action::unpin(*from) : Action::pause(id)};
-      default: return {Action::restart(id, from, {{"round", actions_}})};
+      case 0: return {SchedulerAction::pause(id)};
+      case 1: return {SchedulerAction::resume(id)};
+      case 2: return {SchedulerAction::stop(id)};
+      case 3: return {SchedulerAction::checkpoint(id)};
+      case 4: return {from ? SchedulerAction::pin(*from) : SchedulerAction::resume(id)};
+      case 5: return {from ? SchedulerAction::unpin(*from) : SchedulerAction::pause(id)};
+      default: return {SchedulerAction::restart(id, from, {{"round", actions_}})};
     }
   }
 
@@ -130,7 +132,7 @@ class Meddler final : public Scheduler {
   void on_result(const TrialInfo& /*trial*/, const Result& /*result*/, Decision /*told*/) override {
     ++seen_;
   }
-  void on_action(const Action& /*action*/) override {
+  void on_action(const SchedulerAction& /*action*/) override {
     ++seen_;
     ++actions_;
   }

@@ -108,7 +108,7 @@ TEST_F(Demo, ShowsTheSameResultOnceFinishedWithoutTrainingAgain) {
   ASSERT_EQ(second.status, 0) << second.output;
   EXPECT_THAT(second.output, HasSubstr(first.output.substr(first.output.find("Best config:"))));
   EXPECT_THAT(second.output, HasSubstr("To start afresh"));
-  EXPECT_THAT(stored().trials(), testing::Each(testing::Field(&rung::TrialInfo::attempts, 1)));
+  EXPECT_THAT(stored().trials(), testing::Each(testing::Field(&rung::TrialInfo::num_attempts, 1)));
 }
 
 TEST_F(Demo, CarriesOnAfterAnInterrupt) {

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <iostream>
 #include <map>
+#include <sstream>
 
 #include "faults/campaign.hpp"
 #include "rung/rung.hpp"
@@ -30,6 +31,25 @@ class FailingCalls : public testing::TestWithParam<DiskFault> {
         .wait();
   }
 };
+
+/// Before a resume, which would make lost results again.
+void expect_commits_are_kept(const std::string& output, const std::filesystem::path& dir) {
+  std::map<TrialId, std::int64_t> steps;
+  std::istringstream lines(output);
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words(line);
+    TrialId trial = 0;
+    if (std::string word; words >> word >> trial && word == "stored") {
+      words >> steps[trial];
+    }
+  }
+  if (!steps.empty()) {
+    const Analysis stored = Analysis::open(dir);
+    for (const auto& [trial, count] : steps) {
+      EXPECT_GE(std::ssize(stored.history(trial)), count) << "of trial " << trial;
+    }
+  }
+}
 
 TEST_P(FailingCalls, EndTheRunWithAnErrorOrDoNoHarmAndAResumeMendsAll) {
   const Campaign campaign;
@@ -57,6 +77,12 @@ TEST_P(FailingCalls, EndTheRunWithAnErrorOrDoNoHarmAndAResumeMendsAll) {
     if (status != 0) {
       ASSERT_EQ(status, 2);
       EXPECT_THAT(output.substr(output.find('\n', at)), testing::HasSubstr(dir.path().string()));
+      expect_commits_are_kept(output, dir.path() / "walk");
+    } else {
+      // The first line counts files, and SQLite may have had to leave its log.
+      const std::string outcome = outcome_of(dir.path() / "walk");
+      ASSERT_THAT(outcome, testing::StartsWith("finished"));
+      ASSERT_EQ(outcome.substr(outcome.find('\n')), expected.substr(expected.find('\n')));
     }
     const auto [resumed, story] = drive(dir);
     ASSERT_EQ(resumed, 0) << story;

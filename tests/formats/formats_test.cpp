@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "formats/built_in_methods.hpp"
 #include "formats/unpack.hpp"
 #include "rung/rung.hpp"
 #include "support/child_process.hpp"
@@ -37,6 +38,36 @@ TEST_P(StoreFormatOne, OpensWholeAndResumesToTheEndOfAFreshRun) {
 
 INSTANTIATE_TEST_SUITE_P(Formats, StoreFormatOne, testing::Values("Retries", "BlackBoxes"),
                          [](const auto& named) { return named.param; });
+
+// Not compared with a fresh run, since a later searcher may well suggest better.
+TEST(MethodsFormatOne, EachBuiltInOneResumes) {
+  const QuickDir old;
+  unpack("methods1", old.path());
+  for (const Experiment& experiment : built_in_methods(old.path())) {
+    const std::filesystem::path dir = experiment.storage.local_dir;
+    SCOPED_TRACE(dir.filename());
+    ASSERT_EQ(outcome_of(dir / "walk"), text_of(dir / "outcome.txt"));
+    const Analysis before = Analysis::open(dir / "walk");
+    ASSERT_EQ(before.end_reason(), EndReason::Cancelled);
+    const Analysis after = run(experiment);
+    EXPECT_EQ(after.end_reason(), EndReason::Finished);
+    for (const TrialInfo& trial : before.trials()) {
+      EXPECT_EQ(after.trial(trial.id).status, TrialStatus::Terminated);
+      EXPECT_GE(after.history(trial.id).size(), before.history(trial.id).size());
+    }
+  }
+}
+
+TEST(MethodsFormatOne, AStudyGoesOnWithItsOutstandingAndQueuedTrials) {
+  const QuickDir old;
+  unpack("methods1", old.path());
+  ASSERT_EQ(outcome_of(old.path() / "study/walk"), text_of(old.path() / "study/outcome.txt"));
+  Study study(stored_study(old.path()));
+  ASSERT_THAT(study.outstanding(), testing::ElementsAre(testing::Field(&Assignment::id, 6)));
+  study.tell(6, -1.0);
+  EXPECT_EQ(study.ask().value_or(Assignment()).config.get<double>("x"), 0.25);
+  EXPECT_EQ(study.finish().best().id, 6);
+}
 
 }  // namespace
 }  // namespace rung::test

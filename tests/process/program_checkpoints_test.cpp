@@ -69,7 +69,7 @@ TEST_F(ProgramCheckpoints, OneThatRunsAheadIsPausedAndResumed) {
     experiment.scheduler = Scripted({.decide = decide_at(2, Decision::Pause)});
     const Analysis analysis = run_anew(experiment);
     EXPECT_EQ(analysis.trial(0).error, "") << dir;
-    EXPECT_EQ(analysis.trial(0).attempts, 2) << dir;
+    EXPECT_EQ(analysis.trial(0).num_attempts, 2) << dir;
     EXPECT_THAT(counts_of(analysis), ElementsAre(1, 2, 3, 4, 5, 6)) << dir;
     EXPECT_THAT(saved_counts(analysis), ElementsAre(1, 2, 3, 4, 5, 6)) << dir;
   }

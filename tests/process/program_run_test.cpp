@@ -235,7 +235,7 @@ TEST_F(ProgramRun, ASchedulerStopsASilentOne) {
       shell("if [ {role} = idler ]; then touch up; idle; fi; await up; report 1");
   experiment.space = {{"role", grid({"idler", "reporter"})}};
   experiment.execution = on_cpus(2);
-  experiment.scheduler = Scripted({.after_result = act_at(1, 1, {Action::stop(0)})});
+  experiment.scheduler = Scripted({.after_result = act_at(1, 1, {SchedulerAction::stop(0)})});
   EXPECT_EQ(run(experiment).trial(0).stop_reason, StopReason::Scheduler);
 }
 

@@ -87,7 +87,7 @@ TEST(Workers, SaveExportPauseAndRestore) {
   experiment.stop = after_steps(4);
   experiment.checkpoints = {.at_end = true, .exports = {Export::Model}};
   const Analysis analysis = run(experiment);
-  EXPECT_EQ(analysis.trial(0).attempts, 2);
+  EXPECT_EQ(analysis.trial(0).num_attempts, 2);
   EXPECT_THAT(column(analysis.history(0), "count"), ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(saved_counts(analysis), ElementsAre(2, 4));
   EXPECT_EQ(count_in(analysis.dir(0) / "export/model"), -40);
@@ -101,7 +101,7 @@ TEST(Workers, CarryOnWithAClassThatTurnsOutNotToSave) {
   experiment.stop = after_steps(3);
   const Analysis analysis = run(experiment);
   EXPECT_THAT(statuses(analysis), Each(TrialStatus::Terminated));
-  EXPECT_EQ(analysis.trial(0).attempts, 1);
+  EXPECT_EQ(analysis.trial(0).num_attempts, 1);
 }
 
 TEST(Workers, TellWhichParametersWereRead) {

@@ -1,7 +1,8 @@
 // Usage: doomed_driver SCENARIO LOCAL_DIR [FATE MOMENT [MICROSECONDS]]
 //
-// Runs or resumes a scenario, printing `step TRIAL STEP` before each step. Its start is moment -1,
-// and each call into its own code is the next. At the given moment it meets its fate:
+// Runs or resumes a scenario, printing `step TRIAL STEP` before each step and `stored TRIAL STEP`
+// after its commit. Its start is moment -1, and each call into its own code is the next. At the
+// given moment it meets its fate:
 //
 //   kill       SIGKILL, so many microseconds later, wherever its threads are by then
 //   settle     SIGKILL, once all results so far are stored
@@ -46,8 +47,8 @@ class Fate final : public Callback {
 
   std::stop_token token() const { return guard_.token(); }
   void expect_result() { ++made_; }
-  void on_result(RunContext& /*run*/, const TrialInfo& /*trial*/,
-                 const Result& /*result*/) override {
+  void on_result(RunContext& /*run*/, const TrialInfo& trial, const Result& result) override {
+    say("stored " + std::to_string(trial.id) + ' ' + std::to_string(result.step()));
     ++stored_;
   }
 
@@ -247,7 +248,7 @@ Experiment scenario(const std::string& name, const fs::path& local_dir, Fate& fa
     experiment.checkpoints = {.keep = 1};
   } else if (name == "AdaptiveSearcher") {
     experiment.searcher = Climber();
-    experiment.points_to_try = {{{"x", 0.5}}};
+    experiment.points_to_evaluate = {{{"x", 0.5}}};
     experiment.stop.plateau = {.tolerance = 0.05, .window = 2, .grace_period = 3};
   } else if (name == "BlackBoxes") {
     experiment.num_samples = 10;

@@ -70,6 +70,34 @@ TEST(Importance, TakesChoicesLogScalesAndNestingAsTheyCome) {
   EXPECT_NEAR(shares["net/kind"], 0.5, 0.05);
 }
 
+TEST(Importance, CountsWhatTwoChoicesDoOnlyTogether) {
+  const Space space{{"a", choice({"u", "v"})}, {"b", choice({"u", "v"})}, {"c", uniform(0, 1)}};
+  auto shares = shares_of(space, [](const Config& at) {
+    return (at.at("a") == at.at("b") ? 100 : 0) + at.get<double>("c");
+  });
+  EXPECT_NEAR(shares["a"], 0.5, 0.06);
+  EXPECT_NEAR(shares["b"], 0.5, 0.06);
+}
+
+TEST(Importance, GivesNothingToTextForBeingNewInEachTrial) {
+  Value::List tags;
+  for (int tag = 0; tag < 5000; ++tag) {
+    tags.emplace_back("run " + std::to_string(tag));
+  }
+  const Space space{{"a", uniform(0, 1)}, {"b", uniform(0, 1)}, {"tag", choice(tags)}};
+  EXPECT_LT(shares_of(space, three_a_and_b).at("tag"), 0.01);
+}
+
+TEST(Importance, SplitsAListOfDrawsButNotAChoiceOfLists) {
+  const Value draw{{"uniform", Value::list({0, 1})}};
+  const Value sizes{{"choice", Value::list({Value::list({8, 8}), Value::list({9, 9})})}};
+  const Space space(Value{{"betas", Value::list({draw, draw})}, {"sizes", sizes}});
+  const auto shares = shares_of(space, [](const Config& at) { return at.get<double>("betas/1"); });
+  EXPECT_THAT(shares, testing::ElementsAre(testing::Key("betas/0"),
+                                           testing::Pair("betas/1", testing::Gt(0.98)),
+                                           testing::Key("sizes")));
+}
+
 TEST(Importance, IsNotDecidedByAFewTrialsThatDiverged) {
   auto shares = shares_of(unit_cube(), [](const Config& at) {
     const auto c = at.get<double>("c");

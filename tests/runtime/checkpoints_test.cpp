@@ -38,7 +38,7 @@ TEST(Checkpoints, AreSavedByIterationByTimeAtTheEndAndOnRequest) {
 
 TEST(Checkpoints, AreSavedAtTheEndWhenTheSchedulerStopsTheTrial) {
   for (const Script& script : {Script{.decide = decide_at(2, Decision::Stop)},
-                               Script{.after_result = act_at(0, 2, {Action::stop(0)})}}) {
+                               Script{.after_result = act_at(0, 2, {SchedulerAction::stop(0)})}}) {
     const Analysis analysis = run(
         {.trainable = stepper(), .scheduler = Scripted(script), .checkpoints = {.at_end = true}});
     EXPECT_THAT(saved_counts(analysis), ElementsAre(2));
@@ -145,21 +145,21 @@ TEST(Retention, RanksNanAndAMissingValueWorst) {
 
 TEST(Retention, KeepsAPinnedCheckpointUntilItIsUnpinned) {
   const CheckpointId first{.trial = 0, .index = 0};
-  Script script{.after_result = act_at(0, 2, {Action::pin(first)})};
+  Script script{.after_result = act_at(0, 2, {SchedulerAction::pin(first)})};
   EXPECT_THAT(kept({1, 2, 3, 4}, 1, {}, script), ElementsAre(1, 4));
-  script.after_complete = [&](const TrialInfo&) { return Actions{Action::unpin(first)}; };
+  script.after_complete = [&](const TrialInfo&) { return Actions{SchedulerAction::unpin(first)}; };
   EXPECT_THAT(kept({1, 2, 3, 4}, 1, {}, script), ElementsAre(4));
 }
 
 TEST(Retention, KeepsACheckpointWhileAnotherTrialNeedsIt) {
   // Trial 0 pauses, is told to restart from the first checkpoint of trial 1, and gets its turn
   // only after trial 1 has saved three more.
-  const Script script{.decide =
-                          [](const TrialInfo& trial, const Result&, const TrialBoard&) {
-                            return trial.id == 0 && trial.attempts == 1 ? Decision::Pause
-                                                                        : Decision::Continue;
-                          },
-                      .after_result = act_at(1, 2, {Action::restart(0, CheckpointId{1, 0}, {})})};
+  const Script script{
+      .decide =
+          [](const TrialInfo& trial, const Result&, const TrialBoard&) {
+            return trial.id == 0 && trial.num_attempts == 1 ? Decision::Pause : Decision::Continue;
+          },
+      .after_result = act_at(1, 2, {SchedulerAction::restart(0, CheckpointId{1, 0}, {})})};
   const auto noting = [](Trial& trial, int) {
     return Result{{"from", trial.restore_dir().value_or("").parent_path().filename().string()}};
   };

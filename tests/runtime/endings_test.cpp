@@ -30,7 +30,7 @@ TEST(Endings, ATrialThatIsStoppedInMidStepStillGetsItsLastFiles) {
   const Analysis analysis =
       run({.trainable = stepper(step),
            .num_samples = 2,
-           .scheduler = Scripted({.after_result = act_at(1, 1, {Action::stop(0)})}),
+           .scheduler = Scripted({.after_result = act_at(1, 1, {SchedulerAction::stop(0)})}),
            .checkpoints = {.at_end = true, .exports = {Export::Model}},
            .execution = on_cpus(2)});
   EXPECT_EQ(analysis.trial(0).stop_reason, StopReason::Scheduler);

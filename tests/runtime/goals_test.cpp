@@ -86,7 +86,7 @@ TEST(Confirming, PicksByFreshSeedsAndGivesTheInterval) {
   EXPECT_EQ(confirmed[0].metric.mean, 5.5);
   EXPECT_NEAR(confirmed[0].metric.low, 5.5 - 0.918693, 1e-5);
   EXPECT_NEAR(confirmed[0].metric.high, 5.5 + 0.918693, 1e-5);
-  EXPECT_EQ(confirmed[2].failures, 2);
+  EXPECT_EQ(confirmed[2].num_failures, 2);
 
   std::set<std::uint32_t> seeds;
   for (const TrialInfo& trial : analysis.trials()) {

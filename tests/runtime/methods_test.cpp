@@ -67,7 +67,7 @@ TEST(OwnScheduler, PausesAndYieldsAtACheckpointAndLosesNoStep) {
     EXPECT_EQ(order_of_steps(script, 3), "012012012");
     const Analysis analysis = schedule(script, 2);
     EXPECT_THAT(column(analysis.history(1), "count"), ElementsAre(1, 2, 3));
-    EXPECT_EQ(analysis.trial(1).attempts, 3);
+    EXPECT_EQ(analysis.trial(1).num_attempts, 3);
   }
 }
 
@@ -99,7 +99,7 @@ TEST(OwnScheduler, LetsWhatNotOverriddenGoOnAfterAYield) {
        {trainable<Forgetful>(), forgetful_from_factory(), AnyTrainable(report_without_saving)}) {
     const Analysis analysis = schedule({.decide = decide_at(1, Decision::Yield)}, 2, each);
     EXPECT_THAT(statuses(analysis), ElementsAre(Terminated, Terminated));
-    EXPECT_EQ(analysis.trial(0).attempts, 1);
+    EXPECT_EQ(analysis.trial(0).num_attempts, 1);
     EXPECT_THAT(saved_counts(analysis), IsEmpty());
   }
 }
@@ -121,29 +121,32 @@ TEST(OwnScheduler, SeesTheBoard) {
 }
 
 TEST(SchedulerActions, PauseAndResume) {
-  EXPECT_EQ(order_of_steps({.after_result = act_at(0, 1, {Action::pause(0)})}, 2), "011100");
+  EXPECT_EQ(order_of_steps({.after_result = act_at(0, 1, {SchedulerAction::pause(0)})}, 2),
+            "011100");
   EXPECT_EQ(order_of_steps({.decide = decide_at(1, Decision::Pause),
-                            .after_result = act_at(1, 1, {Action::resume(0)})},
+                            .after_result = act_at(1, 1, {SchedulerAction::resume(0)})},
                            3),
             "010021122");
   // A resume withdraws a pause that has not happened yet.
-  EXPECT_EQ(
-      order_of_steps({.after_result = act_at(0, 1, {Action::pause(0), Action::resume(0)})}, 2),
-      "000111");
+  EXPECT_EQ(order_of_steps({.after_result = act_at(
+                                0, 1, {SchedulerAction::pause(0), SchedulerAction::resume(0)})},
+                           2),
+            "000111");
   const auto pause_first = [](const TrialInfo& trial) {
-    return trial.id == 0 ? Actions{Action::pause(0)} : Actions();
+    return trial.id == 0 ? Actions{SchedulerAction::pause(0)} : Actions();
   };
   EXPECT_EQ(order_of_steps({.after_add = pause_first}, 2), "111000");
 }
 
 TEST(SchedulerActions, StopAPausedTrialButNotAFinishedOne) {
-  const Analysis paused = schedule(
-      {.decide = decide_at(1, Decision::Pause), .after_result = act_at(1, 1, {Action::stop(0)})},
-      2);
+  const Analysis paused = schedule({.decide = decide_at(1, Decision::Pause),
+                                    .after_result = act_at(1, 1, {SchedulerAction::stop(0)})},
+                                   2);
   EXPECT_EQ(paused.trial(0).stop_reason, StopReason::Scheduler);
-  EXPECT_EQ(paused.trial(0).attempts, 1);
+  EXPECT_EQ(paused.trial(0).num_attempts, 1);
 
-  const Actions too_late = {Action::stop(0), Action::restart(0, {}, {{"x", 1}}), Action::pause(0)};
+  const Actions too_late = {SchedulerAction::stop(0), SchedulerAction::restart(0, {}, {{"x", 1}}),
+                            SchedulerAction::pause(0)};
   const Analysis finished = schedule({.after_result = act_at(1, 1, too_late)}, 2);
   EXPECT_EQ(finished.trial(0).stop_reason, StopReason::Threshold);
   EXPECT_EQ(finished.trial(0).config, Config());
@@ -163,7 +166,7 @@ TEST(SchedulerActions, StopARunningTrialThroughItsToken) {
   const Analysis analysis =
       run({.trainable = stepper(step),
            .num_samples = 2,
-           .scheduler = Scripted({.after_result = act_at(1, 1, {Action::stop(0)})}),
+           .scheduler = Scripted({.after_result = act_at(1, 1, {SchedulerAction::stop(0)})}),
            .stop = after_steps(3),
            .execution = on_cpus(2)});
   EXPECT_EQ(analysis.trial(0).stop_reason, StopReason::Scheduler);
@@ -172,7 +175,7 @@ TEST(SchedulerActions, StopARunningTrialThroughItsToken) {
 
 TEST(SchedulerActions, CheckpointAndHandTheNoteBack) {
   Tape tape;
-  Action action = Action::checkpoint(0);
+  SchedulerAction action = SchedulerAction::checkpoint(0);
   action.note = "noted";
   const Analysis analysis = schedule({.after_result = act_at(0, 2, {action}), .tape = &tape}, 1);
   EXPECT_THAT(saved_counts(analysis), ElementsAre(2));
@@ -183,10 +186,11 @@ TEST(SchedulerActions, RestartWithANewConfigFromACheckpointOrFromScratch) {
   const auto history_from = [](std::optional<CheckpointId> from) {
     const auto restart_second = [from](const TrialInfo& trial, const Result& result) {
       if (trial.id == 0 && result.step() == 2) {
-        return Actions{Action::checkpoint(0)};
+        return Actions{SchedulerAction::checkpoint(0)};
       }
-      return trial.id == 1 && result.step() == 1 ? Actions{Action::restart(1, from, {{"x", 5}})}
-                                                 : Actions();
+      return trial.id == 1 && result.step() == 1
+                 ? Actions{SchedulerAction::restart(1, from, {{"x", 5}})}
+                 : Actions();
     };
     const auto step = [](Trial& trial, int) {
       return Result{{"x", trial.config().get_or("x", 0)}, {"time_this_iter_s", 1}};
@@ -214,17 +218,20 @@ TEST(SchedulerPicks, ChooseWhoRunsNext) {
 
 TEST(SchedulerPicks, StallTheRunUnlessUnblockHelps) {
   int asked = 0;
-  Script script{
-      .decide = decide_at(1, Decision::Pause),
-      .pick = [](const TrialBoard&) { return Pick::leave_paused(); },
-      .unblock =
-          [&](const TrialBoard&) { return ++asked == 1 ? Actions{Action::resume(1)} : Actions(); }};
+  Script script{.decide = decide_at(1, Decision::Pause),
+                .pick = [](const TrialBoard&) { return Pick::leave_paused(); },
+                .unblock =
+                    [&](const TrialBoard&) {
+                      return ++asked == 1 ? Actions{SchedulerAction::resume(1)} : Actions();
+                    }};
   const Analysis analysis = schedule(script, 3);
   EXPECT_EQ(analysis.end_reason(), EndReason::Stalled);
   EXPECT_THAT(statuses(analysis), ElementsAre(Paused, Terminated, Paused));
   EXPECT_EQ(asked, 2);
 
-  script.unblock = [](const TrialBoard&) { return Actions{Action::stop(0), Action::stop(1)}; };
+  script.unblock = [](const TrialBoard&) {
+    return Actions{SchedulerAction::stop(0), SchedulerAction::stop(1)};
+  };
   EXPECT_EQ(schedule(script, 2).end_reason(), EndReason::Finished);
 
   const Analysis refused = schedule({.pick = [](const TrialBoard&) { return Pick::nothing(); }}, 2);
@@ -239,7 +246,7 @@ TEST(SchedulerPicks, HoldABarrierAcrossManySlots) {
                            [](const TrialBoard& board) {
                              Actions all;
                              for (const TrialId id : board.ids(Paused)) {
-                               all.push_back(Action::resume(id));
+                               all.push_back(SchedulerAction::resume(id));
                              }
                              return all;
                            }};
@@ -261,12 +268,12 @@ TEST(OwnScheduler, ThatMisbehavesIsNamed) {
   const auto is_blamed = [](const char* words) {
     return ThrowsMessage<rung::Error>(HasSubstr(std::string("scheduler 'scripted' ") + words));
   };
-  const auto acting = [](const Action& action) {
+  const auto acting = [](const SchedulerAction& action) {
     return [=] { schedule({.after_result = act_at(0, 1, {action})}, 1); };
   };
-  EXPECT_THAT(acting(Action::stop(7)), is_blamed("acted on trial 7"));
-  EXPECT_THAT(acting(Action::pin({0, 3})), is_blamed("named checkpoint_000003"));
-  EXPECT_THAT(acting(Action::restart(0, CheckpointId{9, 0}, {})), is_blamed("named"));
+  EXPECT_THAT(acting(SchedulerAction::stop(7)), is_blamed("acted on trial 7"));
+  EXPECT_THAT(acting(SchedulerAction::pin({0, 3})), is_blamed("named checkpoint_000003"));
+  EXPECT_THAT(acting(SchedulerAction::restart(0, CheckpointId{9, 0}, {})), is_blamed("named"));
   EXPECT_THAT([] { schedule({.pick = [](const TrialBoard&) { return Pick::only(5); }}, 1); },
               is_blamed("picked trial 5"));
 }
@@ -348,7 +355,7 @@ TEST(OwnSearcher, HasSeenEveryEarlierEventWhenItSuggests) {
        .space = {{"n", randint(0, 9)}},
        .num_samples = 2,
        .searcher = Counting([](auto...) { return Kind::Config; }, &tape),
-       .points_to_try = {{{"n", 5}}},
+       .points_to_evaluate = {{{"n", 5}}},
        .stop = after_steps(2),
        .failures = {.max_failures = 1},
        .execution = on_cpus(1)});

@@ -26,7 +26,7 @@ std::vector<Config> checked_configs(Space space, std::vector<Config> points = {}
   run({.trainable =
            stepper().with_preflight({.check = [&](const Config& c) { seen.push_back(c); }}),
        .space = std::move(space),
-       .points_to_try = std::move(points),
+       .points_to_evaluate = std::move(points),
        .execution = {.stop_token = cancelled.get_token()}});
   return seen;
 }
@@ -60,7 +60,7 @@ TEST(Preflight, RefusesBeforeAnythingIsWrittenOrStarted) {
   good.name = "good";
   good.space = {{"x", grid({1, 2})}};
   Experiment bad_point = good;
-  bad_point.points_to_try = {{{"x", 3}}};
+  bad_point.points_to_evaluate = {{{"x", 3}}};
   EXPECT_REFUSED("'x' is 3", run(bad));
   EXPECT_REFUSED("'x' is 3", start(bad));
   EXPECT_REFUSED("'x' is 3", run_all({good, bad}));

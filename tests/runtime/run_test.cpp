@@ -54,7 +54,7 @@ TEST(Run, TriesPointsFirstEachUsingUpASample) {
   const Analysis analysis = run({.trainable = idle,
                                  .space = {{"x", uniform(0, 1)}, {"g", grid({1, 2})}},
                                  .num_samples = 3,
-                                 .points_to_try = {{{"x", 5}}, {{"g", 9}}}});
+                                 .points_to_evaluate = {{{"x", 5}}, {{"g", 9}}}});
   const std::vector<Config> all = configs(analysis);
   ASSERT_EQ(all.size(), 5);
   EXPECT_EQ(all[0], Config({{"x", 5}, {"g", 1}}));
@@ -83,7 +83,7 @@ TEST(Run, RefusesBadSettingsBeforeItTouchesTheDisk) {
   EXPECT_BAD("1 to 255 bytes", e.name = std::string(256, 'a'));
   EXPECT_BAD("num_samples is 0; it must be at least 1, or rung::unlimited", e.num_samples = 0);
   EXPECT_BAD("num_samples is -2", e.num_samples = -2);
-  EXPECT_BAD("did you mean 'rate'", e.points_to_try = {{{"rat", 1}}});
+  EXPECT_BAD("did you mean 'rate'", e.points_to_evaluate = {{{"rat", 1}}});
   EXPECT_BAD("needs an objective", e.scheduler = AsyncHyperBand());
   EXPECT_BAD("stop.below['loss'] is NaN", e.stop.below["loss"] = std::nan(""));
   EXPECT_BAD("a key of stop.at_least is \"\"", e.stop.at_least[""] = 1);

@@ -10,7 +10,7 @@
 
 namespace rung::rig {
 
-using Actions = std::vector<Action>;
+using Actions = std::vector<SchedulerAction>;
 
 /// What a `Scripted` scheduler does. Anything left out is as under FIFO.
 struct Script {
@@ -66,7 +66,7 @@ class Scripted final : public Scheduler {
   void on_trial_error(const TrialInfo& trial) override {
     note(trial.is_finished() ? "error" : "retry", trial.id);
   }
-  void on_action(const Action& action) override {
+  void on_action(const SchedulerAction& action) override {
     note(action.note.is_null() ? "action" : action.note.text(), action.trial);
     if (!due_.empty()) {
       due_.erase(due_.begin());
@@ -82,7 +82,7 @@ class Scripted final : public Scheduler {
 
   template <class Rule, class... Args>
   void follow(const Rule& rule, const Args&... args) {
-    for (Action& action : rule ? rule(args...) : Actions()) {
+    for (SchedulerAction& action : rule ? rule(args...) : Actions()) {
       due_.push_back(std::move(action));
     }
   }

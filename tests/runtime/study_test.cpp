@@ -51,7 +51,8 @@ TEST(Studies, WalkAPureGridOnceAndOtherwiseHaveNoLimit) {
   const Space grids{{"a", grid({1, 2, 3})}, {"b", grid({1, 2})}};
   EXPECT_EQ(count_until_exhausted({.space = grids}), 6);
   EXPECT_EQ(count_until_exhausted({.space = grids, .num_samples = 2}), 12);
-  EXPECT_EQ(count_until_exhausted({.space = grids, .points_to_try = {{{"a", 0}, {"b", 0}}}}), 7);
+  EXPECT_EQ(count_until_exhausted({.space = grids, .points_to_evaluate = {{{"a", 0}, {"b", 0}}}}),
+            7);
   EXPECT_EQ(count_until_exhausted({.space = grids, .searcher = RandomSearch()}), 100);
   EXPECT_EQ(count_until_exhausted({.space = line()}), 100);
   EXPECT_EQ(count_until_exhausted({.space = line(), .num_samples = 3}), 3);

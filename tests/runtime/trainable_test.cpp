@@ -255,7 +255,7 @@ TEST(Failures, AreRetriedFromTheNewestCheckpointWithTheSameSeed) {
            .failures = {.max_failures = 1}});
   const TrialInfo& trial = analysis.trial(0);
   EXPECT_EQ(trial.status, Terminated);
-  EXPECT_EQ(trial.attempts, 2);
+  EXPECT_EQ(trial.num_attempts, 2);
   EXPECT_EQ(trial.num_failures, 1);
   EXPECT_THAT(trial.error, HasSubstr("flaky"));
   const std::vector<Result> history = analysis.history(0);
@@ -277,7 +277,7 @@ TEST(Failures, AreRetriedAsOftenAsAllowed) {
   const auto outcome = [&](int max_failures) {
     const TrialInfo trial =
         run({.trainable = tenth_time_lucky, .failures = {.max_failures = max_failures}}).trial(0);
-    return std::tuple(trial.status, trial.attempts, trial.num_failures);
+    return std::tuple(trial.status, trial.num_attempts, trial.num_failures);
   };
   EXPECT_EQ(outcome(0), std::tuple(Error, 1, 1));
   EXPECT_EQ(outcome(8), std::tuple(Error, 9, 9));
@@ -298,7 +298,7 @@ TEST(Failures, RetriedForEverDoNotHoldOtherTrialsUp) {
                                  .failures = {.max_failures = unlimited},
                                  .execution = on_cpus(1)});
   EXPECT_THAT(statuses(analysis), Each(Terminated));
-  EXPECT_EQ(analysis.trial(0).attempts, 4);
+  EXPECT_EQ(analysis.trial(0).num_attempts, 4);
 }
 
 TEST(Failures, EndTheRunUnderFailFast) {

@@ -87,8 +87,8 @@ TEST(PromotingHyperBand, PromotesAPausedTrialOnceItIsAmongTheBest) {
   // The first waits until there are three, and the seventh is promoted as it arrives.
   const auto recording = simulated(experiment, listed({7, 1, 2, 3, 6, 4, 9, 0, 5}));
   EXPECT_THAT(lengths_of(recording), ElementsAre(3, 1, 1, 1, 3, 1, 9, 1, 1));
-  EXPECT_EQ(trials_of(recording)[0].attempts, 2);
-  EXPECT_EQ(trials_of(recording)[6].attempts, 1);
+  EXPECT_EQ(trials_of(recording)[0].num_attempts, 2);
+  EXPECT_EQ(trials_of(recording)[6].num_attempts, 1);
 }
 
 TEST(PromotingHyperBand, TakesTheBestToTheEndHoweverFewThereAre) {

@@ -95,7 +95,7 @@ TEST_P(Learner, NeverRepeatsAndEndsWithAFiniteSpace) {
   Study study({.space = space,
                .objective = minimize("loss"),
                .searcher = searcher(true),
-               .points_to_try = {{{"kind", "b"}, {"n", 4}}}});
+               .points_to_evaluate = {{{"kind", "b"}, {"n", 4}}}});
   std::multiset<std::string> given;
   std::optional<Assignment> pending;
   while (std::optional<Assignment> trial = given.size() < 99 ? study.ask() : std::nullopt) {

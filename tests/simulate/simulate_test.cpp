@@ -70,12 +70,15 @@ TEST(Simulating, HasStragglersAndFailures) {
   SimulationOptions options{
       .objective = maximize("score"), .repeats = 400, .stragglers = 0.25, .slowdown = 5};
   EXPECT_NEAR(simulate(Fifo(), slow_starter(), options).seconds.mean, 9 * 2, 1.5);
-  options = {.objective = maximize("score"), .repeats = 400, .failures = 0.5, .max_failures = 1000};
+  options = {.objective = maximize("score"),
+             .repeats = 400,
+             .failure_probability = 0.5,
+             .max_failures = 1000};
   // Three heads in a row take 14 tosses, of which half are heads.
   EXPECT_NEAR(simulate(Fifo(), slow_starter(), options).cost.mean, 3 * 7, 1.5);
   options.checkpoint_iterations = 1;
   EXPECT_EQ(simulate(Fifo(), slow_starter(), options).cost.mean, 9);
-  options.failures = 1;
+  options.failure_probability = 1;
   options.repeats = 1;
   EXPECT_THAT(simulate(Fifo(), slow_starter(), options).warnings,
               ElementsAre(HasSubstr("no trial ended with a usable metric")));

@@ -59,7 +59,8 @@ TEST(Points, AKeyWithNoUseIsRefused) {
   const Space space = {{"kind", choice({"p", "q"})}, {"width", when("kind", {"p"}, randint(0, 9))}};
   EXPECT_REFUSED("the point has 'knid'", complete(space, {{"knid", "p"}}));
   EXPECT_REFUSED("leaves out for this point", complete(space, {{"kind", "q"}, {"width", 1}}));
-  EXPECT_REFUSED("points_to_try[1] has 'x'", Points(space, {{{"width", 1}}, {{"x", 1}}}, true));
+  EXPECT_REFUSED("points_to_evaluate[1] has 'x'",
+                 Points(space, {{{"width", 1}}, {{"x", 1}}}, true));
 }
 
 TEST(Points, WalkTheGridsThatTheyLeaveOpen) {

@@ -251,6 +251,7 @@ TEST_F(ExperimentKeys, TheFlatFormHasRoboNetsDefaults) {
   EXPECT_EQ(spec.experiment.checkpoints.every_iterations, 5000);
   EXPECT_TRUE(spec.experiment.checkpoints.at_end);
   EXPECT_EQ(spec.experiment.failures.max_failures, 10);
+  EXPECT_REFUSED(":4: the key 'save-freq' is spelt 'save_freq'", read_all(flat + "save-freq: 2"));
   EXPECT_EQ(read_all(flat + "cluster: true").at(0).experiment.failures.max_failures, 1000);
 
   const Experiment debugged = read_all(flat, {{"local_mode", ""}}).at(0).experiment;

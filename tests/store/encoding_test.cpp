@@ -132,7 +132,8 @@ Result stamped_result() {
 /// Every kind in order, with its payload in format 1, as docs/storage.md gives it.
 std::vector<std::pair<Event::What, const char*>> format_one() {
   const Config config{{"x", 1}};
-  Action restart = Action::restart(3, CheckpointId{.trial = 1, .index = 2}, config);
+  SchedulerAction restart =
+      SchedulerAction::restart(3, CheckpointId{.trial = 1, .index = 2}, config);
   restart.note = "why";
   return {
       {event::Opened{one_origin().front(), 1000}, R"([1000, [0, "abcde", 42, "host", "ip"]])"},

@@ -134,7 +134,8 @@ TEST_F(Resume, IsRefusedForAnotherExperimentAndChangesNothing) {
   expect_refused("'scheduler/settings/max_t' was 9.0 and is now 27.0",
                  [](Experiment& e) { e.scheduler = AsyncHyperBand({.max_t = 27}); });
   expect_refused("'searcher/name'", [](Experiment& e) { e.searcher = RandomSearch(); });
-  expect_refused("'points_to_try'", [](Experiment& e) { e.points_to_try = {{{"x", 0.5}}}; });
+  expect_refused("'points_to_evaluate'",
+                 [](Experiment& e) { e.points_to_evaluate = {{{"x", 0.5}}}; });
   expect_refused("'seed' was 7 and is now 0", [](Experiment& e) { e.seed = 0; });
   expect_refused("'seed' was 7 and is now 18446744073709551615",
                  [](Experiment& e) { e.seed = ~std::uint64_t{0}; });

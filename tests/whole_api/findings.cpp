@@ -11,7 +11,7 @@ void use_trial_info(const rung::TrialInfo& trial) {
   using Reason = rung::StopReason;
   are<std::string>(trial.label, trial.name, trial.error, trial.dir_name);
   are<std::uint32_t>(trial.seed);
-  are<int>(trial.attempts, trial.num_failures);
+  are<int>(trial.num_attempts, trial.num_failures);
   are<bool>(trial.is_finished());
   are<Status>(Status::Pending, Status::Running, Status::Paused, Status::Terminated, Status::Error);
   are<Reason>(Reason::Completed, Reason::Threshold, Reason::Predicate, Reason::Plateau,
@@ -40,7 +40,7 @@ void use_progress(const rung::Progress& progress) {
 
   const rung::Confirmation& confirmation = progress.confirmation.value();
   are<rung::TrialId>(confirmation.trial, confirmation.repeats.front());
-  are<std::int64_t>(confirmation.failures);
+  are<std::int64_t>(confirmation.num_failures);
   are<double>(confirmation.metric.mean, confirmation.metric.low, confirmation.metric.high);
 }
 
@@ -60,7 +60,7 @@ void use_simulation(const rung::Analysis& analysis) {
                                         .num_samples = 10,
                                         .stragglers = 0.1,
                                         .slowdown = 10,
-                                        .failures = 0.1,
+                                        .failure_probability = 0.1,
                                         .max_failures = 3,
                                         .checkpoint_iterations = 1,
                                         .confirm = {}};

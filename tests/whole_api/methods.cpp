@@ -31,15 +31,15 @@ class OwnScheduler : public rung::Scheduler {
     are<bool>(board.more_to_come(), board.any_waiting());
     return Continue;
   }
-  std::vector<rung::Action> act(const Board&) const override {
-    using rung::Action;
-    return {Action::pause(0),
-            Action::resume(0),
-            Action::stop(0),
-            Action::checkpoint(0),
-            Action::pin({}),
-            Action::unpin({}),
-            Action::restart(0, rung::CheckpointId(), {{"lr", 0.1}})};
+  std::vector<rung::SchedulerAction> act(const Board&) const override {
+    using rung::SchedulerAction;
+    return {SchedulerAction::pause(0),
+            SchedulerAction::resume(0),
+            SchedulerAction::stop(0),
+            SchedulerAction::checkpoint(0),
+            SchedulerAction::pin({}),
+            SchedulerAction::unpin({}),
+            SchedulerAction::restart(0, rung::CheckpointId(), {{"lr", 0.1}})};
   }
   rung::Pick pick(const Board&) const override {
     using Kind = rung::Pick::Kind;
@@ -47,7 +47,7 @@ class OwnScheduler : public rung::Scheduler {
     are<rung::TrialId>(rung::Pick::only(0).trial, rung::Pick::nothing().trial);
     return rung::Pick::leave_paused();
   }
-  std::vector<rung::Action> unblock(const Board&) const override { return {}; }
+  std::vector<rung::SchedulerAction> unblock(const Board&) const override { return {}; }
   Texts result_keys() const override { return {}; }
   bool needs_checkpoints() const override { return true; }
   std::optional<std::string> closing_warning() const override { return {}; }
@@ -61,9 +61,10 @@ class OwnScheduler : public rung::Scheduler {
   void on_trial_pause(const Info&) override {}
   void on_trial_complete(const Info&) override {}
   void on_trial_error(const Info&) override {}
-  void on_action(const rung::Action& action) override {
-    using enum rung::Action::Kind;
-    are<rung::Action::Kind>(action.kind, Pause, Resume, Stop, Checkpoint, Restart, Pin, Unpin);
+  void on_action(const rung::SchedulerAction& action) override {
+    using enum rung::SchedulerAction::Kind;
+    are<rung::SchedulerAction::Kind>(action.kind, Pause, Resume, Stop, Checkpoint, Restart, Pin,
+                                     Unpin);
     are<rung::TrialId>(action.trial);
     are<std::optional<rung::CheckpointId>>(action.from);
     are<rung::Config>(action.config);

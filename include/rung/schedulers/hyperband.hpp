@@ -42,15 +42,15 @@ class HyperBand final : public Scheduler {
 
   Decision decide(const TrialInfo& trial, const Result& result,
                   const TrialBoard& board) const override;
-  std::vector<Action> act(const TrialBoard& board) const override;
+  std::vector<SchedulerAction> act(const TrialBoard& board) const override;
   Pick pick(const TrialBoard& /*board*/) const override { return Pick::leave_paused(); }
-  std::vector<Action> unblock(const TrialBoard& board) const override;
+  std::vector<SchedulerAction> unblock(const TrialBoard& board) const override;
 
   void on_trial_add(const TrialInfo& trial) override;
   void on_result(const TrialInfo& trial, const Result& result, Decision decision) override;
   void on_trial_complete(const TrialInfo& trial) override { remove(trial.id); }
   void on_trial_error(const TrialInfo& trial) override;
-  void on_action(const Action& action) override;
+  void on_action(const SchedulerAction& action) override;
 
  private:
   struct Member {
@@ -69,7 +69,7 @@ class HyperBand final : public Scheduler {
   };
 
   double size_after(std::int64_t cuts, std::int64_t cuts_made) const;
-  void add_cut(const Bracket& bracket, std::vector<Action>& actions) const;
+  void add_cut(const Bracket& bracket, std::vector<SchedulerAction>& actions) const;
   void remove(TrialId trial);
   void update(std::int64_t number);
 

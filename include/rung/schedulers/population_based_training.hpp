@@ -53,9 +53,9 @@ class PopulationBasedTraining final : public Scheduler {
 
   Decision decide(const TrialInfo& trial, const Result& result,
                   const TrialBoard& board) const override;
-  std::vector<Action> act(const TrialBoard& board) const override;
+  std::vector<SchedulerAction> act(const TrialBoard& board) const override;
   Pick pick(const TrialBoard& board) const override;
-  std::vector<Action> unblock(const TrialBoard& board) const override;
+  std::vector<SchedulerAction> unblock(const TrialBoard& board) const override;
 
   void on_trial_add(const TrialInfo& trial) override;
   void on_result(const TrialInfo& trial, const Result& result, Decision decision) override;
@@ -63,7 +63,7 @@ class PopulationBasedTraining final : public Scheduler {
   void on_trial_pause(const TrialInfo& trial) override;
   void on_trial_complete(const TrialInfo& trial) override;
   void on_trial_error(const TrialInfo& trial) override;
-  void on_action(const Action& action) override;
+  void on_action(const SchedulerAction& action) override;
 
  private:
   /// A state for others to go on from.
@@ -94,14 +94,14 @@ class PopulationBasedTraining final : public Scheduler {
   Quantiles quantiles() const;
   void exploit(const TrialInfo& trial);
   void withdraw_offer(Member& member);
-  Action restart_from(TrialId trial, const Offer& offer, Random& random) const;
-  std::vector<Action> end_round(const TrialBoard& board) const;
+  SchedulerAction restart_from(TrialId trial, const Offer& offer, Random& random) const;
+  std::vector<SchedulerAction> end_round(const TrialBoard& board) const;
 
   PopulationBasedTrainingOptions options_;
   MethodContext context_;
   std::map<TrialId, Member> members_;
   /// What the observers have found to be due.
-  std::deque<Action> due_;
+  std::deque<SchedulerAction> due_;
   /// Under `synch`: the time of the next check, and how many wait at it.
   double round_time_ = 0;
   std::size_t waiting_ = 0;

@@ -45,7 +45,7 @@ class PromotingHyperBand final : public Scheduler {
   Decision decide(const TrialInfo& trial, const Result& result,
                   const TrialBoard& board) const override;
   Pick pick(const TrialBoard& board) const override;
-  std::vector<Action> unblock(const TrialBoard& board) const override;
+  std::vector<SchedulerAction> unblock(const TrialBoard& board) const override;
 
   void on_trial_add(const TrialInfo& trial) override;
   void on_trial_start(const TrialInfo& trial) override { take_off_rung(trial.id); }
@@ -53,7 +53,7 @@ class PromotingHyperBand final : public Scheduler {
   void on_trial_pause(const TrialInfo& trial) override;
   void on_trial_complete(const TrialInfo& trial) override;
   void on_trial_error(const TrialInfo& trial) override { take_off_rung(trial.id); }
-  void on_action(const Action& action) override { take_off_rung(action.trial); }
+  void on_action(const SchedulerAction& action) override { take_off_rung(action.trial); }
 
  private:
   /// Minus the score, and the trial: the best comes first.

@@ -24,7 +24,9 @@ function showBest() {
     copy.textContent = isCopied ? "Copied" : "Selected: press Ctrl-C";
   } }, "Copy");
   parent.append(element("div", { className: "figure" }, `${metric} ${asText(best.value)}`),
-    note(`${best.name}, after ${counted(best.steps, "step")}`), config, copy);
+    note(`${best.name}, after ${counted(best.steps, "step")}${best.remark && `; ${best.remark}`}`), config, copy);
+  const breaking = trials.filter(({ remark }) => remark.startsWith("breaks")).length;
+  if (breaking > 0) parent.append(note(`Left out for breaking a constraint: ${counted(breaking, "trial")}.`));
   if (data.best.checkpoint) {
     parent.append(element("details", {}, element("summary", {}, "Checkpoint"), note(data.best.checkpoint)));
   }

@@ -2,10 +2,16 @@
 
 const mostCharted = 12;
 
+// A zero beside a few powers of ten suits neither a linear axis nor a logarithmic one.
+function wantsNames(numbers) {
+  const distinct = [...new Set(numbers)];
+  return distinct.length <= 8 && distinct.includes(0) && wantsLogScale(distinct.filter((number) => number !== 0));
+}
+
 // Places a column's values along an axis: numbers as they are, and anything else by its name.
 function scaleOf(name, values) {
   const present = drawnRanked.map(({ id }) => values[id]).filter((value) => value !== null);
-  if (present.every(Number.isFinite)) {
+  if (present.every(isChartable) && !wantsNames(present)) {
     const spread = wantsLogScale(present) ? Math.log : (value) => value;
     const [low, high] = extent(present);
     return {
@@ -15,10 +21,13 @@ function scaleOf(name, values) {
       share: (value) => (high > low ? (spread(value) - spread(low)) / (spread(high) - spread(low)) : 0.5),
     };
   }
-  const names = [...new Set(present.map(asText))].sort(new Intl.Collator("en", { numeric: true }).compare);
+  const byText = new Intl.Collator("en", { numeric: true }).compare;
+  const numbers = present.filter(isChartable).sort((a, b) => a - b).map((value) => asText(value));
+  const others = present.filter((value) => !isChartable(value)).map((value) => asText(value)).sort(byText);
+  const names = [...new Set([...numbers, ...others])];
   const places = new Map(names.map((text, i) => [text, i]));
   const place = (value) => places.get(asText(value));
-  const ticks = { precision: 0, maxRotation: 0, callback: (i) => (i in names ? shortened(names[i], 14) : null) };
+  const ticks = { precision: 0, includeBounds: false, maxRotation: 0, callback: (i) => (i in names ? shortened(names[i], 14) : null) };
   return {
     name, values, place, isNamed: true,
     axis: axis(name, [], { min: -0.5, max: names.length - 0.5, ticks }),
@@ -49,7 +58,8 @@ function showImportance() {
 }
 
 function showParallelCoordinates(parameters) {
-  const columns = [...parameters, scaleOf(metric, trials.map(({ value }) => value))];
+  const [from, to] = metricRange(drawnRanked.map(({ value }) => value));
+  const columns = [...parameters, scaleOf(metric, trials.map(({ value }) => Math.min(Math.max(value, from), to)))];
   const lineOf = ({ id }) => columns.flatMap(({ values, share }, i) => [i, values[id] === null ? NaN : share(values[id])]);
   const ticks = { stepSize: 1, autoSkip: false, callback: (i) => (i in columns ? shortened(columns[i].name, 18) : null) };
   const parent = section("parallel", "Parallel coordinates: darker is better", data.importance.length > 0 ? "two-thirds" : "");
@@ -86,7 +96,7 @@ function showScatters(parameters) {
       parsing: false,
       datasets: [dots("Best", colours.best, points.filter(({ trial }) => trial.rank === 1), { pointRadius: 5 }),
         dots("Trials", `${colours.main}80`, points.sort((a, b) => a.x - b.x))],
-      scales: { x, y: axis(metric, points.map(({ y }) => y)) },
+      scales: { x, y: metricAxis(points.map(({ y }) => y)) },
     });
   }
   if (parameters.length < data.parameters.length) {
@@ -100,7 +110,7 @@ function showFront() {
   const tiles = data.modes.length > 2 ? parent.appendChild(element("div", { className: "tiles" })) : parent;
   for (let other = 1; other < data.modes.length; ++other) {
     const pointsOf = (some) => some.map((trial) => ({ x: trial.value, y: trial.metrics[other], trial }))
-      .filter(({ x, y }) => Number.isFinite(x) && Number.isFinite(y));
+      .filter(({ x, y }) => isChartable(x) && isChartable(y));
     const [front, rest] = [pointsOf(data.front.map((id) => trials[id])), pointsOf(drawnRanked)];
     const along = (i, key) => axis(`${data.metrics[i]} (${data.modes[i]})`, [...front, ...rest].map((point) => point[key]));
     addChart(tiles.appendChild(element("figure")), "Pareto front", {

@@ -6,12 +6,15 @@ const { trials, ranking } = data;
 const metric = data.modes.length > 0 ? data.metrics[0] : null;
 const colours = { best: "#d55e00", main: "#0072b2", stopped: "#8b95a1", failed: "#b3123a", live: "#009e73" };
 
+// Chart.js never ends laying out an axis whose range overflows.
+const isChartable = (value) => typeof value === "number" && Math.abs(value) <= 1e300;
+
 for (const [id, trial] of trials.entries()) Object.assign(trial, { id, value: trial.metrics[0], rank: null });
 for (const [place, id] of ranking.entries()) trials[id].rank = place + 1;
 const drawn = trials.filter((trial) => trial.curve !== null);
 // Worst first, so that the best lie on top.
 const drawnRanked = drawn
-  .filter((trial) => trial.rank !== null && Number.isFinite(trial.value))
+  .filter((trial) => trial.rank !== null && isChartable(trial.value))
   .sort((a, b) => b.rank - a.rank);
 
 function element(tag, properties = {}, ...children) {
@@ -27,11 +30,12 @@ function section(id, title, className = "") {
   return document.querySelector("main").appendChild(made);
 }
 
-function asText(value) {
+function asText(value, digits = 4) {
   if (typeof value === "number") {
     const size = Math.abs(value);
     if (Number.isInteger(value) && size < 1e15) return String(value);
-    const short = Number(value.toPrecision(4));
+    const wholeDigits = size >= 1e3 && size < 1e6 ? Math.floor(Math.log10(size)) + 1 : 0;
+    const short = Number(value.toPrecision(Math.max(digits, wholeDigits + 1)));
     return size < 1e-3 || size >= 1e6 ? short.toExponential() : String(short);
   }
   return value === null ? "" : typeof value === "string" ? value : JSON.stringify(value);
@@ -59,10 +63,26 @@ function axis(title, numbers = [], more = {}) {
     type: isLog ? "logarithmic" : "linear",
     title: { display: true, text: shortened(title, 48) },
     ...(numbers.length > 0 && { suggestedMin: low, suggestedMax: high }),
-    ticks: { maxRotation: 0, callback: (value) => (!isLog || isRound(value) ? asText(value) : null) },
+    ticks: { maxRotation: 0, callback: (value) => (!isLog || isRound(value) ? asText(value, 12) : null) },
     grid: { color: "#eef0f3" },
     ...more,
   };
+}
+
+// The worst results are cut off where they would flatten the rest.
+function metricRange(numbers) {
+  const sorted = Float64Array.from(numbers).sort();
+  const [low, lower, upper, high] = [0, 0.25, 0.75, 1].map((share) => sorted[Math.round(share * (sorted.length - 1))]);
+  const reach = 3 * (upper - lower);
+  const [from, to] = data.modes[0] === "min" ? [low, upper + reach] : [lower - reach, high];
+  const isCut = reach > 0 && high - low > 100 * (to - from) && !wantsLogScale(numbers);
+  return isCut ? [from, to, true] : [low, high, false];
+}
+
+function metricAxis(numbers) {
+  const [from, to, isCut] = metricRange(numbers);
+  if (!isCut) return axis(metric, numbers);
+  return axis(`${shortened(metric)}, without outliers`, [], data.modes[0] === "min" ? { max: to, suggestedMin: from } : { min: from, suggestedMax: to });
 }
 
 // From dark blue for the best to pale green for the worst.
@@ -100,7 +120,7 @@ function strokeLine(ctx, scales, numbers, colour, width) {
   ctx.beginPath();
   for (let i = 0, isDown = false; i < numbers.length; i += 2) {
     const wasDown = isDown;
-    isDown = Number.isFinite(numbers[i + 1]);
+    isDown = isChartable(numbers[i + 1]);
     if (isDown) {
       ctx[wasDown ? "lineTo" : "moveTo"](scales.x.getPixelForValue(numbers[i]), scales.y.getPixelForValue(numbers[i + 1]));
     }

@@ -17,10 +17,10 @@ function fateOf(trial) {
 }
 
 function showCurves() {
-  const values = drawn.flatMap(({ curve }) => curve.filter((number, i) => i % 2 === 1 && Number.isFinite(number)));
+  const values = drawn.flatMap(({ curve }) => curve.filter((number, i) => i % 2 === 1 && isChartable(number)));
   if (values.length === 0) return;
   const endOf = (trial) => {
-    const last = trial.curve.findLastIndex((number, i) => i % 2 === 1 && Number.isFinite(number));
+    const last = trial.curve.findLastIndex((number, i) => i % 2 === 1 && isChartable(number));
     return last < 0 ? [] : [{ x: trial.curve[last - 1], y: trial.curve[last], trial }];
   };
   const best = trials[ranking[0]];
@@ -32,8 +32,11 @@ function showCurves() {
   addChart(parent, "Learning curves", {
     datasets,
     legend: true,
-    scales: { x: axis("step", [], { beginAtZero: true }), y: axis(metric, values) },
+    scales: { x: axis("step", [], { beginAtZero: true }), y: metricAxis(values) },
     paint(ctx, scales) {
+      ctx.beginPath();
+      ctx.rect(scales.x.left, scales.y.top, scales.x.width, scales.y.height);
+      ctx.clip();
       const alpha = drawn.length > 200 ? "30" : "70";
       for (const trial of drawn) strokeLine(ctx, scales, trial.curve, colours[fateOf(trial)] + alpha, 1);
       if (best) strokeLine(ctx, scales, best.curve, colours.best, 2.5);
@@ -50,7 +53,7 @@ function showBestSoFar() {
   const sign = data.modes[0] === "min" ? 1 : -1;
   const records = [];
   for (const trial of ranking.map((id) => trials[id]).sort((a, b) => a.time - b.time)) {
-    if (Number.isFinite(trial.value) && !(sign * trial.value >= sign * records.at(-1)?.y)) {
+    if (isChartable(trial.value) && !(sign * trial.value >= sign * records.at(-1)?.y)) {
       records.push({ x: trial.time, y: trial.value, trial });
     }
   }
@@ -58,7 +61,7 @@ function showBestSoFar() {
   const line = [...records, { x: lastTime, y: records.at(-1).y }];
   addChart(section("best-so-far", "Best so far", "half"), "The best last result against time", {
     datasets: [dots("Best", colours.main, line, { showLine: true, stepped: true, borderWidth: 2 })],
-    scales: { x: axis("seconds run", [], { min: 0 }), y: axis(metric, records.map(({ y }) => y)) },
+    scales: { x: axis("seconds run", [], { min: 0 }), y: metricAxis(records.map(({ y }) => y)) },
   });
 }
 
@@ -78,7 +81,7 @@ function showTimeline() {
   const marks = attempts.filter((_, i) => i % stride === 0).map(({ from, to, row, trial }) =>
     ({ x: (from + to) / 2, y: row + 1, trial, text: `${asText(from)} s to ${asText(to)} s` }));
   const rows = { min: 0.5, max: freeFrom.length + 0.5, reverse: true, grid: { display: false },
-    ticks: { precision: 0, callback: (value) => (Number.isInteger(value) ? value : null) } };
+    ticks: { precision: 0, includeBounds: false, callback: (value) => (Number.isInteger(value) ? value : null) } };
   addChart(section("timeline", `Timeline of ${counted(freeFrom.length, "worker")}`, "half"), "When each trial ran", {
     datasets: [dots("Attempts", "transparent", marks, { pointHitRadius: 8 })],
     scales: { x: axis("seconds run", [], { min: 0, suggestedMax: lastTime }), y: axis("worker", [], rows) },
@@ -98,7 +101,7 @@ function showLineage() {
     .map(([step, donor, donorStep]) => ({ x: step, y: trial.id, donor, donorStep, trial, text: `takes over ${trials[donor].label}` })));
   if (copies.length === 0) return;
   const parent = section("lineage", "Lineage: who took over whose state");
-  const rows = { min: -1, max: trials.length, reverse: true, ticks: { precision: 0, callback: (id) => trials[id]?.label ?? null } };
+  const rows = { min: -1, max: trials.length, reverse: true, ticks: { precision: 0, includeBounds: false, callback: (id) => trials[id]?.label ?? null } };
   addChart(parent, "Copies between trials", {
     datasets: [dots("Copies", colours.main, copies, { pointRadius: 3.5 })],
     scales: { x: axis("step", [0, mostSteps]), y: axis("trial", [], rows) },

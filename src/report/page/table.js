@@ -5,13 +5,15 @@ const rowsAtOnce = 100;
 function tableColumns() {
   const own = (name, key) => ({ name, of: (trial) => trial[key] });
   const metrics = data.metrics.map((name, i) => ({ name, of: (trial) => trial.metrics[i] }));
-  return [
-    own("rank", "rank"), own("trial", "label"), own("status", "status"), own("reason", "reason"),
-    ...metrics.slice(0, data.modes.length),
-    ...data.parameters.map(({ name, values }) => ({ name, of: (trial) => values[trial.id] })),
-    own("steps", "steps"), own("seconds", "seconds"), own("failures", "failures"),
-    ...metrics.slice(data.modes.length), own("name", "name"),
-  ];
+  const remarks = trials.some(({ remark }) => remark) ? [own("remark", "remark")] : [];
+  const before = [own("rank", "rank"), own("trial", "label"), own("status", "status"), own("reason", "reason"),
+    ...metrics.slice(0, data.modes.length), ...remarks];
+  const after = [own("steps", "steps"), own("seconds", "seconds"), own("failures", "failures"),
+    ...metrics.slice(data.modes.length), own("name", "name")];
+  const taken = new Set([...before, ...after].map(({ name }) => name));
+  const parameters = data.parameters.map(({ name, values }) =>
+    ({ name: taken.has(name) ? `config/${name}` : name, of: (trial) => values[trial.id] }));
+  return [...before, ...parameters, ...after];
 }
 
 // A word is a comparison, such as `lr<0.01`, or else text that some cell must hold.
