@@ -58,8 +58,9 @@ function showImportance() {
 }
 
 function showParallelCoordinates(parameters) {
-  const [from, to] = metricRange(drawnRanked.map(({ value }) => value));
-  const columns = [...parameters, scaleOf(metric, trials.map(({ value }) => Math.min(Math.max(value, from), to)))];
+  const [from, to, isCut] = metricRange(drawnRanked.map(({ value }) => value));
+  const clipped = trials.map(({ value }) => Math.min(Math.max(value, from), to));
+  const columns = [...parameters, scaleOf(isCut ? `clipped ${metric}` : metric, clipped)];
   const lineOf = ({ id }) => columns.flatMap(({ values, share }, i) => [i, values[id] === null ? NaN : share(values[id])]);
   const ticks = { stepSize: 1, autoSkip: false, callback: (i) => (i in columns ? shortened(columns[i].name, 18) : null) };
   const parent = section("parallel", "Parallel coordinates: darker is better", data.importance.length > 0 ? "two-thirds" : "");
