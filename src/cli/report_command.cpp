@@ -6,6 +6,7 @@
 #include "cli/listing_choices.hpp"
 #include "cli/run_log.hpp"
 #include "process/countdown.hpp"
+#include "report/report_data.hpp"
 #include "rung/interrupt.hpp"
 #include "rung/report.hpp"
 #include "runtime/sleep.hpp"
@@ -44,14 +45,6 @@ Analysis open_soon(const Arguments& arguments) {
   }
 }
 
-void remark_if_none_is_best(const Analysis& analysis, const Objective& by) {
-  try {
-    analysis.best(by);
-  } catch (const Error& error) {
-    print_remark(std::string("It has no best config: ") + error.what());
-  }
-}
-
 int make_report(const Arguments& arguments, Registry& /*registry*/) {
   Analysis analysis = open_soon(arguments);
   const std::filesystem::path file = report_file(arguments, analysis);
@@ -74,7 +67,9 @@ int make_report(const Arguments& arguments, Registry& /*registry*/) {
   write_report(analysis, file, options);
   print_remark("Wrote " + file.string());
   if (!options.by.empty()) {
-    remark_if_none_is_best(analysis, options.by);
+    if (const std::string why = detail::why_none_is_best(analysis, options.by); !why.empty()) {
+      print_remark("It has no best config: " + why);
+    }
   }
   return 0;
 }

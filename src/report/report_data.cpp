@@ -191,6 +191,8 @@ Value best_trial(const Analysis& analysis, TrialId id) {
           {"lineage", Value::list(std::move(lineage))}};
 }
 
+}  // namespace
+
 std::string why_none_is_best(const Analysis& analysis, const Objective& by) {
   if (by.empty()) {
     return "the experiment has no objective; give --metric and --mode";
@@ -202,8 +204,6 @@ std::string why_none_is_best(const Analysis& analysis, const Objective& by) {
     return error.what();
   }
 }
-
-}  // namespace
 
 Value report_data(const Analysis& analysis, const ReportOptions& options) {
   const Objective& by = options.by.empty() ? analysis.objective() : options.by;

@@ -82,8 +82,7 @@ Settings read_flat_form(Item document, Notices& notices) {
     if (launcher == flat_launcher_keys.end()) {
       config.entries.push_back(std::move(entry));
     } else if (respelt != entry.key) {
-      refuse(entry.place, "the key " + detail::in_quotes(entry.key) + " is spelt " +
-                              detail::in_quotes(respelt) + " in a file");
+      refuse_dashed_key(entry.key, entry.place);
     } else {
       add_file_setting(settings, std::string(launcher->second), setting_of(std::move(entry)),
                        notices);

@@ -17,8 +17,8 @@ namespace {
 
 [[noreturn]] void refuse_unknown_key(const std::string& key, const Place& place) {
   using detail::in_quotes;
-  if (const std::string respelt = with_underscores(key); find_key(respelt) != nullptr) {
-    refuse(place, "the key " + in_quotes(key) + " is spelt " + in_quotes(respelt) + " in a file");
+  if (find_key(with_underscores(key)) != nullptr) {
+    refuse_dashed_key(key, place);
   }
   std::vector<std::string> known;
   for (const Key& each : experiment_keys()) {
@@ -314,6 +314,11 @@ std::vector<Settings> overlay(std::vector<Settings> experiments, const Settings&
     }
   }
   return experiments;
+}
+
+void refuse_dashed_key(const std::string& key, const Place& place) {
+  refuse(place, "the key " + detail::in_quotes(key) + " is spelt " +
+                    detail::in_quotes(with_underscores(key)) + " in a file");
 }
 
 }  // namespace rung::spec

@@ -24,4 +24,7 @@ Settings read_flag_layer(const std::vector<std::pair<std::string, std::string>>&
 std::vector<Settings> overlay(std::vector<Settings> experiments, const Settings& flags,
                               Notices& notices);
 
+/// For a file's key that is spelt as its flag is.
+[[noreturn]] void refuse_dashed_key(const std::string& key, const Place& place);
+
 }  // namespace rung::spec

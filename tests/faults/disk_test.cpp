@@ -6,11 +6,11 @@
 #include <cerrno>
 #include <iostream>
 #include <map>
-#include <sstream>
 
 #include "faults/campaign.hpp"
 #include "rung/rung.hpp"
 #include "support/child_process.hpp"
+#include "support/driver_output.hpp"
 #include "support/scratch_dir.hpp"
 #include "support/stored_walk.hpp"
 
@@ -34,15 +34,7 @@ class FailingCalls : public testing::TestWithParam<DiskFault> {
 
 /// Before a resume, which would make lost results again.
 void expect_commits_are_kept(const std::string& output, const std::filesystem::path& dir) {
-  std::map<TrialId, std::int64_t> steps;
-  std::istringstream lines(output);
-  for (std::string line; std::getline(lines, line);) {
-    std::istringstream words(line);
-    TrialId trial = 0;
-    if (std::string word; words >> word >> trial && word == "stored") {
-      words >> steps[trial];
-    }
-  }
+  const auto steps = said(output, "stored");
   if (!steps.empty()) {
     const Analysis stored = Analysis::open(dir);
     for (const auto& [trial, count] : steps) {

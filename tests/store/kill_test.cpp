@@ -5,10 +5,10 @@
 
 #include <csignal>
 #include <set>
-#include <sstream>
 
 #include "rung/rung.hpp"
 #include "support/child_process.hpp"
+#include "support/driver_output.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
 #include "support/stored_walk.hpp"
@@ -27,20 +27,6 @@ std::vector<std::string> driver(const std::string& scenario, const ScratchDir& d
   std::vector<std::string> command{RUNG_TEST_PROGRAM_DIR "/doomed_driver", scenario, dir.path()};
   command.insert(command.end(), fate.begin(), fate.end());
   return command;
-}
-
-/// The lines `WORD TRIAL NUMBER` that a driver printed.
-std::vector<std::pair<TrialId, std::int64_t>> said(const std::string& output,
-                                                   std::string_view wanted) {
-  std::vector<std::pair<TrialId, std::int64_t>> found;
-  std::istringstream words(output);
-  std::pair<TrialId, std::int64_t> numbers;
-  for (std::string word; words >> word >> numbers.first >> numbers.second;) {
-    if (word == wanted) {
-      found.push_back(numbers);
-    }
-  }
-  return found;
 }
 
 /// A kill can come before there is a store.
