@@ -48,6 +48,6 @@ int main() {
 
   const rung::Analysis analysis = study.snapshot();
   std::cout << "best: " << analysis.best().config << '\n'
-            << "height: " << analysis.best().last_result.at("height") << '\n'
+            << "height: " << analysis.best().outcome().at("height") << '\n'
             << "steps: " << study.progress().results << " of " << 200 * 64 << '\n';
 }

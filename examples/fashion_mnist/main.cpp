@@ -38,7 +38,7 @@ rung::Analysis tune(const Flags& flags, const std::shared_ptr<const TuningData>&
                 {"train_images", data->train.size()}},
       .objective = objective,
       .num_samples = flags.trials,
-      .scheduler = rung::AsyncHyperBand({.max_t = static_cast<double>(flags.epochs)}),
+      .scheduler = rung::AsyncHyperBand({.max_t = flags.epochs}),
       .stop = {.time_budget_seconds = flags.time_budget_seconds},
       .checkpoints = {.every_iterations = 1, .keep = 1, .rank_by = objective},
       .storage = {.local_dir = flags.local_dir, .resume = true},
@@ -52,7 +52,7 @@ void show_winner(const rung::Analysis& analysis, const Images& test) {
   if (!checkpoint) {
     throw rung::Error("no trial finished an epoch; see " + analysis.dir().string());
   }
-  const rung::Config& config = analysis.trial(checkpoint->id.trial).config;
+  const rung::Config& config = analysis.best().config;
   const double accuracy = load_network(config, checkpoint->path).accuracy(test);
   std::cout << "\nBest config:         " << config << std::fixed << std::setprecision(2)
             << "\nBest checkpoint:     " << checkpoint->path.string()

@@ -68,9 +68,11 @@ class Analysis {
 
   // In the rest, an empty `by` means the experiment's objective.
 
-  /// Trials by their last result, best first and the earliest among equals. It leaves out those
-  /// that failed, break a constraint or have no metric or NaN, and repeats. By the experiment's
-  /// objective, confirmed trials come first, in the order of `confirmations`.
+  /// Trials by their `outcome`, best first and the earliest among equals. None is ahead for having
+  /// been measured earlier: a rejected trial is behind those that the scheduler kept, and one that
+  /// was cut short is behind those that went further unless it led them where it ended. It leaves
+  /// out repeats, and trials that failed, break a constraint or have no finite metric. By the
+  /// experiment's objective, confirmed trials come first, in the order of `confirmations`.
   std::vector<TrialId> ranking(const Objective& by = {}) const;
   /// The first of `ranking`. If there is none, it throws an `Error` that says why.
   const TrialInfo& best(const Objective& by = {}) const&;
@@ -88,9 +90,9 @@ class Analysis {
   /// empty if nothing varied.
   std::vector<Importance> importance(const Objective& by = {}) const;
 
-  /// Among the checkpoints that were kept and meet the constraints, the one with the best result:
-  /// of all trials, failed ones included, or of one. Among equals it is the newest of the latest
-  /// trial.
+  /// Among a trial's kept checkpoints that break no constraint, the one with the best result, and
+  /// the newest among equals. Without an id it is the best trial's, or else that of a repeat of it;
+  /// if there is no best trial, it is any trial's, failed ones included.
   std::optional<CheckpointInfo> best_checkpoint(const Objective& by = {}) const;
   std::optional<CheckpointInfo> best_checkpoint(TrialId id, const Objective& by = {}) const;
 
@@ -102,7 +104,7 @@ class Analysis {
   /// based training has found. Without restarts it is the trial alone.
   std::vector<Ancestor> lineage(TrialId id) const;
 
-  /// One row for each trial: its status, last result and config.
+  /// One row for each trial: its status, outcome and config.
   void write_trials_csv(std::ostream& out) const;
   /// One row for each result of every history.
   void write_results_csv(std::ostream& out) const;

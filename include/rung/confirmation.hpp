@@ -12,7 +12,7 @@ namespace rung {
 /// noisy runs owes its place partly to luck. The repeats are trials that no scheduler or searcher
 /// sees. One whose original was stopped by the scheduler runs for as many iterations as that did.
 struct ConfirmOptions {
-  /// How many of the best trials; 0 for none.
+  /// How many configs; 0 for none. Those that the scheduler rejected for others are not among them.
   int top = 0;
   /// For each of them.
   int repeats = 4;
@@ -27,6 +27,8 @@ struct Confirmation {
   std::int64_t num_failures = 0;
   /// Of the others.
   Estimate metric = {};
+  /// How many of `num_failures` broke a constraint. One is enough to lose to every feasible trial.
+  std::int64_t num_violations = 0;
 };
 
 }  // namespace rung

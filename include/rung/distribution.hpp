@@ -45,9 +45,9 @@ class Distribution {
   double high_ = 0;
 };
 
-/// Reals in [low, high).
+/// Reals from `low` to `high`. A random draw leaves out `high`, but a searcher may choose it.
 Distribution uniform(double low, double high);
-/// Reals in [low, high), uniform in the logarithm.
+/// The same, uniform in the logarithm.
 Distribution loguniform(double low, double high);
 /// Integers from `low` to `high - 1`.
 Distribution randint(std::int64_t low, std::int64_t high);

@@ -28,7 +28,7 @@ struct Experiment {
   Objective objective = Objective();
   /// What is traded off against `objective`. `Tpe` searches for the Pareto front of them all.
   std::vector<Objective> other_objectives = {};
-  /// A trial whose last result breaks one is never the best, and searchers learn to avoid it.
+  /// A trial whose outcome breaks one is never the best, and searchers learn to avoid it.
   std::vector<Constraint> constraints = {};
   /// Passes through the grid, or trials if the searcher walks none. It may be `unlimited`.
   std::int64_t num_samples = 1;

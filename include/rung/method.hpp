@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,6 +28,17 @@ struct MethodContext {
   bool is_hosted = false;
   /// Whether `num_samples` is `unlimited`.
   bool is_unlimited = false;
+  /// For a searcher: the result field that the scheduler counts time in.
+  std::string time_attr = "training_iteration";
+  /// `Preflight::checkpoints_depend_on`.
+  std::vector<std::string> checkpoints_depend_on = {};
+  /// `StopOptions::at_least`.
+  std::map<std::string, double> stop_at_least = {};
+  /// Whether trials have an end of their own, as functions and programs do. A class steps on.
+  bool trials_end = false;
+  /// On a resume, the method's `settings` as they were stored. What it derived from the experiment
+  /// then should stay as it was.
+  Value stored_settings = {};
 };
 
 /// What schedulers and searchers have in common.

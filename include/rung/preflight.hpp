@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "rung/config.hpp"
 #include "rung/objective.hpp"
@@ -17,12 +19,15 @@ struct Advice {
   std::optional<double> checkpoint_seconds = {};
 };
 
-/// What a trainable can say of its configs before any trial starts. Both parts are optional.
+/// What a trainable can say of its configs before any trial starts. Every part is optional.
 struct Preflight {
   /// Throws `InputError` for a config that could never run. It sees the points to try and a sample
   /// of the space, and one refusal refuses the experiment.
   std::function<void(const Config&)> check = {};
   std::function<Advice(const Config&, const Capacity&)> advise = {};
+  /// Paths in the config, such as a network's shape, that must not change between saving a
+  /// checkpoint and restoring it. A path stands for everything under it.
+  std::vector<std::string> checkpoints_depend_on = {};
 };
 
 }  // namespace rung

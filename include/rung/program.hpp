@@ -9,7 +9,8 @@ namespace rung {
 
 struct ProgramOptions {
   /// The program and its arguments. No shell is involved. `{key}` or `{a/b}` that names a config
-  /// value becomes that value: text as it is, anything else as JSON.
+  /// value becomes that value: text as it is, anything else as JSON. An argument for a parameter
+  /// that a config lacks is left out, with its flag, and a run refuses a misspelt name.
   std::vector<std::string> command = {};
   /// Regular expressions that lift metrics from lines of the program's output, for one that cannot
   /// print `RUNG` lines. Each named group is a result field.

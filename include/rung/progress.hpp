@@ -32,7 +32,7 @@ struct Progress {
   std::int64_t errors = 0;
   std::vector<TrialInfo> running = {};
   std::int64_t results = 0;
-  /// The best by its last result, finished or not.
+  /// The first of `Analysis::ranking` so far, finished or not.
   std::optional<TrialInfo> best = {};
   double elapsed_seconds = 0;
   /// From the rate at which trials end, and the time budget.

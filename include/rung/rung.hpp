@@ -8,6 +8,7 @@
 #include "rung/experiment.hpp"
 #include "rung/image.hpp"
 #include "rung/interrupt.hpp"
+#include "rung/number.hpp"
 #include "rung/program.hpp"
 #include "rung/registry.hpp"
 #include "rung/report.hpp"

@@ -95,12 +95,19 @@ class TrialBoard {
 
 /// Decides which trials go on. See `Method` for the rules. It is called while other trials wait to
 /// report, so it should be quick.
+///
+/// If its `settings` have a `time_attr`, that field says how far a trial has got, for the searcher
+/// and for the ranking too. Otherwise `training_iteration` does.
 class Scheduler : public Method {
  public:
   /// Asked once for each step: not again when a trial repeats steps from a checkpoint, and not for
   /// a result that ends the trial anyway. The result may lack any field.
   virtual Decision decide(const TrialInfo& trial, const Result& result,
                           const TrialBoard& board) const = 0;
+
+  /// Whether a `Stop` for this result means that the trial has run its full length. It then ends
+  /// with `StopReason::MaxT`, and does not rank as rejected.
+  virtual bool is_at_max_t(const Result& /*result*/) const { return false; }
 
   /// Asked after the observers have seen something, and again until it returns nothing. Strike an
   /// action off in `on_action`. Orders for a finished trial have no effect.

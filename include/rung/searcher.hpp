@@ -53,7 +53,8 @@ class Searcher : public Method {
   virtual void on_trial_pause(TrialId /*trial*/) {}
   /// Its later results are of this config.
   virtual void on_trial_restart(TrialId /*trial*/, const Config& /*config*/) {}
-  /// `last_result` is empty if it never reported. Failures that are retried are not seen.
+  /// `last_result` is its `TrialInfo::outcome`, and empty if it never reported. Failures that are
+  /// retried are not seen.
   virtual void on_trial_end(TrialId /*trial*/, const Result& /*last_result*/,
                             StopReason /*reason*/) {}
   /// A trial of `Experiment::warm_start`, before any of this experiment's. Its config may lie

@@ -103,7 +103,8 @@ class Space {
   Space();
   Space(std::initializer_list<NamedParameter> entries);
   explicit Space(const std::vector<NamedParameter>& entries);
-  /// Reads the form that `to_value` writes, such as `{"lr": {"loguniform": [1e-4, 1e-1]}}`.
+  /// Reads the form that `to_value` writes, such as `{"lr": {"loguniform": [1e-4, 1e-1]}}`. It
+  /// refuses a range as NNI, Weights & Biases or Hydra writes it, and shows rung's spelling.
   explicit Space(const Value& form);
 
   /// Sorted by path, except that those inside options follow the order of the options.

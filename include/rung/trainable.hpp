@@ -40,6 +40,12 @@ template <class F>
 concept TrialFunction = std::invocable<const F&, const Config&, Trial&> ||
                         std::invocable<const F&, const Config&> || std::invocable<const F&, Trial&>;
 
+/// It would be a `TrialFunction` if its call were `const`.
+template <class F>
+concept MutableTrialFunction =
+    (!TrialFunction<F>) && (std::invocable<F&, const Config&, Trial&> ||
+                            std::invocable<F&, const Config&> || std::invocable<F&, Trial&>);
+
 template <TrialFunction F>
 auto call_with(const F& function, Trial& trial) {
   if constexpr (std::invocable<const F&, const Config&, Trial&>) {
@@ -107,6 +113,16 @@ class AnyTrainable {
             detail::report_returned(trial, detail::call_with(*shared, trial));
           }
         }) {}
+
+  template <class F>
+    requires(!std::same_as<F, AnyTrainable>) && detail::MutableTrialFunction<F>
+  AnyTrainable(F /*function*/) {
+    static_assert(
+        detail::TrialFunction<F>,
+        "a trainable cannot be a mutable lambda, or have an operator() that is not const: "
+        "all trials share one copy, and call it from several threads at once. Keep a "
+        "trial's state in local variables, or in a class derived from rung::Trainable");
+  }
 
   /// For a class that is chosen at run time. `make` is called from several threads at once.
   static AnyTrainable from_factory(std::string name,

@@ -63,7 +63,8 @@ class Trial {
   /// Starts the clock of `time_this_iter_s` again, to leave set-up work out of it.
   virtual void reset_step_clock() = 0;
 
-  /// Reports one step. On false the function must return, and further reports are ignored.
+  /// Reports one step. On false the function must return, and further reports are ignored. If the
+  /// trial has ended, a value that it returns still counts.
   ///
   /// `save` is called before this returns if a checkpoint is due. Without it, a checkpoint or a
   /// pause waits for the next report that has one. `export_model` is called likewise, for
@@ -71,6 +72,10 @@ class Trial {
   bool report(Result result, const Saver& save = {}, const Saver& export_model = {}) {
     return deliver(std::move(result), save, export_model);
   }
+
+  /// rung calls this with what a function returns. Unlike a report, it counts after the report
+  /// that ended the trial.
+  virtual void deliver_returned(Result result) { report(std::move(result)); }
 
  protected:
   Trial() = default;

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,9 +25,10 @@ enum class StopReason {
   Threshold,  ///< `StopOptions::at_least` or `below`.
   Predicate,  ///< `StopOptions::when`.
   Plateau,
-  Scheduler,
+  Scheduler,  ///< The scheduler rejected it.
   TimeBudget,
   Failed,
+  MaxT,  ///< It ran for as long as the scheduler lets any trial.
 };
 
 /// Ray's spelling: `PENDING`, `RUNNING`, `PAUSED`, `TERMINATED`, `ERROR`.
@@ -74,7 +76,7 @@ struct TrialInfo {
   std::uint32_t seed = 0;
   TrialStatus status = TrialStatus::Pending;
   std::optional<StopReason> stop_reason = {};
-  /// Empty until it reports.
+  /// Empty until it reports. It is judged by `outcome()`.
   Result last_result = {};
   /// How often it was started: once, plus once for each retry, pause and interruption.
   int num_attempts = 0;
@@ -89,6 +91,14 @@ struct TrialInfo {
   std::vector<Restart> restarts = {};
   /// The trial whose config it runs again; see `ConfirmOptions`.
   std::optional<TrialId> repeat_of = {};
+  /// The last number of each field that `last_result` lacks.
+  std::vector<Field> earlier_numbers = {};
+  /// Under `Scope::Best`, the result of its best step among those within the constraints.
+  std::shared_ptr<const Result> best_result = {};
+
+  /// What it is judged by: `last_result`, with the last number of each field that this lacks.
+  /// Under `Scope::Best`, the numbers that it had reported by its best step take their place.
+  Result outcome() const;
 
   bool is_finished() const {
     return status == TrialStatus::Terminated || status == TrialStatus::Error;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -21,6 +22,9 @@ namespace detail {
 
 template <class T>
 concept Integer = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
+
+template <class T>
+concept Enum = std::is_enum_v<T>;
 
 template <class T>
 inline constexpr bool is_vector = false;
@@ -48,6 +52,9 @@ class Value {
                                         : from_signed(static_cast<std::int64_t>(number))) {}
   template <std::floating_point T>
   Value(T number) : Value(from_real(static_cast<double>(number))) {}
+  /// An enumerator is kept as its number. The `+` makes an integer of a `char` or a `bool`.
+  template <detail::Enum T>
+  Value(T enumerator) : Value(+static_cast<std::underlying_type_t<T>>(enumerator)) {}
   Value(const char* text);
   Value(std::string_view text);
   Value(std::string text);
@@ -71,7 +78,7 @@ class Value {
   Kind kind() const { return static_cast<Kind>(data_.index()); }
   bool is_null() const { return kind() == Kind::Null; }
 
-  /// The value as a `bool`, any integer or floating type, `std::string`, `Value`, or a
+  /// The value as a `bool`, any integer, floating or enum type, `std::string`, `Value`, or a
   /// `std::vector` of these. Throws `InputError`, calling the value `name`, if that would lose
   /// something: 2.7 is no `int`, 1e7 is one. Rounding a real to `float` is not a loss.
   template <class T>
@@ -133,13 +140,17 @@ T Value::as(std::string_view name) const {
   } else if constexpr (detail::Integer<T>) {
     using Limits = std::numeric_limits<T>;
     return static_cast<T>(as_integer(name, Limits::min(), Limits::max()));
+  } else if constexpr (detail::Enum<T>) {
+    using Limits = std::numeric_limits<std::underlying_type_t<T>>;
+    return static_cast<T>(as_integer(name, Limits::min(), Limits::max()));
   } else if constexpr (std::floating_point<T>) {
     return static_cast<T>(as_real(name, std::numeric_limits<T>::max()));
   } else if constexpr (std::same_as<T, std::string>) {
     return text(name);
   } else {
-    static_assert(detail::is_vector<T>,
-                  "rung reads bool, integers, reals, std::string, Value and vectors of these");
+    static_assert(
+        detail::is_vector<T>,
+        "rung reads bool, integers, reals, enums, std::string, Value and vectors of these");
     T converted;
     for (const Value& item : items(name)) {
       converted.push_back(item.as<typename T::value_type>(name));

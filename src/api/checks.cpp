@@ -1,5 +1,7 @@
 #include "rung/detail/checks.hpp"
 
+#include <algorithm>
+
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -19,25 +21,33 @@ Objective choose_objective(std::string_view method, const Objective& own,
                      " needs an objective; give the experiment a metric and a mode, for example "
                      "objective = minimize(\"loss\")");
   }
-  return own.empty() ? experiment : own;
+  if (own.empty() || (own.metric == experiment.metric && own.mode == experiment.mode &&
+                      own.scope <= experiment.scope)) {
+    return experiment;
+  }
+  require(own.scope == Scope::Last, std::string(method) + ": objective", describe(own),
+          "the experiment's objective too, for its scope to be best");
+  return own;
 }
 
-double count_halvings(const std::string& method, double grace_period, double max_t, double factor) {
-  require(grace_period > 0, method + ": grace_period", grace_period, "above 0");
-  require(max_t >= grace_period && std::isfinite(max_t), method + ": max_t", max_t,
-          "finite and at least grace_period");
-  require(factor > 1, method + ": reduction_factor", factor, "above 1");
-  const double powers = (std::log(max_t) - std::log(grace_period)) / std::log(factor);
-  require(powers < 1000, method + ": reduction_factor", factor,
-          "large enough to give at most 1000 rungs");
-  return powers;
+bool is_infeasible(const TrialInfo& trial, const Result& result,
+                   const std::vector<Constraint>& constraints) {
+  return std::ranges::any_of(constraints, [&](const Constraint& each) {
+    const std::optional<double> now = each.violation(result);
+    return (now ? now : each.violation(trial.outcome())) > 0.0;
+  });
 }
 
 Value describe(const Objective& objective) {
   if (objective.empty()) {
     return {};
   }
-  return {{"metric", objective.metric}, {"mode", objective.mode == Mode::Min ? "min" : "max"}};
+  Value described{{"metric", objective.metric},
+                  {"mode", objective.mode == Mode::Min ? "min" : "max"}};
+  if (objective.scope == Scope::Best) {
+    described.set("scope", "best");
+  }
+  return described;
 }
 
 }  // namespace rung::detail

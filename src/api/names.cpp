@@ -26,7 +26,7 @@ std::string_view to_string(TrialStatus status) {
 
 std::string_view to_string(StopReason reason) {
   return name_of(reason, "completed", "threshold", "predicate", "plateau", "scheduler",
-                 "time_budget", "failed");
+                 "time_budget", "failed", "max_t");
 }
 
 std::string_view to_string(Decision decision) {

@@ -74,6 +74,15 @@ std::vector<std::string> leaf_paths(const Value& map) {
   return paths;
 }
 
+bool have_same_values(const Value& left, const Value& right,
+                      const std::vector<std::string>& paths) {
+  return std::ranges::all_of(paths, [&](const std::string& path) {
+    const Value* one = left.find(path);
+    const Value* other = right.find(path);
+    return one != nullptr && other != nullptr ? *one == *other : one == other;
+  });
+}
+
 void check_depth(const Value& value, std::string_view name) {
   if (!fits(value, max_depth)) {
     throw InputError(std::string(name) + " is nested more than " + std::to_string(max_depth) +

@@ -30,6 +30,9 @@ std::optional<std::size_t> list_position(std::string_view part);
 std::vector<Field> leaves(const Value& map);
 std::vector<std::string> leaf_paths(const Value& map);
 
+/// Whether at each path the two have equal values, or both have none.
+bool have_same_values(const Value& left, const Value& right, const std::vector<std::string>& paths);
+
 /// Throws `InputError`, calling the value `name`, if it nests deeper than `max_depth`.
 void check_depth(const Value& value, std::string_view name);
 

@@ -1,5 +1,6 @@
 #include "rung/registry.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "api/trainable_access.hpp"
@@ -53,8 +54,14 @@ Preflight preflight_named_by(const Table& table, const std::string& path) {
   const auto named = [table, path](const Config& config) -> Preflight {
     return look_up(table, "trainable", config.get<std::string>(path)).preflight();
   };
-  Preflight joint;
+  // One trainable cannot load another's checkpoint.
+  Preflight joint{.checkpoints_depend_on = {path}};
   for (const auto& [name, trainable] : table) {
+    for (const std::string& needed : trainable.preflight().checkpoints_depend_on) {
+      if (std::ranges::count(joint.checkpoints_depend_on, needed) == 0) {
+        joint.checkpoints_depend_on.push_back(needed);
+      }
+    }
     if (trainable.preflight().check && !joint.check) {
       joint.check = [named](const Config& config) {
         if (const Preflight own = named(config); own.check) {
@@ -90,7 +97,10 @@ std::any& Registry::extension(const std::string& key) { return extensions_[key];
 
 AnyTrainable Registry::trainable(std::string_view name) const {
   AnyTrainable found = look_up(trainables_, "trainable", name).named(std::string(name));
-  TrainableAccess::recipe(found) = {{"name", name}, {"plugins", plugins_}};
+  // A worker can start a program from its command alone.
+  if (!abilities_of(found).is_program) {
+    TrainableAccess::recipe(found) = {{"name", name}, {"plugins", plugins_}};
+  }
   return found;
 }
 

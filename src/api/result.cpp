@@ -187,6 +187,13 @@ auto& present(MaybeStamp& stamp) {
 const Stamp& stamp_of(const Result& result) { return present(ResultAccess::stamp(result)); }
 Stamp& stamp_of(Result& result) { return present(ResultAccess::stamp(result)); }
 
+Result at_iteration(Result result, std::int64_t iteration) {
+  if (std::ranges::count(result.reported(), "training_iteration", &Field::key) == 0) {
+    result.set("training_iteration", iteration);
+  }
+  return result;
+}
+
 bool is_automatic_field(std::string_view key) {
   return std::ranges::find(automatic_fields, key, &AutomaticField::key) != automatic_fields.end();
 }

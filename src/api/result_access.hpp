@@ -20,6 +20,10 @@ struct ResultAccess {
 const Stamp& stamp_of(const Result& result);
 Stamp& stamp_of(Result& result);
 
+/// For a closing result, which sums up the last step. As one more iteration it would put its trial
+/// ahead of one that was stopped at that step. It keeps an iteration of its own.
+Result at_iteration(Result result, std::int64_t iteration);
+
 bool is_automatic_field(std::string_view key);
 
 std::vector<std::string> keys_of(const Result& result);

@@ -86,7 +86,7 @@ void report_returned(Trial& trial, double value) {
 
 void report_returned(Trial& trial, Result result) {
   result.set("done", true);
-  trial.report(std::move(result));
+  trial.deliver_returned(std::move(result));
 }
 
 std::string short_type_name(const std::type_info& type) {

@@ -6,6 +6,7 @@
 #include "cli/run_log.hpp"
 #include "rung/analysis.hpp"
 #include "rung/error.hpp"
+#include "runtime/findings.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/store_reader.hpp"
 #include "text/strings.hpp"
@@ -60,6 +61,12 @@ std::filesystem::path take_best(const std::filesystem::path& experiment_dir) {
   // A lone trial needs no rank, and may not have ended an episode yet.
   const TrialInfo& best =
       analysis.trials().size() == 1 ? analysis.trial(0) : analysis.best(objective);
+  if (const CheckpointInfo* kept = detail::outcome_checkpoint(analysis, best);
+      kept != nullptr && best.best_result) {
+    print_remark("Taking the best checkpoint of the best trial (" + best.name +
+                 "): " + kept->path.string());
+    return kept->path;
+  }
   return take_newest(experiment_dir / best.dir_name, "the best trial (" + best.name + ')');
 }
 

@@ -24,6 +24,11 @@ std::vector<Flag> ranking_flags() {
            .value_name = "min|max",
            .help = "Whether lower or higher is better",
            .choices = {"min", "max"},
+           .group = "Ranking"},
+          {.name = "scope",
+           .value_name = "last|best",
+           .help = "Whether a trial's last or its best step counts",
+           .choices = {"last", "best"},
            .group = "Ranking"}};
 }
 
@@ -38,14 +43,25 @@ Objective chosen_objective(const Arguments& arguments, const Objective& stored) 
         std::string(stored.empty() ? "the experiment has no objective" : "--metric is empty") +
         "; say what to rank by, as in --metric loss --mode min");
   }
-  if (mode) {
-    return {metric, mode == "min" ? Mode::Min : Mode::Max};
-  }
-  if (metric != stored.metric) {
+  if (!mode && metric != stored.metric) {
     throw InputError("--metric " + detail::in_quotes(metric) +
                      " needs --mode min or --mode max, to say which way is better");
   }
-  return stored;
+  Objective chosen = metric == stored.metric ? stored : Objective{metric};
+  if (mode) {
+    chosen.mode = mode == "min" ? Mode::Min : Mode::Max;
+  }
+  return with_chosen_scope(arguments, chosen);
+}
+
+Objective with_chosen_scope(const Arguments& arguments, Objective objective) {
+  if (const std::optional<std::string> scope = arguments.find("scope")) {
+    if (scope != "last" && scope != "best") {
+      throw InputError("--scope is " + detail::in_quotes(*scope) + ", but must be last or best");
+    }
+    objective.scope = scope == "best" ? Scope::Best : Scope::Last;
+  }
+  return objective;
 }
 
 bool is_called(const TrialInfo& trial, const std::string& word) {

@@ -14,6 +14,7 @@ Analysis open_listed(const Arguments& arguments);
 /// `--metric` and `--mode`, and what they make of the experiment's objective.
 std::vector<Flag> ranking_flags();
 Objective chosen_objective(const Arguments& arguments, const Objective& stored);
+Objective with_chosen_scope(const Arguments& arguments, Objective objective);
 
 /// By id, number, name or directory.
 bool is_called(const TrialInfo& trial, const std::string& word);

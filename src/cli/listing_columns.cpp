@@ -10,6 +10,7 @@
 #include "api/result_access.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
+#include "runtime/findings.hpp"
 #include "text/strings.hpp"
 
 namespace rung::cli {
@@ -44,8 +45,9 @@ constexpr auto trial_facts = std::to_array<TrialFact>({
      }},
     {"dir", [](const Analysis& a, const TrialInfo& t) -> Value { return a.dir(t.id).native(); }},
     {"checkpoint",
-     [](const Analysis&, const TrialInfo& t) {
-       return t.checkpoints.empty() ? Value() : Value(t.checkpoints.back().path.native());
+     [](const Analysis& analysis, const TrialInfo& t) {
+       const CheckpointInfo* kept = detail::outcome_checkpoint(analysis, t);
+       return kept == nullptr ? Value() : Value(kept->path.native());
      }},
 });
 
@@ -248,7 +250,8 @@ ListedColumns ColumnCatalog::trial_details(const TrialInfo& trial,
   for (const std::string& path : detail::leaf_paths(detail::ConfigAccess::peek(trial.config))) {
     columns.push_back(with_full_title(Source::Config, path));
   }
-  for (const Field& field : trial.last_result.reported()) {
+  const Result outcome = trial.outcome();
+  for (const Field& field : outcome.reported()) {
     add(columns, Source::Result, field.key);
   }
   add(columns, Source::Result, iteration_key);

@@ -8,7 +8,7 @@
 
 namespace rung::cli {
 
-/// A trial with its last result, or with one from its history.
+/// A trial with its outcome, or with a result from its history.
 struct ListedRow {
   const TrialInfo& trial;
   const Result& result;

@@ -13,6 +13,7 @@
 #include "rung/analysis.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
+#include "runtime/findings.hpp"
 #include "spec/goal_readers.hpp"
 #include "text/numbers.hpp"
 #include "text/strings.hpp"
@@ -180,16 +181,21 @@ int list_rows(const Arguments& arguments, RowKind kind) {
   return 0;
 }
 
-int show_front(const Arguments& arguments, const Analysis& analysis, ListingFormat format) {
+int show_front(const Arguments& arguments, const Analysis& stored, ListingFormat format) {
   if (arguments.has("metric") || arguments.has("mode")) {
     throw InputError("the Pareto front takes --objectives, and not --metric or --mode");
   }
-  std::vector<Objective> objectives = analysis.other_objectives();
+  std::vector<Objective> objectives = stored.other_objectives();
   if (const std::optional<spec::Setting> named = arguments.setting("objectives")) {
     objectives = spec::objectives_in(*named);
+    Objective& first = objectives.front();
+    first.scope =
+        first.metric == stored.objective().metric ? stored.objective().scope : first.scope;
+    first = with_chosen_scope(arguments, first);
   } else {
-    objectives.insert(objectives.begin(), chosen_objective(arguments, analysis.objective()));
+    objectives.insert(objectives.begin(), chosen_objective(arguments, stored.objective()));
   }
+  const Analysis analysis = detail::judged_by(stored, objectives.front());
   std::vector<std::string> metrics;
   for (const Objective& objective : objectives) {
     // It says why, if no trial can be ranked by this one.
@@ -211,13 +217,27 @@ int show_front(const Arguments& arguments, const Analysis& analysis, ListingForm
   return 0;
 }
 
+std::string best_step_text(const Analysis& analysis, const TrialInfo& best) {
+  const auto iteration_of = [](const Result& result) {
+    return to_string(result.at("training_iteration"));
+  };
+  const CheckpointInfo* kept = detail::outcome_checkpoint(analysis, best);
+  const bool is_of_another = kept != nullptr && kept->result.step() != best.best_result->step();
+  return "\nIts best step was iteration " + iteration_of(*best.best_result) +
+         (is_of_another
+              ? ", which has no checkpoint; this one is of iteration " + iteration_of(kept->result)
+              : "") +
+         ".\n";
+}
+
 int show_best(const Arguments& arguments) {
   const ListingFormat format = chosen_format(arguments, ListingFormat::Table);
-  const Analysis analysis = open_listed(arguments);
+  const Analysis stored = open_listed(arguments);
   if (arguments.has("pareto") || arguments.has("objectives")) {
-    return show_front(arguments, analysis, format);
+    return show_front(arguments, stored, format);
   }
-  const Objective objective = chosen_objective(arguments, analysis.objective());
+  const Objective objective = chosen_objective(arguments, stored.objective());
+  const Analysis analysis = detail::judged_by(stored, objective);
   const TrialInfo& best = analysis.best(objective);
   ListedRows rows(analysis, RowKind::Trials, {best.id}, std::nullopt);
   const ColumnCatalog catalog(analysis, rows.result_keys());
@@ -228,11 +248,17 @@ int show_best(const Arguments& arguments) {
     print_csv(rows, asked.empty() ? catalog.all_of_trials() : asked);
   } else {
     print_details(rows, asked.empty() ? catalog.trial_details(best, objective.metric) : asked);
+    if (best.best_result && asked.empty()) {
+      print(best_step_text(analysis, best));
+    }
+    if (rows.confirmation_of(best.id) == nullptr && !analysis.confirmations().empty()) {
+      print_remark("This trial is not confirmed: the repeats were of others.");
+    }
     if (const Confirmation* confirmed = rows.confirmation_of(best.id);
         confirmed != nullptr && asked.empty()) {
       print("\nConfirmed: " + detail::confirmation_text(*confirmed) + '\n');
     }
-    if (!analysis.other_objectives().empty()) {
+    if (!stored.other_objectives().empty()) {
       print_remark("The experiment has several objectives; --pareto lists the trade-offs.");
     }
   }
@@ -256,7 +282,9 @@ Command ls_command() {
                    {"Everything, for a spreadsheet",
                     "rung ls rung_results/mlp --csv > trials.csv"}},
       .run = [](const Arguments& given, Registry&) { return list_rows(given, RowKind::Trials); },
-      .details = listing_details("Each trial comes with its last result, in order of creation.")};
+      .details = listing_details(
+          "Each trial comes with the values that it is judged by, in order of creation. --sort "
+          "goes by a column alone; 'rung best' names the winner.")};
 }
 
 Command best_command() {
@@ -268,21 +296,23 @@ Command best_command() {
                    .value_name = "JSON",
                    .help = "The same for these, such as '{loss: min, latency: min}'",
                    .group = "Ranking"});
-  return {.name = "best",
-          .summary = "Show an experiment's best trial",
-          .usages = {"DIR [--metric FIELD --mode min|max] [FLAG...]", "DIR --pareto [FLAG...]"},
-          .flags = with_format_flags(std::move(flags), "A line for each field (the default)",
-                                     "One JSON object, or an array for a front"),
-          .positional = {"DIR"},
-          .examples = {{"The best config, for a script",
-                        "rung best rung_results/mlp --json | jq .config"},
-                       {"By another metric",
-                        "rung best rung_results/mlp --metric accuracy --mode max"}},
-          .run = [](const Arguments& given, Registry&) { return show_best(given); },
-          .details = listing_details(
-              "Trials are ranked by their last result, and confirmed ones by their repeats. Those "
-              "that failed, break a constraint, or whose metric is missing or NaN, are left out, "
-              "and the earliest wins among equals. The exit status is 1 if none is left.")};
+  return {
+      .name = "best",
+      .summary = "Show an experiment's best trial",
+      .usages = {"DIR [--metric FIELD --mode min|max] [FLAG...]", "DIR --pareto [FLAG...]"},
+      .flags = with_format_flags(std::move(flags), "A line for each field (the default)",
+                                 "One JSON object, or an array for a front"),
+      .positional = {"DIR"},
+      .examples = {{"The best config, for a script",
+                    "rung best rung_results/mlp --json | jq .config"},
+                   {"By another metric",
+                    "rung best rung_results/mlp --metric accuracy --mode max"}},
+      .run = [](const Arguments& given, Registry&) { return show_best(given); },
+      .details = listing_details(
+          "Trials are ranked by their last values, and confirmed ones by their repeats. None "
+          "wins for having ended early. Those that failed, break a constraint, or whose metric "
+          "is missing or not finite, are left out, and the earliest wins among equals. The exit "
+          "status is 1 if none is left.")};
 }
 
 Command results_command() {

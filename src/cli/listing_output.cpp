@@ -57,7 +57,13 @@ void append_trial_object(std::string& out, const ListedRows& rows, const ListedR
   out += R"("config": )";
   detail::append_json(out, detail::ConfigAccess::peek(row.trial.config), strict_json);
   out += R"(, "last_result": )";
-  append_result_object(out, row.result);
+  append_result_object(out, row.trial.last_result);
+  if (!row.trial.earlier_numbers.empty() || row.trial.best_result) {
+    append_result_object(out.append(R"(, "outcome": )"), row.result);
+  }
+  if (const std::shared_ptr<const Result>& best = row.trial.best_result) {
+    append_result_object(out.append(R"(, "best_result": )"), *best);
+  }
   out += ", ";
   for (const char* key : {"num_failures", "error", "dir"}) {
     append_fact(key);

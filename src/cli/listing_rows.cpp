@@ -69,7 +69,7 @@ ListedRows::ListedRows(const Analysis& analysis, RowKind kind, std::vector<Trial
 bool ListedRows::visit_trial(TrialId id, const std::function<bool(const ListedRow&)>& visit) {
   const TrialInfo& trial = analysis_.trial(id);
   if (kind_ == RowKind::Trials) {
-    return visit({trial, trial.last_result});
+    return visit({trial, trial.outcome()});
   }
   return detail::visit_history(detail::AnalysisAccess::findings(analysis_), *reader_, id,
                                [&](const Result& result) { return visit({trial, result}); });

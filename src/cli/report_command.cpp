@@ -49,7 +49,7 @@ int make_report(const Arguments& arguments, Registry& /*registry*/) {
   Analysis analysis = open_soon(arguments);
   const std::filesystem::path file = report_file(arguments, analysis);
   ReportOptions options;
-  if (arguments.has("metric") || arguments.has("mode")) {
+  if (arguments.has("metric") || arguments.has("mode") || arguments.has("scope")) {
     options.by = chosen_objective(arguments, analysis.objective());
   }
   if (arguments.has("watch") && !analysis.end_reason()) {

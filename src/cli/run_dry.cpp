@@ -9,6 +9,7 @@
 #include "cli/console.hpp"
 #include "cli/run_log.hpp"
 #include "engine/search_desk.hpp"
+#include "programs/command_check.hpp"
 #include "spec/built_in_methods.hpp"
 #include "spec/method_choice.hpp"
 #include "text/json_text.hpp"
@@ -68,6 +69,7 @@ void list_trials(std::vector<spec::Specification> specs, Registry& registry) {
   for (spec::Specification& spec : specs) {
     is_listable.push_back(spec::choose_methods(spec, registry, has_plugins) &&
                           !spec.experiment.searcher.make()->is_adaptive());
+    detail::check_placeholders(spec.program.command, spec.experiment);
     notices.insert(notices.end(), spec.notices.begin(), spec.notices.end());
     for (const std::string& obstacle : spec.obstacles) {
       notices.push_back(obstacle + " (a real run is refused)");

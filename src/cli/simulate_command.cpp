@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/listing_choices.hpp"
 #include "cli/run_log.hpp"
 #include "cli/simulate_output.hpp"
 #include "rung/error.hpp"
@@ -25,7 +26,7 @@ Objective objective_to_simulate(const Arguments& arguments,
   Objective stored = experiment ? experiment->objective() : Objective();
   const std::string metric = arguments.find("metric").value_or(stored.metric);
   if (!stored.empty() && metric == stored.metric && !arguments.has("mode")) {
-    return stored;
+    return with_chosen_scope(arguments, stored);
   }
   spec::Settings settings;
   for (const auto& [flag, text] :
@@ -41,7 +42,8 @@ Objective objective_to_simulate(const Arguments& arguments,
   if (objective.empty()) {
     throw InputError("say what to judge trials by, as in --metric loss --mode min");
   }
-  return objective;
+  objective.scope = metric == stored.metric ? stored.scope : Scope::Last;
+  return with_chosen_scope(arguments, objective);
 }
 
 SimulationOptions read_simulation_options(const Arguments& arguments, bool is_table) {
@@ -201,6 +203,7 @@ Command simulate_command() {
       .flags = {
           {.name = "metric", .value_name = "FIELD", .help = "The column or result field to judge trials by", .group = what},
           {.name = "mode", .value_name = "min|max", .help = "Whether lower or higher is better", .choices = {"min", "max"}, .group = what},
+          {.name = "scope", .value_name = "last|best", .help = "Whether a trial's last or its best step counts", .choices = {"last", "best"}, .group = what},
           {.name = "scheduler", .value_name = "NAME", .help = "May be repeated. Without it, the built-in ones are compared",
            .choices = {"FIFO", "MedianStopping", "AsyncHyperBand", "PromotingHyperBand", "HyperBand"}, .group = what},
           {.name = "scheduler-config", .value_name = "JSON", .help = "The options of the scheduler before it", .group = what},

@@ -163,7 +163,7 @@ ConformanceReport check_scheduler(const AnyScheduler& scheduler,
 
 ConformanceReport check_searcher(const AnySearcher& searcher, const ConformanceOptions& options) {
   // A searcher must also make sense of trials that are stopped early.
-  const auto max_t = static_cast<double>(std::max<std::int64_t>(options.steps, 1));
+  const std::int64_t max_t = std::max<std::int64_t>(options.steps, 1);
   Suite suite(AsyncHyperBand({.max_t = max_t, .reduction_factor = 2}), searcher, options);
   suite.check_running();
   suite.check_configs();

@@ -27,7 +27,9 @@ std::vector<event::Pruned> surplus_checkpoints(const Experiment& experiment, con
   const CheckpointOptions& options = experiment.checkpoints;
   const Objective& rank_by = options.rank_by.empty() ? experiment.objective : options.rank_by;
   const std::vector<CheckpointInfo>& all = ledger.trial(trial).checkpoints;
-  if (!options.keep || std::ssize(all) <= *options.keep) {
+  const std::vector<std::int64_t>& spare = ledger.course(trial).spare_checkpoints;
+  const std::int64_t keep = options.keep ? *options.keep : std::ssize(all);
+  if (std::ssize(all) <= keep && spare.empty()) {
     return {};
   }
   const auto score_of = [&](const CheckpointInfo* checkpoint) {
@@ -40,10 +42,17 @@ std::vector<event::Pruned> surplus_checkpoints(const Experiment& experiment, con
            (!outranks(score_of(other), score_of(one)) && one->id > other->id);
   });
   std::vector<event::Pruned> surplus;
-  for (auto candidate = ranked.begin() + *options.keep; candidate != ranked.end(); ++candidate) {
-    const CheckpointInfo& checkpoint = **candidate;
-    if (&checkpoint != &all.back() && !ledger.is_held(checkpoint.id) &&
-        checkpoint.path != options.restore) {
+  const CheckpointInfo* judged = outcome_checkpoint(ledger.trial(trial), goal_of(experiment));
+  std::int64_t kept = 0;
+  for (const CheckpointInfo* candidate : ranked) {
+    const CheckpointInfo& checkpoint = *candidate;
+    const bool is_needed = candidate == &all.back() || candidate == judged ||
+                           candidate == ranked.front() || ledger.is_held(checkpoint.id) ||
+                           checkpoint.path == options.restore;
+    const bool is_spare = std::ranges::count(spare, checkpoint.id.index) > 0;
+    if (is_needed || (kept < keep && !is_spare)) {
+      ++kept;
+    } else {
       surplus.push_back({.index = checkpoint.id.index, .path = checkpoint.path});
     }
   }

@@ -63,7 +63,7 @@ void Controller::recall_past_trials() {
   const auto is_instructive = [&](const TrialInfo& past) {
     const Config config = ConfigAccess::observed(past.config, nullptr);
     const Objective& objective = experiment_.objective;
-    return (objective.empty() || objective.score(past.last_result)) &&
+    return (objective.empty() || objective.score(past.outcome())) &&
            std::ranges::any_of(
                experiment_.space.locate(config),
                [](const std::optional<double>& value) { return value.has_value(); });
@@ -77,7 +77,7 @@ void Controller::recall_past_trials() {
   }
   for (const TrialInfo& past : experiment_.warm_start) {
     Value::Map numbers;
-    past.last_result.for_each([&](std::string_view key, const Value& value) {
+    past.outcome().for_each([&](std::string_view key, const Value& value) {
       if (value.number()) {
         numbers.emplace_back(std::string(key), value);
       }
@@ -99,6 +99,7 @@ void Controller::close() {
   if (reason != EndReason::Aborted && (reason != EndReason::Cancelled || plan_.is_hosted)) {
     warn_all(journal_.key_watch().take_due(now_, true));
     warn_all(read_watch_.take_due(true));
+    warn_of_failures();
   }
   if (reason == EndReason::TimeBudget && experiment_.confirm.top > 0) {
     warn({.subject = "unconfirmed",
@@ -110,19 +111,6 @@ void Controller::close() {
     warn_of_missing_winner();
   }
   record(no_trial, event::Closed{reason});
-}
-
-void Controller::warn_of_idle_scheduler() {
-  std::optional<std::string> text;
-  try {
-    text = journal_.scheduler().closing_warning();
-  } catch (const std::exception& error) {
-    // Too late to be worth losing a finished run for.
-    text = std::string("the scheduler's closing_warning threw: ") + error.what();
-  }
-  if (text) {
-    warn({.subject = "idle scheduler", .text = std::move(*text)});
-  }
 }
 
 void Controller::advance(double now) {

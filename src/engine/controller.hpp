@@ -119,6 +119,7 @@ class Controller {
   void restart(TrialId id);
   void recall_past_trials();
   void warn_of_idle_scheduler();
+  void warn_of_failures();
   void warn_of_missing_winner();
   void enqueue_repeats();
   bool has_matched_original(const TrialInfo& repeat, const Result& result) const;
@@ -127,8 +128,8 @@ class Controller {
   event::Started starting_point(TrialId id) const;
   Launch launch(TrialId id);
 
-  Orders orders_for(TrialId id, const Result& result, bool ends, Decision decision,
-                    bool can_save) const;
+  Orders orders_for(TrialId id, const Result& result, bool ends, Decision decision, bool can_save,
+                    bool is_best) const;
   bool is_saved(TrialId id) const;
   bool is_due_to_leave(TrialId id) const;
   bool has_run_past_pause(TrialId id) const;

@@ -83,11 +83,12 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
   if (!stop && is_new_step && !trial.repeat_of) {
     decision = journal_.scheduler().decide(trial, result, ledger_);
     if (decision == Decision::Stop) {
-      stop = StopReason::Scheduler;
+      stop = journal_.scheduler().is_at_max_t(result) ? StopReason::MaxT : StopReason::Scheduler;
     }
   }
-  Orders orders =
-      orders_for(id, result, stop.has_value(), decision.value_or(Decision::Continue), can_save);
+  const bool is_best = is_best_step(trial, result, goal_of(experiment_));
+  Orders orders = orders_for(id, result, stop.has_value(), decision.value_or(Decision::Continue),
+                             can_save, is_best);
   Stamp& stamp = stamp_of(result);
   stamp.done = stop.has_value();
   if (orders.checkpoint && plan_.abilities.is_function) {
@@ -98,14 +99,15 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
   settle();
   if (ledger_.seq() != reported_at) {
     // The scheduler's actions may have been for this very trial.
-    orders = orders_for(id, trial.last_result, course.must_end(), Decision::Continue, can_save);
+    orders =
+        orders_for(id, trial.last_result, course.must_end(), Decision::Continue, can_save, is_best);
   }
   warn_all(journal_.key_watch().take_due(now_, false));
   return orders;
 }
 
 Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decision decision,
-                              bool can_save) const {
+                              bool can_save, bool is_best) const {
   const Course& course = ledger_.course(id);
   const bool takes_orders = !ends && result.step() >= course.judged_step;
   const bool restarts = takes_orders && course.restart;
@@ -122,7 +124,7 @@ Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decis
   orders.pause = can_save && (pauses || yields);
   if (can_save && !plan_.is_hosted) {
     const bool must = pauses || is_checkpoint_due(experiment_.checkpoints, course, result, ends);
-    if (must || yields || (halted_ && !ends && plan_.is_stored())) {
+    if (must || yields || is_best || (halted_ && !ends && plan_.is_stored())) {
       orders.checkpoint = course.next_checkpoint;
       orders.is_checkpoint_optional = !must;
     }
@@ -143,7 +145,11 @@ Orders Controller::drop_step(TrialId id, bool can_save) const {
 }
 
 bool Controller::saved(TrialId id) {
-  record(id, event::Saved{ledger_.course(id).next_checkpoint});
+  const Course& course = ledger_.course(id);
+  const bool is_spare = experiment_.objective.scope == Scope::Best &&
+                        !is_checkpoint_due(experiment_.checkpoints, course,
+                                           ledger_.trial(id).last_result, course.must_end());
+  record(id, event::Saved{.index = course.next_checkpoint, .is_spare = is_spare});
   settle();
   return is_due_to_leave(id);
 }
@@ -221,11 +227,15 @@ void Controller::take_over(TrialId id) {
   const Course& course = ledger_.course(id);
   const Result& last = ledger_.trial(id).last_result;
   const CheckpointOptions& options = experiment_.checkpoints;
+  const std::shared_ptr<const Result>& best = ledger_.trial(id).best_result;
+  const auto owes_checkpoint = [&] {
+    return is_checkpoint_due(options, course, last, course.must_end()) ||
+           (best && best->step() == last.step());
+  };
   const auto owes_files = [&] {
     // Exports come before the last checkpoint, so they are done if it is.
-    return !is_saved(id) &&
-           ((course.must_end() && !options.exports.empty()) ||
-            (plan_.abilities.saves && is_checkpoint_due(options, course, last, course.must_end())));
+    return !is_saved(id) && ((course.must_end() && !options.exports.empty()) ||
+                             (plan_.abilities.saves && owes_checkpoint()));
   };
   const bool has_reported = last.attempt() == ledger_.trial(id).num_attempts;
   if (has_reported && is_due_to_leave(id) && !owes_files() && !has_run_past_pause(id)) {
@@ -269,11 +279,11 @@ void Controller::record_failure(TrialId id, const std::string& error, bool is_fi
 void Controller::start_over(TrialId id) {
   running(id) = {};
   record(id, event::Interrupted{.starts_over = true});
+  const std::string what = plan_.abilities.is_program ? "RUNG_RESTORE" : "Trial::restore_dir()";
   warn({.subject = "not restored",
-        .text =
-            "a trial did not load its checkpoint, so it starts over; " +
-            std::string(plan_.abilities.is_function ? "read Trial::restore_dir() before reporting"
-                                                    : "override restore()")});
+        .text = "a trial did not load its checkpoint, so it starts over; " +
+                (plan_.abilities.is_function ? "read " + what + " before reporting"
+                                             : "override restore()")});
   settle();
 }
 

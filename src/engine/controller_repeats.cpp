@@ -4,8 +4,8 @@
 #include <map>
 
 #include "api/result_access.hpp"
+#include "engine/confirming.hpp"
 #include "engine/controller.hpp"
-#include "engine/ranking.hpp"
 
 namespace rung::detail {
 
@@ -15,9 +15,7 @@ void Controller::enqueue_repeats() {
   if (confirm.top == 0 || halted_) {
     return;
   }
-  std::vector<TrialId> best =
-      rank_trials(ledger_.trials(), experiment_.objective, experiment_.constraints);
-  best.resize(std::min(best.size(), static_cast<std::size_t>(confirm.top)));
+  const std::vector<TrialId> best = candidates_to_confirm(ledger_.contest(), confirm.top);
   std::map<TrialId, int> done;
   for (const TrialInfo& trial : ledger_.trials()) {
     if (trial.repeat_of && trial.stop_reason != StopReason::TimeBudget) {
@@ -34,29 +32,16 @@ void Controller::enqueue_repeats() {
   }
 }
 
-void Controller::warn_of_missing_winner() {
-  if (experiment_.constraints.empty() && experiment_.confirm.top == 0) {
-    return;
-  }
-  const Progress progress = ledger_.progress(now_);
-  if (!progress.best && progress.terminated > 0 && !experiment_.constraints.empty()) {
-    warn({.subject = "infeasible",
-          .text = "there is no best trial: none ended with the metric and within the constraints"});
-  } else if (progress.best && experiment_.confirm.top > 0 &&
-             standing_confirmations(ledger_.trials(), experiment_.objective,
-                                    experiment_.constraints)
-                 .empty()) {
-    warn({.subject = "not borne out",
-          .text = "the best trial is not confirmed: no repeat ended with a usable metric"});
-  }
-}
-
+/// No scheduler sees a repeat, so nothing else stands in for its `max_t`.
 bool Controller::has_matched_original(const TrialInfo& repeat, const Result& result) const {
   const TrialInfo& original = ledger_.trial(*repeat.repeat_of);
-  const bool was_cut_off = original.stop_reason == StopReason::Scheduler ||
-                           original.stop_reason == StopReason::TimeBudget;
-  return was_cut_off &&
-         stamp_of(result).totals.iteration >= stamp_of(original.last_result).totals.iteration;
+  const std::int64_t iteration = stamp_of(result).totals.iteration;
+  if (original.stop_reason == StopReason::TimeBudget) {
+    return iteration >= ledger_.furthest_iteration();
+  }
+  return (original.stop_reason == StopReason::Scheduler ||
+          original.stop_reason == StopReason::MaxT) &&
+         iteration >= stamp_of(original.last_result).totals.iteration;
 }
 
 bool Controller::may_add_repeats() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <utility>
 
 #include "engine/controller.hpp"
@@ -9,7 +10,11 @@ namespace rung::detail {
 /// The parts of the engine, put together for one run.
 struct Engine {
   explicit Engine(Plan run_plan)
-      : plan(std::move(run_plan)), desk(plan), journal(plan, desk), controller(plan, journal) {}
+      : plan(std::move(run_plan)),
+        scheduler(make_scheduler(plan)),
+        desk(plan, TimeAxis::of(scheduler->settings()).time_attr),
+        journal(plan, *scheduler, desk),
+        controller(plan, journal) {}
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
@@ -32,6 +37,7 @@ struct Engine {
   const Ledger& ledger() const { return journal.ledger(); }
 
   const Plan plan;
+  const std::unique_ptr<Scheduler> scheduler;
   SearchDesk desk;
   Journal journal;
   Controller controller;

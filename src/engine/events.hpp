@@ -71,6 +71,8 @@ struct Reported {
 /// A checkpoint of the trial's last result is on the disk.
 struct Saved {
   std::int64_t index = 0;
+  /// No option asked for it. Not stored, so that a resume with other options deletes none.
+  bool is_spare = false;
 };
 
 struct Pruned {
@@ -114,7 +116,7 @@ struct Acted {
 /// A trial of `Experiment::warm_start`.
 struct Recalled {
   Config config;
-  /// Those of its last result, under flat keys.
+  /// Those of its outcome, under flat keys.
   Value numbers;
   StopReason reason = StopReason::Completed;
 };

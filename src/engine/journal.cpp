@@ -2,9 +2,9 @@
 
 namespace rung::detail {
 
-Journal::Journal(const Plan& plan, const SearchDesk& desk)
-    : scheduler_(make_method(plan.experiment.scheduler, plan)),
-      ledger_(plan, desk.quota()),
+Journal::Journal(const Plan& plan, Scheduler& scheduler, const SearchDesk& desk)
+    : scheduler_(&scheduler),
+      ledger_(plan, desk.quota(), TimeAxis::of(scheduler.settings())),
       stop_rules_(plan.experiment.stop, plan.experiment.objective),
       key_watch_(plan.experiment, *scheduler_),
       searcher_listens_(desk.searcher().is_adaptive()) {}
@@ -136,7 +136,7 @@ void Journal::tell_searcher(const Event& event, const TrialInfo& trial, bool is_
   } else if (event.as<event::Ended>() != nullptr || (failed != nullptr && failed->is_final)) {
     notices_.push_back({.kind = Notice::Kind::End,
                         .trial = trial.id,
-                        .result = trial.last_result,
+                        .result = trial.outcome(),
                         .reason = trial.stop_reason.value_or(StopReason::Failed)});
   } else {
     return;

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -17,7 +16,7 @@ namespace rung::detail {
 /// New events and stored ones take the same path through it, which is what makes a resume exact.
 class Journal {
  public:
-  Journal(const Plan& plan, const SearchDesk& desk);
+  Journal(const Plan& plan, Scheduler& scheduler, const SearchDesk& desk);
 
   /// Before any replay. Events that a state already holds are kept from its method.
   void load_states(const MethodStates& states);
@@ -45,7 +44,7 @@ class Journal {
   bool tell_scheduler(const Event& event, const TrialInfo& trial);
   void tell_searcher(const Event& event, const TrialInfo& trial, bool is_new_step);
 
-  std::unique_ptr<Scheduler> scheduler_;
+  Scheduler* scheduler_;
   Ledger ledger_;
   StopRules stop_rules_;
   KeyWatch key_watch_;

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "api/result_access.hpp"
-#include "engine/ranking.hpp"
+#include "engine/confirming.hpp"
 
 namespace rung::detail {
 namespace {
@@ -35,7 +35,8 @@ void mark_saved(Course& course, const Totals& totals) {
 
 }  // namespace
 
-Ledger::Ledger(const Plan& plan, Quota quota) : plan_(plan), quota_(quota) {
+Ledger::Ledger(const Plan& plan, Quota quota, TimeAxis axis)
+    : plan_(plan), quota_(quota), axis_(std::move(axis)) {
   // Pages that are never used cost nothing, and growing would move every trial.
   constexpr std::int64_t most_reserved = 1 << 17;
   trials_.reserve(position(std::min(trials_to_come().value_or(0), most_reserved)));
@@ -51,12 +52,13 @@ void Ledger::apply(const Event& event) {
   const bool is_new = event.as<event::Created>() != nullptr;
   if (is_new) {
     trials_.emplace_back();
+    curves_.emplace_back();
     courses_.emplace_back().created_seq = event.seq;
   }
   TrialInfo& info = trials_.at(position(event.trial));
   Course& course = courses_[position(event.trial)];
   const TrialStatus before = info.status;
-  fold(info, event, plan_.identity);
+  fold(info, event, plan_.identity, goal_of(plan_.experiment));
   if (is_new) {
     enter(event.trial, event);
   } else if (info.status != before) {
@@ -98,14 +100,26 @@ void Ledger::apply_to_experiment(const Event& event) {
 
 void Ledger::apply_to_course(Course& course, const Event& event) {
   const TrialInfo& info = trials_[position(event.trial)];
+  const Experiment& experiment = plan_.experiment;
   const auto update = Overloaded{
       [&](const event::Started& started) {
         course.step = started.step;
         course.is_at_report = false;
         mark_saved(course, started.totals);
       },
-      [&](const event::Reported& reported) { take_report(course, reported); },
+      [&](const event::Reported& reported) {
+        take_report(course, reported);
+        curves_[position(info.id)].add(reported.result, experiment.objective, axis_);
+        if (!info.repeat_of) {
+          furthest_iteration_ =
+              std::max(furthest_iteration_, stamp_of(reported.result).totals.iteration);
+        }
+      },
+      [&](const event::Pruned& pruned) { std::erase(course.spare_checkpoints, pruned.index); },
       [&](const event::Saved& saved) {
+        if (saved.is_spare) {
+          course.spare_checkpoints.push_back(saved.index);
+        }
         course.next_checkpoint = saved.index + 1;
         course.is_at_report = false;
         course.must_save = course.must_save && !course.has_caught_up();
@@ -215,8 +229,8 @@ void Ledger::enter(TrialId id, const Event& event) {
     course.place = paused_.insert(paused_.end(), id);
   } else if (status == TrialStatus::Running) {
     course.place = running_.insert(running_.end(), id);
-  } else if (status == TrialStatus::Terminated && is_better(id, best_terminated_)) {
-    best_terminated_ = id;
+  } else if (status == TrialStatus::Terminated) {
+    enter_contest(id);
   }
 }
 
@@ -232,17 +246,30 @@ void Ledger::exit(TrialId id, TrialStatus status) {
   }
 }
 
-bool Ledger::is_better(TrialId id, std::optional<TrialId> other) const {
-  const Objective& objective = plan_.experiment.objective;
-  const auto score_of = [&](TrialId which) {
-    return usable_score(trial(which).last_result, objective, plan_.experiment.constraints)
-        .value_or(std::nan(""));
-  };
-  const double score = score_of(id);
-  if (objective.empty() || std::isnan(score) || trial(id).repeat_of) {
-    return false;
+void Ledger::enter_contest(TrialId id) {
+  const Contest all = contest();
+  if (trial(id).repeat_of || !usable_score(trial(id), all.goal) ||
+      (leader_ && !may_beat(all, id, *leader_))) {
+    return;
   }
-  return !other || score > score_of(*other) || (score == score_of(*other) && id < *other);
+  if (!is_whole(trial(id))) {
+    rivals_.push_back(id);
+    return;
+  }
+  leader_ = id;
+  std::erase_if(rivals_, [&](TrialId rival) { return !may_beat(all, rival, id); });
+}
+
+std::optional<TrialId> Ledger::best() const {
+  const Contest all = contest();
+  const auto is_rival = [&](TrialId id) { return may_beat(all, id, leader_.value_or(id)); };
+  // Progress is asked for many times a second, and there may be millions of trials.
+  if (rivals_.empty() && std::ranges::none_of(running_, is_rival) &&
+      std::ranges::none_of(paused_, is_rival) &&
+      std::ranges::none_of(queue_, [&](const auto& entry) { return is_rival(entry.second); })) {
+    return leader_;
+  }
+  return best_trial(all);
 }
 
 const TrialInfo& Ledger::trial(TrialId id) const { return trial_among(trials_, id); }
@@ -329,22 +356,16 @@ Progress Ledger::progress(double now) const {
                     .results = results_,
                     .elapsed_seconds = now,
                     .end_reason = end_reason_};
-  std::optional<TrialId> best = best_terminated_;
-  for (const auto status : {TrialStatus::Running, TrialStatus::Paused, TrialStatus::Pending}) {
-    for (const TrialId id : ids(status)) {
-      best = is_better(id, best) ? id : best;
-      if (status == TrialStatus::Running) {
-        progress.running.push_back(trial(id));
-      }
-    }
+  for (const TrialId id : ids(TrialStatus::Running)) {
+    progress.running.push_back(trial(id));
   }
-  if (end_reason_) {
-    const Experiment& experiment = plan_.experiment;
-    const auto confirmed =
-        standing_confirmations(trials_, experiment.objective, experiment.constraints);
-    if (!confirmed.empty()) {
-      best = progress.confirmation.emplace(confirmed.front()).trial;
-    }
+  std::optional<TrialId> best = this->best();
+  if (best && end_reason_ && std::ranges::any_of(trials_, [](const TrialInfo& each) {
+        return each.repeat_of.has_value();
+      })) {
+    ConfirmedRanking ranking = rank_confirmed_first(contest());
+    best = ranking.trials.front();
+    progress.confirmation = std::move(ranking.winner);
   }
   if (best) {
     progress.best = trial(*best);

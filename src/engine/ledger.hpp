@@ -14,6 +14,7 @@
 
 #include "engine/events.hpp"
 #include "engine/plan.hpp"
+#include "engine/ranking.hpp"
 
 namespace rung::detail {
 
@@ -45,6 +46,9 @@ struct Course {
   std::int64_t saved_iteration = 0;
   double saved_seconds = 0;
 
+  /// Under `Scope::Best`, the checkpoints that no option asked for. They go once superseded.
+  std::vector<std::int64_t> spare_checkpoints;
+
   // Where it starts while it has no checkpoint from `first_usable_checkpoint` on.
   std::int64_t first_usable_checkpoint = 0;
   std::int64_t base_step = 0;
@@ -68,7 +72,7 @@ struct Course {
 /// The state of an experiment, as its events add up to. It decides nothing.
 class Ledger final : public TrialBoard {
  public:
-  Ledger(const Plan& plan, Quota quota);
+  Ledger(const Plan& plan, Quota quota, TimeAxis axis);
 
   void apply(const Event& event);
 
@@ -82,10 +86,18 @@ class Ledger final : public TrialBoard {
   double time() const { return time_; }
   const Course& course(TrialId id) const { return courses_.at(static_cast<std::size_t>(id)); }
   const std::vector<TrialInfo>& trials() const { return trials_; }
+  const std::vector<ScoreCurve>& curves() const { return curves_; }
+  const TimeAxis& axis() const { return axis_; }
+  Contest contest() const { return {trials_, curves_, goal_of(plan_.experiment)}; }
+  /// The first of `rank_trials`.
+  std::optional<TrialId> best() const;
+  /// The most iterations that a trial has reported.
+  std::int64_t furthest_iteration() const { return furthest_iteration_; }
   /// The `seq` of each trial's last event.
   std::vector<std::int64_t> last_seqs() const;
   /// Leaves the ledger without them.
   std::vector<TrialInfo> take_trials() { return std::exchange(trials_, {}); }
+  std::vector<ScoreCurve> take_curves() { return std::exchange(curves_, {}); }
   const std::vector<std::shared_ptr<const Origin>>& origins() const { return origins_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
   bool has_warned_of(const std::string& subject) const { return subjects_.contains(subject); }
@@ -122,10 +134,11 @@ class Ledger final : public TrialBoard {
   void drop_restart(Course& course);
   void enter(TrialId id, const Event& event);
   void exit(TrialId id, TrialStatus status);
-  bool is_better(TrialId id, std::optional<TrialId> other) const;
+  void enter_contest(TrialId id);
 
   const Plan& plan_;
   Quota quota_;
+  TimeAxis axis_;
 
   std::int64_t seq_ = 0;
   double time_ = 0;
@@ -143,7 +156,12 @@ class Ledger final : public TrialBoard {
   std::list<TrialId> paused_;
   std::list<TrialId> running_;
   std::int64_t results_ = 0;
-  std::optional<TrialId> best_terminated_;
+  std::int64_t furthest_iteration_ = 0;
+
+  std::vector<ScoreCurve> curves_;
+  /// The best whole trial, and the other terminated ones that may beat it.
+  std::optional<TrialId> leader_;
+  std::vector<TrialId> rivals_;
 
   std::deque<event::Enqueued> enqueued_;
   std::int64_t points_used_ = 0;

@@ -18,6 +18,10 @@ struct Plan {
   bool is_hosted = false;
   /// Those of `CheckpointOptions::restore`.
   Totals restore_totals = {};
+  /// Its trials follow recorded curves, and end with them.
+  bool is_replayed = false;
+  /// On a resume, the `Definition::fixed` of the store.
+  Value stored = {};
 
   bool is_stored() const { return !experiment.storage.local_dir.empty(); }
 };

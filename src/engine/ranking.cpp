@@ -1,107 +1,231 @@
 #include "engine/ranking.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <cstdint>
+#include <iterator>
+#include <limits>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <utility>
 
-#include "api/statistics.hpp"
-
 namespace rung::detail {
+namespace {
 
-std::optional<double> usable_score(const Result& result, const Objective& objective,
-                                   std::span<const Constraint> constraints) {
-  const std::optional<double> score = objective.score(result);
-  const auto is_met = [&](const Constraint& each) { return each.violation(result) == 0.0; };
-  return score && !std::isnan(*score) && std::ranges::all_of(constraints, is_met) ? score
-                                                                                  : std::nullopt;
+enum class Fate : std::uint8_t { Whole, Rejected, CutShort };
+
+struct Entrant {
+  double reach() const { return curve->reach(); }
+
+  /// Among those that are held at one score, the further is the better tested.
+  auto sort_key() const { return std::tuple(-score, is_held, is_held ? -reach() : 0, -own_score); }
+
+  TrialId trial = 0;
+  Fate fate = Fate::Whole;
+  const ScoreCurve* curve = nullptr;
+  double own_score = 0;
+  double score = 0;
+  bool is_held = false;
+  bool is_outlasted = false;
+};
+
+std::optional<Entrant> entrant_of(const Contest& contest, TrialId id) {
+  const TrialInfo& trial = contest.trials[static_cast<std::size_t>(id)];
+  const std::optional<double> score =
+      trial.repeat_of ? std::nullopt : usable_score(trial, contest.goal);
+  if (!score) {
+    return std::nullopt;
+  }
+  Entrant entrant{.trial = id,
+                  .curve = &contest.curves[static_cast<std::size_t>(id)],
+                  .own_score = *score,
+                  .score = *score};
+  // Format 1 has `Scheduler` for those that reached `max_t` too.
+  const bool was_stopped = trial.stop_reason == StopReason::Scheduler;
+  if (!is_whole(trial) && !(was_stopped && entrant.curve->is_at_max_t()) &&
+      contest.goal.objective.scope == Scope::Last) {
+    entrant.fate = was_stopped ? Fate::Rejected : Fate::CutShort;
+  }
+  return entrant;
 }
 
-std::vector<TrialId> rank_trials(std::span<const TrialInfo> trials, const Objective& objective,
-                                 std::span<const Constraint> constraints) {
-  std::vector<std::pair<double, TrialId>> ranked;
-  for (const TrialInfo& trial : trials) {
-    const std::optional<double> score = usable_score(trial.last_result, objective, constraints);
-    if (score && trial.status != TrialStatus::Error && !trial.repeat_of) {
-      ranked.emplace_back(-*score, trial.id);
+void hold_behind(Entrant& entrant, double score) {
+  entrant.is_held = entrant.is_held || score <= entrant.score;
+  entrant.score = std::min(entrant.score, score);
+}
+
+/// The worst score of the trials that got beyond each mark.
+class WorstBeyond {
+ public:
+  void add(double mark, double score) {
+    if (beyond(mark, true) <= score) {
+      return;
+    }
+    // Nearer marks with scores no worse say nothing any more.
+    const auto added = worst_.insert_or_assign(mark, score).first;
+    while (added != worst_.begin() && std::prev(added)->second >= score) {
+      worst_.erase(std::prev(added));
     }
   }
-  std::ranges::sort(ranked);
-  std::vector<TrialId> ids(ranked.size());
-  std::ranges::transform(ranked, ids.begin(), &std::pair<double, TrialId>::second);
-  return ids;
-}
 
-std::vector<Confirmation> confirmations_of(std::span<const TrialInfo> trials,
-                                           const Objective& objective,
-                                           std::span<const Constraint> constraints) {
-  std::map<TrialId, std::pair<Confirmation, std::vector<double>>> by_trial;
-  for (const TrialInfo& trial : trials) {
-    if (!trial.repeat_of || !trial.is_finished() || trial.stop_reason == StopReason::TimeBudget) {
+  /// Infinite if there is none.
+  double beyond(double mark, bool or_at = false) const {
+    const auto next = or_at ? worst_.lower_bound(mark) : worst_.upper_bound(mark);
+    return next != worst_.end() ? next->second : std::numeric_limits<double>::infinity();
+  }
+
+ private:
+  std::map<double, double> worst_;
+};
+
+/// Holds back trials that were cut short, given in the order of `hold_back`.
+class FurtherTrials {
+ public:
+  explicit FurtherTrials(const std::vector<Entrant>& entrants) : unlisted_(entrants.begin()) {}
+
+  void hold(Entrant& cut) {
+    const ScoreCurve::Point end = cut.curve->end();
+    if (const std::pair place(cut.reach(), end.time); std::exchange(place_, place) != place) {
+      for (; unlisted_->reach() > cut.reach(); ++unlisted_) {
+        by_score_.emplace(unlisted_->score, unlisted_->curve);
+      }
+      first_ = by_score_.begin();
+    }
+    // Those that one trial leads, the later ones that ended at the same time lead too.
+    while (first_ != by_score_.end() && first_->first <= cut.score &&
+           first_->second->is_below(end)) {
+      ++first_;
+    }
+    for (auto other = first_; other != by_score_.end() && other->first <= cut.score; ++other) {
+      if (!cut.curve->is_ahead_of(*other->second)) {
+        hold_behind(cut, other->first);
+        return;
+      }
+    }
+  }
+
+ private:
+  std::vector<Entrant>::const_iterator unlisted_;
+  std::multimap<double, const ScoreCurve*> by_score_;
+  std::multimap<double, const ScoreCurve*>::iterator first_;
+  std::optional<std::pair<double, double>> place_;
+};
+
+/// Goes from the furthest trials to the shortest, so those that hold one back are settled first.
+void hold_back(std::vector<Entrant>& entrants) {
+  std::ranges::sort(entrants, {}, [](const Entrant& each) {
+    const ScoreCurve::Point end = each.curve->end();
+    return std::tuple(-each.reach(), end.time, end.score);
+  });
+  // Under a stop criterion in other units than the scheduler's, a kept trial may be the shorter.
+  WorstBeyond kept_otherwise;
+  for (const Entrant& each : entrants) {
+    if (each.fate != Fate::Rejected) {
+      kept_otherwise.add(each.curve->other_reach(), each.score);
+    }
+  }
+  WorstBeyond kept;
+  // A rejected trial has passed every measurement but its last.
+  WorstBeyond passed;
+  FurtherTrials further(entrants);
+  for (Entrant& each : entrants) {
+    if (each.fate == Fate::Rejected) {
+      const double worst = std::min({kept.beyond(each.reach()), passed.beyond(each.reach(), true),
+                                     kept_otherwise.beyond(each.curve->other_reach())});
+      each.is_outlasted = worst != std::numeric_limits<double>::infinity();
+      hold_behind(each, worst);
+      passed.add(each.curve->previous(), each.score);
       continue;
     }
-    auto& [confirmation, values] = by_trial[*trial.repeat_of];
-    confirmation.trial = *trial.repeat_of;
-    confirmation.repeats.push_back(trial.id);
-    const std::optional<double> score = usable_score(trial.last_result, objective, constraints);
-    if (score && std::isfinite(*score) && trial.status != TrialStatus::Error) {
-      values.push_back(objective.mode == Mode::Min ? -*score : *score);
-    } else {
-      ++confirmation.num_failures;
+    if (each.fate == Fate::CutShort) {
+      further.hold(each);
     }
+    kept.add(each.reach(), each.score);
   }
-  std::vector<Confirmation> confirmations;
-  for (auto& [trial, tally] : by_trial) {
-    confirmations.emplace_back(std::move(tally.first)).metric = estimate_mean(tally.second);
-  }
-  std::ranges::sort(confirmations, {}, [&](const Confirmation& each) {
-    const double loss = objective.mode == Mode::Min ? each.metric.mean : -each.metric.mean;
-    return std::tuple(
-        static_cast<double>(each.num_failures) / static_cast<double>(each.repeats.size()),
-        std::isnan(loss) ? 0 : loss, each.trial);
-  });
-  return confirmations;
 }
 
-std::vector<Confirmation> standing_confirmations(std::span<const TrialInfo> trials,
-                                                 const Objective& objective,
-                                                 std::span<const Constraint> constraints) {
-  const auto score_of = [&](const TrialInfo& trial) {
-    return trial.status == TrialStatus::Error
-               ? std::nullopt
-               : usable_score(trial.last_result, objective, constraints);
-  };
-  const auto own_score = [&](const Confirmation& each) {
-    return score_of(trials[static_cast<std::size_t>(each.trial)]);
-  };
-  std::vector<Confirmation> standing = confirmations_of(trials, objective, constraints);
-  std::erase_if(standing, [&](const Confirmation& each) {
-    return std::isnan(each.metric.mean) || !own_score(each);
-  });
-  if (standing.empty()) {
-    return standing;
+/// What `hold_back` asks of all pairs at once, for a trial that no unheld one is ahead of.
+bool must_stay_behind(const Entrant& each, const Entrant& other) {
+  if (each.fate != Fate::Rejected) {
+    return each.fate == Fate::CutShort && other.reach() > each.reach() &&
+           !each.curve->is_ahead_of(*other.curve);
   }
-  const std::optional<double> lowest = own_score(std::ranges::min(standing, {}, own_score));
-  for (auto later = trials.rbegin(); !later->repeat_of; ++later) {
-    if (score_of(*later) > lowest) {
-      return {};
-    }
+  if (other.fate == Fate::Rejected) {
+    return other.curve->previous() >= each.reach();
   }
-  return standing;
+  return other.reach() > each.reach() ||
+         (other.curve->other_reach() > each.curve->other_reach() && other.score <= each.score);
 }
 
-std::vector<TrialId> rank_confirmed_first(std::span<const TrialInfo> trials,
-                                          const Objective& objective,
-                                          std::span<const Constraint> constraints) {
-  std::vector<TrialId> others = rank_trials(trials, objective, constraints);
-  std::vector<TrialId> ids;
-  for (const Confirmation& confirmation : standing_confirmations(trials, objective, constraints)) {
-    std::erase(others, confirmation.trial);
-    ids.push_back(confirmation.trial);
+std::vector<Entrant> entrants_of(const Contest& contest) {
+  std::vector<Entrant> entrants;
+  for (const TrialInfo& trial : contest.trials) {
+    if (const std::optional<Entrant> entrant = entrant_of(contest, trial.id)) {
+      entrants.push_back(*entrant);
+    }
   }
-  ids.insert(ids.end(), others.begin(), others.end());
-  return ids;
+  return entrants;
+}
+
+}  // namespace
+
+bool is_whole(const TrialInfo& trial) {
+  return trial.status == TrialStatus::Terminated && trial.stop_reason != StopReason::Scheduler &&
+         trial.stop_reason != StopReason::TimeBudget;
+}
+
+std::optional<TrialId> best_trial(const Contest& contest) {
+  std::vector<Entrant> entrants = entrants_of(contest);
+  const auto key = [](const Entrant& each) { return std::pair(each.score, -each.trial); };
+  std::ranges::make_heap(entrants, {}, key);
+  // One trial tends to hold many back, so it is asked first.
+  std::optional<Entrant> holder;
+  for (auto end = entrants.end(); end != entrants.begin(); --end) {
+    std::ranges::pop_heap(entrants.begin(), end, {}, key);
+    const Entrant& next = *std::prev(end);
+    const auto holds = [&](const Entrant& other) { return must_stay_behind(next, other); };
+    if (!holder || !holds(*holder)) {
+      const auto found = std::ranges::find_if(entrants, holds);
+      if (found == entrants.end()) {
+        return next.trial;
+      }
+      holder = *found;
+    }
+  }
+  // Two measures of time can disagree so that each trial has one to stay behind.
+  return entrants.empty() ? std::nullopt : std::optional(rank_trials(contest).front().trial);
+}
+
+std::vector<Placing> rank_trials(const Contest& contest) {
+  std::vector<Entrant> entrants = entrants_of(contest);
+  if (std::ranges::any_of(entrants, [](const Entrant& each) { return each.fate != Fate::Whole; })) {
+    hold_back(entrants);
+  }
+  std::ranges::sort(entrants, {},
+                    [](const Entrant& each) { return std::pair(each.sort_key(), each.trial); });
+  std::vector<Placing> placings;
+  placings.reserve(entrants.size());
+  for (std::size_t i = 0; i < entrants.size(); ++i) {
+    const Entrant& each = entrants[i];
+    const bool ties = i > 0 && each.sort_key() == entrants[i - 1].sort_key();
+    placings.push_back({.trial = each.trial,
+                        .score = each.score,
+                        .level = ties ? placings.back().level : i,
+                        .is_outlasted = each.is_outlasted});
+  }
+  return placings;
+}
+
+bool may_beat(const Contest& contest, TrialId other, TrialId whole) {
+  const std::optional<Entrant> rival = entrant_of(contest, other);
+  const std::optional<Entrant> leader = entrant_of(contest, whole);
+  if (!rival || !leader) {
+    return rival.has_value();
+  }
+  if (std::pair(-rival->score, other) > std::pair(-leader->score, whole)) {
+    return false;
+  }
+  return !must_stay_behind(*rival, *leader);
 }
 
 }  // namespace rung::detail

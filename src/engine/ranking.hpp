@@ -1,37 +1,51 @@
 #pragma once
 
-#include <optional>
+// The one rule for how good a trial is.
+//
+// A trial's score is that of its outcome. But it must not win for having been measured earlier, so
+// one that did not run its full length ranks behind some that went further:
+// - one that the scheduler rejected, behind all that the scheduler let go past it;
+// - one that was cut short or is unfinished, behind all that it was not ahead of at its own time.
+// Under `Scope::Best` going further cannot lower a score, so nothing is held back.
+
+#include <cstddef>
 #include <span>
 #include <vector>
 
-#include "rung/confirmation.hpp"
-#include "rung/objective.hpp"
+#include "engine/outcome.hpp"
+#include "engine/score_curve.hpp"
 
 namespace rung::detail {
 
-/// Nothing if the metric is missing or NaN, or a constraint is not met.
-std::optional<double> usable_score(const Result& result, const Objective& objective,
-                                   std::span<const Constraint> constraints);
+/// An experiment's trials as the rule needs them. The curves are by trial too.
+struct Contest {
+  std::span<const TrialInfo> trials;
+  std::span<const ScoreCurve> curves;
+  Goal goal;
+};
 
-/// By last result, best first and the earliest among equals. It leaves out failures, repeats, and
-/// those without a usable score.
-std::vector<TrialId> rank_trials(std::span<const TrialInfo> trials, const Objective& objective,
-                                 std::span<const Constraint> constraints);
+struct Placing {
+  TrialId trial = 0;
+  /// Its own, or that of the worst trial that it must stay behind.
+  double score = 0;
+  /// From 0 for the best. Trials that tie share it.
+  std::size_t level = 0;
+  /// Whether the scheduler rejected it and let another go further.
+  bool is_outlasted = false;
+};
 
-/// Best first: by the share of repeats that failed, and then by mean.
-std::vector<Confirmation> confirmations_of(std::span<const TrialInfo> trials,
-                                           const Objective& objective,
-                                           std::span<const Constraint> constraints);
+/// Best first, and the earliest among equals. It leaves out repeats, and trials without a
+/// `usable_score`.
+std::vector<Placing> rank_trials(const Contest& contest);
 
-/// Those that some repeat has borne out. None if a trial that came after the last repeat is ahead
-/// of one of them, as it has not had the same chance.
-std::vector<Confirmation> standing_confirmations(std::span<const TrialInfo> trials,
-                                                 const Objective& objective,
-                                                 std::span<const Constraint> constraints);
+/// The first of `rank_trials`, at less cost.
+std::optional<TrialId> best_trial(const Contest& contest);
 
-/// As `rank_trials`, with the standing confirmations in front, in their own order.
-std::vector<TrialId> rank_confirmed_first(std::span<const TrialInfo> trials,
-                                          const Objective& objective,
-                                          std::span<const Constraint> constraints);
+/// Whether it ended with nothing cutting it short.
+bool is_whole(const TrialInfo& trial);
+
+/// Whether `other` could rank ahead of a whole trial with a usable score. It is for finding the
+/// best without ranking all.
+bool may_beat(const Contest& contest, TrialId other, TrialId whole);
 
 }  // namespace rung::detail

@@ -11,28 +11,48 @@
 #include "text/strings.hpp"
 
 namespace rung::detail {
+namespace {
+
+MethodContext context_of(const Plan& plan, const std::string& kind) {
+  const Value* stored = plan.stored.find(kind + "/settings");
+  return {.space = plan.experiment.space,
+          .objective = plan.experiment.objective,
+          .seed = plan.identity.seed,
+          .other_objectives = plan.experiment.other_objectives,
+          .constraints = plan.experiment.constraints,
+          .is_hosted = plan.is_hosted,
+          .is_unlimited = plan.experiment.num_samples == unlimited,
+          .checkpoints_depend_on = plan.experiment.trainable.preflight().checkpoints_depend_on,
+          .stop_at_least = plan.experiment.stop.at_least,
+          .trials_end = plan.is_hosted || plan.is_replayed || plan.abilities.is_function,
+          .stored_settings = stored != nullptr ? *stored : Value()};
+}
 
 template <class Base>
-std::unique_ptr<Base> make_method(const AnyMethod<Base>& any, const Plan& plan) {
+std::unique_ptr<Base> make_method(const AnyMethod<Base>& any, const MethodContext& context) {
   std::unique_ptr<Base> method = any.make();
   if (!method) {
     throw InputError("the factory of the scheduler or the searcher returned null");
   }
-  method->setup({.space = plan.experiment.space,
-                 .objective = plan.experiment.objective,
-                 .seed = plan.identity.seed,
-                 .other_objectives = plan.experiment.other_objectives,
-                 .constraints = plan.experiment.constraints,
-                 .is_hosted = plan.is_hosted,
-                 .is_unlimited = plan.experiment.num_samples == unlimited});
+  method->setup(context);
   return method;
 }
 
-template std::unique_ptr<Scheduler> make_method(const AnyScheduler&, const Plan&);
+std::unique_ptr<Searcher> make_searcher(const Plan& plan, const std::string& time_attr) {
+  MethodContext context = context_of(plan, "searcher");
+  context.time_attr = time_attr;
+  return make_method(plan.experiment.searcher, context);
+}
 
-SearchDesk::SearchDesk(const Plan& plan)
+}  // namespace
+
+std::unique_ptr<Scheduler> make_scheduler(const Plan& plan) {
+  return make_method(plan.experiment.scheduler, context_of(plan, "scheduler"));
+}
+
+SearchDesk::SearchDesk(const Plan& plan, const std::string& time_attr)
     : plan_(plan),
-      searcher_(make_method(plan.experiment.searcher, plan)),
+      searcher_(make_searcher(plan, time_attr)),
       points_(plan.experiment.space, plan.experiment.points_to_evaluate, searcher_->walks_grid()),
       namer_(plan),
       seed_(derive_seed(plan.identity.seed, "search")) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/plan.hpp"
@@ -45,7 +46,8 @@ struct Proposal {
 /// with the controller, so a driver may let it work while trials report.
 class SearchDesk {
  public:
-  explicit SearchDesk(const Plan& plan);
+  /// `time_attr` is the scheduler's.
+  explicit SearchDesk(const Plan& plan, const std::string& time_attr = "training_iteration");
 
   const Searcher& searcher() const { return *searcher_; }
   Quota quota() const;
@@ -63,8 +65,7 @@ class SearchDesk {
   std::uint64_t seed_;
 };
 
-/// A run's own copy of a method, set up.
-template <class Base>
-std::unique_ptr<Base> make_method(const AnyMethod<Base>& any, const Plan& plan);
+/// The run's own copy, set up.
+std::unique_ptr<Scheduler> make_scheduler(const Plan& plan);
 
 }  // namespace rung::detail

@@ -24,7 +24,7 @@ const TrialInfo& trial_among(const std::vector<TrialInfo>& trials, TrialId id) {
   return trials[static_cast<std::size_t>(id)];
 }
 
-void fold(TrialInfo& trial, const Event& event, const Identity& identity) {
+void fold(TrialInfo& trial, const Event& event, const Identity& identity, Goal goal) {
   const auto update = Overloaded{
       [&](const event::Created& created) {
         trial = blank_trial(identity, event.trial);
@@ -37,7 +37,7 @@ void fold(TrialInfo& trial, const Event& event, const Identity& identity) {
         trial.status = TrialStatus::Running;
         ++trial.num_attempts;
       },
-      [&](const event::Reported& reported) { trial.last_result = reported.result; },
+      [&](const event::Reported& reported) { take_result(trial, reported.result, goal); },
       [&](const event::Saved& saved) {
         trial.checkpoints.push_back(
             {.id = {.trial = trial.id, .index = saved.index},
@@ -69,6 +69,12 @@ void fold(TrialInfo& trial, const Event& event, const Identity& identity) {
       [&](const event::Ended& ended) {
         trial.status = TrialStatus::Terminated;
         trial.stop_reason = ended.reason;
+        // A config that never trained a step has no claim to the results of the one before.
+        while (!trial.restarts.empty() && !trial.last_result.empty() &&
+               trial.restarts.back().step >= trial.last_result.step()) {
+          trial.config = std::move(trial.restarts.back().config_before);
+          trial.restarts.pop_back();
+        }
       },
       [&](const event::Acted& acted) {
         if (acted.action.kind == SchedulerAction::Kind::Resume &&

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/events.hpp"
+#include "engine/outcome.hpp"
 
 namespace rung::detail {
 
@@ -27,6 +28,6 @@ TrialInfo blank_trial(const Identity& identity, TrialId id);
 const TrialInfo& trial_among(const std::vector<TrialInfo>& trials, TrialId id);
 
 /// Brings a trial up to date with one of its events.
-void fold(TrialInfo& trial, const Event& event, const Identity& identity);
+void fold(TrialInfo& trial, const Event& event, const Identity& identity, Goal goal);
 
 }  // namespace rung::detail

@@ -1,5 +1,6 @@
 #include "executors/attempt.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <utility>
@@ -30,7 +31,7 @@ Saver contained(const Saver& save) {
 }
 
 /// The driver's `Trial`: of a trainable that runs in this process, or of its stand-in.
-class Attempt final : public Trial, public Supervision {
+class Attempt final : public Trial, public Supervision, public QuietRestore {
  public:
   Attempt(Session& session, Ticket& ticket, const Grant& grant)
       : session_(session),
@@ -86,6 +87,8 @@ class Attempt final : public Trial, public Supervision {
     return launch_.restore_dir;
   }
 
+  const std::optional<fs::path>& quiet_restore_dir() const override { return launch_.restore_dir; }
+
   const fs::path& dir() override {
     if (dir_.empty()) {
       try {
@@ -109,6 +112,30 @@ class Attempt final : public Trial, public Supervision {
   std::stop_token stop_token() const override {
     may_heed_stop_ = true;
     return ticket_.stop.get_token();
+  }
+
+  void deliver_returned(Result result) override {
+    if (!is_dismissed_) {
+      const bool has_stepped = has_reported_ || launch_.checkpoint;
+      deliver(has_stepped ? at_iteration(std::move(result), ticket_.stamper.totals().iteration)
+                          : std::move(result),
+              {}, {});
+      return;
+    }
+    if (failure_ || has_given_up_ || has_dropped_step_ || !has_reported_) {
+      return;
+    }
+    try {
+      // Here a bad result can still fail the attempt alone.
+      Result tried = result;
+      Stamper(ticket_.stamper).stamp(tried, 0, 0);
+      move_images_to_files(tried, [this] { return dir(); }, logs().tensorboard);
+      ResultAccess::reported(returned_.emplace()) = tried.reported();
+    } catch (const StorageError&) {
+      give_up(std::current_exception());
+    } catch (...) {
+      failure_ = describe(std::current_exception());
+    }
   }
 
   void run(const AttemptBody& body) {
@@ -139,13 +166,7 @@ class Attempt final : public Trial, public Supervision {
       } else if (failure_) {
         controller.fail(id(), where_ + *failure_);
       } else {
-        controller.leave(id(), is_dismissed_ ? Exit::Dismissed : Exit::Returned);
-        if (has_reported_ && ledger.trial(id()).status == TrialStatus::Terminated) {
-          warn_of_unwritten_files(controller);
-        }
-        if (!is_dismissed_ && session_.plan().abilities.is_program) {
-          warn_of_missing_results(controller, ledger.trial(id()).last_result);
-        }
+        leave(controller, ledger);
       }
     });
   }
@@ -170,8 +191,31 @@ class Attempt final : public Trial, public Supervision {
     return !is_dismissed_;
   }
 
+  void leave(Controller& controller, const Ledger& ledger) {
+    if (returned_ && ledger.course(id()).must_end()) {
+      sum_up(controller, ledger.trial(id()).last_result, *returned_);
+    }
+    controller.leave(id(), is_dismissed_ ? Exit::Dismissed : Exit::Returned);
+    if (has_reported_ && ledger.trial(id()).status == TrialStatus::Terminated) {
+      warn_of_unwritten_files(controller);
+    }
+    if (!is_dismissed_ && session_.plan().abilities.is_program) {
+      warn_of_missing_results(controller, ledger.trial(id()));
+    }
+  }
+
+  void sum_up(Controller& controller, const Result& last, const Result& returned) {
+    const auto is_news = [&](const Field& field) { return last.find(field.key) != field.value; };
+    if (std::ranges::any_of(returned.reported(), is_news)) {
+      Result result = summing_up(last, returned);
+      ticket_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
+      controller.report(id(), std::move(result), false);
+    }
+  }
+
   bool take_step(Result& result, const Saver& save, const Saver& export_model) {
     const bool is_cut_short = was_cut_short();
+    has_dropped_step_ = is_cut_short;
     const bool can_save = save && can_save_;
     has_offered_saver_ = has_offered_saver_ || can_save;
     std::vector<event::Warned> warnings;
@@ -270,16 +314,16 @@ class Attempt final : public Trial, public Supervision {
     }
   }
 
-  void warn_of_missing_results(Controller& controller, const Result& last) const {
+  void warn_of_missing_results(Controller& controller, const TrialInfo& trial) const {
     const std::string start = "the program of trial " + name() + " ended ";
-    if (last.empty()) {
+    if (trial.last_result.empty()) {
       controller.warn({.subject = "no result",
                        .text = start +
                                R"(without a result; print a line such as RUNG {"loss": 0.3})"
                                ", or give a metric pattern that matches its output"});
-    } else if (!objective().empty() && !last.contains(objective().metric)) {
+    } else if (!objective().empty() && !trial.outcome().contains(objective().metric)) {
       controller.warn({.subject = "no last metric",
-                       .text = start + "with a result that lacks " + in_quotes(objective().metric) +
+                       .text = start + "without having reported " + in_quotes(objective().metric) +
                                ", so it cannot be the best trial"});
     }
   }
@@ -294,6 +338,8 @@ class Attempt final : public Trial, public Supervision {
 
   std::string where_;
   std::optional<std::string> failure_;
+  /// What the function returned after it was dismissed.
+  std::optional<Result> returned_;
   mutable std::atomic<bool> may_heed_stop_ = false;
   mutable std::atomic<bool> knows_where_it_is_ = false;
   bool must_start_over_ = false;
@@ -302,6 +348,7 @@ class Attempt final : public Trial, public Supervision {
   bool is_lost_ = false;
   bool has_given_up_ = false;
   bool has_ended_ = false;
+  bool has_dropped_step_ = false;
   bool can_save_ = true;
   bool has_offered_saver_ = false;
   bool lacks_last_saver_ = false;

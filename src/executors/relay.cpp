@@ -65,6 +65,9 @@ class Relay {
     if (const Value& mishap = item_of(message, 2); !mishap.is_null()) {
       throw_mishap(mishap, memory_limit_note(trial_.resources()) + output_.last_words());
     }
+    if (const Value& returned = item_of(message, 3); !returned.is_null()) {
+      trial_.deliver_returned(Result(returned));
+    }
   }
 
   /// Whether the trial was told to leave, with all that it had to save written.

@@ -34,7 +34,7 @@ std::string value_text(const Value& value, int digits = 4) {
 }
 
 std::string field_text(const TrialInfo& trial, std::string_view key, int digits = 4) {
-  const std::optional<Value> value = trial.last_result.find(key);
+  const std::optional<Value> value = trial.outcome().find(key);
   return value ? value_text(*value, digits) : "-";
 }
 
@@ -244,6 +244,10 @@ std::string at_most(std::string_view text, std::size_t bytes) {
 std::string confirmation_text(const Confirmation& confirmed) {
   const Estimate& metric = confirmed.metric;
   const std::int64_t seeds = std::ssize(confirmed.repeats) - confirmed.num_failures;
+  if (confirmed.num_violations > 0) {
+    return "no, as " + std::to_string(confirmed.num_violations) + " of " +
+           std::to_string(confirmed.repeats.size()) + " repeats broke a constraint";
+  }
   if (seeds == 0) {
     return "no, as all " + std::to_string(confirmed.num_failures) + " repeats failed";
   }

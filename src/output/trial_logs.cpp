@@ -141,7 +141,7 @@ void TrialLogs::update(Log& log, const Event& event, const TrialInfo& trial) con
     log.text.name_checkpoint(saved->index);
   }
   if (log.is_finished && options_.tensorboard) {
-    log.text.add_end(varied_parameters(plan_.experiment.space, trial.config), trial.last_result);
+    log.text.add_end(varied_parameters(plan_.experiment.space, trial.config), trial.outcome());
   }
   std::int64_t steps = trial.status == TrialStatus::Running ? log.shown_steps : log.furthest_step;
   if (const auto* started = event.as<event::Started>()) {
@@ -219,7 +219,7 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
   std::map<std::int64_t, std::int64_t> checkpoints;
   for (const std::int64_t seq : trail.others) {
     const Event event = reader.event(seq, origins_);
-    fold(trial, event, plan_.identity);
+    fold(trial, event, plan_.identity, goal_of(plan_.experiment));
     if (event.as<event::Created>() != nullptr) {
       configs.emplace_back(0, trial.config);
     } else if (const auto* restarted = event.as<event::Restarted>()) {

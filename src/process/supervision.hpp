@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <exception>
+#include <filesystem>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -39,6 +41,19 @@ class Supervision {
   Supervision(const Supervision&) = default;
   Supervision& operator=(const Supervision&) = default;
   ~Supervision() = default;
+};
+
+/// What the driver's `Trial` and a worker's both offer. Get it with `dynamic_cast`.
+class QuietRestore {
+ public:
+  /// As `Trial::restore_dir`, but asking does not count as loading the checkpoint.
+  virtual const std::optional<std::filesystem::path>& quiet_restore_dir() const = 0;
+
+ protected:
+  QuietRestore() = default;
+  QuietRestore(const QuietRestore&) = default;
+  QuietRestore& operator=(const QuietRestore&) = default;
+  ~QuietRestore() = default;
 };
 
 /// Fails an attempt with just this text. Throw it also for a child that was ended on a stop

@@ -1,5 +1,7 @@
 #include "programs/arguments.hpp"
 
+#include <cctype>
+
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -31,6 +33,19 @@ std::string as_argument(std::string_view path, const Value& value) {
 
 }  // namespace
 
+std::vector<std::string_view> placeholders_in(std::string_view text) {
+  std::vector<std::string_view> found;
+  for (std::string_view next; !(next = first_placeholder(text)).empty();) {
+    found.push_back(next);
+    text = {next.end(), text.end()};
+  }
+  return found;
+}
+
+std::string_view path_in(std::string_view placeholder) {
+  return placeholder.substr(1, placeholder.size() - 2);
+}
+
 bool may_have_placeholder(std::string_view argument) {
   return !first_placeholder(argument).empty();
 }
@@ -42,12 +57,19 @@ std::string fill_placeholders(std::string_view argument, const Value& config) {
     if (placeholder.empty()) {
       return filled.append(argument);
     }
-    const std::string_view path = placeholder.substr(1, placeholder.size() - 2);
+    const std::string_view path = path_in(placeholder);
     const Value* value = config.find(path);
     filled.append(argument.begin(), placeholder.begin());
     filled.append(value != nullptr ? as_argument(path, *value) : std::string(placeholder));
     argument = {placeholder.end(), argument.end()};
   }
+}
+
+bool begins_with_flag(std::string_view argument) {
+  const std::size_t dashes = argument.find_first_not_of('-');
+  return (dashes == 1 || dashes == 2) &&
+         (std::isalpha(static_cast<unsigned char>(argument[dashes])) != 0 ||
+          (dashes == 2 && argument[dashes] == '{'));
 }
 
 }  // namespace rung::detail

@@ -61,10 +61,7 @@ void MetricGatherer::finish() {
   for (Line& line : lines_) {
     end_line(line);
   }
-  // Trials are ranked by their last result, and many logs end on a line about something else.
-  if (!has_seen_metric_ || gathered_.contains(metric_) || gathered_.contains(checkpoint_key)) {
-    complete_result();
-  }
+  complete_result();
 }
 
 void MetricGatherer::end_line(Line& line) {
@@ -103,7 +100,6 @@ void MetricGatherer::search(std::string_view line) {
 void MetricGatherer::complete_result() {
   has_matched_.assign(patterns_.size(), false);
   if (!gathered_.empty()) {
-    has_seen_metric_ = has_seen_metric_ || gathered_.contains(metric_);
     on_result_(std::exchange(gathered_, Result()));
   }
 }

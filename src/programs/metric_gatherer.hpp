@@ -43,7 +43,6 @@ class MetricGatherer {
   std::array<Line, 2> lines_;
   std::vector<bool> has_matched_;
   Result gathered_;
-  bool has_seen_metric_ = false;
 };
 
 }  // namespace rung::detail

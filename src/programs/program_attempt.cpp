@@ -9,6 +9,7 @@
 #include "process/supervision.hpp"
 #include "programs/program_launch.hpp"
 #include "programs/report_queue.hpp"
+#include "programs/restore_watch.hpp"
 #include "rung/error.hpp"
 
 namespace rung::detail {
@@ -34,8 +35,10 @@ class ProgramAttempt {
         log_(open_logs(places.trial_dir,
                        supervision != nullptr ? supervision->logs() : program.logs)),
         queue_(trial, log_, places, program.patterns),
-        child_(prepare_launch(program.command, trial, places,
-                              supervision != nullptr ? supervision->node() : 0)) {
+        restore_watch_(places.restore_dir),
+        child_(prepare_launch(without_inactive_arguments(program.command, program.optional,
+                                                         trial.config().to_value()),
+                              trial, places, supervision != nullptr ? supervision->node() : 0)) {
     if (supervision != nullptr) {
       supervision->set_pid(child_.pid());
     }
@@ -127,6 +130,10 @@ class ProgramAttempt {
       if (saves) {
         read_ahead();
       }
+      // Asking for the directory tells the trial that its checkpoint was loaded.
+      if (restore_watch_.take_verdict()) {
+        trial_.restore_dir();
+      }
       answer = queue_.report_next();
       if (saves) {
         read_ahead();
@@ -168,6 +175,7 @@ class ProgramAttempt {
   ChildOutput log_;
   // It outlives the child, so that checkpoints are put back where nothing writes any more.
   ReportQueue queue_;
+  RestoreWatch restore_watch_;
   Child child_;
   bool is_done_ = false;
 };
@@ -175,11 +183,14 @@ class ProgramAttempt {
 }  // namespace
 
 Program Program::from_recipe(const Value& recipe) {
-  const auto patterns = recipe.find("patterns")->as<std::vector<std::string>>();
-  return {.command = recipe.find("command")->as<std::vector<std::string>>(),
+  const Config parts(recipe);
+  const auto texts = [&](const char* key) { return parts.get_or(key, std::vector<std::string>()); };
+  const std::vector<std::string> patterns = texts("patterns");
+  return {.command = texts("command"),
           .patterns = {patterns.begin(), patterns.end()},
-          .logs = {.stdout_file = recipe.find("stdout")->text(),
-                   .stderr_file = recipe.find("stderr")->text()}};
+          .optional = {.paths = texts("optional"), .switches = texts("switches")},
+          .logs = {.stdout_file = parts.get_or("stdout", ""),
+                   .stderr_file = parts.get_or("stderr", "")}};
 }
 
 void run_program(const Program& program, Trial& trial) {

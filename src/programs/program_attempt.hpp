@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "programs/inactive_arguments.hpp"
 #include "programs/metric_pattern.hpp"
 #include "rung/options.hpp"
 #include "rung/trial.hpp"
@@ -12,6 +13,7 @@ namespace rung::detail {
 struct Program {
   std::vector<std::string> command;
   std::vector<MetricPattern> patterns;
+  OptionalParameters optional = {};
   /// In a worker, whose `Trial` cannot say.
   LogOptions logs = {};
 

@@ -7,6 +7,7 @@
 
 #include "report/forest.hpp"
 #include "report/parameter_table.hpp"
+#include "runtime/findings.hpp"
 
 namespace rung {
 namespace {
@@ -75,11 +76,17 @@ std::vector<double> total_effects(std::span<const detail::Forest::Point> points,
 }  // namespace
 
 std::vector<Importance> Analysis::importance(const Objective& by) const {
-  std::vector<TrialId> ids = ranking(by);
+  const Analysis judged = detail::judged_by(*this, by);
+  std::vector<TrialId> ids;
+  std::vector<double> scores(trials().size());
+  for (const detail::Placing& placing : detail::rank_trials(judged.findings_->contest())) {
+    ids.push_back(placing.trial);
+    scores[static_cast<std::size_t>(placing.trial)] = placing.score;
+  }
   const auto metric_of = [&](TrialId id) {
-    return trial(id).last_result.number((by.empty() ? objective() : by).metric).value_or(NAN);
+    const double score = scores[static_cast<std::size_t>(id)];
+    return judged.objective().mode == Mode::Min ? -score : score;
   };
-  std::erase_if(ids, [&](TrialId id) { return !std::isfinite(metric_of(id)); });
   Random random(0);
   for (std::size_t i = 0; i < std::min(ids.size(), most_trials_to_fit); ++i) {
     std::swap(ids[i], ids[i + random.below(ids.size() - i)]);

@@ -50,7 +50,8 @@ std::vector<std::string> metric_columns(const Analysis& analysis,
     names.push_back(objective.metric);
   }
   for (const TrialInfo& trial : analysis.trials()) {
-    for (const Field& field : trial.last_result.reported()) {
+    const Result outcome = trial.outcome();
+    for (const Field& field : outcome.reported()) {
       if (names.size() < most_metric_columns && field.value.number() &&
           field.value.kind() != Value::Kind::Bool && std::ranges::count(names, field.key) == 0) {
         names.push_back(field.key);
@@ -129,10 +130,8 @@ std::string remark_on(const Analysis& analysis, const TrialInfo& trial,
   if (trial.repeat_of) {
     return "repeats " + analysis.trial(*trial.repeat_of).label;
   }
-  for (const Constraint& constraint : analysis.constraints()) {
-    if (constraint.violation(trial.last_result).value_or(0) > 0) {
-      return "breaks the constraint on " + constraint.metric;
-    }
+  if (const Constraint* broken = broken_constraint(trial, analysis.constraints())) {
+    return "breaks the constraint on " + broken->metric;
   }
   const auto confirmed = std::ranges::find(confirmations, trial.id, &Confirmation::trial);
   return confirmed != confirmations.end() ? "confirmed: " + confirmation_text(*confirmed) : "";
@@ -144,14 +143,13 @@ Value trial_rows(const Analysis& analysis, const Objective& by, std::span<const 
   const std::size_t most_points =
       std::min<std::size_t>(most_curve_points / std::max<std::size_t>(drawn.size(), 1), 500);
   Chronicle chronicle(AnalysisAccess::findings(analysis));
-  const std::vector<Confirmation> confirmations =
-      by == analysis.objective() ? analysis.confirmations() : std::vector<Confirmation>();
+  const std::vector<Confirmation> confirmations = analysis.confirmations();
   Value::List rows;
   for (const TrialInfo& trial : analysis.trials()) {
     chronicle.turn_to(trial.id);
     Value::List numbers;
     for (const std::string& metric : metrics) {
-      numbers.push_back(number_or_null(trial.last_result.number(metric)));
+      numbers.push_back(number_or_null(outcome_number(trial, metric)));
     }
     Value::List restarts;
     for (const Restart& restart : trial.restarts) {
@@ -177,7 +175,7 @@ Value trial_rows(const Analysis& analysis, const Objective& by, std::span<const 
   return Value::list(std::move(rows));
 }
 
-Value best_trial(const Analysis& analysis, TrialId id) {
+Value winner_data(const Analysis& analysis, TrialId id) {
   Value::List lineage;
   for (const Ancestor& ancestor : analysis.lineage(id)) {
     lineage.push_back({{"trial", ancestor.trial},
@@ -185,9 +183,9 @@ Value best_trial(const Analysis& analysis, TrialId id) {
                        {"to", ancestor.to_iteration},
                        {"config", ancestor.config.to_value()}});
   }
-  const std::vector<CheckpointInfo>& kept = analysis.trial(id).checkpoints;
+  const CheckpointInfo* kept = outcome_checkpoint(analysis, analysis.trial(id));
   return {{"config", config_text(analysis.trial(id).config)},
-          {"checkpoint", kept.empty() || analysis.dir().empty() ? "" : kept.back().path.string()},
+          {"checkpoint", kept == nullptr || analysis.dir().empty() ? "" : kept->path.string()},
           {"lineage", Value::list(std::move(lineage))}};
 }
 
@@ -205,12 +203,13 @@ std::string why_none_is_best(const Analysis& analysis, const Objective& by) {
   }
 }
 
-Value report_data(const Analysis& analysis, const ReportOptions& options) {
-  const Objective& by = options.by.empty() ? analysis.objective() : options.by;
+Value report_data(const Analysis& stored, const ReportOptions& options) {
+  const Analysis analysis = options.by.empty() ? stored : judged_by(stored, options.by);
+  const Objective& by = analysis.objective();
   std::vector<Objective> objectives;
   std::vector<TrialId> ranking;
   if (!by.empty()) {
-    objectives = by == analysis.objective() ? analysis.other_objectives() : objectives;
+    objectives = analysis.other_objectives();
     objectives.insert(objectives.begin(), by);
     ranking = analysis.ranking(by);
   }
@@ -241,7 +240,7 @@ Value report_data(const Analysis& analysis, const ReportOptions& options) {
       {"parameters", Value::list(std::move(parameters))},
       {"trials", trial_rows(analysis, by, ranking, metrics)},
       {"ranking", ranking},
-      {"best", ranking.empty() ? Value() : best_trial(analysis, ranking.front())},
+      {"best", ranking.empty() ? Value() : winner_data(analysis, ranking.front())},
       {"whyNoBest", ranking.empty() ? why_none_is_best(analysis, by) : ""},
       {"importance", Value::list(std::move(importance))},
       {"front", objectives.size() > 1 ? analysis.pareto_front(objectives) : std::vector<TrialId>()},

@@ -7,7 +7,7 @@
 namespace rung::detail {
 
 /// All that the page shows, as its scripts read it.
-Value report_data(const Analysis& analysis, const ReportOptions& options);
+Value report_data(const Analysis& stored, const ReportOptions& options);
 
 /// The newest images of these trials, in order, as far as a page can hold them.
 Value report_images(const Analysis& analysis, std::span<const TrialId> ids);

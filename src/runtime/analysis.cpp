@@ -1,78 +1,21 @@
 #include "rung/analysis.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <ostream>
-#include <span>
 #include <utility>
 
 #include "api/config_access.hpp"
 #include "api/paths.hpp"
 #include "api/result_access.hpp"
-#include "api/statistics.hpp"
-#include "engine/ranking.hpp"
 #include "engine/trial_fold.hpp"
-#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "runtime/findings.hpp"
 #include "text/csv.hpp"
-#include "text/strings.hpp"
 
 namespace rung {
 namespace {
 
 using namespace detail;
-
-Objective chosen(const Objective& by, const Findings& findings) {
-  if (by.empty() && findings.objective.empty()) {
-    throw InputError(
-        "the experiment has no objective; say what to rank by, for example "
-        "best(minimize(\"loss\"))");
-  }
-  return by.empty() ? findings.objective : by;
-}
-
-std::string why_no_best(const std::vector<TrialInfo>& trials, const Objective& objective) {
-  if (!rank_trials(trials, objective, {}).empty()) {
-    return "no trial's last result meets the constraints";
-  }
-  if (trials.empty()) {
-    return "the experiment has no trials";
-  }
-  const auto is_sound = [](const TrialInfo& trial) { return trial.status != TrialStatus::Error; };
-  if (std::ranges::none_of(trials, is_sound)) {
-    return "every trial failed, the first with: " + trials.front().error;
-  }
-  const std::string metric = in_quotes(objective.metric);
-  const Result* example = nullptr;
-  for (const TrialInfo& trial : trials) {
-    if (is_sound(trial) && trial.last_result.contains(objective.metric)) {
-      return metric + " is NaN, or not a number, in every last result that has it";
-    }
-    example = is_sound(trial) && !trial.last_result.empty() ? &trial.last_result : example;
-  }
-  return example == nullptr
-             ? "no trial has reported a result"
-             : "no trial's last result has " + metric + "; " +
-                   detail::suggest_names(objective.metric, keys_of(*example), "fields");
-}
-
-std::optional<CheckpointInfo> best_among(std::span<const TrialInfo> trials,
-                                         const Objective& objective, const Findings& findings) {
-  const CheckpointInfo* best = nullptr;
-  double best_score = 0;
-  for (const TrialInfo& trial : trials) {
-    for (const CheckpointInfo& checkpoint : trial.checkpoints) {
-      const std::optional<double> score =
-          usable_score(checkpoint.result, objective, findings.constraints);
-      if (score && (best == nullptr || *score >= best_score)) {
-        best = &checkpoint;
-        best_score = *score;
-      }
-    }
-  }
-  return best != nullptr ? std::optional(*best) : std::nullopt;
-}
 
 void set_cells(CsvColumns& columns, const Result& result) {
   result.for_each([&](std::string_view key, const Value& value) { columns.set(key, value); });
@@ -136,43 +79,6 @@ std::filesystem::path Analysis::dir(TrialId id) const {
   return findings_->folders->root() / trial(id).dir_name;
 }
 
-std::vector<TrialId> Analysis::ranking(const Objective& by) const {
-  const Objective& wanted = chosen(by, *findings_);
-  return (wanted == objective() ? rank_confirmed_first : rank_trials)(trials(), wanted,
-                                                                      constraints());
-}
-
-std::vector<Confirmation> Analysis::confirmations() const {
-  return confirmations_of(trials(), objective(), constraints());
-}
-
-std::vector<TrialId> Analysis::pareto_front(const std::vector<Objective>& by) const {
-  std::vector<Objective> all = by;
-  if (all.empty()) {
-    all = other_objectives();
-    all.insert(all.begin(), chosen(Objective(), *findings_));
-  }
-  std::vector<TrialId> ids;
-  std::vector<std::vector<double>> losses;
-  for (const TrialId id : rank_trials(trials(), all.front(), constraints())) {
-    std::vector<double> row;
-    for (const Objective& each : all) {
-      if (const std::optional<double> score = usable_score(trial(id).last_result, each, {})) {
-        row.push_back(-*score);
-      }
-    }
-    if (row.size() == all.size()) {
-      ids.push_back(id);
-      losses.push_back(std::move(row));
-    }
-  }
-  std::vector<TrialId> front;
-  for (const std::size_t place : undominated(losses)) {
-    front.push_back(ids[place]);
-  }
-  return front;
-}
-
 std::vector<Ancestor> Analysis::lineage(TrialId id) const {
   const Result& last = trial(id).last_result;
   std::vector<Ancestor> line;
@@ -195,22 +101,6 @@ std::vector<Ancestor> Analysis::lineage(TrialId id) const {
   }
   std::ranges::reverse(line);
   return line;
-}
-
-const TrialInfo& Analysis::best(const Objective& by) const& {
-  const std::vector<TrialId> ids = ranking(by);
-  if (ids.empty()) {
-    throw Error("there is no best trial: " + why_no_best(trials(), chosen(by, *findings_)));
-  }
-  return trial(ids.front());
-}
-
-std::optional<CheckpointInfo> Analysis::best_checkpoint(const Objective& by) const {
-  return best_among(trials(), chosen(by, *findings_), *findings_);
-}
-
-std::optional<CheckpointInfo> Analysis::best_checkpoint(TrialId id, const Objective& by) const {
-  return best_among({&trial(id), 1}, chosen(by, *findings_), *findings_);
 }
 
 std::vector<Result> Analysis::history(TrialId id) const {
@@ -240,7 +130,7 @@ void Analysis::write_trials_csv(std::ostream& out) const {
       for (const Field& leaf : leaves(ConfigAccess::peek(info.config))) {
         columns.set("config/" + leaf.key, leaf.value);
       }
-      set_cells(columns, info.last_result);
+      set_cells(columns, info.outcome());
       end_row();
     }
   });

@@ -68,11 +68,15 @@ void add(Findings& findings, const Event& event, const Identity& identity) {
     findings.warnings.push_back(warned->text);
   } else if (event.as<event::Created>() != nullptr) {
     findings.trials.emplace_back();
+    findings.curves.emplace_back();
     findings.last_seqs.emplace_back();
   }
   if (event.trial != no_trial) {
     const auto position = static_cast<std::size_t>(event.trial);
-    fold(findings.trials[position], event, identity);
+    fold(findings.trials[position], event, identity, goal_of(findings));
+    if (const auto* reported = event.as<event::Reported>()) {
+      findings.curves[position].add(reported->result, findings.objective, findings.axis);
+    }
     findings.last_seqs[position] = event.seq;
   }
 }
@@ -94,10 +98,12 @@ Analysis Analysis::open(const fs::path& dir) {
                           .id_prefix = definition->id_prefix,
                           .created_unix_seconds = definition->created_unix_seconds,
                           .root = [&]() -> const fs::path& { return root; }};
+  const Value* settings = definition->fixed.find("scheduler/settings");
   Findings findings{.name = definition->name,
                     .objective = definition->objective,
                     .other_objectives = definition->other_objectives,
                     .constraints = definition->constraints,
+                    .axis = TimeAxis::of(settings != nullptr ? *settings : Value()),
                     .folders = std::make_shared<Folders>(root),
                     .archive = std::make_shared<StoredArchive>(root)};
   scan_events(store, [&](const Event& event) { add(findings, event, identity); });

@@ -15,7 +15,7 @@ bool writes_logs(const Plan& plan) {
 
 bool Dispatcher::is_needed(const Plan& plan) {
   return writes_logs(plan) || !plan.experiment.callbacks.empty() ||
-         plan.experiment.checkpoints.keep;
+         plan.experiment.checkpoints.keep || plan.experiment.objective.scope == Scope::Best;
 }
 
 Dispatcher::Dispatcher(const Plan& plan, const Ledger& ledger, std::shared_ptr<Folders> folders,
@@ -88,7 +88,7 @@ void Dispatcher::dispatch(const Event& event) {
     return;
   }
   TrialInfo& trial = entry->second;
-  fold(trial, event, plan_.identity);
+  fold(trial, event, plan_.identity, goal_of(plan_.experiment));
   tell_logs([&](TrialLogs& logs) { logs.see(event, trial); });
   announce(event, trial);
   if (trial.is_finished()) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/ranking.hpp"
 #include "rung/analysis.hpp"
 #include "store/archive.hpp"
 #include "store/folders.hpp"
@@ -16,6 +17,8 @@ namespace rung::detail {
 
 /// What an `Analysis` holds.
 struct Findings {
+  Contest contest() const { return {trials, curves, goal_of(*this)}; }
+
   std::string name = {};
   Objective objective = {};
   std::vector<Objective> other_objectives = {};
@@ -23,6 +26,10 @@ struct Findings {
   std::optional<EndReason> end_reason = {};
   std::vector<std::string> warnings = {};
   std::vector<TrialInfo> trials = {};
+  std::vector<ScoreCurve> curves = {};
+  TimeAxis axis = {};
+  /// False once it is judged by something else than the repeats were run for.
+  bool heeds_repeats = true;
   /// Each trial's last event, from which its history is found.
   std::vector<std::int64_t> last_seqs = {};
   Origins origins = {};
@@ -33,6 +40,14 @@ struct Findings {
 /// Shows `visit` a trial's history, a result at a time. It returns false as soon as `visit` does.
 bool visit_history(const Findings& findings, RowReader& reader, TrialId id,
                    const std::function<bool(Result&)>& visit);
+
+/// The analysis as it would be with `by` for its objective. For another than its own, that may
+/// read every history. An empty `by` means its own, and throws `InputError` if it has none.
+Analysis judged_by(const Analysis& analysis, const Objective& by);
+
+inline const CheckpointInfo* outcome_checkpoint(const Analysis& analysis, const TrialInfo& trial) {
+  return outcome_checkpoint(trial, {analysis.objective(), analysis.constraints()});
+}
 
 struct AnalysisAccess {
   static Analysis make(Findings findings) {

@@ -68,6 +68,13 @@ Opening open_and_replay(Experiment experiment, bool is_hosted) {
   Opening opening;
   opening.folders = std::make_shared<Folders>(
       plan.is_stored() ? settled_path(given.storage.local_dir / given.name) : "");
+  std::error_code absent;
+  if (!given.storage.resume || !exists(opening.folders->dir() / store_file_name, absent)) {
+    for (std::size_t i = 0; i < given.points_to_evaluate.size(); ++i) {
+      check_point_types(given.space, given.points_to_evaluate[i],
+                        "points_to_evaluate[" + std::to_string(i) + "]");
+    }
+  }
   if (std::filesystem::path& restore = given.checkpoints.restore; !restore.empty()) {
     if (detail::is_uri(restore.native())) {
       restore = fetch_checkpoint(
@@ -103,6 +110,7 @@ Opening open_and_replay(Experiment experiment, bool is_hosted) {
   plan.identity.seed = given.seed.value_or(stored->seed);
   plan.identity.id_prefix = stored->id_prefix;
   plan.identity.created_unix_seconds = stored->created_unix_seconds;
+  plan.stored = stored->fixed;
   opening.engine = std::make_unique<Engine>(std::move(plan));
   Engine& engine = *opening.engine;
   stored->check_resumable_as(Definition::of(engine), dir);

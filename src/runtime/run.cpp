@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "executors/slots.hpp"
+#include "programs/command_check.hpp"
 #include "rung/error.hpp"
 #include "runtime/session.hpp"
 #include "space/survey.hpp"
@@ -15,7 +16,8 @@
 namespace rung {
 namespace {
 
-void check_configs(const Experiment& experiment) {
+void check_configs(Experiment& experiment) {
+  detail::fit_program_to_space(experiment);
   if (const auto& check = experiment.trainable.preflight().check) {
     for (const Config& config : detail::survey(experiment.space, experiment.points_to_evaluate)) {
       check(config);

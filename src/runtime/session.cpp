@@ -300,6 +300,7 @@ Findings Session::findings_without_trials() const {
           .constraints = plan().experiment.constraints,
           .end_reason = is_aborted_ ? EndReason::Aborted : ledger.end_reason(),
           .warnings = ledger.warnings(),
+          .axis = ledger.axis(),
           .last_seqs = std::move(last_seqs),
           .origins = ledger.origins(),
           .folders = opening_.folders,
@@ -312,6 +313,7 @@ Analysis Session::snapshot() {
   if (!analysis) {
     Findings findings = findings_without_trials();
     findings.trials = engine_.ledger().trials();
+    findings.curves = engine_.ledger().curves();
     analysis = AnalysisAccess::make(std::move(findings));
   }
   const std::int64_t seq = recorded_seq_;
@@ -340,6 +342,7 @@ Analysis Session::finish() {
   std::unique_lock lock(mutex_);
   Findings findings = findings_without_trials();
   findings.trials = engine_.journal.ledger().take_trials();
+  findings.curves = engine_.journal.ledger().take_curves();
   Analysis analysis = final_analysis_.emplace(AnalysisAccess::make(std::move(findings)));
   lock.unlock();
   try {

@@ -179,13 +179,8 @@ class Study::Host {
           if (!result) {
             return;
           }
-          // It sums up the last step: as one more, it would put a stopped trial on a higher rung.
-          const Result& last = ledger.trial(id).last_result;
-          if (!last.empty() &&
-              std::ranges::count(result->reported(), "training_iteration", &Field::key) == 0) {
-            result->set("training_iteration", stamp_of(last).totals.iteration);
-          }
-          warnings = stamp(controller, id, result->set("done", true));
+          result = summing_up(ledger.trial(id).last_result, *result);
+          warnings = stamp(controller, id, *result);
         },
         [&](Controller& controller, const Ledger& /*ledger*/) {
           controller.warn_all(std::move(warnings));
@@ -294,6 +289,7 @@ void Study::fail(TrialId id, const std::string& error) { host().fail(id, error);
 
 void Study::enqueue(const Config& config) {
   Session& session = host().session();
+  check_point_types(session.plan().experiment.space, config, "the enqueued config");
   complete_point(session.plan().experiment.space, config, 0, "the enqueued config");
   session.wait_until_stored(host().call(
       [&](Controller& controller, const Ledger& /*ledger*/) { controller.enqueue(config); }));

@@ -12,19 +12,20 @@ namespace {
 
 /// Keeps powers that are whole from being rounded the wrong way.
 constexpr double slack = 1e-9;
+constexpr double usual_max_t = 81;
 
 }  // namespace
 
-HyperBand::HyperBand(HyperBandOptions options) : options_(std::move(options)) {
-  const double powers = detail::count_halvings("HyperBand", options_.grace_period, options_.max_t,
-                                               options_.reduction_factor);
-  brackets_counted_ = std::round(powers) + 1;
-  brackets_used_ = static_cast<std::int64_t>(powers + slack) + 1;
+HyperBand::HyperBand(HyperBandOptions options)
+    : options_(std::move(options)),
+      limit_(options_.max_t, usual_max_t),
+      planned_t_(options_.max_t.value_or(std::fmax(usual_max_t, options_.grace_period))) {
+  detail::count_halvings("HyperBand", options_.grace_period, planned_t_, options_.reduction_factor);
 }
 
 Value HyperBand::settings() const {
   return {{"time_attr", options_.time_attr},
-          {"max_t", options_.max_t},
+          {"max_t", planned_t_},
           {"grace_period", options_.grace_period},
           {"reduction_factor", options_.reduction_factor},
           {"stop_last_trials", options_.stop_last_trials},
@@ -33,6 +34,36 @@ Value HyperBand::settings() const {
 
 void HyperBand::setup(const MethodContext& context) {
   objective_ = detail::choose_objective(name(), options_.objective, context.objective);
+  constraints_ = context.constraints;
+  limit_.setup(context, options_.time_attr);
+  if (!options_.max_t) {
+    const auto bound = context.stop_at_least.find(options_.time_attr);
+    if (const Value* stops = context.stored_settings.find("stop_last_trials")) {
+      planned_t_ = limit_.value();
+      options_.stop_last_trials = options_.stop_last_trials && *stops == Value(true);
+    } else if (!limit_.is_finite()) {
+      const bool is_bounded = bound != context.stop_at_least.end() && std::isfinite(bound->second);
+      planned_t_ = is_bounded ? std::fmax(bound->second, options_.grace_period) : planned_t_;
+      options_.stop_last_trials = false;
+    }
+  }
+  const double powers =
+      detail::count_halvings(name(), options_.grace_period, planned_t_, options_.reduction_factor);
+  brackets_counted_ = std::round(powers) + 1;
+  brackets_used_ = static_cast<std::int64_t>(powers + slack) + 1;
+}
+
+std::optional<std::string> HyperBand::closing_warning() const {
+  if (has_compared_) {
+    return limit_.warning(name(), options_.time_attr);
+  }
+  return "HyperBand stopped no trial early, as no bracket came to a cut; run more trials than its "
+         "first bracket lets through, and set max_t to their length in " +
+         options_.time_attr;
+}
+
+bool HyperBand::is_at_max_t(const Result& result) const {
+  return options_.stop_last_trials && result.number(options_.time_attr) >= planned_t_;
 }
 
 std::vector<std::string> HyperBand::result_keys() const {
@@ -52,7 +83,7 @@ double HyperBand::size_after(std::int64_t cuts, std::int64_t cuts_made) const {
 Decision HyperBand::decide(const TrialInfo& trial, const Result& result,
                            const TrialBoard& /*board*/) const {
   const double time = result.number(options_.time_attr).value_or(std::nan(""));
-  if (options_.stop_last_trials && time >= options_.max_t) {
+  if (is_at_max_t(result)) {
     return Decision::Stop;
   }
   const auto place = bracket_of_.find(trial.id);
@@ -62,17 +93,19 @@ Decision HyperBand::decide(const TrialInfo& trial, const Result& result,
   const Bracket& bracket = brackets_.at(place->second);
   const std::int64_t cuts_left = bracket.cuts - bracket.members.at(trial.id).cuts_survived;
   // From `max_t` each time, so that rounding does not add up.
-  const double exact = options_.max_t / std::pow(options_.reduction_factor, cuts_left);
-  const double milestone = std::max(std::floor(exact * (1 + slack)), options_.grace_period);
+  const double exact = planned_t_ / std::pow(double{options_.reduction_factor}, cuts_left);
+  const double milestone = std::fmax(std::floor(exact * (1 + slack)), options_.grace_period);
   return cuts_left > 0 && time >= milestone ? Decision::Pause : Decision::Continue;
 }
 
 void HyperBand::add_cut(const Bracket& bracket, std::vector<SchedulerAction>& actions) const {
-  // Best first: a number, then no score, then NaN; and the later trial among equals.
+  // Best first: a number within the constraints, one outside, no score, then NaN; and the later
+  // trial among equals.
   std::vector<std::tuple<int, double, TrialId>> ranked;
   for (const auto& [trial, member] : bracket.members) {
     const bool is_number = member.score && !std::isnan(*member.score);
-    ranked.emplace_back(is_number ? 1 : -static_cast<int>(member.score.has_value()),
+    ranked.emplace_back(is_number ? 2 - static_cast<int>(member.is_infeasible)
+                                  : -static_cast<int>(member.score.has_value()),
                         is_number ? *member.score : 0, trial);
   }
   std::ranges::sort(ranked, std::greater());
@@ -130,13 +163,19 @@ void HyperBand::on_result(const TrialInfo& trial, const Result& result, Decision
     return;
   }
   if (const std::optional<double> score = objective_.score(result)) {
-    member.score = score;
+    member.score = detail::score_so_far(*score, trial, objective_);
   }
+  member.is_infeasible = detail::is_infeasible(trial, result, constraints_);
   if (decision == Decision::Pause) {
     member.has_arrived = true;
     ++bracket.arrived;
     update(place->second);
   }
+}
+
+void HyperBand::on_trial_complete(const TrialInfo& trial) {
+  limit_.see_end(trial);
+  remove(trial.id);
 }
 
 void HyperBand::on_trial_error(const TrialInfo& trial) {
@@ -149,6 +188,7 @@ void HyperBand::on_action(const SchedulerAction& action) {
   const std::int64_t number = bracket_of_.at(action.trial);
   Bracket& bracket = brackets_.at(number);
   bracket.room = 0;
+  has_compared_ = true;
   if (action.kind == SchedulerAction::Kind::Stop) {
     remove(action.trial);
     return;

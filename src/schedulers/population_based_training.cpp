@@ -8,6 +8,8 @@
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
 #include "schedulers/mutation.hpp"
+#include "space/node.hpp"
+#include "text/strings.hpp"
 
 namespace rung {
 namespace {
@@ -20,6 +22,18 @@ bool is_kept(CheckpointId id, const TrialBoard& board) {
 Random random_for(std::uint64_t seed, const TrialInfo& trial) {
   return Random(derive_seed(derive_seed(seed, static_cast<std::uint64_t>(trial.id)),
                             static_cast<std::uint64_t>(trial.last_result.step())));
+}
+
+/// The dimensions that are frozen, for a message. Empty if none is.
+std::string frozen_names(const Space& space, const std::vector<std::string>& frozen) {
+  std::string names;
+  for (const Dimension& dimension : space.dimensions()) {
+    const std::string name = detail::in_quotes(dimension.path);
+    if (detail::is_frozen(dimension, frozen) && names.find(name) == std::string::npos) {
+      names += (names.empty() ? "" : ", ") + name;
+    }
+  }
+  return names;
 }
 
 }  // namespace
@@ -43,7 +57,7 @@ PopulationBasedTraining::PopulationBasedTraining(PopulationBasedTrainingOptions 
           std::ranges::all_of(factors, [](double factor) { return factor > 0 && factor < 1e6; }),
       "PopulationBasedTraining: perturbation_factors", factors,
       "one or more numbers between 0 and 1e6");
-  round_time_ = std::max(interval, options_.burn_in_period);
+  round_time_ = std::max<double>(interval, options_.burn_in_period);
 }
 
 Value PopulationBasedTraining::settings() const {
@@ -51,7 +65,7 @@ Value PopulationBasedTraining::settings() const {
           {"perturbation_interval", options_.perturbation_interval},
           {"burn_in_period", options_.burn_in_period},
           {"quantile_fraction", options_.quantile_fraction},
-          {"hyperparam_mutations", options_.hyperparam_mutations.to_value()},
+          {"hyperparam_mutations", detail::stored_form(options_.hyperparam_mutations)},
           {"resample_probability", options_.resample_probability},
           {"perturbation_factors", options_.perturbation_factors},
           {"synch", options_.synch},
@@ -65,11 +79,19 @@ void PopulationBasedTraining::setup(const MethodContext& context) {
   if (context.is_unlimited) {
     throw InputError("PopulationBasedTraining needs a limited num_samples: its population's size");
   }
-  if (options_.hyperparam_mutations.dimensions().empty() && !options_.custom_explore_fn &&
-      std::ranges::all_of(context.space.dimensions(), &Dimension::is_grid)) {
-    throw InputError(
-        "PopulationBasedTraining has nothing to mutate; give hyperparam_mutations, or a space with "
-        "a distribution or a choice");
+  const bool is_whole_space = options_.hyperparam_mutations.dimensions().empty();
+  const Space& mutations = is_whole_space ? context.space : options_.hyperparam_mutations;
+  const auto stays = [&](const Dimension& dimension) {
+    return (is_whole_space && dimension.is_grid) ||
+           detail::is_frozen(dimension, context.checkpoints_depend_on);
+  };
+  if (!options_.custom_explore_fn && std::ranges::all_of(mutations.dimensions(), stays)) {
+    const std::string frozen = frozen_names(mutations, context.checkpoints_depend_on);
+    throw InputError("PopulationBasedTraining has nothing to mutate" +
+                     (frozen.empty() ? "; give hyperparam_mutations, or a space with a "
+                                       "distribution or a choice"
+                                     : ", since the trainable's checkpoints depend on " + frozen +
+                                           "; give it another parameter, such as a learning rate"));
   }
 }
 
@@ -78,6 +100,17 @@ std::vector<std::string> PopulationBasedTraining::result_keys() const {
 }
 
 std::optional<std::string> PopulationBasedTraining::closing_warning() const {
+  std::optional<std::string> idle = why_idle();
+  const std::string frozen =
+      frozen_names(options_.hyperparam_mutations, context_.checkpoints_depend_on);
+  if (idle || frozen.empty()) {
+    return idle;
+  }
+  return "PopulationBasedTraining did not mutate " + frozen +
+         " of hyperparam_mutations, on which the trainable's checkpoints depend";
+}
+
+std::optional<std::string> PopulationBasedTraining::why_idle() const {
   if (has_restarted_ || options_.quantile_fraction == 0) {
     return std::nullopt;
   }
@@ -96,10 +129,10 @@ std::optional<double> PopulationBasedTraining::check_time(TrialId trial,
                                                           const Result& result) const {
   const auto reading = detail::read_curve(result, context_.objective, options_.time_attr);
   const Member& member = members_.at(trial);
-  const double due_at =
-      options_.synch
-          ? round_time_
-          : std::max(member.checked_at + options_.perturbation_interval, options_.burn_in_period);
+  const double due_at = options_.synch
+                            ? round_time_
+                            : std::max<double>(member.checked_at + options_.perturbation_interval,
+                                               options_.burn_in_period);
   return reading && reading->time >= due_at && !member.is_at_check ? std::optional(reading->time)
                                                                    : std::nullopt;
 }
@@ -117,7 +150,9 @@ PopulationBasedTraining::Quantiles PopulationBasedTraining::quantiles() const {
   const double wanted = std::ceil(static_cast<double>(ranked.size()) * options_.quantile_fraction);
   Quantiles found;
   for (std::size_t i = 0; i < std::min(static_cast<std::size_t>(wanted), ranked.size() / 2); ++i) {
-    found.bottom.push_back(std::get<TrialId>(ranked[i]));
+    if (const TrialId worst = std::get<TrialId>(ranked[i]); !record_ || record_->second != worst) {
+      found.bottom.push_back(worst);
+    }
     if (const auto& [is_number, score, trial] = ranked[ranked.size() - 1 - i]; is_number) {
       found.top.push_back(trial);
     }
@@ -127,8 +162,10 @@ PopulationBasedTraining::Quantiles PopulationBasedTraining::quantiles() const {
 
 SchedulerAction PopulationBasedTraining::restart_from(TrialId trial, const Offer& offer,
                                                       Random& random) const {
-  SchedulerAction action = SchedulerAction::restart(
-      trial, offer.checkpoint, detail::mutate(offer.config, options_, context_.space, random));
+  SchedulerAction action =
+      SchedulerAction::restart(trial, offer.checkpoint,
+                               detail::mutate(offer.config, options_, context_.space, random,
+                                              context_.checkpoints_depend_on));
   action.note = offer.time;
   return action;
 }
@@ -209,8 +246,9 @@ void PopulationBasedTraining::on_trial_add(const TrialInfo& trial) {
   if (!members_.try_emplace(trial.id).second) {
     return;
   }
-  Config whole = detail::with_missing_drawn(trial.config, options_.hyperparam_mutations,
-                                            random_for(context_.seed, trial).bits());
+  Config whole =
+      detail::with_missing_drawn(trial.config, options_.hyperparam_mutations, context_.space,
+                                 random_for(context_.seed, trial).bits());
   if (whole != trial.config) {
     due_.push_back(SchedulerAction::restart(trial.id, std::nullopt, std::move(whole)));
   }
@@ -218,6 +256,12 @@ void PopulationBasedTraining::on_trial_add(const TrialInfo& trial) {
 
 void PopulationBasedTraining::on_result(const TrialInfo& trial, const Result& result,
                                         Decision /*decision*/) {
+  if (trial.best_result && context_.objective.scope == Scope::Best) {
+    const double best = context_.objective.score(*trial.best_result).value_or(std::nan(""));
+    if (outranks(best, record_ ? record_->first : std::nan(""))) {
+      record_.emplace(best, trial.id);
+    }
+  }
   const std::optional<double> time = check_time(trial.id, result);
   if (!time) {
     return;

@@ -9,18 +9,15 @@
 namespace rung {
 
 PromotingHyperBand::PromotingHyperBand(PromotingHyperBandOptions options)
-    : options_(std::move(options)) {
-  const double powers = detail::count_halvings("PromotingHyperBand", options_.grace_period,
-                                               options_.max_t, options_.reduction_factor);
-  for (int rung = 0; rung < powers - 1e-9; ++rung) {
-    rungs_.push_back(
-        {.milestone = options_.grace_period * std::pow(options_.reduction_factor, rung)});
-  }
+    : options_(std::move(options)), limit_(options_.max_t, 100) {
+  detail::count_halvings("PromotingHyperBand", options_.grace_period,
+                         options_.max_t.value_or(std::fmax(limit_.value(), options_.grace_period)),
+                         options_.reduction_factor);
 }
 
 Value PromotingHyperBand::settings() const {
   return {{"time_attr", options_.time_attr},
-          {"max_t", options_.max_t},
+          {"max_t", limit_.setting()},
           {"grace_period", options_.grace_period},
           {"reduction_factor", options_.reduction_factor},
           {"objective", detail::describe(options_.objective)}};
@@ -28,6 +25,24 @@ Value PromotingHyperBand::settings() const {
 
 void PromotingHyperBand::setup(const MethodContext& context) {
   objective_ = detail::choose_objective(name(), options_.objective, context.objective);
+  constraints_ = context.constraints;
+  limit_.setup(context, options_.time_attr);
+  // A trial that is at `max_t` has nowhere to be promoted to.
+  const double last = limit_.value() * (1 - 1e-9);
+  for (const double milestone :
+       detail::milestones_of(options_.grace_period, last, options_.reduction_factor)) {
+    rungs_.push_back({.milestone = milestone});
+  }
+}
+
+std::optional<std::string> PromotingHyperBand::closing_warning() const {
+  return latest_time_ && *latest_time_ <= options_.grace_period
+             ? detail::no_rung_warning(name(), options_.time_attr)
+             : limit_.warning(name(), options_.time_attr);
+}
+
+bool PromotingHyperBand::is_at_max_t(const Result& result) const {
+  return result.number(options_.time_attr) >= limit_.value();
 }
 
 std::vector<std::string> PromotingHyperBand::result_keys() const {
@@ -42,16 +57,23 @@ std::optional<std::size_t> PromotingHyperBand::rung_reached(const Climber& climb
   return passed > climber.rungs_scored && !climber.held ? std::optional(passed - 1) : std::nullopt;
 }
 
+PromotingHyperBand::Entry PromotingHyperBand::entry_of(const TrialInfo& trial, const Result& result,
+                                                       double score) const {
+  return {.is_infeasible = std::isnan(score) || detail::is_infeasible(trial, result, constraints_),
+          .loss = std::isnan(score) ? std::numeric_limits<double>::infinity() : -score,
+          .trial = trial.id};
+}
+
 std::size_t PromotingHyperBand::places_among(std::size_t count) const {
   return static_cast<std::size_t>(static_cast<double>(count) / options_.reduction_factor);
 }
 
 Decision PromotingHyperBand::decide(const TrialInfo& trial, const Result& result,
                                     const TrialBoard& /*board*/) const {
-  if (result.number(options_.time_attr) >= options_.max_t) {
+  if (is_at_max_t(result)) {
     return Decision::Stop;
   }
-  const auto reading = detail::read_curve(result, objective_, options_.time_attr);
+  const auto reading = detail::read_curve(trial, result, objective_, options_.time_attr);
   const auto reached = reading ? rung_reached(climber_of(trial.id), reading->time) : std::nullopt;
   if (!reached) {
     return Decision::Continue;
@@ -61,7 +83,7 @@ Decision PromotingHyperBand::decide(const TrialInfo& trial, const Result& result
   }
   // One that would be promoted at once is spared the checkpoint.
   const Rung& rung = rungs_[*reached];
-  const Entry entry{-reading->score, trial.id};
+  const Entry entry = entry_of(trial, result, reading->score);
   const std::size_t places = places_among(rung.promotable.size() + rung.others.size() + 1);
   const bool is_promoted = places > rung.promotable.size()
                                ? rung.others.empty() || entry < rung.others.top()
@@ -74,7 +96,7 @@ Pick PromotingHyperBand::pick(const TrialBoard& /*board*/) const {
     const Rung& rung = rungs_[i];
     if (!rung.paused.empty() && !rung.promotable.empty() &&
         *rung.paused.begin() <= rung.promotable.top()) {
-      return Pick::only(rung.paused.begin()->second);
+      return Pick::only(rung.paused.begin()->trial);
     }
   }
   return Pick::leave_paused();
@@ -83,9 +105,9 @@ Pick PromotingHyperBand::pick(const TrialBoard& /*board*/) const {
 std::vector<SchedulerAction> PromotingHyperBand::unblock(const TrialBoard& board) const {
   std::vector<SchedulerAction> actions;
   for (std::size_t i = rungs_.size(); i-- > 0;) {
-    for (const auto& [loss, trial] : rungs_[i].paused) {
+    for (const auto& [is_infeasible, loss, trial] : rungs_[i].paused) {
       // With more to come, the searcher is waiting for a trial to end.
-      if (!has_finisher_ || board.more_to_come()) {
+      if ((!has_finisher_ && !(is_infeasible && has_ended_whole_)) || board.more_to_come()) {
         return {SchedulerAction::resume(trial)};
       }
       actions.push_back(SchedulerAction::stop(trial));
@@ -101,14 +123,12 @@ void PromotingHyperBand::on_trial_add(const TrialInfo& trial) {
 void PromotingHyperBand::on_result(const TrialInfo& trial, const Result& result,
                                    Decision decision) {
   Climber& climber = climber_of(trial.id);
-  const auto reading = detail::read_curve(result, objective_, options_.time_attr);
+  const auto reading = detail::read_curve(trial, result, objective_, options_.time_attr);
   const auto reached = reading ? rung_reached(climber, reading->time) : std::nullopt;
   if (!reached) {
     return;
   }
-  const Entry entry{
-      std::isnan(reading->score) ? std::numeric_limits<double>::infinity() : -reading->score,
-      trial.id};
+  const Entry entry = entry_of(trial, result, reading->score);
   climber = {.rungs_scored = *reached + 1,
              .held = decision == Decision::Pause ? std::optional(entry) : std::nullopt};
   Rung& rung = rungs_[*reached];
@@ -127,10 +147,16 @@ void PromotingHyperBand::on_trial_pause(const TrialInfo& trial) {
 }
 
 void PromotingHyperBand::on_trial_complete(const TrialInfo& trial) {
-  const bool was_cut = trial.stop_reason == StopReason::Scheduler &&
-                       !(trial.last_result.number(options_.time_attr) >= options_.max_t);
-  has_finisher_ |=
-      !was_cut && !std::isnan(objective_.score(trial.last_result).value_or(std::nan("")));
+  limit_.see_end(trial);
+  if (const std::optional<double> time = trial.last_result.number(options_.time_attr)) {
+    latest_time_ = std::fmax(latest_time_.value_or(*time), *time);
+  }
+  const bool was_cut =
+      trial.stop_reason == StopReason::Scheduler && !is_at_max_t(trial.last_result);
+  has_ended_whole_ |= !was_cut;
+  has_finisher_ |= !was_cut &&
+                   !std::isnan(objective_.score(trial.outcome()).value_or(std::nan(""))) &&
+                   !detail::is_infeasible(trial, trial.last_result, constraints_);
   take_off_rung(trial.id);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -39,6 +40,9 @@ class CmaModel final : public SearchModel {
     return candidates;
   }
 
+  /// Its use is to converge closely, so only what single precision would lose is too near.
+  double resolution() const override { return 2e-8; }
+
   void on_note(const Value& /*note*/) override {
     if (!std::exchange(has_begun_, true)) {
       start_at(starting_point());
@@ -53,14 +57,17 @@ class CmaModel final : public SearchModel {
     }
     std::vector<std::size_t> generation(fresh.begin(), fresh.end());
     used_ += generation.size();
-    std::ranges::sort(generation, [&](std::size_t one, std::size_t other) {
-      return history_.is_better(one, other);
-    });
-    learn_from(generation);
-    const bool is_better = !leader_ || history_.is_better(generation.front(), *leader_);
+    history_.sort(generation, used_);
+    if (history_.is_tie(generation.front(), generation.back())) {
+      normal_->widen();
+    } else {
+      learn_from(generation);
+    }
+    const bool is_better = !leader_ || std::is_lt(history_.compare(generation.front(), *leader_));
     leader_ = is_better ? generation.front() : leader_;
     stale_generations_ = is_better ? 0 : stale_generations_ + 1;
-    if (normal_->is_degenerate() || stale_generations_ > 10 + 30 * axes_.size() / population_) {
+    if (normal_->is_degenerate(resolution()) ||
+        stale_generations_ > 10 + 30 * axes_.size() / population_) {
       constexpr std::size_t largest_population = 1024;
       population_ = std::max(population_, std::min(2 * population_, largest_population));
       start_at(history_.cube().quasi_random(static_cast<std::int64_t>(used_)));
@@ -69,7 +76,7 @@ class CmaModel final : public SearchModel {
 
  private:
   Point starting_point() const {
-    return history_.num_sound() > 0 ? history_.observations()[history_.best(1).front()].point
+    return history_.num_sound() > 0 ? history_.observations()[history_.best(1, 0).front()].point
                                     : Point(axes_.size(), 0.5);
   }
 
@@ -113,8 +120,8 @@ class CmaModel final : public SearchModel {
   }
 
   void learn_from(const std::vector<std::size_t>& generation) {
-    const Eigen::VectorXd& weights = normal_->weights();
-    constexpr double choice_rate = 0.3;
+    Eigen::VectorXd weights = normal_->weights();
+    history_.share_among_ties(generation, {weights.data(), generation.size()});
     Eigen::MatrixXd parents = normal_->mean().replicate(1, weights.size());
     for (Eigen::Index parent = 0; parent < weights.size(); ++parent) {
       const Point& point =
@@ -123,14 +130,27 @@ class CmaModel final : public SearchModel {
         parents(i, parent) = is_used(point[axis]) ? point[axis] : parents(i, parent);
         ++i;
       }
-      for (std::size_t i = 0; i < choices_.size(); ++i) {
-        const double rate = is_used(point[choices_[i]]) ? choice_rate * weights[parent] : 0;
-        for (double option = 0; double& chance : chances_[i]) {
-          chance += rate * ((option++ == point[choices_[i]] ? 1 : 0) - chance);
-        }
-      }
     }
-    normal_->update(parents);
+    normal_->update(parents, weights);
+    learn_choices(generation, weights);
+  }
+
+  /// All parents count at once, so that the order of those that tie does not matter.
+  void learn_choices(const std::vector<std::size_t>& generation, const Eigen::VectorXd& weights) {
+    constexpr double rate = 0.3;
+    for (std::size_t i = 0; i < choices_.size(); ++i) {
+      std::vector<double> gains(chances_[i].size());
+      for (Eigen::Index parent = 0; const std::size_t place : generation) {
+        if (const double option = history_.observations()[place].point[choices_[i]];
+            is_used(option)) {
+          gains[static_cast<std::size_t>(option)] += rate * weights[parent];
+        }
+        ++parent;
+      }
+      const double kept = 1 - std::accumulate(gains.begin(), gains.end(), 0.0);
+      std::ranges::transform(chances_[i], gains, chances_[i].begin(),
+                             [&](double chance, double gain) { return kept * chance + gain; });
+    }
   }
 
   const History& history_;

@@ -13,14 +13,16 @@ class EvolvingNormal {
   EvolvingNormal(Eigen::VectorXd mean, double sigma, Eigen::Index population);
 
   const Eigen::VectorXd& mean() const { return mean_; }
-  /// One for each parent, adding up to 1.
+  /// One for each rank in a generation, adding up to 1. The worse half has none.
   const Eigen::VectorXd& weights() const { return weights_; }
   Eigen::VectorXd draw(Random& random) const;
 
-  /// It takes a column for each parent, best first. They need not be its own latest draws.
-  void update(const Eigen::MatrixXd& parents);
-  /// Whether rounding would soon take over.
-  bool is_degenerate() const;
+  /// It takes a column and a weight for each parent. They need not be its own latest draws.
+  void update(const Eigen::MatrixXd& parents, const Eigen::VectorXd& weights);
+  /// For a generation whose results are all equal: the way off a plateau lies further out.
+  void widen();
+  /// Whether it is nowhere wider than `least_width`, or rounding would soon take over.
+  bool is_degenerate(double least_width) const;
 
  private:
   void decompose();

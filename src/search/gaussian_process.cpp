@@ -2,26 +2,27 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "api/statistics.hpp"
 #include "rung/detail/checks.hpp"
 #include "search/acquisition.hpp"
+#include "search/outliers.hpp"
 #include "search/search_model.hpp"
 
 namespace rung {
 namespace detail {
 namespace {
 
-/// Of sorted losses, the warp that the process finds likeliest. Tuning problems often have a few
-/// outcomes that are far worse than the rest, and a logarithm keeps those from hiding all else.
-Eigen::VectorXd warped(const Eigen::ArrayXd& losses, const MaternProcess& process) {
-  const double range = losses[losses.size() - 1] / 2 - losses[0] / 2;
-  if (!(range > 0)) {
-    return Eigen::VectorXd::Zero(losses.size());
-  }
-  const Eigen::ArrayXd shares = (losses / 2 - losses[0] / 2) / range;
-  const double median = std::max(shares[shares.size() / 2], 1e-12);
+/// Of sorted shares from 0 to 1, the warp that the process finds likeliest. Tuning problems often
+/// have a few outcomes that are far worse than the rest, and a logarithm keeps those from hiding
+/// all else.
+Eigen::VectorXd warped(const Eigen::ArrayXd& shares, const MaternProcess& process) {
+  // Of the distinct ones, since most may tie at either end.
+  std::vector<double> distinct;
+  std::ranges::unique_copy(shares, std::back_inserter(distinct));
+  const double median = std::max(distinct[distinct.size() / 2], 1e-12);
   Eigen::VectorXd best = shares;
   double least_misfit = process.misfit(best);
   for (int power = 4; std::ldexp(1.0, power) >= median / 2; --power) {
@@ -48,7 +49,10 @@ class GpModel final : public SearchModel {
     if (std::cmp_less(observed, options_.n_initial_points) || history_.num_sound() < 2) {
       return {};
     }
-    const std::vector<std::size_t> places = places_to_model();
+    const std::vector<std::size_t> places = places_to_model(derive_seed(request.seed, "ties"));
+    if (history_.is_tie(places.front(), places.back())) {
+      return {};
+    }
     std::vector<Point> points;
     points.reserve(places.size());
     for (const std::size_t place : places) {
@@ -77,6 +81,10 @@ class GpModel final : public SearchModel {
     return candidates;
   }
 
+  /// The process has too much noise to tell nearer points apart. Under early stopping it sees only
+  /// ranks, and would train one near copy of the best after another for next to no gain.
+  double resolution() const override { return history_.has_cut_any_short() ? 1e-2 : 1e-4; }
+
   void on_note(const Value& note) override {
     const Config fit(note);
     const auto parameters = fit.get<std::vector<double>>("parameters");
@@ -86,45 +94,45 @@ class GpModel final : public SearchModel {
 
  private:
   /// Best first. Beyond the limit: the best half, the latest quarter, and a spread of the rest.
-  std::vector<std::size_t> places_to_model() const {
+  std::vector<std::size_t> places_to_model(std::uint64_t seed) const {
     const std::span<const std::size_t> observed = history_.observed();
     const auto most = static_cast<std::size_t>(options_.max_points);
     if (observed.size() <= most) {
-      return history_.best(most);
+      return history_.best(most, seed);
     }
-    std::vector<std::size_t> places = history_.best(most / 2);
+    std::vector<std::size_t> places = history_.best(most / 2, seed);
     for (std::size_t i = 0; i < most / 4; ++i) {
       places.push_back(observed[observed.size() - 1 - i]);
       places.push_back(observed[i * observed.size() / (most / 4)]);
     }
-    std::ranges::sort(
-        places, [&](std::size_t one, std::size_t other) { return history_.is_better(one, other); });
+    history_.sort(places, seed);
     places.erase(std::ranges::unique(places).begin(), places.end());
     return places;
   }
 
   Eigen::VectorXd targets_for(const std::vector<std::size_t>& places,
                               const MaternProcess& process) const {
-    const auto outcome_at = [&](std::size_t place) {
-      return *history_.observations()[place].outcome;
-    };
-    const bool are_comparable = std::ranges::all_of(places, [&](std::size_t place) {
-      return history_.is_comparable(place) || !outcome_at(place).is_sound();
-    });
-    Eigen::ArrayXd losses(std::ssize(places));
-    for (Eigen::Index i = 0; const std::size_t place : places) {
-      const Outcome outcome = outcome_at(place);
-      // Otherwise only their order means anything.
-      const double by_rank =
-          normal_quantile((static_cast<double>(i) + 0.5) / static_cast<double>(places.size()));
-      if (outcome.is_sound()) {
-        losses[i] = are_comparable ? outcome.losses[0] : by_rank;
-      } else {
-        losses[i] = losses[i - 1];
+    std::vector<double> losses;
+    bool are_comparable = true;
+    for (const std::size_t place : places) {
+      if (const Outcome& outcome = *history_.observations()[place].outcome; outcome.is_sound()) {
+        losses.push_back(outcome.losses[0]);
+        are_comparable &= history_.is_comparable(place);
       }
-      ++i;
     }
-    return are_comparable ? warped(losses, process) : losses.matrix();
+    if (are_comparable) {
+      losses = without_outliers(losses);
+    } else {
+      // Only their order means anything.
+      for (double rank = 0.5; double& loss : losses) {
+        loss = normal_quantile(rank++ / static_cast<double>(places.size()));
+      }
+      history_.share_among_ties(std::span(places).first(losses.size()), losses);
+    }
+    // Failures are as bad as the worst of the others, or worse if those all tie.
+    losses.resize(places.size(), losses.back() + (losses.front() == losses.back() ? 1 : 0));
+    const Eigen::Map<const Eigen::ArrayXd> targets(losses.data(), std::ssize(losses));
+    return are_comparable ? warped(targets, process) : Eigen::VectorXd(targets);
   }
 
   /// Those whose nearest trial failed. The process alone would go on probing between failures,

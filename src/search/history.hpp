@@ -1,6 +1,8 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <span>
@@ -20,9 +22,12 @@ struct Outcome {
   std::vector<double> losses = {};
   /// The sum over the constraints.
   double violation = 0;
-  /// How far it got before it was stopped or paused, on a coarse logarithmic scale. Unset if it ran
-  /// to its end.
-  std::optional<int> fidelity = {};
+  /// How far it got, on the scheduler's time axis.
+  double time = 1;
+  /// `time`, rounded so that trials which were stopped at one rung have the same.
+  double fidelity = 1;
+  /// Whether it ran to its end, and was not stopped or paused on the way.
+  bool is_whole = false;
 
   bool is_sound() const { return !losses.empty(); }
 };
@@ -45,15 +50,24 @@ class History {
   /// The places of those that have an outcome, in the order in which they first had one.
   std::span<const std::size_t> observed() const { return observed_; }
   std::size_t num_sound() const { return num_sound_; }
+  /// Whether a trial has been stopped or paused before its end.
+  bool has_cut_any_short() const { return has_cut_any_short_; }
 
   /// Whether it is sound and feasible, and got as far as any: only then do its losses tell all.
   bool is_comparable(std::size_t place) const;
-  /// Sound before failed, then by violation, by fidelity, by the first loss and by place. Under
+  /// Less is better: sound before failed, then by violation, by fidelity and by the losses. Under
   /// successive halving a trial that got further has beaten those that were stopped sooner, so
   /// losses are compared only at one fidelity.
-  bool is_better(std::size_t one, std::size_t other) const;
+  std::partial_ordering compare(std::size_t one, std::size_t other) const;
+  bool is_tie(std::size_t one, std::size_t other) const { return std::is_eq(compare(one, other)); }
+  /// Best first. The seed shuffles ties, so that none gains from having come first.
+  void sort(std::span<std::size_t> places, std::uint64_t seed) const;
   /// The first `count` of `observed` in that order.
-  std::vector<std::size_t> best(std::size_t count) const;
+  std::vector<std::size_t> best(std::size_t count, std::uint64_t seed) const;
+  /// For sorted places with a score for each rank, gives those that tie the mean of their scores.
+  void share_among_ties(std::span<const std::size_t> sorted, std::span<double> scores) const;
+  /// Whether some trial is worse. If none is, nothing speaks for it.
+  bool beats_any(std::size_t place) const;
 
   /// Returns its point. A trial that is added again keeps what it has come to under its old config.
   const Point& add(TrialId trial, const Config& config);
@@ -64,15 +78,22 @@ class History {
  private:
   struct Live {
     std::size_t place = 0;
-    /// Of its latest result that had the objectives.
-    std::optional<Outcome> latest = {};
-    bool has_missed_a_constraint = false;
+    // The last that it reported of each, since a result need not have them all.
+    std::vector<std::optional<double>> losses = {};
+    std::vector<std::optional<double>> violations = {};
+    /// The furthest that it reported.
+    std::optional<double> time = {};
+    std::optional<double> iteration = {};
+
+    bool has_losses() const;
+    Outcome outcome() const;
   };
 
+  Live fresh_at(std::size_t place) const;
   void settle(std::size_t place, Outcome outcome);
-  int fidelity_of(const Outcome& outcome) const {
-    return outcome.fidelity.value_or(highest_fidelity_);
-  }
+  /// Infinite for those that got as far as any.
+  double fidelity_of(const Outcome& outcome) const;
+  bool comes_before(std::size_t one, std::size_t other, std::uint64_t seed) const;
 
   UnitCube cube_;
   std::vector<Objective> objectives_;
@@ -83,7 +104,10 @@ class History {
   std::vector<std::size_t> observed_;
   std::unordered_map<TrialId, Live> live_;
   std::size_t num_sound_ = 0;
-  int highest_fidelity_ = std::numeric_limits<int>::min();
+  bool has_cut_any_short_ = false;
+  double highest_fidelity_ = -std::numeric_limits<double>::infinity();
+  /// The time of the longest trial that ran to its end.
+  double whole_time_ = -std::numeric_limits<double>::infinity();
 };
 
 }  // namespace rung::detail

@@ -12,6 +12,21 @@ namespace rung::detail {
 struct LearningSearcher::State {
   explicit State(History start) : history(std::move(start)), tried(history.cube()) {}
 
+  /// The first of the points that is untried, or else one near the first, or else any.
+  std::optional<Config> untried(const std::vector<Point>& points, std::uint64_t seed) const {
+    if (tried.is_used_up()) {
+      return std::nullopt;
+    }
+    const double resolution = model->resolution();
+    for (const Point& point : points) {
+      if (Config config = history.cube().build(point, seed); !tried.has(config, resolution)) {
+        return config;
+      }
+    }
+    std::optional<Config> near = tried.find_untried_near(points.front(), resolution, seed);
+    return near ? near : tried.find_untried(resolution, seed);
+  }
+
   History history;
   TriedPoints tried;
   std::unique_ptr<SearchModel> model;
@@ -19,7 +34,8 @@ struct LearningSearcher::State {
 
 Value LearningSearcher::with_shared_settings(Value own) const {
   own.set("never_repeat", shared_.never_repeat);
-  own.set("time_attr", shared_.time_attr);
+  // A resume compares these, and stores have this name for an option that was left unset.
+  own.set("time_attr", shared_.time_attr.empty() ? "training_iteration" : shared_.time_attr);
   own.set("objective", describe(shared_.objective));
   return own;
 }
@@ -31,9 +47,9 @@ void LearningSearcher::setup(const MethodContext& context) {
   std::vector<Objective> objectives = context.other_objectives;
   objectives.insert(objectives.begin(),
                     choose_objective(name(), shared_.objective, context.objective));
-  state_ =
-      std::make_shared<State>(History(UnitCube(context.space, context.seed), std::move(objectives),
-                                      context.constraints, shared_.time_attr));
+  state_ = std::make_shared<State>(
+      History(UnitCube(context.space, context.seed), std::move(objectives), context.constraints,
+              shared_.time_attr.empty() ? context.time_attr : shared_.time_attr));
   state_->model = make_model(state_->history);
 }
 
@@ -51,22 +67,17 @@ Suggestion LearningSearcher::suggest(const SearchRequest& request) const {
   if (candidates.points.empty()) {
     candidates.points.push_back(cube.quasi_random(request.index));
   }
-  for (const Point& point : candidates.points) {
-    Config config = cube.build(point, request.seed);
-    if (!shared_.never_repeat || !known.tried.has(config)) {
-      return Suggestion::of(std::move(config), std::move(candidates.note));
-    }
+  std::optional<Config> config = known.untried(candidates.points, request.seed);
+  if (!config && shared_.never_repeat) {
+    return Suggestion::exhausted();
   }
-  std::optional<Config> untried = known.tried.find_untried(request.seed);
-  return untried ? Suggestion::of(std::move(*untried), std::move(candidates.note))
-                 : Suggestion::exhausted();
+  return Suggestion::of(
+      config ? std::move(*config) : cube.build(candidates.points.front(), request.seed),
+      std::move(candidates.note));
 }
 
 void LearningSearcher::on_trial_add(TrialId trial, const Config& config, const Value& note) {
-  const Point& point = state().history.add(trial, config);
-  if (shared_.never_repeat) {
-    state().tried.add(point);
-  }
+  state().tried.add(state().history.add(trial, config));
   if (!note.is_null()) {
     state().model->on_note(note);
   }
@@ -94,7 +105,11 @@ void LearningSearcher::on_trial_end(TrialId trial, const Result& last_result, St
 void LearningSearcher::on_past_trial(const Config& config, const Result& last_result,
                                      StopReason reason) {
   constexpr TrialId past = -1;
-  on_trial_add(past, config, {});
+  const Point& point = state().history.add(past, config);
+  // One with other constants, such as another data set, says where to look but is another config.
+  if (state().history.cube().space().contains(config)) {
+    state().tried.add(point);
+  }
   on_trial_end(past, last_result, reason);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "search/history.hpp"
@@ -9,6 +10,8 @@ namespace rung::detail {
 
 /// The places of `count` good trials under several objectives: whole Pareto fronts while they fit,
 /// then those of the next that lie furthest apart, then the best of those that are not comparable.
-std::vector<std::size_t> choose_by_fronts(const History& history, std::size_t count);
+/// The seed breaks ties. Trials that are the worst on every objective are left out.
+std::vector<std::size_t> choose_by_fronts(const History& history, std::size_t count,
+                                          std::uint64_t seed);
 
 }  // namespace rung::detail

@@ -37,7 +37,7 @@ Parzen::Column Parzen::make_column(std::size_t index, double least_width) const 
     shares *= column.uses;
   }
   if (axis.is_choice()) {
-    column.width = std::max(1 / (users + 1), 0.2);
+    column.width = std::max(1 / (users + 1), 0.4);
     const double same = column.width + (1 - column.width) * static_cast<double>(axis.size());
     column.peak = static_cast<float>(std::log(same));
     column.fall = static_cast<float>(std::log(same / column.width));
@@ -52,6 +52,9 @@ Parzen::Column Parzen::make_column(std::size_t index, double least_width) const 
   column.width = std::max({0.4 * spread * shrink, least_width, axis.gap(mean) / 2});
   column.peak = static_cast<float>(-std::log(column.width * std::sqrt(2 * std::numbers::pi)));
   column.fall = static_cast<float>(0.5 / (column.width * column.width));
+  // The next steps are soon all tried, so one number or so in each draw may go anywhere.
+  column.jump = axis.size() > 0 ? std::min(1 / static_cast<double>(cube_.size()), 0.3) : 0;
+  column.floor = static_cast<float>(std::log(column.jump));
   return column;
 }
 
@@ -71,7 +74,7 @@ Point Parzen::draw(Random& random) const {
       }
       if (cube_.axes()[axis].is_choice()) {
         point[axis] = random.uniform() < width ? point[axis] : centre[axis];
-      } else {
+      } else if (const double jump = columns_[axis].jump; jump == 0 || random.uniform() >= jump) {
         // Mirrored at the bounds, so that they get no more than their share.
         point[axis] = 1 - std::abs(1 - std::abs(centre[axis] + width * random.normal()));
       }
@@ -94,6 +97,9 @@ Parzen::Block Parzen::log_kernels(const Point& point, Eigen::Index first) const 
       terms = terms.min(1);
     }
     terms = column.peak - column.fall * terms;
+    if (column.jump > 0) {
+      terms = terms.max(column.floor);
+    }
     if (column.uses.size() > 0) {
       terms *= column.uses.segment<size>(first);
     }

@@ -25,7 +25,8 @@ class Parzen {
   /// Kernels are worked out so many at a time, which keeps their sums in registers.
   using Block = Eigen::Array<float, 16, 1>;
 
-  /// At a distance d, a kernel's logarithm is `peak - fall * d^2`. Options are 0 or 1 apart.
+  /// At a distance d, a kernel's logarithm is `peak - fall * d^2`, or `floor` if that is more.
+  /// Options are 0 or 1 apart.
   struct Column {
     /// 0 where a centre does not use the axis.
     Eigen::ArrayXf places;
@@ -33,6 +34,9 @@ class Parzen {
     Eigen::ArrayXf uses;
     /// A standard deviation, or for a choice the chance of a uniform pick.
     double width = 0;
+    /// For a number in steps, the chance of a uniform pick. Its logarithm is `floor`.
+    double jump = 0;
+    float floor = 0;
     float peak = 0;
     float fall = 0;
     bool is_choice = false;

@@ -24,6 +24,8 @@ class SearchModel {
 
   /// None while it knows too little, and the Sobol sequence is then followed.
   virtual Candidates propose(const SearchRequest& request) const = 0;
+  /// The share of a continuous range within which another trial would tell it nothing new.
+  virtual double resolution() const = 0;
   virtual void on_note(const Value& /*note*/) {}
   /// The history may have a new outcome.
   virtual void on_outcome() {}

@@ -24,7 +24,10 @@ class TpeModel final : public SearchModel {
     if (std::ssize(history_.observed()) < options_.n_initial_points || history_.num_sound() == 0) {
       return {};
     }
-    const std::vector<std::size_t> good = good_places();
+    const std::vector<std::size_t> good = good_places(derive_seed(request.seed, "ties"));
+    if (good.empty()) {
+      return {};
+    }
     const Parzen likely = density_of_good(good);
     const Parzen unlikely = density_of_others(good);
     Random random(derive_seed(request.seed, "tpe"));
@@ -42,17 +45,28 @@ class TpeModel final : public SearchModel {
     return candidates;
   }
 
+  double resolution() const override { return 1e-6; }
+
  private:
   static constexpr std::size_t most_good = 25;
   /// Only the latest others count, which bounds the cost of a suggestion.
   static constexpr std::size_t most_others = 512;
 
-  std::vector<std::size_t> good_places() const {
+  /// Of trials that tie for the last places, the seed picks some.
+  std::vector<std::size_t> good_places(std::uint64_t seed) const {
     const double wanted =
         std::ceil(options_.gamma * static_cast<double>(history_.observed().size()));
     const std::size_t count =
         std::min({static_cast<std::size_t>(wanted), most_good, history_.num_sound()});
-    return history_.num_objectives() > 1 ? choose_by_fronts(history_, count) : history_.best(count);
+    if (history_.num_objectives() > 1) {
+      return choose_by_fronts(history_, count, seed);
+    }
+    std::vector<std::size_t> good = history_.best(count, seed);
+    // A plateau of the worst results, such as accuracy at chance, is no place to look.
+    if (const std::size_t last = good.back(); !history_.beats_any(last)) {
+      std::erase_if(good, [&](std::size_t place) { return history_.is_tie(place, last); });
+    }
+    return good;
   }
 
   double least_width() const {
@@ -68,6 +82,7 @@ class TpeModel final : public SearchModel {
       weights.push_back(history_.num_objectives() > 1 ? 1
                                                       : 1 / static_cast<double>(centres.size()));
     }
+    history_.share_among_ties(good, weights);
     const auto count = static_cast<double>(good.size());
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0) * (count + 1) / count;
     for (double& weight : weights) {

@@ -80,11 +80,14 @@ double Axis::to_number(double coordinate) const {
     return distribution_->mean() + distribution_->standard_deviation() *
                                        normal_quantile(std::clamp(coordinate, tail, 1 - tail));
   }
+  // Scaling would miss a bound by a rounding error.
+  constexpr double rounding = 1e-12;
+  if (coordinate < rounding || coordinate > 1 - rounding) {
+    return coordinate < rounding ? first_ : distribution_->high();
+  }
   const double scaled = low_ + coordinate * (high_ - low_);
   const double number = distribution_->shape() == Shape::LogUniform ? std::exp(scaled) : scaled;
-  // A continuous range leaves out its upper bound.
-  const double top = distribution_->high();
-  return std::clamp(number, first_, size_ == 0 ? std::nextafter(top, first_) : top);
+  return std::clamp(number, first_, distribution_->high());
 }
 
 double Axis::to_coordinate(double number) const {

@@ -7,18 +7,45 @@
 
 #include "api/statistics.hpp"
 #include "conformance/rehearsal.hpp"
-#include "engine/ranking.hpp"
+#include "engine/confirming.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
 namespace {
 
+/// Gives each trial a config of its own, as confirming passes over those that are alike.
+class Numbering final : public Searcher {
+ public:
+  std::string name() const override { return "numbering"; }
+  bool is_adaptive() const override { return false; }
+  Suggestion suggest(const SearchRequest& request) const override {
+    return Suggestion::of({{"curve", request.index}});
+  }
+};
+
+double metric_in(const TrialInfo& trial, const SimulationOptions& options) {
+  return outcome_number(trial, options.objective.metric).value_or(std::nan(""));
+}
+
+/// Mostly the last result has all that a curve is judged by.
+std::size_t first_step_that_counts(const Curve& curve, const SimulationOptions& options) {
+  const auto is_in_last = [&](const std::string& key) {
+    return curve.results.back().number(key).has_value();
+  };
+  const bool is_enough = !curve.results.empty() && options.objective.scope == Scope::Last &&
+                         is_in_last(options.objective.metric) &&
+                         std::ranges::all_of(options.constraints, is_in_last, &Constraint::metric);
+  return is_enough ? curve.results.size() - 1 : 0;
+}
+
 class Replay {
  public:
   Replay(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
-         const SimulationOptions& options, std::span<const double> marks, std::uint64_t seed)
-      : options_(options),
+         const CurveEndings& endings, const SimulationOptions& options,
+         std::span<const double> marks, std::uint64_t seed)
+      : endings_(endings),
+        options_(options),
         marks_(marks),
         mishaps_(derive_seed(seed, "mishaps")),
         engine_(
@@ -56,8 +83,6 @@ class Replay {
     const Curve* curve = nullptr;
     /// Those of the config's other seeds that no repeat has taken, in random order.
     std::vector<const Curve*> unused = {};
-    /// Of its last result. The ledger has it too, but is slow to go through.
-    double score = std::nan("");
   };
 
   static Run run_for(const RecordedConfig& config, Random& random) {
@@ -74,16 +99,19 @@ class Replay {
                        const SimulationOptions& options, std::uint64_t seed) {
     // A recorded failure would only happen again.
     const int retries = options.failure_probability > 0 ? options.max_failures : 0;
-    return simulated_plan(
+    Plan plan = simulated_plan(
         {.objective = options.objective,
          .constraints = options.constraints,
          .num_samples = trials,
          .scheduler = scheduler,
+         .searcher = Numbering(),
          .confirm = options.confirm,
          .seed = seed,
          .checkpoints = {.every_iterations = options.checkpoint_iterations, .keep = 1},
          .failures = {.max_failures = retries}},
         {.is_function = false});
+    plan.is_replayed = true;
+    return plan;
   }
 
   const Ledger& ledger() const { return engine_.ledger(); }
@@ -122,42 +150,27 @@ class Replay {
     } else if (event.as<event::Restarted>() != nullptr) {
       throw InputError("the scheduler " + in_quotes(engine_.journal.scheduler().name()) +
                        " changes a trial's config, which recorded curves cannot follow");
-    } else if (const auto* failed = event.as<event::Failed>();
-               failed != nullptr && failed->is_final) {
-      run_of(event.trial).score = std::nan("");
-    } else if (const auto* reported = event.as<event::Reported>()) {
+    } else if (event.as<event::Reported>() != nullptr) {
       ++replayed_.cost;
-      run_of(event.trial).score =
-          usable_score(reported->result, options_.objective, options_.constraints)
-              .value_or(std::nan(""));
       while (replayed_.trace.size() < marks_.size() &&
              replayed_.cost >= marks_[replayed_.trace.size()]) {
-        replayed_.trace.push_back(best_metric_now());
+        replayed_.trace.push_back(metric_of(ledger().best()));
       }
     }
   }
 
-  double metric_of(const Result& result) const {
-    return result.number(options_.objective.metric).value_or(std::nan(""));
-  }
-
-  double best_metric_now() const {
-    double best = std::nan("");
-    for (const Run& run :
-         std::span(runs_).first(static_cast<std::size_t>(engine_.plan.experiment.num_samples))) {
-      best = outranks(run.score, best) ? run.score : best;
-    }
-    return options_.objective.mode == Mode::Min ? -best : best;
+  double metric_of(std::optional<TrialId> trial) const {
+    return trial ? metric_in(ledger().trial(*trial), options_) : std::nan("");
   }
 
   double held_out_metric(const Run& run) const {
     std::vector<double> endings;
     for (const Curve* curve : run.unused) {
-      if (curve->end == Curve::End::Whole && !curve->results.empty()) {
-        endings.push_back(metric_of(curve->results.back()));
+      if (curve->end == Curve::End::Whole) {
+        endings.push_back(endings_.at(curve).metric);
       }
     }
-    std::erase_if(endings, [](double ending) { return std::isnan(ending); });
+    std::erase_if(endings, [](double ending) { return !std::isfinite(ending); });
     return estimate_mean(endings).mean;
   }
 
@@ -169,24 +182,24 @@ class Replay {
         continue;
       }
       replayed_.full_cost += static_cast<double>(curve.results.size());
-      const auto ending =
-          usable_score(curve.results.back(), options_.objective, options_.constraints);
+      const std::optional<double> ending = endings_.at(&curve).usable_score;
       if (ending && curve.end != Curve::End::Failed && !outranks(best_ending, *ending)) {
-        const bool is_kept = trial.status != TrialStatus::Error &&
-                             trial.last_result.step() == std::ssize(curve.results);
+        const bool is_kept = options_.objective.scope == Scope::Best
+                                 ? usable_score(trial, goal_of(options_)) == ending
+                                 : trial.status != TrialStatus::Error &&
+                                       trial.last_result.step() == std::ssize(curve.results);
         replayed_.has_kept_best = is_kept || (best_ending == *ending && replayed_.has_kept_best);
         best_ending = *ending;
       }
     }
-    const std::vector<TrialId> ranking =
-        rank_confirmed_first(ledger().trials(), options_.objective, options_.constraints);
-    replayed_.best =
-        ranking.empty() ? std::nan("") : metric_of(ledger().trial(ranking[0]).last_result);
+    const std::vector<TrialId> ranking = rank_confirmed_first(ledger().contest()).trials;
+    replayed_.best = ranking.empty() ? std::nan("") : metric_of(ranking[0]);
     replayed_.held_out = ranking.empty() ? std::nan("") : held_out_metric(run_of(ranking[0]));
     replayed_.seconds = ledger().time();
     replayed_.warnings = ledger().warnings();
   }
 
+  const CurveEndings& endings_;
   const SimulationOptions& options_;
   std::span<const double> marks_;
   std::uint64_t mishaps_;
@@ -198,10 +211,30 @@ class Replay {
 
 }  // namespace
 
+CurveEndings endings_of(std::span<const RecordedConfig> configs, const SimulationOptions& options) {
+  const auto origin = std::make_shared<const Origin>();
+  CurveEndings endings;
+  for (const RecordedConfig& config : configs) {
+    for (const Curve& curve : config.curves) {
+      TrialInfo trial;
+      Stamper stamper(0, 1, {}, origin, false);
+      for (std::size_t step = first_step_that_counts(curve, options); step < curve.results.size();
+           ++step) {
+        Result result = curve.results[step];
+        stamper.stamp(result, curve.seconds.empty() ? 1 : curve.seconds[step], 0);
+        take_result(trial, result, goal_of(options));
+      }
+      endings[&curve] = {.metric = metric_in(trial, options),
+                         .usable_score = usable_score(trial, goal_of(options))};
+    }
+  }
+  return endings;
+}
+
 Replayed replay_curves(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
-                       const SimulationOptions& options, std::span<const double> marks,
-                       std::uint64_t seed) {
-  return Replay(scheduler, configs, options, marks, seed).run();
+                       const CurveEndings& endings, const SimulationOptions& options,
+                       std::span<const double> marks, std::uint64_t seed) {
+  return Replay(scheduler, configs, endings, options, marks, seed).run();
 }
 
 }  // namespace rung::detail

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "rung/simulate.hpp"
@@ -23,9 +25,20 @@ struct Replayed {
   std::vector<std::string> warnings = {};
 };
 
+/// How a trial fares that follows a curve to its end.
+struct CurveEnding {
+  /// NaN if it has none.
+  double metric = 0;
+  std::optional<double> usable_score = {};
+};
+
+using CurveEndings = std::unordered_map<const Curve*, CurveEnding>;
+
+CurveEndings endings_of(std::span<const RecordedConfig> configs, const SimulationOptions& options);
+
 /// `marks` are costs, in rising order. The input has been checked.
 Replayed replay_curves(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
-                       const SimulationOptions& options, std::span<const double> marks,
-                       std::uint64_t seed);
+                       const CurveEndings& endings, const SimulationOptions& options,
+                       std::span<const double> marks, std::uint64_t seed);
 
 }  // namespace rung::detail

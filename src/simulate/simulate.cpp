@@ -110,8 +110,7 @@ void add_warnings(const std::vector<Replayed>& runs, SimulationReport& report) {
           std::ranges::count_if(runs, [](const Replayed& run) { return std::isnan(run.best); })) {
     report.warnings.push_back(
         "in " + std::to_string(without) +
-        " repeats no trial ended with a usable metric, so they are left out of the best; if "
-        "the metric is not measured at every step, keep only the rows that have it");
+        " repeats no trial ended with a usable metric, so they are left out of the best");
   }
 }
 
@@ -122,10 +121,11 @@ SimulationReport simulate(const AnyScheduler& scheduler, std::span<const Recorde
   check_simulation(options, std::ssize(configs));
   check_curves(configs, options);
   const std::vector<double> marks = cost_marks(configs, options);
+  const CurveEndings endings = endings_of(configs, options);
   std::vector<Replayed> runs(static_cast<std::size_t>(options.repeats));
   tbb::parallel_for(std::size_t{0}, runs.size(), [&](std::size_t repeat) {
-    runs[repeat] =
-        replay_curves(scheduler, configs, options, marks, derive_seed(options.seed, repeat));
+    runs[repeat] = replay_curves(scheduler, configs, endings, options, marks,
+                                 derive_seed(options.seed, repeat));
   });
   SimulationReport report{.name = scheduler.make()->name(),
                           .best = estimate_over(runs, &Replayed::best),
@@ -168,7 +168,8 @@ std::vector<RecordedConfig> curves_of(const Analysis& experiment) {
       curve.seconds.push_back(stamp_of(stamped).seconds_this_step);
     }
     const StopReason reason = trial.stop_reason.value_or(StopReason::TimeBudget);
-    if (reason == StopReason::Scheduler || reason == StopReason::TimeBudget) {
+    if (reason == StopReason::Scheduler || reason == StopReason::MaxT ||
+        reason == StopReason::TimeBudget) {
       curve.end = Curve::End::CutShort;
     } else if (reason == StopReason::Failed) {
       curve.end = Curve::End::Failed;

@@ -172,6 +172,16 @@ Value Distribution::nearest(double number) const {
   if (integer_) {
     return static_cast<std::int64_t>(std::clamp(number, low_, high_));
   }
+  if (shape_ != Shape::Normal) {
+    // Arithmetic such as exp(log(high)) misses a bound narrowly, and the bound is what was meant.
+    for (const double bound : {low_, high_}) {
+      const double size = shape_ == Shape::LogUniform ? bound : std::max(-low_, high_);
+      const double rounding = std::min(1e-14 * size, 1e-9 * (high_ - low_));
+      if (std::abs(number - bound) <= (step_ > 0 ? step_ / 2 : rounding)) {
+        return bound + 0.0;
+      }
+    }
+  }
   return std::clamp(step_ > 0 ? without_noise(number) : number, low_, high_);
 }
 

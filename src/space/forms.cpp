@@ -5,6 +5,8 @@
 #include "api/paths.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
+#include "space/foreign_ranges.hpp"
+#include "space/layout.hpp"
 #include "space/node.hpp"
 
 namespace rung::detail {
@@ -21,21 +23,23 @@ bool is_form(const Value& value) {
          is_form_name(value.fields()[0].key);
 }
 
-Value forms_of(const std::vector<Node>& nodes) {
+Value forms_of(const std::vector<Node>& nodes, FormUse use) {
   Value::List forms;
   for (const Node& node : nodes) {
-    forms.push_back(form_of(node));
+    forms.push_back(form_of(node, use));
   }
   return Value::list(std::move(forms));
 }
 
-Value form_of_map(const Node& node) {
+Value form_of_map(const Node& node, FormUse use) {
   Value::Map fields;
   for (std::size_t i = 0; i < node.keys.size(); ++i) {
-    fields.emplace_back(node.keys[i], form_of(node.children[i]));
+    fields.emplace_back(node.keys[i], form_of(node.children[i], use));
   }
   Value map = Value::map(std::move(fields));
-  return is_form(map) ? Value{{"literal", std::move(map)}} : map;
+  const bool is_taken_for_range =
+      use == FormUse::Reading && !node.path.empty() && foreign_range(map);
+  return is_form(map) || is_taken_for_range ? Value{{"literal", std::move(map)}} : map;
 }
 
 /// Runs `make`, and puts the path in front of what it refuses.
@@ -78,20 +82,28 @@ Parameter read_when(const Value& form, const std::string& path) {
 
 }  // namespace
 
-Value form_of(const Node& node) {
+Value form_of(const Node& node, FormUse use) {
   switch (node.kind) {
-    case Node::Kind::Grid: return {{"grid_search", forms_of(node.children)}};
-    case Node::Kind::Choice: return {{"choice", forms_of(node.children)}};
-    case Node::Kind::List: return forms_of(node.children);
-    case Node::Kind::Map: return form_of_map(node);
+    case Node::Kind::Grid: return {{"grid_search", forms_of(node.children, use)}};
+    case Node::Kind::Choice: return {{"choice", forms_of(node.children, use)}};
+    case Node::Kind::List: return forms_of(node.children, use);
+    case Node::Kind::Map: return form_of_map(node, use);
     case Node::Kind::Computed: return {{"computed", node.constant}};
     case Node::Kind::When:
       return {{"when",
                {{"path", node.when_path},
                 {"in", node.when_values},
-                {"then", form_of(node.children[0])}}}};
-    default: return node.distribution ? node.distribution->to_value() : node.constant;
+                {"then", form_of(node.children[0], use)}}}};
+    default: break;
   }
+  if (use == FormUse::Reading && foreign_range(node.constant)) {
+    return {{"literal", node.constant}};
+  }
+  return node.distribution ? node.distribution->to_value() : node.constant;
+}
+
+Value stored_form(const Space& space) {
+  return form_of(SpaceAccess::layout(space).root, FormUse::Comparing);
 }
 
 Parameter parameter_from_form(const Value& form, const std::string& path) {
@@ -101,6 +113,10 @@ Parameter parameter_from_form(const Value& form, const std::string& path) {
       items.push_back(parameter_from_form(item, join_path(path, std::to_string(items.size()))));
     }
     return at_path(path, [&] { return list(items); });
+  }
+  if (const std::optional<ForeignRange> range = path.empty() ? std::nullopt : foreign_range(form)) {
+    throw InputError(path + ": " + describe_foreign_range(*range) +
+                     R"(. For a constant, write {"literal": ...} around it)");
   }
   if (!is_form(form)) {
     return form.kind() == Value::Kind::Map ? read_map(form, path) : Parameter(form);
@@ -113,7 +129,8 @@ Parameter parameter_from_form(const Value& form, const std::string& path) {
     return read_when(named.value, path);
   }
   if (named.key == "literal") {
-    return read_map(named.value, path);
+    return named.value.kind() == Value::Kind::Text ? Parameter(named.value)
+                                                   : read_map(named.value, path);
   }
   if (named.key == "computed") {
     throw InputError(path + ": a computed parameter can only be made in code, with rung::computed");

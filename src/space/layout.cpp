@@ -1,7 +1,6 @@
 #include "space/layout.hpp"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "api/paths.hpp"
@@ -66,7 +65,7 @@ class Placer {
     if (node.kind == Node::Kind::When) {
       conditions_.push_back(&node);
     } else {
-      by_path_.emplace(path, &node);
+      layout_.by_path.emplace(path, &node);
     }
     if (node.kind == Node::Kind::Number || node.has_options()) {
       add_dimension(node);
@@ -111,7 +110,7 @@ class Placer {
 
   std::vector<const Node*> nodes_at(const std::string& path) const {
     std::vector<const Node*> found;
-    for (auto [entry, end] = by_path_.equal_range(path); entry != end; ++entry) {
+    for (auto [entry, end] = layout_.by_path.equal_range(path); entry != end; ++entry) {
       found.push_back(entry->second);
     }
     return found;
@@ -121,7 +120,7 @@ class Placer {
     const std::string start =
         condition.path + ": its condition is on " + in_quotes(condition.when_path);
     const std::vector<const Node*> parents = nodes_at(condition.when_path);
-    const bool may_be_computed = std::ranges::any_of(by_path_, [&](const auto& entry) {
+    const bool may_be_computed = std::ranges::any_of(layout_.by_path, [&](const auto& entry) {
       return entry.second->kind == Node::Kind::Computed &&
              paths_overlap(entry.first, condition.when_path);
     });
@@ -130,7 +129,7 @@ class Placer {
     }
     if (parents.empty()) {
       std::vector<std::string> known;
-      for (const auto& [path, node] : by_path_) {
+      for (const auto& [path, node] : layout_.by_path) {
         if (!path.empty() && (known.empty() || known.back() != path)) {
           known.push_back(path);
         }
@@ -182,7 +181,6 @@ class Placer {
   std::vector<Guard> guards_;
   std::vector<std::vector<Guard>> guards_by_dimension_;
   std::vector<const Node*> conditions_;
-  std::multimap<std::string, const Node*> by_path_;
 };
 
 }  // namespace
@@ -190,6 +188,26 @@ class Placer {
 Layout::Layout(Node tree) : root(std::move(tree)) {
   Placer(*this).run();
   whole_grid = GridWalk(*this, nullptr);
+}
+
+bool Layout::may_have(const std::string& path) const {
+  return by_path.contains(path) || std::ranges::any_of(by_path, [&](const auto& entry) {
+           return entry.second->kind == Node::Kind::Computed && path.starts_with(entry.first + '/');
+         });
+}
+
+bool Layout::always_has(std::string_view path) const {
+  const Node* node = &root;
+  while (node->path != path) {
+    const auto child = std::ranges::find_if(node->children, [&](const Node& each) {
+      return each.path.size() <= path.size() && paths_overlap(each.path, path);
+    });
+    if (node->has_options() || child == node->children.end() || child->kind == Node::Kind::When) {
+      return false;
+    }
+    node = &*child;
+  }
+  return true;
 }
 
 }  // namespace rung::detail

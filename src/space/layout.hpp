@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "space/grid_walk.hpp"
@@ -24,7 +26,14 @@ struct Layout {
   Layout(const Layout&) = delete;
   Layout& operator=(const Layout&) = delete;
 
+  /// Whether some config may have a value there. A computed value may hold anything.
+  bool may_have(const std::string& path) const;
+  /// False for whatever lies under a condition, or inside an option or a computed value.
+  bool always_has(std::string_view path) const;
+
   Node root;
+  /// Every node but the conditions. An option has the path of its grid or choice.
+  std::multimap<std::string, const Node*> by_path;
   std::vector<Dimension> dimensions;
   /// These two run parallel to `dimensions`.
   std::vector<const Node*> nodes;

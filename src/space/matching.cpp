@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "space/range_forms.hpp"
 #include "space/resolve.hpp"
 
 namespace rung::detail {
 namespace {
-
-bool is_number(const Value& value) {
-  return value.kind() == Value::Kind::Integer || value.kind() == Value::Kind::Real;
-}
 
 class Matcher {
  public:
@@ -64,7 +61,7 @@ class Matcher {
  private:
   bool matches_number(const Node& node, const Value& value) const {
     const double number = value.number().value_or(NAN);
-    return is_number(value) && std::isfinite(number) &&
+    return is_numeric(value) && std::isfinite(number) &&
            (config_ == nullptr ||
             (node.distribution && node.distribution->nearest(number) == value));
   }
@@ -98,9 +95,11 @@ class Matcher {
 
 }  // namespace
 
+bool agrees(const Node& node, const Value& given) { return Matcher(nullptr).matches(node, given); }
+
 std::optional<std::size_t> matching_option(const Node& node, const Value& given) {
   for (std::size_t option = 0; option < node.children.size(); ++option) {
-    if (Matcher(nullptr).matches(node.children[option], given)) {
+    if (agrees(node.children[option], given)) {
       return option;
     }
   }

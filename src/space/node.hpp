@@ -51,8 +51,15 @@ bool is_distribution_name(std::string_view name);
 /// The value that a node always gives, if it has only one.
 std::optional<Value> constant_of(const Node& node);
 
+/// A constant that looks like another tuner's range needs a `literal` to be read back. A form that
+/// is only compared has none, as in the stores of every release.
+enum class FormUse { Reading, Comparing };
+
+/// What a store keeps of a space, and a resume compares.
+Value stored_form(const Space& space);
+
 /// The forms that `Space::to_value` writes and `Space(const Value&)` reads.
-Value form_of(const Node& node);
+Value form_of(const Node& node, FormUse use);
 Parameter parameter_from_form(const Value& form, const std::string& path);
 
 }  // namespace rung::detail

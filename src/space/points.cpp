@@ -1,6 +1,8 @@
 #include "space/points.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -12,6 +14,72 @@
 
 namespace rung::detail {
 namespace {
+
+std::string_view type_in_words(const Value& value) {
+  switch (value.kind()) {
+    case Value::Kind::Null: return "null";
+    case Value::Kind::Bool: return "a boolean";
+    case Value::Kind::Text: return "text";
+    case Value::Kind::List: return "a list";
+    case Value::Kind::Map: return "a map";
+    default: return "a number";
+  }
+}
+
+/// What a node gives, in words. Empty where its options or its function decide.
+std::string_view type_given_by(const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::Constant: return type_in_words(node.constant);
+    case Node::Kind::Number:
+      return node.distribution && node.distribution->is_integer() ? "a whole number" : "a number";
+    case Node::Kind::List: return "a list";
+    case Node::Kind::Map: return "a map";
+    default: return {};
+  }
+}
+
+bool takes_type_of(const Node& node, const Value& value) {
+  const std::string_view type = type_given_by(node);
+  if (type == "a whole number" && value.kind() == Value::Kind::Real) {
+    return std::trunc(value.as<double>()) == value.as<double>();
+  }
+  if (type == "a list" && value.kind() == Value::Kind::Map) {
+    return std::ranges::all_of(
+        value.fields(), [](const Field& item) { return list_position(item.key).has_value(); });
+  }
+  return node.kind == Node::Kind::Computed ||
+         type_in_words(value) == (type == "a whole number" ? "a number" : type);
+}
+
+/// Refuses a value of a type that no config of the space has in its place.
+void check_types(const Layout& layout, const Value& value, const std::string& path,
+                 std::string_view name) {
+  const auto [first, last] = layout.by_path.equal_range(path);
+  const auto takes_it = [&](const auto& entry) { return takes_type_of(*entry.second, value); };
+  if (std::none_of(first, last, takes_it)) {
+    std::string types;
+    for (auto entry = first; entry != last; ++entry) {
+      const std::string_view type = type_given_by(*entry->second);
+      if (types.find(type) == std::string::npos) {
+        types.append(types.empty() ? "" : " or ").append(type);
+      }
+    }
+    // A constant null only says that nothing is set.
+    if (!types.empty() && (types != "null" || std::next(first) != last)) {
+      throw InputError(std::string(name) + " has " + brief(value) + " for " + in_quotes(path) +
+                       ", where the space has " + types);
+    }
+  }
+  if (value.kind() == Value::Kind::Map) {
+    for (const Field& field : value.fields()) {
+      check_types(layout, field.value, join_path(path, field.key), name);
+    }
+  } else if (value.kind() == Value::Kind::List) {
+    for (std::size_t i = 0; i < value.items().size(); ++i) {
+      check_types(layout, value.items()[i], join_path(path, std::to_string(i)), name);
+    }
+  }
+}
 
 /// Refuses a point whose keys do not all reach the config, whatever is drawn for the rest.
 void check_point(const Layout& layout, const Value& point, std::string_view name) {
@@ -38,6 +106,10 @@ Config complete_point(const Space& space, const Config& point, std::uint64_t see
   const Layout& layout = SpaceAccess::layout(space);
   check_point(layout, ConfigAccess::peek(point), name);
   return draw(layout, seed, nullptr, &ConfigAccess::peek(point));
+}
+
+void check_point_types(const Space& space, const Config& point, std::string_view name) {
+  check_types(SpaceAccess::layout(space), ConfigAccess::peek(point), {}, name);
 }
 
 Points::Points(Space space, const std::vector<Config>& points, bool walk_grids)

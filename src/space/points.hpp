@@ -15,6 +15,10 @@ namespace rung::detail {
 Config complete_point(const Space& space, const Config& point, std::uint64_t seed,
                       std::string_view name);
 
+/// Throws `InputError` for a value of a type that the space does not have in that place. It is for
+/// new points only: a stored one cannot be mended, and must not keep its experiment from resuming.
+void check_point_types(const Space& space, const Config& point, std::string_view name);
+
 /// The trials that an experiment's points to try stand for.
 class Points {
  public:

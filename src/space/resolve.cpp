@@ -29,19 +29,22 @@ class ReadGate final : public ReadObserver {
       was_blocked_ = true;
       throw NotReady();
     }
+    reads_.emplace_back(path);
   }
 
   bool was_blocked() const { return was_blocked_; }
+  const std::vector<std::string>& reads() const { return reads_; }
 
  private:
   std::vector<std::string> unresolved_;
+  std::vector<std::string> reads_;
   bool was_blocked_ = false;
 };
 
 class Resolver {
  public:
-  Resolver(const Layout& layout, const Chooser& choose, std::uint64_t seed)
-      : layout_(layout), choose_(choose), seed_(seed) {}
+  Resolver(const Layout& layout, const Chooser& choose, std::uint64_t seed, const Carried& carried)
+      : layout_(layout), choose_(choose), seed_(seed), carried_(carried) {}
 
   Config run(const Value* fixed) {
     tree_ = build(layout_.root, fixed);
@@ -56,6 +59,9 @@ class Resolver {
 
  private:
   Value build(const Node& node, const Value* fixed) {
+    if (const auto kept = carried_.values.find(&node); kept != carried_.values.end()) {
+      return kept->second;
+    }
     switch (node.kind) {
       case Node::Kind::Map: return build_map(node, fixed);
       case Node::Kind::List: return build_list(node, fixed);
@@ -77,8 +83,9 @@ class Resolver {
     if (fixed != nullptr && fixed->kind() != Value::Kind::Map) {
       return *fixed;
     }
-    Value::Map fields;
-    fields.reserve(node.keys.size());
+    const auto extras = carried_.extras.find(&node);
+    Value::Map fields = extras != carried_.extras.end() ? extras->second : Value::Map();
+    fields.reserve(fields.size() + node.keys.size());
     for (std::size_t i = 0; i < node.keys.size(); ++i) {
       const Value* part = fixed != nullptr ? fixed->find(node.keys[i]) : nullptr;
       fields.emplace_back(node.keys[i], build(node.children[i], part));
@@ -160,6 +167,11 @@ class Resolver {
     if (gate->was_blocked()) {
       throw NotReady();  // The function swallowed the first one.
     }
+    if (const auto kept = carried_.computed.find(&node);
+        kept != carried_.computed.end() &&
+        have_same_values(tree_, carried_.earlier, gate->reads())) {
+      return kept->second;
+    }
     check_depth(value, "the computed value");
     return nest_keys(value);
   }
@@ -175,6 +187,7 @@ class Resolver {
   const Layout& layout_;
   const Chooser& choose_;
   std::uint64_t seed_;
+  const Carried& carried_;
   Value tree_;
   std::vector<Deferred> deferred_;
 };
@@ -193,11 +206,26 @@ void rerun_computed(const Node& node, const Config& config) {
   }
 }
 
+double drawn_choice(const Layout& layout, const Dimension& dimension, std::uint64_t seed) {
+  Random random(derive_seed(seed, layout.nodes[dimension.index]->path_seed));
+  return dimension.distribution ? dimension.distribution->draw(random)
+                                : static_cast<double>(random.below(dimension.num_options));
+}
+
 }  // namespace
 
 Config resolve(const Layout& layout, const Chooser& choose, std::uint64_t seed,
                const Value* fixed) {
-  return Resolver(layout, choose, seed).run(fixed);
+  return Resolver(layout, choose, seed, {}).run(fixed);
+}
+
+Config draw_the_rest(const Layout& layout, const Carried& carried, std::uint64_t seed) {
+  const Chooser choose = [&](const Dimension& dimension) {
+    const auto option = carried.options.find(dimension.index);
+    return option != carried.options.end() ? static_cast<double>(option->second)
+                                           : drawn_choice(layout, dimension, seed);
+  };
+  return Resolver(layout, choose, seed, carried).run(nullptr);
 }
 
 Config draw(const Layout& layout, std::uint64_t seed, const std::vector<std::size_t>* grid_options,
@@ -206,9 +234,7 @@ Config draw(const Layout& layout, std::uint64_t seed, const std::vector<std::siz
     if (dimension.is_grid && grid_options != nullptr) {
       return static_cast<double>((*grid_options)[dimension.index]);
     }
-    Random random(derive_seed(seed, layout.nodes[dimension.index]->path_seed));
-    return dimension.distribution ? dimension.distribution->draw(random)
-                                  : static_cast<double>(random.below(dimension.num_options));
+    return drawn_choice(layout, dimension, seed);
   };
   return resolve(layout, std::cref(choose), seed, fixed);
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -18,6 +19,22 @@ using Chooser = std::function<double(const Dimension&)>;
 Config resolve(const Layout& layout, const Chooser& choose, std::uint64_t seed,
                const Value* fixed = nullptr);
 
+/// What a new config takes over from an earlier one, by the node that it stands for.
+struct Carried {
+  Value earlier = {};
+  /// These stand as they are.
+  std::map<const Node*, Value> values = {};
+  /// These stand unless their function reads something that differs from `earlier`.
+  std::map<const Node*, Value> computed = {};
+  /// The entries of a map that the space knows nothing of.
+  std::map<const Node*, Value::Map> extras = {};
+  /// By dimension.
+  std::map<std::size_t, std::size_t> options = {};
+};
+
+/// As `resolve`, drawing at random what is not carried over.
+Config draw_the_rest(const Layout& layout, const Carried& carried, std::uint64_t seed);
+
 /// As `resolve`, drawing at random. Grids are drawn too, unless `grid_options` gives them.
 Config draw(const Layout& layout, std::uint64_t seed, const std::vector<std::size_t>* grid_options,
             const Value* fixed = nullptr);
@@ -25,6 +42,9 @@ Config draw(const Layout& layout, std::uint64_t seed, const std::vector<std::siz
 /// Tells `observer` what the conditions and computed parameters of a finished config read.
 void note_dependencies(const Layout& layout, const Config& config,
                        const std::shared_ptr<ReadObserver>& observer);
+
+/// Whether a node agrees with a value, which may leave parts out or lie out of bounds.
+bool agrees(const Node& node, const Value& given);
 
 /// The first option of a grid or a choice that agrees with a value, which may leave parts out.
 std::optional<std::size_t> matching_option(const Node& node, const Value& given);

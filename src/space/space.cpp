@@ -53,6 +53,6 @@ bool Space::contains(const Config& config) const {
   return detail::can_give(layout_->root, detail::ConfigAccess::peek(config));
 }
 
-Value Space::to_value() const { return detail::form_of(layout_->root); }
+Value Space::to_value() const { return detail::form_of(layout_->root, detail::FormUse::Reading); }
 
 }  // namespace rung

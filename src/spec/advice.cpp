@@ -139,7 +139,8 @@ void follow_preflight(Specification& spec, const Capacity& capacity) {
     follow_advice(advice, capacity, spec);
   }
   // The library would check them all again.
-  experiment.trainable = experiment.trainable.with_preflight({});
+  experiment.trainable = experiment.trainable.with_preflight(
+      {.checkpoints_depend_on = preflight.checkpoints_depend_on});
 }
 
 }  // namespace rung::spec

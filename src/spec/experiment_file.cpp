@@ -6,6 +6,7 @@
 
 #include "spec/keys.hpp"
 #include "spec/layers.hpp"
+#include "spec/other_tuners.hpp"
 #include "spec/space_reader.hpp"
 #include "text/strings.hpp"
 
@@ -151,7 +152,10 @@ std::vector<Settings> experiments_in(Item document, Notices& notices) {
   std::vector<Settings> experiments;
   if (document.find("train_class") != nullptr) {
     experiments.push_back(read_flat_form(std::move(document), notices));
-  } else if (is_bare(document)) {
+    return experiments;
+  }
+  refuse_foreign_file(document);
+  if (is_bare(document)) {
     experiments.push_back(read_keyed_form(std::move(document), start, notices));
   } else {
     for (Entry& entry : document.entries) {

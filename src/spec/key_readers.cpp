@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "api/paths.hpp"
+#include "rung/detail/suggest_names.hpp"
 #include "rung/detail/upload.hpp"
 #include "rung/error.hpp"
+#include "space/layout.hpp"
 #include "space/points.hpp"
 #include "spec/keys.hpp"
 
@@ -90,6 +92,9 @@ void read_points(const Setting& setting, Specification& spec) {
     }
     try {
       const Config config(point.value.to_value());
+      if (spec.settings.find("resume") == nullptr) {
+        detail::check_point_types(spec.experiment.space, config, "it");
+      }
       detail::complete_point(spec.experiment.space, config, 0, "it");
       spec.experiment.points_to_evaluate.push_back(config);
     } catch (const InputError& error) {
@@ -138,6 +143,18 @@ void read_score_attr(const Setting& setting, Specification& spec) {
   }
   spec.experiment.checkpoints.rank_by =
       field.starts_with(lowest) ? minimize(field.substr(lowest.size())) : maximize(field);
+}
+
+void read_frozen_paths(const Setting& setting, Specification& spec) {
+  const detail::Layout& layout = detail::SpaceAccess::layout(spec.experiment.space);
+  for (const Setting& item : setting.items()) {
+    const std::string path = item.text();
+    if (!layout.may_have(path)) {
+      setting.refuse("names " + detail::in_quotes(path) + ", which the config does not have; " +
+                     detail::suggest_names(path, layout.varied_paths, "varied parameters"));
+    }
+    spec.checkpoints_depend_on.push_back(path);
+  }
 }
 
 void read_export_formats(const Setting& setting, Specification& spec) {

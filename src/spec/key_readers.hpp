@@ -15,6 +15,7 @@ void read_stop(const Setting& setting, Specification& spec);
 void read_stop_below(const Setting& setting, Specification& spec);
 void read_plateau(const Setting& setting, Specification& spec);
 void read_score_attr(const Setting& setting, Specification& spec);
+void read_frozen_paths(const Setting& setting, Specification& spec);
 void read_export_formats(const Setting& setting, Specification& spec);
 void read_restore(const Setting& setting, Specification& spec);
 void read_name(const Setting& setting, Specification& spec);

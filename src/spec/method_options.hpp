@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "rung/number.hpp"
 #include "rung/objective.hpp"
 #include "rung/value.hpp"
 
@@ -21,6 +23,19 @@ class MethodOptions {
     if (const Value* value = given_.find(name); value != nullptr && !value->is_null()) {
       option = value->as<T>(method_ + ": " + name);
     }
+  }
+
+  void read(const std::string& name, std::optional<double>& option) {
+    known_.push_back(name);
+    if (const Value* value = given_.find(name); value != nullptr && !value->is_null()) {
+      option = value->as<double>(method_ + ": " + name);
+    }
+  }
+
+  void read(const std::string& name, Number& option) {
+    std::optional<double> number;
+    read(name, number);
+    option = number.value_or(option);
   }
 
   /// From `metric` and `mode`, or from the older `reward_attr`, for which higher is better.

@@ -51,6 +51,17 @@ void take_from_objectives(const Setting& several, PartialObjective& objective) {
   }
 }
 
+Objective with_scope(Objective objective, const Setting* scope) {
+  if (scope != nullptr && scope->one_of({"last", "best"}) == "best") {
+    if (objective.empty()) {
+      scope->refuse(scope->is_flag ? "needs --metric and --mode, to say which step is best"
+                                   : "needs 'metric' and 'mode', to say which step is best");
+    }
+    objective.scope = Scope::Best;
+  }
+  return objective;
+}
+
 }  // namespace
 
 bool is_mean_reward(std::string_view metric) {
@@ -88,8 +99,10 @@ Objective read_objective(const Settings& settings) {
     mode->refuse(std::string("needs ") + (mode->is_flag ? "--metric" : "'metric'") +
                  ", the result field to judge trials by");
   }
-  return objective.mode && !objective.metric.empty() ? Objective{objective.metric, *objective.mode}
-                                                     : Objective();
+  return with_scope(objective.mode && !objective.metric.empty()
+                        ? Objective{objective.metric, *objective.mode}
+                        : Objective(),
+                    settings.find("scope"));
 }
 
 }  // namespace rung::spec

@@ -9,6 +9,7 @@
 #include "spec/eval.hpp"
 #include "spec/form_names.hpp"
 #include "spec/limits.hpp"
+#include "spec/other_tuners.hpp"
 #include "spec/plain_scalar.hpp"
 #include "text/strings.hpp"
 
@@ -69,6 +70,7 @@ class SpaceReader {
  private:
   Parameter read(const Item& item, const std::string& path) {
     count(1, item.place, path);
+    check_foreign_range(item, path);
     if (item.kind == Value::Kind::List) {
       std::vector<Parameter> items;
       items.reserve(item.items.size());
@@ -117,8 +119,11 @@ class SpaceReader {
       require_kind(form, Value::Kind::Map, "a map of path, in and then", path);
       return read_when(form, path);
     }
+    if (form.key == "literal" && kind == Value::Kind::Text) {
+      return form.value.scalar;
+    }
     if (form.key == "literal") {
-      require_kind(form, Value::Kind::Map, "a map", path);
+      require_kind(form, Value::Kind::Map, "a map or a text", path);
       return read_map(form.value, path);
     }
     if (form.key == "eval" &&
@@ -227,12 +232,28 @@ class SpaceReader {
     return made.parameter;
   }
 
+  static void check_foreign_range(const Item& item, const std::string& path) {
+    if (const auto range = foreign_range_in(item)) {
+      refuse_parameter(item.place, path,
+                       detail::describe_foreign_range(*range) +
+                           ". For a constant, write {literal: ...} around it");
+    }
+    if (const auto range = split_sweep_in(item)) {
+      refuse_parameter(item.place, path, detail::describe_foreign_range(*range));
+    }
+  }
+
   void check_near_miss(const Entry& entry, const std::string& path) {
     if (const std::optional<std::string> meant = misspelt_form(entry)) {
       refuse_parameter(entry.place, path,
                        detail::in_quotes(entry.key) +
                            " is not a known kind of parameter; did you mean " +
                            detail::in_quotes(*meant) + "? " + literal_remedy(entry.key));
+    }
+    if (entry.key == "value") {
+      notice(entry.place, path,
+             "'value' is read as an ordinary key; unlike in a sweep of Weights & Biases, a "
+             "constant is written by itself");
     }
     if (const std::optional<std::string> meant = form_known_as(entry)) {
       notice(entry.place, path,

@@ -7,6 +7,7 @@
 #include "spec/cluster_readers.hpp"
 #include "spec/keys.hpp"
 #include "spec/objective_reader.hpp"
+#include "spec/other_tuners.hpp"
 #include "spec/space_reader.hpp"
 
 namespace rung::spec {
@@ -65,6 +66,14 @@ void read_trials(Specification& spec) {
     searched.entries.push_back({.key = run_key, .place = run->place, .value = std::move(names)});
   }
   spec.experiment.space = read_space(searched, spec.notices);
+}
+
+void check_mutations(const Settings& settings) {
+  const Setting* options = settings.find("scheduler_config");
+  if (const Item* mutations =
+          options != nullptr ? options->value.find("hyperparam_mutations") : nullptr) {
+    refuse_foreign_mutations(*mutations, "hyperparam_mutations");
+  }
 }
 
 /// Of two settings that exclude each other, a flag beats a file's key.
@@ -183,6 +192,7 @@ Specification specify(Settings settings) {
       key.read(*setting, spec);
     }
   }
+  check_mutations(spec.settings);
   settle_retries(spec);
   settle_local_mode(spec);
   settle_executor(spec);

@@ -23,6 +23,8 @@ struct Specification {
   std::vector<std::string> runs = {};
   bool varies_run = false;
   ProgramOptions program = {};
+  /// Besides those that the trainable names itself.
+  std::vector<std::string> checkpoints_depend_on = {};
   std::vector<std::filesystem::path> plugins = {};
   std::filesystem::path temp_dir = {};
   /// The config as it was written, with `env` moved in.

@@ -1,7 +1,9 @@
 #include "spec/trainable_choice.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "rung/detail/suggest_names.hpp"
@@ -63,6 +65,13 @@ AnyTrainable registered_trainable(const std::string& name, const Specification& 
   return trainable;
 }
 
+AnyTrainable with_frozen_paths(const AnyTrainable& trainable, const Specification& spec) {
+  Preflight preflight = trainable.preflight();
+  std::ranges::copy(spec.checkpoints_depend_on,
+                    std::back_inserter(preflight.checkpoints_depend_on));
+  return trainable.with_preflight(std::move(preflight));
+}
+
 }  // namespace
 
 void load_plugins(const Specification& spec, Registry& registry) {
@@ -76,13 +85,14 @@ AnyTrainable choose_trainable(const Specification& spec, const Registry& registr
     AnyTrainable trainable =
         blamed_on(*spec.settings.find("command"), [&] { return program(spec.program); });
     check_abilities(trainable, spec);
-    return trainable;
+    return with_frozen_paths(trainable, spec);
   }
   AnyTrainable trainable;
   for (const std::string& name : spec.runs) {
     trainable = registered_trainable(name, spec, registry);
   }
-  return spec.varies_run ? registry.trainable_named_by(run_key) : trainable;
+  return with_frozen_paths(spec.varies_run ? registry.trainable_named_by(run_key) : trainable,
+                           spec);
 }
 
 }  // namespace rung::spec

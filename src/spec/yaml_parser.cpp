@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "spec/limits.hpp"
+#include "spec/other_tuners.hpp"
 #include "spec/parsers.hpp"
 #include "spec/plain_scalar.hpp"
 #include "spec/yaml_errors.hpp"
@@ -198,6 +199,9 @@ class YamlEvents final : public YAML::EventHandler {
     const bool is_placeholder = level.is_flow && level.parts == 1 && !source_.is_argument() &&
                                 level.plain_key.find_first_of(":=") == std::string::npos;
     if (lacks_colon && !is_placeholder) {
+      if (const auto range = split_sweep_at(source_, offset_of(level.key_mark))) {
+        source_.refuse_at(offset_of(level.key_mark), detail::describe_foreign_range(*range));
+      }
       refuse_yaml(source_, offset_of(level.key_mark),
                   "a key needs a colon and a space after it, as in 'lr: 0.1'");
     }

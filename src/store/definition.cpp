@@ -7,6 +7,7 @@
 #include "api/paths.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
+#include "space/node.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
@@ -31,7 +32,8 @@ Objective objective_from(const Value& described) {
     return {};
   }
   return {.metric = member(described, "metric").text(),
-          .mode = member(described, "mode").text() == "min" ? Mode::Min : Mode::Max};
+          .mode = member(described, "mode").text() == "min" ? Mode::Min : Mode::Max,
+          .scope = described.find("scope") != nullptr ? Scope::Best : Scope::Last};
 }
 
 Value::List items_at(const Value& map, std::string_view key) {
@@ -96,7 +98,7 @@ Definition Definition::of(const Engine& engine) {
           .other_objectives = plan.experiment.other_objectives,
           .constraints = plan.experiment.constraints,
           .fixed = with_goals({{"driver", plan.is_hosted ? "Study" : "run"},
-                               {"space", plan.experiment.space.to_value()},
+                               {"space", stored_form(plan.experiment.space)},
                                {"objective", describe(plan.experiment.objective)},
                                {"scheduler", describe_method(engine.journal.scheduler())},
                                {"searcher", describe_method(engine.desk.searcher())},

@@ -50,7 +50,7 @@ void members(auto& io, Stamp& s) {
 }
 
 constexpr EndReason last(EndReason /*of*/) { return EndReason::Aborted; }
-constexpr StopReason last(StopReason /*of*/) { return StopReason::Failed; }
+constexpr StopReason last(StopReason /*of*/) { return StopReason::MaxT; }
 constexpr Decision last(Decision /*of*/) { return Decision::Yield; }
 constexpr Source last(Source /*of*/) { return Source::Enqueued; }
 constexpr SchedulerAction::Kind last(SchedulerAction::Kind /*of*/) {

@@ -24,9 +24,9 @@ Value Errand::to_value() const {
     custom.emplace_back(key, amount);
   }
   return Value::list({serial, recipe, id, name, ConfigAccess::peek(config), is_watched,
-                      objective.metric, objective.mode == Mode::Min, seed, attempt, iteration,
-                      resources.cpu, resources.gpu, resources.memory_bytes,
-                      Value::map(std::move(custom)), num_gpus,
+                      objective.metric, objective.mode == Mode::Min, objective.scope == Scope::Best,
+                      seed, attempt, iteration, resources.cpu, resources.gpu,
+                      resources.memory_bytes, Value::map(std::move(custom)), num_gpus,
                       restore_dir ? Value(restore_dir->string()) : Value()});
 }
 
@@ -42,6 +42,7 @@ Errand Errand::from_value(const Value& value) {
   errand.is_watched = next().as<bool>();
   errand.objective.metric = next().text();
   errand.objective.mode = next().as<bool>() ? Mode::Min : Mode::Max;
+  errand.objective.scope = next().as<bool>() ? Scope::Best : Scope::Last;
   errand.seed = next().as<std::uint32_t>();
   errand.attempt = next().as<int>();
   errand.iteration = next().as<std::int64_t>();

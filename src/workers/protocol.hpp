@@ -39,7 +39,7 @@ enum class Message : std::int64_t {
   Verdict,   ///< Whether to go on, and the iteration.
   WantDir,   ///< Nothing.
   Dir,       ///< The trial's directory.
-  Finished,  ///< `Awareness`, and `Mishap` or null.
+  Finished,  ///< `Awareness`, `Mishap` or null, and what it returned once dismissed or null.
 };
 
 template <class Kind, class... Items>

@@ -13,6 +13,7 @@
 
 #include "api/config_access.hpp"
 #include "api/result_access.hpp"
+#include "process/supervision.hpp"
 #include "rung/error.hpp"
 
 namespace rung::detail {
@@ -41,7 +42,7 @@ class ReadLog final : public ReadObserver {
   std::vector<std::string> unsent_;
 };
 
-class RemoteTrial final : public Trial {
+class RemoteTrial final : public Trial, public QuietRestore {
  public:
   RemoteTrial(Errand errand, Channel& channel, std::stop_token stop)
       : errand_(std::move(errand)),
@@ -77,6 +78,8 @@ class RemoteTrial final : public Trial {
     return errand_.restore_dir;
   }
 
+  const std::optional<fs::path>& quiet_restore_dir() const override { return errand_.restore_dir; }
+
   const fs::path& dir() override {
     if (dir_.empty()) {
       channel_.send(message_of(Message::WantDir));
@@ -98,6 +101,16 @@ class RemoteTrial final : public Trial {
     return stop_;
   }
 
+  void deliver_returned(Result result) override {
+    if (is_dismissed_) {
+      returned_ = Value::map(std::move(ResultAccess::reported(result)));
+    } else {
+      const bool has_stepped = has_reported_ || (errand_.restore_dir && errand_.attempt > 1);
+      deliver(has_stepped ? at_iteration(std::move(result), errand_.iteration) : std::move(result),
+              {}, {});
+    }
+  }
+
   void run(const AnyTrainable& trainable) {
     Value mishap;
     try {
@@ -109,7 +122,7 @@ class RemoteTrial final : public Trial {
     std::cout.flush();
     std::clog.flush();
     std::fflush(stdout);
-    channel_.send(message_of(Message::Finished, take_awareness(), std::move(mishap)));
+    channel_.send(message_of(Message::Finished, take_awareness(), std::move(mishap), returned_));
   }
 
  private:
@@ -117,6 +130,7 @@ class RemoteTrial final : public Trial {
     if (is_dismissed_) {
       return false;
     }
+    has_reported_ = true;
     const double seconds = std::chrono::duration<double>(Clock::now() - step_began_).count();
     Value::List report = message_items(Message::Report, take_awareness(), seconds,
                                        static_cast<bool>(save), static_cast<bool>(export_model));
@@ -174,9 +188,11 @@ class RemoteTrial final : public Trial {
   std::shared_ptr<ReadLog> reads_;
   std::vector<std::string> warnings_;
   fs::path dir_;
+  Value returned_;
   Clock::time_point step_began_ = Clock::now();
   mutable std::atomic<bool> knows_where_it_is_ = false;
   mutable std::atomic<bool> may_heed_stop_ = false;
+  bool has_reported_ = false;
   bool is_dismissed_ = false;
 };
 

@@ -43,5 +43,14 @@ TEST(Registry, MakesAMethodFromItsOptions) {
   EXPECT_REFUSED("there is no searcher 'x'; none is registered", registry.searcher("x"));
 }
 
+TEST(Registry, AVariedTrainableKeepsWhatCheckpointsDependOn) {
+  Registry registry;
+  registry.add_trainable(
+      "mlp", AnyTrainable(constant_loss).with_preflight({.checkpoints_depend_on = {"width"}}));
+  registry.add_trainable("linear", constant_loss);
+  EXPECT_THAT(registry.trainable_named_by("run").preflight().checkpoints_depend_on,
+              testing::ElementsAre("run", "width"));
+}
+
 }  // namespace
 }  // namespace rung

@@ -64,5 +64,11 @@ TEST_F(Advised, CheckpointsAreSavedUnlessTheSettingsSpeakOfThem) {
   EXPECT_EQ(ran_with({"--checkpoint-secs", "1e6"}).trial(0).checkpoints.size(), 0);
 }
 
+TEST_F(Advised, WhatCheckpointsDependOnReachesTheScheduler) {
+  EXPECT_TRUE(ended(run({"--run", "Picky", "--scheduler", "pbt", "--config",
+                         "{x: {choice: [1, 2]}}", "--checkpoints-depend-on", "x"}),
+                    2, "checkpoints depend on 'x'"));
+}
+
 }  // namespace
 }  // namespace rung::test

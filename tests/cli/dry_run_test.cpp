@@ -115,5 +115,19 @@ TEST_F(DryRun, FailsIfItsOutputCannotBeWritten) {
                     "cannot be written"));
 }
 
+TEST_F(DryRun, RefusesWhatWouldTrainOtherwiseThanAsked) {
+  const std::string head = "config: {lr: {uniform: [0, 1]}}\nmetric: loss\nmode: min\n";
+  for (const auto& [text, words] : std::vector<std::pair<std::string, std::string>>{
+           {"command: [echo, {lrr}]", "did you mean '{lr}'"},
+           {"run: Left\npoints_to_evaluate: [{lr: fast}]", "where the space has a number"},
+           {"run: Left\ncheckpoints_depend_on: [lrr]", "did you mean 'lr'"},
+           {"run: Left\nscheduler: pbt\nscheduler_config: {hyperparam_mutations: {lr: {values: "
+            "[1]}}}",
+            "rung's spelling is {choice: [1]}"}}) {
+    EXPECT_TRUE(ended(run_file(head + text, {"--dry-run"}), 2, words));
+    EXPECT_TRUE(ended(run_file(head + text), 2, words));
+  }
+}
+
 }  // namespace
 }  // namespace rung::test

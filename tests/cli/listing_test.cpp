@@ -38,6 +38,9 @@ TEST_F(Listing, LsGivesEachTrialAsAnObject) {
   EXPECT_EQ(saved["last_result"]["trial_id"], saved["trial_id"]);
   EXPECT_EQ(saved["last_result"]["eval"]["hits"], 20);
   EXPECT_EQ(saved["last_result"]["training_iteration"], 2);
+  EXPECT_EQ(saved["outcome"]["early"], true);
+  EXPECT_EQ(saved["outcome"]["loss"], 0.25);
+  saved.erase("outcome");
   saved.erase("last_result");
   const std::string dir = scratch_.path() / "results/mlp" / analysis.trial(2).dir_name;
   EXPECT_EQ(saved, json::parse(R"({"trial_id": ")" + analysis.trial(2).label + R"(",
@@ -85,7 +88,7 @@ TEST_F(Listing, NonFiniteNumbersAreStringsEverywhere) {
     trial.report({{"loss", -infinity}, {"all", std::vector{infinity, std::nan("")}}});
   };
   store();
-  EXPECT_EQ(json_of(rung({"best", "--json"}))["config"]["clip"], "Infinity");
+  EXPECT_EQ(json_of(rung({"ls", "--json"}))[0]["config"]["clip"], "Infinity");
   EXPECT_THAT(rung({"results"}).out,
               StartsWith(R"({"loss": "-Infinity", "all": ["Infinity", "NaN"], )"));
   EXPECT_EQ(rung({"results", "--columns", "clip"}).out, "{\"clip\": \"Infinity\"}\n");

@@ -40,7 +40,7 @@ TEST_F(Tables, ShowTheObjectiveAndTheVariedParameters) {
   const std::vector<std::string> trials = rung({"ls"}).lines();
   ASSERT_EQ(trials.size(), 6);
   EXPECT_THAT(trials[0], MatchesRegex("trial_id +status +iter +loss +net/width +eval/hits "
-                                      "+time_total_s +stop_reason +num_failures +error"));
+                                      "+early +time_total_s +stop_reason +num_failures +error"));
   EXPECT_THAT(trials[4], MatchesRegex(analysis.trial(3).label +
                                       " +ERROR +2 +0.125 +64 +30 .* failed +1 .*out of luck"));
   EXPECT_THAT(
@@ -60,7 +60,7 @@ TEST_F(Tables, FitTheTerminalWithoutCuttingANumber) {
   EXPECT_THAT(terminal.lines(),
               ElementsAre("trial_id     status  iter   loss  net/width",
                           testing::EndsWith("  ERROR      2  0.125         64"),
-                          testing::StartsWith("No room for eval/hits, time_total_s"), ""));
+                          testing::StartsWith("No room for eval/hits, early, time_total_s"), ""));
   PseudoTerminal narrow(30, 24);
   rung({"ls", "--trial", "3", "--columns", "loss,error"}, onto(narrow));
   EXPECT_THAT(narrow.lines(), ElementsAre(" loss  error", "0.125  std::runti...ut of luck", ""));

@@ -44,6 +44,18 @@ class Allocation(SlurmRig):
         )
         self.assertEqual([result["got"] for result in self.results()], [": -f"])
 
+    def test_a_program_loses_inactive_arguments_and_an_unread_checkpoint(self):
+        script = """for n in 1 2 3; do
+                      saved=$(mktemp -d -p "$RUNG_TRIAL_DIR")
+                      echo 'RUNG {"got": "'"$n $*"'", "checkpoint": "'$saved'"}'
+                      if [ $n = 2 ] && mkdir crashed; then exit 1; fi
+                    done"""
+        config = "--config={o: adam, m: {when: {path: o, in: [sgd], then: 0.9}}}"
+        command = ("sh", "-c", script, "sh", "{o}", "--momentum", "{m}")
+        self.ended(self.start(*ALL_NODES, RUNG, *ON_SLURM, config, "--", *command))
+        got = [result["got"] for result in self.results()]
+        self.assertEqual(got, ["1 adam", "2 adam", "3 adam"])
+
     def test_plugins_and_rl_run_there(self):
         plugin = ("--plugin", str(PROGRAMS / "working_plugin.so"))
         for name, flags in {

@@ -12,6 +12,17 @@ if(NOT RUNG_INSTALL)
   set_tests_properties(Consumers.installed PROPERTIES DISABLED ON)
 endif()
 
+# It must not compile, and the compiler must say why.
+file(GENERATE OUTPUT mutable_lambda.cpp CONTENT [[
+#include <rung/trainable.hpp>
+const rung::AnyTrainable counting = [calls = 0](const rung::Config&) mutable { return ++calls; };
+]])
+add_test(NAME Consumers.MutableLambdaIsExplained
+  COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include
+    ${CMAKE_CURRENT_BINARY_DIR}/mutable_lambda.cpp)
+set_tests_properties(Consumers.MutableLambdaIsExplained PROPERTIES
+  LABELS consumers PASS_REGULAR_EXPRESSION "cannot be a mutable lambda")
+
 # This gives clang-tidy the files' flags.
 add_library(consumer_source OBJECT EXCLUDE_FROM_ALL
   main.cpp command_line/own_main.cpp command_line/plugin.cpp reinforcement/learner.cpp)

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <map>
 
 #include "conformance/made_up_trials.hpp"
 #include "conformance/rehearsal.hpp"
@@ -105,6 +106,47 @@ TEST(ControllerProperty, ManySlotsKillsAndCancelsLeaveASoundRecord) {
     }
     Auditor(scenario.workers).audit(rehearse(scenario, stored));
     ASSERT_FALSE(HasFailure());
+  }
+}
+
+/// Each ranked trial's best step, whose checkpoint has to be there.
+std::map<TrialId, std::int64_t> best_steps(const Scenario& scenario, const Recording& recording) {
+  Engine engine(scenario.plan);
+  for (const Batch& batch : recording) {
+    for (const Event& event : batch.events) {
+      engine.replay(event);
+    }
+  }
+  std::map<TrialId, std::int64_t> found;
+  for (const Placing& placing : rank_trials(engine.ledger().contest())) {
+    const TrialInfo& trial = engine.ledger().trial(placing.trial);
+    found[trial.id] = trial.best_result->step();
+    EXPECT_EQ(outcome_checkpoint(trial, goal_of(scenario.plan.experiment))->result.step(),
+              trial.best_result->step());
+    EXPECT_LE(trial.checkpoints.size(), 2);
+  }
+  return found;
+}
+
+TEST(ControllerProperty, NoKillLosesABestStepOrItsCheckpoint) {
+  const Objective objective = minimize("loss", Scope::Best);
+  const Workload noisy = [](const TrialInfo& trial, std::int64_t step, const Totals& /*totals*/) {
+    const double loss = Random(derive_seed(trial.seed, static_cast<std::uint64_t>(step))).uniform();
+    return SimulatedStep{.result = {{"loss", loss}, {"done", step + 1 == steps}}};
+  };
+  const Scenario scenario{
+      .plan = simulated_plan({.objective = objective,
+                              .num_samples = 8,
+                              .scheduler = PromotingHyperBand({.reduction_factor = 2}),
+                              .storage = {.local_dir = "simulated"}},
+                             {.is_function = false}),
+      .workload = noisy,
+      .max_calls = 10'000};
+  const Recording whole = rehearse(scenario);
+  const auto expected = best_steps(scenario, whole);
+  ASSERT_EQ(expected.size(), 8);
+  for (auto kill = whole.begin(); kill != whole.end(); ++kill) {
+    EXPECT_EQ(best_steps(scenario, rehearse(scenario, {whole.begin(), kill})), expected);
   }
 }
 

@@ -49,6 +49,32 @@ TEST_F(ProgramCheckpoints, EveryDirectoryIsTakenOverWhereverItIs) {
   EXPECT_TRUE(fs::is_empty(other_file_system.path()));
 }
 
+TEST_F(ProgramCheckpoints, ARetryThatNeverOpensItsCheckpointIsCountedFromTheStart) {
+  Experiment experiment = shell(R"sh(
+    for n in 1 2 3 4; do
+      dir=$(mktemp -d -p "$RUNG_TRIAL_DIR"); echo $n > "$dir/count"; report $n "$dir"
+      if [ $n = 2 ] && mkdir crashed; then exit 1; fi
+    done)sh");
+  experiment.failures.max_failures = 1;
+  const Analysis analysis = run(experiment);
+  EXPECT_THAT(counts_of(analysis), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(column(analysis.history(0), "training_iteration"), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(analysis.warnings(), Contains(HasSubstr("read RUNG_RESTORE before reporting")));
+}
+
+TEST_F(ProgramCheckpoints, OpeningAnyPartOfACheckpointCountsAsLoadingIt) {
+  for (const std::string load :
+       {"cat $RUNG_RESTORE/a/b/deep", "cat $RUNG_RESTORE/link", "ls $RUNG_RESTORE"}) {
+    Experiment experiment = shell(R"sh(
+      if [ -z "$RUNG_RESTORE" ]; then
+        mkdir -p c/a/b; touch c/a/b/deep outside; ln -s "$PWD/outside" c/link; report 1 c; exit 1
+      fi
+      )sh" + load + "; report 2");
+    experiment.failures.max_failures = 1;
+    EXPECT_THAT(counts_of(run_anew(experiment)), ElementsAre(1, 2)) << load;
+  }
+}
+
 TEST_F(ProgramCheckpoints, ARetryGoesOnFromTheLastOne) {
   Experiment experiment = saving(R"sh(
     if [ $n = 0 ]; then step 1 a; step 2 b; report 3; exit 1; fi

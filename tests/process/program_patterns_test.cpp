@@ -59,9 +59,9 @@ TEST(ProgramPatterns, AResultIsCompleteWhenAllHaveMatchedOrOneMatchesAgain) {
                           R"({"a": 4})", R"({"a": 5})"));
 }
 
-TEST(ProgramPatterns, ALeftoverDoesNotHideTheObjective) {
+TEST(ProgramPatterns, ALeftoverWithoutTheObjectiveIsKept) {
   EXPECT_THAT(gather({R"(a(?<a>\d))", R"(m(\d))"}, "a1\nm1\na2\n"),
-              ElementsAre(R"({"a": 1, "metric": 1})"));
+              ElementsAre(R"({"a": 1, "metric": 1})", R"({"a": 2})"));
 }
 
 TEST(ProgramPatterns, AnOverlongLineIsPassedOver) {

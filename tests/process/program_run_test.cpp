@@ -172,7 +172,10 @@ TEST_F(ProgramRun, OneThatCannotBeRankedGetsAWarning) {
               ElementsAre(HasSubstr("ended without a result")));
   Experiment experiment = shell("report 1; echo 'RUNG {}'");
   experiment.objective = minimize("n");
-  EXPECT_THAT(run_anew(experiment).warnings(), ElementsAre(HasSubstr("a result that lacks 'n'")));
+  EXPECT_EQ(run_anew(experiment).best().outcome().get<int>("n"), 1);
+  experiment.objective = minimize("accuracy");
+  EXPECT_THAT(run_anew(experiment).warnings(),
+              testing::Contains(HasSubstr("without having reported 'accuracy'")));
 }
 
 TEST_F(ProgramRun, ASignalToTheWholeJobNeitherFailsNorCompletesIt) {

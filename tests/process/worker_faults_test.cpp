@@ -33,6 +33,15 @@ Experiment with_fault(const std::string& trainable, const std::string& fault) {
   return experiment;
 }
 
+TEST(WorkerResults, HaveWhatAFunctionReturnsAfterItsLastReport) {
+  Experiment experiment = in_worker("sum_up");
+  experiment.stop = after_steps(2);
+  const std::vector<Result> history = run(experiment).history(0);
+  EXPECT_THAT(column(history, "value"), ElementsAre(1, 1, 0.5));
+  EXPECT_THAT(column(history, "size"), ElementsAre(7, 7, 7));
+  EXPECT_THAT(column(history, "training_iteration"), ElementsAre(1, 2, 2));
+}
+
 TEST(WorkerFaults, FailOneAttemptWhichIsRetriedFromItsCheckpoint) {
   for (const auto& [fault, story] : std::map<std::string, std::string>{
            {"segfault", "the worker was killed by SIGSEGV (Segmentation fault)"},

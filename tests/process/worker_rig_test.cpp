@@ -155,6 +155,11 @@ Registry make_registry() {
   registry.add_trainable("hog", hog);
   registry.add_trainable("spawn", spawn);
   registry.add_trainable("patient", wait_to_be_stopped);
+  registry.add_trainable("sum_up", [](Trial& trial) {
+    while (trial.report({{"value", 1}, {"size", 7}})) {
+    }
+    return 0.5;
+  });
   registry.add_trainable("grumble", grumble);
   return registry;
 }

@@ -2,6 +2,7 @@
 
 #include "rl/environments.hpp"
 #include "rl/trial_rig.hpp"
+#include "rung/schedulers/population_based_training.hpp"
 
 namespace rung::rl::detail::rig {
 namespace {
@@ -110,6 +111,42 @@ TEST_F(RlCheckpoints, AnExportedModelCannotBeTrainedOn) {
   Experiment second = experiment(brief("PPO"), 2);
   second.checkpoints.restore = finish(std::move(exporting)).dir(0) / "export/model";
   EXPECT_THAT(failure_of(std::move(second)), HasSubstr("only a checkpoint can be trained on"));
+}
+
+class RlPopulation : public Trials {};
+
+TEST_F(RlPopulation, MutatesTheLearningRateButNotTheNetwork) {
+  const Parameter widths = choice({list({4}), list({6}), list({8})});
+  const Parameter flags = choice({false, true});
+  const std::map<std::string, std::vector<NamedParameter>> shapes = {
+      {"PPO",
+       {{"model/fcnet_hiddens", widths},
+        {"model/fcnet_activation", choice({"tanh", "relu"})},
+        {"vf_share_layers", flags},
+        {"env", choice({"CartPole-v1", "Acrobot-v1"})}}},
+      {"DQN", {{"hiddens", widths}, {"dueling", flags}}},
+      {"PenaltyPPO", {{"policy_layers", widths}, {"value_layers", widths}}}};
+  for (const auto& [algorithm, shape] : shapes) {
+    const char* rate = algorithm == "PenaltyPPO" ? "learning_rate" : "lr";
+    std::vector<NamedParameter> varied = shape;
+    varied.emplace_back(rate, loguniform(1e-4, 1e-2));
+    Value form = brief(algorithm).to_value();
+    for (const NamedParameter& entry : varied) {
+      form.set(entry.key, *Space{entry}.to_value().find(entry.key));
+    }
+    Experiment planned = experiment({}, 4, algorithm);
+    planned.space = Space(form);
+    planned.objective = maximize("timesteps_total");
+    planned.num_samples = 4;
+    planned.scheduler = PopulationBasedTraining({.time_attr = "training_iteration",
+                                                 .perturbation_interval = 1,
+                                                 .resample_probability = 1,
+                                                 .synch = true});
+    const Analysis analysis = finish(std::move(planned));
+    EXPECT_TRUE(std::ranges::any_of(analysis.trials(), [](const TrialInfo& trial) {
+      return !trial.restarts.empty();
+    })) << algorithm;
+  }
 }
 
 }  // namespace

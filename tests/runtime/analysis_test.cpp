@@ -60,13 +60,13 @@ TEST(Analysis, ATemporaryOneLeavesNoDanglingReference) {
   EXPECT_THAT(losses, ElementsAre(4, 3));
 }
 
-TEST(Ranking, GoesByTheLastResultAndPutsTheEarliestFirst) {
+TEST(Ranking, GoesByTheLastValueAndPutsTheEarliestFirst) {
   const double infinite = std::numeric_limits<double>::infinity();
   const Analysis analysis =
       analyse({{std::nan("")}, {0, 3}, {2}, {9, 9, 2}, {0, nullptr}, {"text"}, {infinite}});
-  EXPECT_THAT(analysis.ranking(), ElementsAre(2, 3, 1, 6));
-  EXPECT_THAT(analysis.ranking(maximize("loss")), ElementsAre(6, 1, 2, 3));
-  EXPECT_EQ(analysis.best().id, 2);
+  EXPECT_THAT(analysis.ranking(), ElementsAre(4, 2, 3, 1));
+  EXPECT_THAT(analysis.ranking(maximize("loss")), ElementsAre(1, 2, 3, 4));
+  EXPECT_EQ(analysis.best().id, 4);
   EXPECT_EQ(analysis.best(maximize("training_iteration")).id, 3);
 }
 
@@ -87,7 +87,7 @@ TEST(Ranking, SaysWhyThereIsNoBest) {
   const auto best_of = [](const Analysis& analysis) { return [=] { analysis.best(); }; };
   const auto says = [](const char* words) { return ThrowsMessage<rung::Error>(HasSubstr(words)); };
   EXPECT_THAT(best_of(analyse({{}, {}})), says("every trial failed, the first with: std::out_of"));
-  EXPECT_THAT(best_of(analyse({{std::nan("")}, {}})), says("'loss' is NaN"));
+  EXPECT_THAT(best_of(analyse({{std::nan("")}, {}})), says("'loss' ended as NaN"));
   EXPECT_THAT(best_of(analyse({{1}}, minimize("los"))), says("did you mean 'loss'"));
   EXPECT_THAT(best_of(run({.trainable = [](const Config&) {}, .objective = minimize("loss")})),
               says("no trial has reported"));
@@ -98,10 +98,11 @@ TEST(Ranking, SaysWhyThereIsNoBest) {
   EXPECT_EQ(aimless.best(minimize("loss")).id, 0);
 }
 
-TEST(BestCheckpoint, NeedNotBeOfTheBestTrialOrTheLast) {
+TEST(BestCheckpoint, IsOfTheBestTrialAndNeedNotBeItsLast) {
   const Analysis analysis = analyse({{5, 1, 1, 9}, {std::nan(""), 4, 3}, {std::nan(""), nullptr}});
   EXPECT_EQ(analysis.best().id, 1);
-  EXPECT_EQ(analysis.best_checkpoint().value().id, (CheckpointId{0, 2}));
+  EXPECT_EQ(analysis.best_checkpoint().value().id, (CheckpointId{1, 2}));
+  EXPECT_EQ(analysis.best_checkpoint(0).value().id, (CheckpointId{0, 2}));
   EXPECT_EQ(count_in(analysis.best_checkpoint().value().path), 3);
   EXPECT_EQ(analysis.best_checkpoint(1).value().id, (CheckpointId{1, 2}));
   EXPECT_EQ(analysis.best_checkpoint(1, maximize("loss")).value().id, (CheckpointId{1, 1}));

@@ -88,8 +88,8 @@ TEST(Callbacks, HearEachEventInOrderWithTheTrialAsItThenWas) {
 TEST(Callbacks, HearOfAFinalFailureAsAnErrorAndAnEnd) {
   Tape tape;
   run({.trainable = [](const Config&) { throw Oops(); }, .callbacks = {taping(tape)}});
-  EXPECT_THAT(tape.lines(),
-              ElementsAre("begin", "start RUNNING", "error ERROR", "end ERROR", "finished"));
+  EXPECT_THAT(tape.lines(), ElementsAre("begin", "start RUNNING", "error ERROR", "end ERROR",
+                                        testing::StartsWith("1 of 1 trials failed"), "finished"));
 }
 
 TEST(Callbacks, KnowTheirRunAndHearOnlyOfWhatIsStored) {

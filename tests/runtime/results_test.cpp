@@ -315,7 +315,8 @@ TEST(ReadWarnings, AreNotGivenForAParameterThatHasAnEffect) {
   EXPECT_THAT(warnings(nested, [](const Config& c) { std::jthread([c] { c.at("net/width"); }); }),
               IsEmpty());
   // A trial that fails may not have got as far as reading it.
-  EXPECT_THAT(warnings(nested, [](const Config&) { throw Oops(); }), IsEmpty());
+  EXPECT_THAT(warnings(nested, [](const Config&) { throw Oops(); }),
+              ElementsAre(HasSubstr("30 trials failed")));
 
   const Space steering{{"n", randint(1, 9)},
                        {"kind", choice({"a", "b"})},

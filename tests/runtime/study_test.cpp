@@ -140,6 +140,9 @@ TEST(Studies, TryAnEnqueuedConfigNextOnTopOfTheSamples) {
   Study study({.space = {{"x", uniform(0, 1)}, {"rate", uniform(0, 1)}}, .num_samples = 1});
   study.enqueue({{"x", 7}});
   EXPECT_REFUSED("did you mean 'rate'", study.enqueue({{"rat", 1}}));
+  EXPECT_REFUSED("where the space has a number", study.enqueue({{"rate", "fast"}}));
+  EXPECT_REFUSED("points_to_evaluate[0] has true",
+                 Study({.space = {{"x", uniform(0, 1)}}, .points_to_evaluate = {{{"x", true}}}}));
   const Config first = study.ask().value().config;
   EXPECT_EQ(first.at("x"), 7);
   EXPECT_LT(first.get<double>("rate"), 1);

@@ -55,7 +55,7 @@ TEST(Functions, NeedNotReport) {
   EXPECT_TRUE(analysis.trial(0).last_result.empty());
 }
 
-TEST(Functions, AreIgnoredOnceTheyAreToldToReturn) {
+TEST(Functions, HaveOnlyTheirReturnedValueCountOnceTheyAreToldToReturn) {
   std::vector<bool> answers;
   const auto obstinate = [&](Trial& trial) {
     for (int i = 0; i < 4; ++i) {
@@ -65,7 +65,7 @@ TEST(Functions, AreIgnoredOnceTheyAreToldToReturn) {
   };
   const Analysis analysis = run({.trainable = obstinate, .stop = after_steps(2)});
   EXPECT_THAT(answers, ElementsAre(true, false, false, false));
-  EXPECT_THAT(column(analysis.history(0), "value"), ElementsAre(0, 1));
+  EXPECT_THAT(column(analysis.history(0), "value"), ElementsAre(0, 1, 99.0));
 }
 
 /// Notes each call, and fails the second step of its first attempt.

@@ -72,7 +72,7 @@ TEST(Mutation, KeepsTheBranchesOfAChoiceApart) {
   Random random(1);
   std::set<std::string> kinds;
   for (std::uint64_t i = 0; i < 50; ++i) {
-    EXPECT_EQ(detail::with_missing_drawn(config, space, i), config);
+    EXPECT_EQ(detail::with_missing_drawn(config, space, {}, i), config);
     config = detail::mutate(config, {.hyperparam_mutations = space}, {}, random);
     EXPECT_TRUE(space.contains(config)) << config;
     kinds.insert(config.get<std::string>("opt/kind"));
@@ -105,6 +105,7 @@ TEST(Population, SaysWhyItHadNoEffectAndRefusesToBeUnlimited) {
                  .num_samples = size,
                  .scheduler = PopulationBasedTraining(options)});
     while (const std::optional<Assignment> trial = study.ask()) {
+      study.report(trial->id, {{"loss", 2}});
       study.report(trial->id, {{"loss", trial->config.get<double>("x")}});
       study.tell(trial->id);
     }

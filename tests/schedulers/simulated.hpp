@@ -39,7 +39,8 @@ inline std::vector<TrialInfo> trials_of(const detail::Recording& recording) {
     for (const detail::Event& event : batch.events) {
       if (event.trial != detail::no_trial) {
         trials.resize(std::max(trials.size(), static_cast<std::size_t>(event.trial) + 1));
-        detail::fold(trials[static_cast<std::size_t>(event.trial)], event, identity);
+        detail::fold(trials[static_cast<std::size_t>(event.trial)], event, identity,
+                     {Objective(), {}});
       }
     }
   }

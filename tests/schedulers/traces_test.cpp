@@ -23,7 +23,13 @@ using testing::AssertionResult;
 using testing::AssertionSuccess;
 
 AnyScheduler make_scheduler(const std::string& name, const Config& settings) {
-  const auto read = [&](const char* key, auto& option) { option = settings.get_or(key, option); };
+  const auto read = [&]<class T>(const char* key, T& option) {
+    if constexpr (std::is_same_v<T, Number> || std::is_same_v<T, std::optional<double>>) {
+      option = settings.contains(key) ? T(settings.get<double>(key)) : option;
+    } else {
+      option = settings.get_or(key, option);
+    }
+  };
   if (name == "AsyncHyperBand") {
     AsyncHyperBandOptions options;
     read("time_attr", options.time_attr);

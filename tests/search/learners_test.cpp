@@ -1,5 +1,6 @@
 // What TPE, the Gaussian process and CMA-ES all do.
 
+#include <deque>
 #include <set>
 
 #include "rung/conformance.hpp"
@@ -12,14 +13,14 @@ namespace {
 
 class Learner : public testing::TestWithParam<std::string> {
  protected:
-  static AnySearcher searcher(bool never_repeat = false) {
+  static AnySearcher searcher(bool never_repeat = false, const std::string& time_attr = {}) {
     if (GetParam() == "tpe") {
-      return Tpe({.never_repeat = never_repeat});
+      return Tpe({.never_repeat = never_repeat, .time_attr = time_attr});
     }
     if (GetParam() == "gp") {
-      return GaussianProcess({.never_repeat = never_repeat});
+      return GaussianProcess({.never_repeat = never_repeat, .time_attr = time_attr});
     }
-    return CmaEs({.never_repeat = never_repeat});
+    return CmaEs({.never_repeat = never_repeat, .time_attr = time_attr});
   }
 
   /// The Gaussian process needs far fewer, and takes longer over each.
@@ -107,6 +108,124 @@ TEST_P(Learner, NeverRepeatsAndEndsWithAFiniteSpace) {
   EXPECT_EQ(given.size(), 5 * 4 + 5);
   EXPECT_EQ(std::set(given.begin(), given.end()).size(), given.size());
   EXPECT_TRUE(study.is_exhausted());
+}
+
+TEST_P(Learner, RepeatsOnlyOnceAFiniteSpaceIsUsedUp) {
+  const Space space{{"kind", choice({"a", "b"})},
+                    {"n", lograndint(1, 7)},
+                    {"step", when("kind", {"a"}, qloguniform(0.1, 0.4, 0.1))}};
+  constexpr std::size_t size = 6 * 4 + 6;
+  for (const std::size_t workers : {1U, 7U}) {
+    Study study({.space = space,
+                 .objective = minimize("loss"),
+                 .num_samples = size + 5,
+                 .searcher = searcher()});
+    std::vector<std::string> given;
+    std::deque<Assignment> running;
+    while (std::optional<Assignment> trial = study.ask()) {
+      given.push_back(to_string(trial->config.to_value()));
+      running.push_back(std::move(*trial));
+      if (running.size() == workers) {
+        study.tell(running.front().id, running.front().config.get<double>("n"));
+        running.pop_front();
+      }
+    }
+    ASSERT_EQ(given.size(), size + 5);
+    EXPECT_EQ(std::set(given.begin(), given.begin() + size).size(), size);
+  }
+}
+
+TEST_P(Learner, DoesNotComeBackToACornerThatIsBest) {
+  const Space space{{"a", uniform(0, 1)}, {"b", loguniform(1e-4, 1e-1)}};
+  const auto place = [](const Config& config) {
+    return std::pair(config.get<double>("a"), -std::log10(10 * config.get<double>("b")) / 3);
+  };
+  const Analysis analysis =
+      search({.space = space, .num_samples = trials(), .searcher = searcher()},
+             [&](const Config& config) { return place(config).first + place(config).second; });
+  double nearest = HUGE_VAL;
+  for (const TrialInfo& one : analysis.trials()) {
+    for (const TrialInfo& other :
+         std::span(analysis.trials()).first(static_cast<std::size_t>(one.id))) {
+      nearest =
+          std::min(nearest, std::hypot(place(one.config).first - place(other.config).first,
+                                       place(one.config).second - place(other.config).second));
+    }
+  }
+  EXPECT_GT(nearest, 1e-8);
+  // The mirrored kernels of TPE never land on a bound.
+  if (GetParam() != "tpe") {
+    EXPECT_EQ(analysis.best().config, (Config{{"a", 0.0}, {"b", 0.1}}));
+  }
+}
+
+TEST_P(Learner, RunsAPastTrialAgainOnlyIfItsConstantsDiffer) {
+  const auto over = [](const char* data) { return Space{{"n", randint(0, 5)}, {"data", data}}; };
+  const auto loss = [](const Config& config) { return config.get<double>("n"); };
+  const Analysis past =
+      search({.space = over("a"), .num_samples = 3, .searcher = searcher()}, loss);
+  const auto trials_on = [&](const char* data) {
+    return search({.space = over(data), .searcher = searcher(true), .warm_start = past.trials()},
+                  loss)
+        .trials()
+        .size();
+  };
+  EXPECT_EQ(trials_on("a"), 2);
+  EXPECT_EQ(trials_on("b"), 5);
+}
+
+TEST_P(Learner, SeesPastPenalties) {
+  const std::vector<Loss> penalties{[](const Config& /*config*/) { return 1e308; },
+                                    [](const Config& /*config*/) { return 1e6; },
+                                    [](const Config& config) { return 1e12 * (1 + bowl(config)); },
+                                    [](const Config& /*config*/) { return -HUGE_VAL; }};
+  for (const Loss& penalty : penalties) {
+    const auto loss = [&](const Config& config) {
+      return config.get<double>("x0") < -0.5 ? penalty(config) : bowl(config) - 100;
+    };
+    const Analysis analysis =
+        search({.space = floats(2), .num_samples = trials(), .searcher = searcher()}, loss);
+    double nearest = HUGE_VAL;
+    for (const TrialInfo& trial : analysis.trials()) {
+      nearest = std::min(nearest, bowl(trial.config));
+    }
+    EXPECT_LT(nearest, 0.02) << penalty({{"x0", 0}});
+  }
+}
+
+TEST_P(Learner, KeepsExploringWhileAllResultsTie) {
+  const Analysis analysis = search({.space = floats(2), .num_samples = 200, .searcher = searcher()},
+                                   [](const Config& /*config*/) { return 0.5; });
+  for (const char* key : {"x0", "x1"}) {
+    for (const double side : {-1, 1}) {
+      EXPECT_GT(
+          late_share(analysis,
+                     [&](const Config& config) { return side * config.get<double>(key) > 2; }),
+          0.05);
+    }
+  }
+}
+
+TEST_P(Learner, TakesItsTimeAxisFromTheSchedulerUnlessItHasOne) {
+  // Those on the right went further in `epoch`, and those on the left in `training_iteration`.
+  const auto side_taken = [](const AnySearcher& any, const std::string& schedulers) {
+    const std::unique_ptr<Searcher> made = any.make();
+    made->setup({.space = floats(1), .objective = minimize("loss"), .time_attr = schedulers});
+    for (int i = 0; i < 20; ++i) {
+      made->on_past_trial({{"x0", i / 2.0 - 4.75}},
+                          {{"loss", 1}, {"epoch", i + 1}, {"training_iteration", 20 - i}},
+                          StopReason::Scheduler);
+    }
+    double sum = 0;
+    for (std::uint64_t seed = 0; seed < 8; ++seed) {
+      sum += made->suggest({.seed = seed}).config.get<double>("x0");
+    }
+    return sum / 8;
+  };
+  EXPECT_GT(side_taken(searcher(), "epoch"), 2);
+  EXPECT_LT(side_taken(searcher(), "training_iteration"), -2);
+  EXPECT_GT(side_taken(searcher(false, "epoch"), "training_iteration"), 2);
+  EXPECT_EQ(Config(searcher().make()->settings()).at("time_attr"), "training_iteration");
 }
 
 TEST_P(Learner, CopesWithNothingToChooseAndNothingToLearn) {
@@ -216,6 +335,26 @@ TEST(GaussianProcess, GoesOnImprovingBeyondThePointsThatItHolds) {
                             bowl));
   };
   EXPECT_LT(after(80), after(20) / 10);
+}
+
+TEST(GaussianProcess, DoesNotSpendAHalvingBudgetOnOneConfig) {
+  Study study({.space = {{"rate", loguniform(0.01, 1)}, {"decay", uniform(0, 1)}},
+               .objective = minimize("loss"),
+               .num_samples = 60,
+               .scheduler = AsyncHyperBand({.max_t = 64}),
+               .searcher = GaussianProcess()});
+  int steps = 0;
+  while (const std::optional<Assignment> trial = study.ask()) {
+    const auto rate = trial->config.get<double>("rate");
+    const double overfitting = 0.005 * (2 - trial->config.get<double>("decay"));
+    Decision decision = Decision::Continue;
+    for (int step = 1; decision == Decision::Continue; ++step, ++steps) {
+      decision = study.report(
+          trial->id, {{"loss", 0.5 * std::exp(-2 * rate * step) + overfitting * rate * step}});
+    }
+    study.tell(trial->id);
+  }
+  EXPECT_LT(steps, 60 * 64 / 4);
 }
 
 TEST(CmaEs, LearnsARotatedValley) {

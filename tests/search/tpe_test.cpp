@@ -1,37 +1,9 @@
-#include "search/history.hpp"
+#include <bit>
+
 #include "search/rig.hpp"
 
 namespace rung::rig {
 namespace {
-
-using testing::ElementsAre;
-
-TEST(SearchHistory, ComparesLossesOnlyAtOneFidelity) {
-  detail::History history(detail::UnitCube(floats(1), 0), {minimize("loss")}, {at_most("size", 1)},
-                          "training_iteration");
-  TrialId trial = 0;
-  const auto add = [&](double loss, int iteration, StopReason reason, double size = 0) {
-    history.add(trial, {{"x0", 0}});
-    history.end(trial++, {{"loss", loss}, {"training_iteration", iteration}, {"size", size}},
-                reason);
-  };
-  add(0, 9, StopReason::Failed);
-  add(1, 1, StopReason::Scheduler);
-  add(5, 3, StopReason::Scheduler);
-  add(0, 9, StopReason::Completed, 2);
-  add(7, 9, StopReason::Scheduler);
-  add(8, 2, StopReason::Threshold);
-  add(6, 9, StopReason::Completed);
-  add(std::nan(""), 9, StopReason::Completed);
-  // A paused trial counts, and a running one does not.
-  for (const TrialId live : {8, 9}) {
-    history.add(live, {{"x0", 0}});
-    history.report(live, {{"loss", 4}, {"training_iteration", 3}});
-  }
-  history.pause(8);
-  EXPECT_THAT(history.best(99), ElementsAre(6, 4, 5, 8, 2, 1, 3, 0, 7));
-  EXPECT_EQ(history.num_sound(), 7);
-}
 
 /// Losses rise with time, so a model that took early stops at face value would chase them.
 double best_under(const AnyScheduler& scheduler, const AnySearcher& searcher) {
@@ -97,6 +69,25 @@ TEST(Tpe, SpreadsAlongAParetoFront) {
   // The true front has 2/3.
   EXPECT_GT(hypervolume(Tpe()), 0.55);
   EXPECT_LT(hypervolume(RandomSearch()), 0.3);
+}
+
+TEST(Tpe, LeavesAValleyAmongSteps) {
+  // Powers of two are good, as for block sizes, so each number has a valley at 4, 8, 16 and 32.
+  const auto loss = [](const Config& config) {
+    double sum = 0;
+    for (const Field& field : config.to_value().fields()) {
+      const auto size = field.value.as<unsigned>();
+      sum += (std::has_single_bit(size) ? 0 : 1) + std::abs(std::log2(size) - 3) / 4;
+    }
+    return sum;
+  };
+  const Distribution size = randint(3, 34);
+  StudyOptions options{.space = {{"a", size}, {"b", size}, {"c", size}, {"d", size}},
+                       .num_samples = 200,
+                       .searcher = RandomSearch()};
+  const double by_chance = mean_best_loss(options, loss);
+  options.searcher = Tpe();
+  EXPECT_LT(mean_best_loss(options, loss), by_chance / 2);
 }
 
 TEST(Tpe, FollowsParametersThatMatterOnlyTogether) {

@@ -60,9 +60,28 @@ TEST(UnitCube, GivesConfigsOfTheSpaceAndFindsThemAgain) {
     cube.settle(point, 0);
     const Config config = cube.build(point, 0);
     EXPECT_TRUE(cube.space().contains(config)) << config;
-    EXPECT_LT(config.get<double>("a"), 1);
+    EXPECT_EQ(config.get<double>("a") == 1, point[0] == 1);
     EXPECT_THAT(cube.locate(config),
                 testing::Pointwise(testing::NanSensitiveDoubleNear(1e-5), point));
+  }
+}
+
+TEST(UnitCube, GivesBoundsAsTheyWereWritten) {
+  for (const Distribution& range :
+       {uniform(0, 1), uniform(-0.3, 0.1), uniform(0.1, 0.7), loguniform(1e-4, 1e-1),
+        loguniform(3e-7, 0.3), loguniform(0.01, 1000), quniform(1.0 / 3, 4.0 / 3, 1.0 / 3),
+        quniform(0, 1, 0.3333333333), qloguniform(0.001, 0.7, 0.001), lograndint(3, 1000)}) {
+    const UnitCube cube({{"x", range}}, 0);
+    const auto at = [&](double place) { return cube.build({place}, 0).get<double>("x"); };
+    for (const double off : {-0.5, 0.0, 2e-16}) {
+      EXPECT_EQ(at(off), range.low()) << range.to_value();
+      EXPECT_EQ(at(1 - off), range.high()) << range.to_value();
+    }
+    // So does a user's own searcher, which works on its own scale.
+    for (const double bound : {range.low(), range.high()}) {
+      const double missed = bound > 0 ? std::exp(std::log(bound)) : bound + 5e-17;
+      EXPECT_EQ(range.nearest(missed).as<double>(), bound) << range.to_value();
+    }
   }
 }
 

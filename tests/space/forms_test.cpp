@@ -5,6 +5,7 @@
 
 #include "rung/json.hpp"
 #include "rung/space.hpp"
+#include "space/node.hpp"
 #include "support/refusal.hpp"
 
 namespace rung {
@@ -55,6 +56,31 @@ TEST(Forms, AComputedParameterCannotBeReadBack) {
   const Value form = Space{{"a", computed([](const Config&) { return 1; })}}.to_value();
   EXPECT_EQ(to_string(form), R"({"a": {"computed": null}})");
   EXPECT_REFUSED("can only be made in code", Space(form));
+}
+
+TEST(Forms, RefuseAnotherTunersRangeButKeepAConstantLikeIt) {
+  EXPECT_REFUSED("a/b: this is a range as NNI writes it; rung's spelling is {uniform: [0, 1]}",
+                 parse(R"({"a": {"b": {"_type": "uniform", "_value": [0, 1]}}})"));
+  const Space space{{"clip", {{"min", 0}, {"max", 1}}}, {"code", "range(3)"}};
+  EXPECT_EQ(Space(space.to_value()).sample(0), space.sample(0));
+  // What stores of earlier releases hold.
+  EXPECT_EQ(detail::stored_form(space), space.sample(0).to_value());
+}
+
+TEST(Forms, HoldEnumeratorsAsNumbers) {
+  enum class Kernel : char { Flat = 'f', Round = 'r' };
+  enum Level : std::uint8_t { Low, High };
+  const Space space{{"kernel", grid({Kernel::Flat, Kernel::Round})},
+                    {"level", when("kernel", {Kernel::Round}, choice(std::vector{High}))},
+                    {"all", std::vector{Low, High}},
+                    {"big", 300}};
+  const Config round = Space(space.to_value()).grid_point(1, 0);
+  EXPECT_EQ(round.get<Kernel>("kernel"), Kernel::Round);
+  EXPECT_EQ(round.get<Level>("level"), High);
+  EXPECT_EQ(round.get<int>("level"), 1);
+  EXPECT_EQ(round.get<std::vector<Level>>("all"), (std::vector{Low, High}));
+  EXPECT_EQ(space.grid_point(0, 0).get_or("level", Low), Low);
+  EXPECT_REFUSED("big", round.get<Level>("big"));
 }
 
 }  // namespace

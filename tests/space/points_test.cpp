@@ -12,6 +12,7 @@ namespace rung::detail {
 namespace {
 
 Config complete(const Space& space, const Config& point) {
+  detail::check_point_types(space, point, "the point");
   return complete_point(space, point, 7, "the point");
 }
 
@@ -76,6 +77,42 @@ TEST(Points, OpenOnlyTheConditionalGridsThatApply) {
   const Space space = {{"a", grid({1, 2})}, {"b", when("a", {2}, grid({3, 4}))}};
   EXPECT_EQ(trials(Points(space, {{{"a", 1}}, {{"a", 2}}}, true)),
             (std::vector<Config>{{{"a", 1}}, {{"a", 2}, {"b", 3}}, {{"a", 2}, {"b", 4}}}));
+}
+
+TEST(Points, AValueOfTheWrongTypeIsRefused) {
+  const Space space = {{"lr", uniform(0, 1)},
+                       {"depth", randint(1, 9)},
+                       {"kind", choice({"a", "b"})},
+                       {"cap", grid({nullptr, 5})},
+                       {"epochs", 3},
+                       {"unset", nullptr},
+                       {"layers", list({randint(1, 9), 4})},
+                       {"m", when("kind", {"a"}, uniform(0, 1))},
+                       {"opt", choice({{{"beta", uniform(0, 1)}}, {{"fused", true}}})}};
+  EXPECT_REFUSED(R"(the point has "0.1" for 'lr', where the space has a number)",
+                 complete(space, {{"lr", "0.1"}}));
+  EXPECT_REFUSED("has 2.5 for 'depth', where the space has a whole number",
+                 complete(space, {{"depth", 2.5}}));
+  EXPECT_REFUSED("null or a number", complete(space, {{"cap", "none"}}));
+  for (const Field& wrong : std::vector<Field>{{"lr", true},
+                                               {"lr", nullptr},
+                                               {"lr", std::vector{0.1}},
+                                               {"lr", {{"uniform", std::vector{0, 1}}}},
+                                               {"kind", 1},
+                                               {"epochs", "3"},
+                                               {"layers", 4},
+                                               {"layers/0", "wide"},
+                                               {"m", "high"},
+                                               {"opt", "adam"},
+                                               {"opt/beta", "x"},
+                                               {"opt/fused", 1}}) {
+    EXPECT_REFUSED("for '" + wrong.key + "'", complete(space, {wrong}));
+  }
+  EXPECT_REFUSED("for 'layers/1'", complete(space, {{"layers", Value::list({1, "x"})}}));
+  for (const Field& right : std::vector<Field>{
+           {"lr", 5}, {"depth", 1e3}, {"cap", nullptr}, {"epochs", 0.5}, {"unset", "a"}}) {
+    EXPECT_EQ(complete(space, {right}).at(right.key), right.value);
+  }
 }
 
 }  // namespace

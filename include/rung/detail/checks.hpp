@@ -4,8 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "rung/objective.hpp"
+#include "rung/trial_info.hpp"
 #include "rung/value.hpp"
 
 namespace rung::detail {
@@ -17,12 +19,13 @@ void require(bool holds, std::string_view field, const Value& value, std::string
 Objective choose_objective(std::string_view method, const Objective& own,
                            const Objective& experiment);
 
-/// How often `factor` goes into `max_t / grace_period`. It checks the three, as options of
-/// `method`.
-double count_halvings(const std::string& method, double grace_period, double max_t, double factor);
-
 /// Null for an empty objective.
 Value describe(const Objective& objective);
+
+/// Whether the trial's latest values, this result's included, break one. A scheduler must not
+/// reject a trial that could win in favour of such a one.
+bool is_infeasible(const TrialInfo& trial, const Result& result,
+                   const std::vector<Constraint>& constraints);
 
 /// A result's place on a learning curve.
 struct Reading {
@@ -38,6 +41,22 @@ inline std::optional<Reading> read_curve(const Result& result, const Objective& 
     return std::nullopt;
   }
   return Reading{.time = *time, .score = *score};
+}
+
+/// Under `Scope::Best` the score is the trial's best so far, so that a scheduler never rejects
+/// the trial that would win.
+inline double score_so_far(double score, const TrialInfo& trial, const Objective& objective) {
+  const bool looks_back = objective.scope == Scope::Best && trial.best_result && !std::isnan(score);
+  return looks_back ? std::fmax(score, objective.score(*trial.best_result).value_or(score)) : score;
+}
+
+inline std::optional<Reading> read_curve(const TrialInfo& trial, const Result& result,
+                                         const Objective& objective, const std::string& time_attr) {
+  std::optional<Reading> reading = read_curve(result, objective, time_attr);
+  if (reading) {
+    reading->score = score_so_far(reading->score, trial, objective);
+  }
+  return reading;
 }
 
 }  // namespace rung::detail

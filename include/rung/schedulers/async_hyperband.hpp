@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "rung/detail/checks.hpp"
+#include "rung/detail/halving.hpp"
 #include "rung/detail/running_quantile.hpp"
+#include "rung/number.hpp"
 #include "rung/random.hpp"
 #include "rung/scheduler.hpp"
 
@@ -20,12 +22,13 @@ namespace rung {
 struct AsyncHyperBandOptions {
   /// The result field that measures how long a trial has run.
   std::string time_attr = "training_iteration";
-  /// The longest that a trial runs.
-  double max_t = 100;
+  /// The longest that a trial runs. Unset, a trial runs to its own end or to the stop criterion;
+  /// a class that has no bound there is stopped at 100.
+  std::optional<double> max_t = {};
   /// The first rung. Raise it if early scores say little about final ones.
-  double grace_period = 1;
+  Number grace_period = 1;
   /// One trial in this many passes each rung. Raising it saves steps but loses more slow starters.
-  double reduction_factor = 4;
+  Number reduction_factor = 4;
   /// Each further bracket lacks one more of the lowest rungs, as a hedge against stopping too soon.
   int brackets = 1;
   /// Whether to stop the survivors at `max_t`.
@@ -41,24 +44,21 @@ struct AsyncHyperBandOptions {
 /// Unlike Ray's, it stops a trial whose score at a rung is NaN.
 class AsyncHyperBand final : public Scheduler {
  public:
-  explicit AsyncHyperBand(AsyncHyperBandOptions options = {}) : options_(std::move(options)) {
-    const double first = options_.grace_period;
-    const double factor = options_.reduction_factor;
-    detail::count_halvings("AsyncHyperBand", first, options_.max_t, factor);
+  explicit AsyncHyperBand(AsyncHyperBandOptions options = {})
+      : options_(std::move(options)), limit_(options_.max_t, 100) {
+    detail::count_halvings(
+        "AsyncHyperBand", options_.grace_period,
+        options_.max_t.value_or(std::fmax(limit_.value(), options_.grace_period)),
+        options_.reduction_factor);
     detail::require(options_.brackets >= 1 && options_.brackets <= max_rungs,
                     "AsyncHyperBand: brackets", options_.brackets, "from 1 to 1000");
-    for (int rung = 0; first * std::pow(factor, rung) <= options_.max_t; ++rung) {
-      milestones_.push_back(first * std::pow(factor, rung));
-    }
-    rungs_.assign(static_cast<std::size_t>(options_.brackets),
-                  std::vector(milestones_.size(), detail::RunningQuantile(1 - (1 / factor))));
   }
 
   std::string name() const override { return "AsyncHyperBand"; }
 
   Value settings() const override {
     return {{"time_attr", options_.time_attr},
-            {"max_t", options_.max_t},
+            {"max_t", limit_.setting()},
             {"grace_period", options_.grace_period},
             {"reduction_factor", options_.reduction_factor},
             {"brackets", options_.brackets},
@@ -69,15 +69,34 @@ class AsyncHyperBand final : public Scheduler {
   void setup(const MethodContext& context) override {
     objective_ = detail::choose_objective(name(), options_.objective, context.objective);
     seed_ = derive_seed(context.seed, "bracket");
+    limit_.setup(context, options_.time_attr);
+    const double factor = options_.reduction_factor;
+    milestones_ = detail::milestones_of(options_.grace_period, limit_.value(), factor);
+    rungs_.assign(static_cast<std::size_t>(options_.brackets),
+                  std::vector(milestones_.size(), detail::RunningQuantile(1 - (1 / factor))));
+    constraints_ = context.constraints;
+    if (!constraints_.empty()) {
+      feasible_rungs_ = rungs_;
+    }
   }
 
   std::vector<std::string> result_keys() const override {
     return {objective_.metric, options_.time_attr};
   }
 
+  std::optional<std::string> closing_warning() const override {
+    return latest_time_ && *latest_time_ <= options_.grace_period
+               ? detail::no_rung_warning(name(), options_.time_attr)
+               : limit_.warning(name(), options_.time_attr);
+  }
+
+  bool is_at_max_t(const Result& result) const override {
+    return is_at_end(result.number(options_.time_attr).value_or(0));
+  }
+
   Decision decide(const TrialInfo& trial, const Result& result,
                   const TrialBoard& /*board*/) const override {
-    const auto reading = detail::read_curve(result, objective_, options_.time_attr);
+    const auto reading = detail::read_curve(trial, result, objective_, options_.time_attr);
     if (!reading) {
       return Decision::Continue;
     }
@@ -89,7 +108,8 @@ class AsyncHyperBand final : public Scheduler {
     if (!rung) {
       return Decision::Continue;
     }
-    const detail::RunningQuantile& cutoff = rungs_[climber.bracket][*rung];
+    const detail::RunningQuantile& cutoff =
+        (counts_as_feasible(trial, result) ? feasible_rungs_ : rungs_)[climber.bracket][*rung];
     const bool behind = cutoff.size() > 0 && reading->score < cutoff.value();
     return behind || std::isnan(reading->score) ? Decision::Stop : Decision::Continue;
   }
@@ -100,15 +120,17 @@ class AsyncHyperBand final : public Scheduler {
   }
 
   void on_result(const TrialInfo& trial, const Result& result, Decision /*decision*/) override {
-    const auto reading = detail::read_curve(result, objective_, options_.time_attr);
+    const auto reading = detail::read_curve(trial, result, objective_, options_.time_attr);
     if (reading && !is_at_end(reading->time)) {
-      record(climbers_.at(trial.id), *reading);
+      record(climbers_.at(trial.id), *reading, counts_as_feasible(trial, result));
     }
   }
 
   void on_trial_complete(const TrialInfo& trial) override {
-    if (const auto last = detail::read_curve(trial.last_result, objective_, options_.time_attr)) {
-      record(climbers_.at(trial.id), *last);
+    limit_.see_end(trial);
+    if (const auto last =
+            detail::read_curve(trial, trial.last_result, objective_, options_.time_attr)) {
+      record(climbers_.at(trial.id), *last, counts_as_feasible(trial, trial.last_result));
     }
     climbers_.erase(trial.id);
   }
@@ -128,14 +150,16 @@ class AsyncHyperBand final : public Scheduler {
     std::vector<bool> scored;
   };
 
-  bool is_at_end(double time) const { return options_.stop_last_trials && time >= options_.max_t; }
+  bool counts_as_feasible(const TrialInfo& trial, const Result& result) const {
+    return !constraints_.empty() && !detail::is_infeasible(trial, result, constraints_);
+  }
+
+  bool is_at_end(double time) const { return options_.stop_last_trials && time >= limit_.value(); }
 
   /// As in Ray, later reports fill the rungs that a trial jumped over, if `stop_last_trials`.
   std::optional<std::size_t> next_rung(const Climber& climber, double time) const {
-    for (std::size_t rung = milestones_.size(); rung-- > climber.bracket;) {
-      if (milestones_[rung] > time) {
-        continue;
-      }
+    const auto passed = std::ranges::upper_bound(milestones_, time) - milestones_.begin();
+    for (auto rung = static_cast<std::size_t>(passed); rung-- > climber.bracket;) {
       if (!climber.scored[rung]) {
         return rung;
       }
@@ -146,11 +170,15 @@ class AsyncHyperBand final : public Scheduler {
     return std::nullopt;
   }
 
-  void record(Climber& climber, detail::Reading reading) {
+  void record(Climber& climber, detail::Reading reading, bool is_feasible) {
+    latest_time_ = std::max(latest_time_.value_or(reading.time), reading.time);
     if (const std::optional<std::size_t> rung = next_rung(climber, reading.time)) {
       climber.scored[*rung] = true;
       if (!std::isnan(reading.score)) {
         rungs_[climber.bracket][*rung].add(reading.score);
+        if (is_feasible) {
+          feasible_rungs_[climber.bracket][*rung].add(reading.score);
+        }
       }
     }
   }
@@ -173,11 +201,16 @@ class AsyncHyperBand final : public Scheduler {
   }
 
   AsyncHyperBandOptions options_;
+  detail::TimeLimit limit_;
   Objective objective_;
+  std::optional<double> latest_time_;
   std::uint64_t seed_ = 0;
   std::vector<double> milestones_;
   /// By bracket, then by rung.
   std::vector<std::vector<detail::RunningQuantile>> rungs_;
+  /// Under constraints, a trial that meets them is compared only with others that do.
+  std::vector<std::vector<detail::RunningQuantile>> feasible_rungs_;
+  std::vector<Constraint> constraints_;
   std::unordered_map<TrialId, Climber> climbers_;
 };
 

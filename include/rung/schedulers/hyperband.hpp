@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "rung/detail/halving.hpp"
+#include "rung/number.hpp"
 #include "rung/scheduler.hpp"
 
 namespace rung {
@@ -16,12 +18,14 @@ namespace rung {
 struct HyperBandOptions {
   /// The result field that measures how long a trial has run.
   std::string time_attr = "training_iteration";
-  /// The longest that a trial runs.
-  double max_t = 81;
+  /// The longest that a trial runs, from which the brackets are planned. Unset, they are planned
+  /// for the stop criterion's bound or for 81, and survivors run to that bound or to their own end;
+  /// a class that has no bound is stopped at 81.
+  std::optional<double> max_t = {};
   /// No trial is cut sooner. Raise it if time counts in the thousands.
-  double grace_period = 1;
+  Number grace_period = 1;
   /// One trial in this many survives each cut.
-  double reduction_factor = 3;
+  Number reduction_factor = 3;
   /// Whether to stop the survivors at `max_t`.
   bool stop_last_trials = true;
   /// Empty means the experiment's.
@@ -39,6 +43,8 @@ class HyperBand final : public Scheduler {
   void setup(const MethodContext& context) override;
   std::vector<std::string> result_keys() const override;
   bool needs_checkpoints() const override { return true; }
+  std::optional<std::string> closing_warning() const override;
+  bool is_at_max_t(const Result& result) const override;
 
   Decision decide(const TrialInfo& trial, const Result& result,
                   const TrialBoard& board) const override;
@@ -48,7 +54,7 @@ class HyperBand final : public Scheduler {
 
   void on_trial_add(const TrialInfo& trial) override;
   void on_result(const TrialInfo& trial, const Result& result, Decision decision) override;
-  void on_trial_complete(const TrialInfo& trial) override { remove(trial.id); }
+  void on_trial_complete(const TrialInfo& trial) override;
   void on_trial_error(const TrialInfo& trial) override;
   void on_action(const SchedulerAction& action) override;
 
@@ -57,6 +63,7 @@ class HyperBand final : public Scheduler {
     std::int64_t cuts_survived = 0;
     /// The latest, or that at the milestone.
     std::optional<double> score = {};
+    bool is_infeasible = false;
     bool has_arrived = false;
   };
 
@@ -74,7 +81,12 @@ class HyperBand final : public Scheduler {
   void update(std::int64_t number);
 
   HyperBandOptions options_;
+  detail::TimeLimit limit_;
+  /// The length that the brackets are planned for.
+  double planned_t_;
   Objective objective_;
+  std::vector<Constraint> constraints_;
+  bool has_compared_ = false;
   /// How many brackets a band has in Ray's count, and how many of those start after `grace_period`.
   double brackets_counted_ = 0;
   std::int64_t brackets_used_ = 0;

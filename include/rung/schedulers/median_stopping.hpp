@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 
 #include "rung/detail/checks.hpp"
 #include "rung/detail/running_means.hpp"
+#include "rung/number.hpp"
 #include "rung/scheduler.hpp"
 
 namespace rung {
@@ -20,11 +22,11 @@ struct MedianStoppingOptions {
   /// The result field that measures how long a trial has run.
   std::string time_attr = "time_total_s";
   /// No trial is judged before this time, and earlier scores count in no mean.
-  double grace_period = 60;
+  Number grace_period = 60;
   /// With fewer peers than this, a trial is not judged, and yields its slot to a waiting one.
   int min_samples_required = 3;
   /// How long a trial runs before it yields again.
-  double min_time_slice = 0;
+  Number min_time_slice = 0;
   /// If false, a trial that is behind is paused, and runs to its end once nothing else waits.
   bool hard_stop = true;
   /// Empty means the experiment's.
@@ -40,7 +42,9 @@ struct MedianStoppingOptions {
 class MedianStopping final : public Scheduler {
  public:
   explicit MedianStopping(MedianStoppingOptions options = {})
-      : options_(std::move(options)), means_(options_.grace_period) {
+      : options_(std::move(options)),
+        means_(options_.grace_period),
+        feasible_means_(options_.grace_period) {
     detail::require(options_.grace_period >= 0, "MedianStopping: grace_period",
                     options_.grace_period, "at least 0");
     detail::require(options_.min_samples_required >= 1, "MedianStopping: min_samples_required",
@@ -62,6 +66,7 @@ class MedianStopping final : public Scheduler {
 
   void setup(const MethodContext& context) override {
     objective_ = detail::choose_objective(name(), options_.objective, context.objective);
+    constraints_ = context.constraints;
   }
 
   std::vector<std::string> result_keys() const override {
@@ -69,11 +74,14 @@ class MedianStopping final : public Scheduler {
   }
 
   std::optional<std::string> closing_warning() const override {
-    if (!latest_time_ || *latest_time_ >= options_.grace_period) {
-      return std::nullopt;
+    if (latest_time_ && *latest_time_ < options_.grace_period) {
+      return "MedianStopping judged no trial, as none got to its grace_period in " +
+             options_.time_attr + "; lower it, or give another time_attr";
     }
-    return "MedianStopping judged no trial, as none got to its grace_period in " +
-           options_.time_attr + "; lower it, or give another time_attr";
+    if (num_trials_ > 0 && num_trials_ <= options_.min_samples_required) {
+      return "MedianStopping judged no trial, as that takes more trials than min_samples_required";
+    }
+    return std::nullopt;
   }
 
   Decision decide(const TrialInfo& trial, const Result& result,
@@ -83,8 +91,11 @@ class MedianStopping final : public Scheduler {
     if (!reading || standing.was_behind || reading->time < options_.grace_period) {
       return Decision::Continue;
     }
-    const auto best = means_.compare(std::fmax(standing.best, reading->score), reading->time,
-                                     static_cast<std::size_t>(trial.id));
+    const bool is_feasible =
+        !constraints_.empty() && !detail::is_infeasible(trial, result, constraints_);
+    const auto best = (is_feasible ? feasible_means_ : means_)
+                          .compare(std::fmax(standing.best, reading->score), reading->time,
+                                   static_cast<std::size_t>(trial.id));
     if (std::cmp_less(best.peers, options_.min_samples_required)) {
       const bool had_its_turn = reading->time - standing.yielded_at > options_.min_time_slice;
       return had_its_turn && board.any_waiting() ? Decision::Yield : Decision::Continue;
@@ -95,7 +106,9 @@ class MedianStopping final : public Scheduler {
     return Decision::Continue;
   }
 
-  void on_trial_add(const TrialInfo& trial) override { standings_.try_emplace(trial.id); }
+  void on_trial_add(const TrialInfo& trial) override {
+    num_trials_ += standings_.try_emplace(trial.id).second ? 1 : 0;
+  }
 
   void on_result(const TrialInfo& trial, const Result& result, Decision decision) override {
     const auto reading = detail::read_curve(result, objective_, options_.time_attr);
@@ -106,6 +119,9 @@ class MedianStopping final : public Scheduler {
     means_.add(static_cast<std::size_t>(trial.id), *reading);
     standing.best = std::fmax(standing.best, reading->score);
     standing.recorded_at = reading->time;
+    if (!constraints_.empty() && !detail::is_infeasible(trial, result, constraints_)) {
+      feasible_means_.add(static_cast<std::size_t>(trial.id), *reading);
+    }
     latest_time_ = std::max(latest_time_.value_or(reading->time), reading->time);
     standing.was_behind = decision == Decision::Pause;
     if (standing.was_behind) {
@@ -140,14 +156,21 @@ class MedianStopping final : public Scheduler {
 
   void forget(TrialId trial) {
     means_.rest(static_cast<std::size_t>(trial));
+    if (!constraints_.empty()) {
+      feasible_means_.rest(static_cast<std::size_t>(trial));
+    }
     standings_.erase(trial);
   }
 
   MedianStoppingOptions options_;
   Objective objective_;
   detail::RunningMeans means_;
+  /// Under constraints, a trial that meets them is compared only with results that do.
+  detail::RunningMeans feasible_means_;
+  std::vector<Constraint> constraints_;
   std::unordered_map<TrialId, Standing> standings_;
   std::optional<double> latest_time_;
+  std::int64_t num_trials_ = 0;
 };
 
 }  // namespace rung

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "rung/number.hpp"
 #include "rung/scheduler.hpp"
 
 namespace rung {
@@ -16,19 +17,21 @@ struct PopulationBasedTrainingOptions {
   /// The result field that measures how long a trial has run.
   std::string time_attr = "time_total_s";
   /// The time between a trial's checks.
-  double perturbation_interval = 60;
+  Number perturbation_interval = 60;
   /// There is none before this time.
-  double burn_in_period = 0;
+  Number burn_in_period = 0;
   /// The share of the population at the top, and at the bottom; up to 0.5.
   double quantile_fraction = 0.25;
   /// What may change, and within which bounds. Without dimensions it means the experiment's space,
-  /// but for its grids. A parameter that a new trial lacks is drawn for it.
+  /// but for its grids. A parameter that a new trial lacks is drawn for it. The space's computed
+  /// and conditional parameters follow a change, and `Preflight::checkpoints_depend_on` stays.
   Space hyperparam_mutations = {};
   /// The chance of a fresh draw. Otherwise a choice moves to a neighbour, and a number is
   /// multiplied by one of the factors.
   double resample_probability = 0.25;
   std::vector<double> perturbation_factors = {1.2, 0.8};
-  /// Has the last word on a mutated config. It must depend on its arguments alone.
+  /// Has the last word on the values that it changes in a mutated config; computed and conditional
+  /// parameters follow them. It must depend on its arguments alone.
   std::function<Config(const Config&, Random&)> custom_explore_fn = {};
   /// Whether all trials wait for each other at each check.
   bool synch = false;
@@ -43,6 +46,8 @@ struct PopulationBasedTrainingOptions {
 class PopulationBasedTraining final : public Scheduler {
  public:
   explicit PopulationBasedTraining(PopulationBasedTrainingOptions options = {});
+
+  const Space& hyperparam_mutations() const { return options_.hyperparam_mutations; }
 
   std::string name() const override { return "PopulationBasedTraining"; }
   Value settings() const override;
@@ -90,6 +95,7 @@ class PopulationBasedTraining final : public Scheduler {
     std::vector<TrialId> bottom = {};
   };
 
+  std::optional<std::string> why_idle() const;
   std::optional<double> check_time(TrialId trial, const Result& result) const;
   Quantiles quantiles() const;
   void exploit(const TrialInfo& trial);
@@ -105,6 +111,8 @@ class PopulationBasedTraining final : public Scheduler {
   /// Under `synch`: the time of the next check, and how many wait at it.
   double round_time_ = 0;
   std::size_t waiting_ = 0;
+  /// Under `Scope::Best`, the best score so far and its trial, which a restart would wipe out.
+  std::optional<std::pair<double, TrialId>> record_;
   bool has_checked_ = false;
   bool has_restarted_ = false;
 };

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <functional>
 #include <optional>
 #include <queue>
 #include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "rung/detail/halving.hpp"
+#include "rung/number.hpp"
 #include "rung/scheduler.hpp"
 
 namespace rung {
@@ -16,12 +18,13 @@ namespace rung {
 struct PromotingHyperBandOptions {
   /// The result field that measures how long a trial has run.
   std::string time_attr = "training_iteration";
-  /// The longest that a trial runs.
-  double max_t = 100;
+  /// The longest that a trial runs. Unset, a trial runs to its own end or to the stop criterion;
+  /// a class that has no bound there is stopped at 100.
+  std::optional<double> max_t = {};
   /// The first rung.
-  double grace_period = 1;
+  Number grace_period = 1;
   /// One trial in this many is promoted from each rung.
-  double reduction_factor = 4;
+  Number reduction_factor = 4;
   /// Empty means the experiment's.
   Objective objective = Objective();
 };
@@ -30,8 +33,8 @@ struct PromotingHyperBandOptions {
 /// goes on whenever it is in the best `1 / reduction_factor` of those that have got there. Unlike
 /// `AsyncHyperBand`, it lets no trial through for being early, and its trials must be able to save.
 ///
-/// When nothing is left to start, the furthest goes on until one has reached `max_t`, and the rest
-/// are stopped.
+/// When nothing is left to start, the furthest goes on until one has run its full length, and the
+/// rest are stopped.
 class PromotingHyperBand final : public Scheduler {
  public:
   explicit PromotingHyperBand(PromotingHyperBandOptions options = {});
@@ -41,6 +44,8 @@ class PromotingHyperBand final : public Scheduler {
   void setup(const MethodContext& context) override;
   std::vector<std::string> result_keys() const override;
   bool needs_checkpoints() const override { return true; }
+  std::optional<std::string> closing_warning() const override;
+  bool is_at_max_t(const Result& result) const override;
 
   Decision decide(const TrialInfo& trial, const Result& result,
                   const TrialBoard& board) const override;
@@ -56,8 +61,14 @@ class PromotingHyperBand final : public Scheduler {
   void on_action(const SchedulerAction& action) override { take_off_rung(action.trial); }
 
  private:
-  /// Minus the score, and the trial: the best comes first.
-  using Entry = std::pair<double, TrialId>;
+  /// The best comes first.
+  struct Entry {
+    bool is_infeasible = false;
+    double loss = 0;
+    TrialId trial = 0;
+
+    friend auto operator<=>(const Entry&, const Entry&) = default;
+  };
 
   struct Rung {
     double milestone = 0;
@@ -78,14 +89,20 @@ class PromotingHyperBand final : public Scheduler {
   }
   Climber& climber_of(TrialId trial) { return climbers_.at(static_cast<std::size_t>(trial)); }
   std::optional<std::size_t> rung_reached(const Climber& climber, double time) const;
+  Entry entry_of(const TrialInfo& trial, const Result& result, double score) const;
   std::size_t places_among(std::size_t count) const;
   void take_off_rung(TrialId trial);
 
   PromotingHyperBandOptions options_;
+  detail::TimeLimit limit_;
   Objective objective_;
+  std::vector<Constraint> constraints_;
+  std::optional<double> latest_time_;
   std::vector<Rung> rungs_;
   /// By trial.
   std::vector<Climber> climbers_;
+  /// Whether a trial has run its full length, and whether one that can win has.
+  bool has_ended_whole_ = false;
   bool has_finisher_ = false;
 };
 

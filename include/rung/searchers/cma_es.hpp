@@ -12,10 +12,11 @@ struct CmaEsOptions {
   int population = 0;
   /// The first standard deviation, as a share of each range.
   double sigma = 0.2;
-  /// Never give a config twice, and end once a finite space is used up.
+  /// End once a finite space is used up. Otherwise configs then come again, but never before.
   bool never_repeat = false;
-  /// The result field that tells how far a trial had got when it was stopped or paused.
-  std::string time_attr = "training_iteration";
+  /// The result field that tells how far a trial had got when it was stopped or paused. Empty
+  /// means the scheduler's.
+  std::string time_attr = {};
   /// Empty means the experiment's.
   Objective objective = Objective();
 };

@@ -13,10 +13,11 @@ struct GaussianProcessOptions {
   /// The most trials that the model holds: the best half, and a spread of the others. The cost of a
   /// suggestion grows with its cube.
   int max_points = 256;
-  /// Never give a config twice, and end once a finite space is used up.
+  /// End once a finite space is used up. Otherwise configs then come again, but never before.
   bool never_repeat = false;
-  /// The result field that tells how far a trial had got when it was stopped or paused.
-  std::string time_attr = "training_iteration";
+  /// The result field that tells how far a trial had got when it was stopped or paused. Empty
+  /// means the scheduler's.
+  std::string time_attr = {};
   /// Empty means the experiment's.
   Objective objective = Objective();
 };

@@ -14,10 +14,11 @@ struct TpeOptions {
   double gamma = 0.15;
   /// Drawn for each suggestion. More make it greedier.
   int n_candidates = 24;
-  /// Never give a config twice, and end once a finite space is used up.
+  /// End once a finite space is used up. Otherwise configs then come again, but never before.
   bool never_repeat = false;
-  /// The result field that tells how far a trial had got when it was stopped or paused.
-  std::string time_attr = "training_iteration";
+  /// The result field that tells how far a trial had got when it was stopped or paused. Empty
+  /// means the scheduler's.
+  std::string time_attr = {};
   /// Empty means the experiment's.
   Objective objective = Objective();
 };

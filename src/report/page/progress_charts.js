@@ -9,7 +9,7 @@ const fates = {
 
 const mostSteps = extent(trials.map(({ steps }) => steps))[1];
 
-// It is also the scheduler that stops a trial at the longest time that it allows.
+// A trial that was stopped only where the longest ended has lost nothing.
 function fateOf(trial) {
   if (trial.status === "ERROR") return "failed";
   if (trial.status !== "TERMINATED") return "live";
@@ -50,16 +50,15 @@ function showCurves() {
 const lastTime = extent(trials.flatMap((trial) => [trial.time ?? 0, ...trial.attempts.map(([from, to]) => to ?? from)]))[1];
 
 function showBestSoFar() {
-  const sign = data.modes[0] === "min" ? 1 : -1;
   const records = [];
   for (const trial of ranking.map((id) => trials[id]).sort((a, b) => a.time - b.time)) {
-    if (isChartable(trial.value) && !(sign * trial.value >= sign * records.at(-1)?.y)) {
+    if (isChartable(trial.value) && !(trial.rank > records.at(-1)?.trial.rank)) {
       records.push({ x: trial.time, y: trial.value, trial });
     }
   }
   if (records.length === 0) return;
   const line = [...records, { x: lastTime, y: records.at(-1).y }];
-  addChart(section("best-so-far", "Best so far", "half"), "The best last result against time", {
+  addChart(section("best-so-far", "Best so far", "half"), "The best trial against time", {
     datasets: [dots("Best", colours.main, line, { showLine: true, stepped: true, borderWidth: 2 })],
     scales: { x: axis("seconds run", [], { min: 0 }), y: metricAxis(records.map(({ y }) => y)) },
   });

@@ -1,6 +1,7 @@
 #include "rl/algorithms/stages.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "rung/analysis.hpp"
@@ -8,12 +9,15 @@
 namespace rung::rl::detail {
 namespace {
 
-std::filesystem::path newest_checkpoint_of(const TrialInfo& trial) {
+std::filesystem::path checkpoint_of(const Analysis& experiment, const TrialInfo& trial) {
   if (trial.checkpoints.empty()) {
     throw InputError("its trial " + trial.label +
                      " has no checkpoint; train it with --checkpoint-at-end");
   }
-  return std::filesystem::absolute(trial.checkpoints.back().path).lexically_normal();
+  const std::optional<CheckpointInfo> at_best_step =
+      trial.best_result ? experiment.best_checkpoint(trial.id) : std::nullopt;
+  return std::filesystem::absolute(at_best_step.value_or(trial.checkpoints.back()).path)
+      .lexically_normal();
 }
 
 /// Where one network has hidden layers that its heads share, another has them apart.
@@ -52,7 +56,7 @@ std::filesystem::path find_previous_stage(const std::filesystem::path& given) {
     const Analysis experiment = Analysis::open(is_trial ? path.parent_path() : path);
     for (const TrialInfo& trial : experiment.trials()) {
       if (is_trial && trial.dir_name == path.filename()) {
-        return newest_checkpoint_of(trial);
+        return checkpoint_of(experiment, trial);
       }
     }
     const TrialInfo& best =
@@ -60,7 +64,7 @@ std::filesystem::path find_previous_stage(const std::filesystem::path& given) {
             ? experiment.trial(0)
             : experiment.best(experiment.objective().empty() ? maximize("episode_reward_mean")
                                                              : experiment.objective());
-    return newest_checkpoint_of(best);
+    return checkpoint_of(experiment, best);
   } catch (const Error& error) {
     throw InputError(
         "the config's 'previous_stage' must be a checkpoint, an exported model, a trial or an "

@@ -85,6 +85,30 @@ Advice advice_for(const Algorithm& algorithm, const Capacity& capacity) {
           .checkpoint_seconds = settings.checkpoint_seconds};
 }
 
+/// The keys that settle a network's shape, or what its inputs and outputs mean.
+std::vector<std::string> keys_behind_checkpoints() {
+  std::vector<std::string> keys = {"env",
+                                   "preset",
+                                   "hparam_set_id",
+                                   "frame_history",
+                                   "observation_filter",
+                                   "normalize_actions",
+                                   "normalize_ranges",
+                                   "vf_share_layers",
+                                   "hiddens",
+                                   "dueling",
+                                   "policy_layers",
+                                   "value_layers",
+                                   "network"};
+  for (const char* key : {"fcnet_hiddens", "fcnet_activation", "post_fcnet_hiddens", "conv_filters",
+                          "conv_activation", "dim", "grayscale", "zero_mean", "framestack",
+                          "use_lstm", "lstm_cell_size", "vf_share_layers", "free_log_std",
+                          "custom_model", "custom_model_config", "custom_options"}) {
+    keys.push_back(std::string("model/") + key);
+  }
+  return keys;
+}
+
 AnyTrainable trainable_of(const std::string& name, const SharedCatalog& catalog) {
   const auto make = [=]() -> std::unique_ptr<Trainable> {
     const auto& own = entries_of(*catalog).algorithms;
@@ -102,7 +126,11 @@ AnyTrainable trainable_of(const std::string& name, const SharedCatalog& catalog)
     const auto algorithm = configured(name, *catalog, config);
     return algorithm ? advice_for(*algorithm, capacity) : Advice();
   };
-  return AnyTrainable::from_factory(name, make).with_preflight({.check = check, .advise = advise});
+  Preflight preflight{.check = check, .advise = advise};
+  if (!entries_of(*catalog).algorithms.contains(name)) {
+    preflight.checkpoints_depend_on = keys_behind_checkpoints();
+  }
+  return AnyTrainable::from_factory(name, make).with_preflight(std::move(preflight));
 }
 
 template <class Options>
