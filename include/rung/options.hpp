@@ -64,6 +64,9 @@ struct CheckpointOptions {
   /// Every trial starts from this checkpoint, which is never changed or pruned. It may be a URI.
   std::filesystem::path restore = {};
   std::vector<Export> exports = {};
+  /// Whether a stored run also saves running trials every ten minutes, and the end of each that may
+  /// win. These checkpoints are deleted once they are superseded.
+  bool automatic = true;
 };
 
 struct FailureOptions {

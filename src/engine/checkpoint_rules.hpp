@@ -10,8 +10,19 @@ namespace rung::detail {
 bool is_checkpoint_due(const CheckpointOptions& options, const Course& course, const Result& result,
                        bool ends_trial);
 
-/// The trial's checkpoints that retention gives up.
+/// Whether so much training is unsaved that a running trial is saved unasked.
+bool is_backup_due(const CheckpointOptions& options, const Course& course, const Result& result);
+
+/// Whether to save a function's step in case it returns after it. Quick steps would take longer to
+/// save than to run, so of many, only those at which loops tend to end are.
+bool may_be_last(const Course& course, const Result& result);
+
+/// Whether `other` came to its own end at this result's iteration.
+bool has_ended_at(const TrialInfo& other, const Result& result);
+
+/// The trial's checkpoints that retention gives up, and the spare ones that are superseded: by its
+/// own later ones or, if it `is_beaten`, by other trials'.
 std::vector<event::Pruned> surplus_checkpoints(const Experiment& experiment, const Ledger& ledger,
-                                               TrialId trial);
+                                               TrialId trial, bool is_beaten);
 
 }  // namespace rung::detail

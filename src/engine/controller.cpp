@@ -7,7 +7,6 @@
 #include "api/config_access.hpp"
 #include "api/paths.hpp"
 #include "api/result_access.hpp"
-#include "engine/checkpoint_rules.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
 
@@ -27,7 +26,8 @@ Controller::Controller(const Plan& plan, Journal& journal)
       experiment_(plan.experiment),
       journal_(journal),
       ledger_(journal.ledger()),
-      read_watch_(plan.experiment.space) {
+      read_watch_(plan.experiment.space),
+      contenders_(plan.experiment, ledger_) {
   if (journal.scheduler().needs_checkpoints() && !plan.abilities.saves) {
     throw InputError("the scheduler " + in_quotes(journal.scheduler().name()) +
                      " needs checkpoints, but the trainable " +
@@ -160,11 +160,7 @@ void Controller::settle() {
     perform(journal_.scheduler().act(ledger_));
   }
   // Only now, so that the scheduler has had its chance to pin.
-  for (const TrialId id : journal_.ledger().take_prunable()) {
-    for (event::Pruned& pruned : surplus_checkpoints(experiment_, ledger_, id)) {
-      record(id, std::move(pruned));
-    }
-  }
+  prune();
   if (ledger_.count(TrialStatus::Running) == 0 && !ledger_.any_waiting()) {
     enqueue_repeats();
     if (!plan_.is_hosted && !ledger_.any_waiting()) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,7 +10,9 @@
 #include <variant>
 #include <vector>
 
+#include "engine/contenders.hpp"
 #include "engine/journal.hpp"
+#include "engine/path_claims.hpp"
 #include "engine/read_watch.hpp"
 #include "engine/stamper.hpp"
 
@@ -44,6 +47,8 @@ struct Orders {
   std::optional<std::int64_t> checkpoint;
   /// Whether to carry on without it, if the trainable turns out not to save.
   bool is_checkpoint_optional = false;
+  /// Whether to carry on without it even if the saver throws.
+  bool is_checkpoint_automatic = false;
   bool leave = false;
   /// For a host, which keeps a trial's state without a checkpoint.
   bool pause = false;
@@ -82,7 +87,7 @@ class Controller {
   /// `result` has been stamped.
   Orders report(TrialId id, Result result, bool can_save);
   /// In place of a report, for a step that a stop request cut short.
-  Orders drop_step(TrialId id, bool can_save) const;
+  Orders drop_step(TrialId id, bool can_save);
   /// Returns whether the attempt is to leave now.
   bool saved(TrialId id);
   void leave(TrialId id, Exit exit);
@@ -93,6 +98,11 @@ class Controller {
   void lose_checkpoint(const Launch& launch, const std::string& why);
   /// The attempt did not load its checkpoint. The trial goes back to the queue, and to its start.
   void start_over(TrialId id);
+  /// Its program has saved to a place that others can reach. Trials that share one are
+  /// disqualified.
+  void claim(TrialId id, const std::filesystem::path& path);
+  /// To be called first when an attempt is over. If it returns true, there is nothing more to tell.
+  bool fail_if_disqualified(TrialId id);
   void warn(event::Warned warning);
   void warn_all(std::vector<event::Warned> warnings);
 
@@ -107,6 +117,8 @@ class Controller {
   struct Running {
     bool is_from_scratch = false;
     bool has_offered_saver = false;
+    /// Of the checkpoint that it was last told to write.
+    bool is_spare = false;
   };
 
   void record(TrialId id, Event::What what) { journal_.record(now_, id, std::move(what)); }
@@ -129,7 +141,10 @@ class Controller {
   Launch launch(TrialId id);
 
   Orders orders_for(TrialId id, const Result& result, bool ends, Decision decision, bool can_save,
-                    bool is_best) const;
+                    bool is_best);
+  bool is_automatic_checkpoint_due(TrialId id, const Result& result, bool ends);
+  void prune();
+  void disqualify(PathClaims::Claim claim, const std::string& error);
   bool is_saved(TrialId id) const;
   bool is_due_to_leave(TrialId id) const;
   bool has_run_past_pause(TrialId id) const;
@@ -145,6 +160,10 @@ class Controller {
   Journal& journal_;
   const Ledger& ledger_;
   ReadWatch read_watch_;
+  Contenders contenders_;
+  PathClaims claims_;
+  /// Running trials that fail as soon as they leave, with their errors.
+  std::map<TrialId, std::pair<PathClaims::Claim, std::string>> disqualified_;
 
   double now_ = 0;
   /// The Unix time at which `now_` would have been zero.

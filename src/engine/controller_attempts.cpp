@@ -67,6 +67,9 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
   const TrialInfo& trial = ledger_.trial(id);
   const Course& course = ledger_.course(id);
   const bool is_new_step = result.step() > course.judged_step;
+  if (disqualified_.contains(id)) {
+    return {.checkpoint = std::nullopt, .leave = true};
+  }
   if (can_save) {
     running(id).has_offered_saver = true;
   }
@@ -107,7 +110,7 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
 }
 
 Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decision decision,
-                              bool can_save, bool is_best) const {
+                              bool can_save, bool is_best) {
   const Course& course = ledger_.course(id);
   const bool takes_orders = !ends && result.step() >= course.judged_step;
   const bool restarts = takes_orders && course.restart;
@@ -124,32 +127,37 @@ Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decis
   orders.pause = can_save && (pauses || yields);
   if (can_save && !plan_.is_hosted) {
     const bool must = pauses || is_checkpoint_due(experiment_.checkpoints, course, result, ends);
-    if (must || yields || is_best || (halted_ && !ends && plan_.is_stored())) {
+    const bool keeps_place = yields || (halted_ && !ends && plan_.is_stored());
+    const bool is_automatic = !must && !keeps_place && !is_best;
+    if (!is_automatic || is_automatic_checkpoint_due(id, result, ends)) {
       orders.checkpoint = course.next_checkpoint;
       orders.is_checkpoint_optional = !must;
+      orders.is_checkpoint_automatic = is_automatic;
+      running(id).is_spare = !must && !keeps_place;
     }
   }
   return orders;
 }
 
-Orders Controller::drop_step(TrialId id, bool can_save) const {
+Orders Controller::drop_step(TrialId id, bool can_save) {
   // Half a step is no place to resume from, but it is the last that an ending trial will have.
-  const Course& course = ledger_.course(id);
   Orders orders;
   orders.leave = true;
   orders.ends_trial = reason_to_end(id).has_value();
-  if (orders.ends_trial && experiment_.checkpoints.at_end && can_save && course.is_at_report) {
-    orders.checkpoint = course.next_checkpoint;
+  if (orders.ends_trial && can_save && ledger_.course(id).is_at_report) {
+    const bool is_automatic = !experiment_.checkpoints.at_end;
+    if (!is_automatic || is_automatic_checkpoint_due(id, ledger_.trial(id).last_result, true)) {
+      orders.checkpoint = ledger_.course(id).next_checkpoint;
+      orders.is_checkpoint_optional = orders.is_checkpoint_automatic = is_automatic;
+      running(id).is_spare = is_automatic;
+    }
   }
   return orders;
 }
 
 bool Controller::saved(TrialId id) {
-  const Course& course = ledger_.course(id);
-  const bool is_spare = experiment_.objective.scope == Scope::Best &&
-                        !is_checkpoint_due(experiment_.checkpoints, course,
-                                           ledger_.trial(id).last_result, course.must_end());
-  record(id, event::Saved{.index = course.next_checkpoint, .is_spare = is_spare});
+  record(id, event::Saved{.index = ledger_.course(id).next_checkpoint,
+                          .is_spare = running(id).is_spare});
   settle();
   return is_due_to_leave(id);
 }
@@ -230,7 +238,10 @@ void Controller::take_over(TrialId id) {
   const std::shared_ptr<const Result>& best = ledger_.trial(id).best_result;
   const auto owes_checkpoint = [&] {
     return is_checkpoint_due(options, course, last, course.must_end()) ||
-           (best && best->step() == last.step());
+           (best && best->step() == last.step()) ||
+           // A function's result says whether it came with a saver.
+           (course.must_end() && (!plan_.abilities.is_function || stamp_of(last).checkpoint >= 0) &&
+            is_automatic_checkpoint_due(id, last, true));
   };
   const auto owes_files = [&] {
     // Exports come before the last checkpoint, so they are done if it is.

@@ -71,7 +71,7 @@ struct Reported {
 /// A checkpoint of the trial's last result is on the disk.
 struct Saved {
   std::int64_t index = 0;
-  /// No option asked for it. Not stored, so that a resume with other options deletes none.
+  /// No option asked for it, so it goes once it is superseded.
   bool is_spare = false;
 };
 

@@ -58,6 +58,9 @@ void Journal::apply(const Event& event) {
       reported != nullptr && reported->result.step() > ledger_.course(event.trial).judged_step;
   const bool carries_on = event.as<event::Started>() != nullptr &&
                           ledger_.course(event.trial).tier == Tier::Interrupted;
+  // The methods hear of a trial's end only once, even if it is disqualified later.
+  const bool had_ended =
+      event.as<event::Failed>() != nullptr && ledger_.trial(event.trial).is_finished();
   ledger_.apply(event);
   if (const auto* past = event.as<event::Recalled>();
       past != nullptr && event.seq > searcher_knows_) {
@@ -79,7 +82,7 @@ void Journal::apply(const Event& event) {
   if (event.as<event::Ended>() != nullptr) {
     key_watch_.see_end();
   }
-  if (trial.repeat_of) {
+  if (trial.repeat_of || had_ended) {
     return;
   }
   if (event.seq > scheduler_knows_ && !carries_on && tell_scheduler(event, trial)) {

@@ -119,6 +119,7 @@ void Ledger::apply_to_course(Course& course, const Event& event) {
       [&](const event::Saved& saved) {
         if (saved.is_spare) {
           course.spare_checkpoints.push_back(saved.index);
+          has_had_spare_checkpoint_ = true;
         }
         course.next_checkpoint = saved.index + 1;
         course.is_at_report = false;
@@ -230,7 +231,11 @@ void Ledger::enter(TrialId id, const Event& event) {
   } else if (status == TrialStatus::Running) {
     course.place = running_.insert(running_.end(), id);
   } else if (status == TrialStatus::Terminated) {
+    ended_.push_back(id);
     enter_contest(id);
+    if (!course.spare_checkpoints.empty()) {
+      prunable_.push_back(id);
+    }
   }
 }
 
@@ -243,6 +248,17 @@ void Ledger::exit(TrialId id, TrialStatus status) {
     paused_.erase(course.place);
   } else if (status == TrialStatus::Running) {
     running_.erase(course.place);
+  } else if (status == TrialStatus::Terminated) {
+    restage_contest();
+  }
+}
+
+/// For when a terminated trial has been disqualified.
+void Ledger::restage_contest() {
+  leader_.reset();
+  rivals_.clear();
+  for (const TrialId id : ended_) {
+    enter_contest(id);
   }
 }
 

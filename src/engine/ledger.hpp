@@ -46,7 +46,7 @@ struct Course {
   std::int64_t saved_iteration = 0;
   double saved_seconds = 0;
 
-  /// Under `Scope::Best`, the checkpoints that no option asked for. They go once superseded.
+  /// The checkpoints that no option asked for. They go once superseded.
   std::vector<std::int64_t> spare_checkpoints;
 
   // Where it starts while it has no checkpoint from `first_usable_checkpoint` on.
@@ -91,6 +91,9 @@ class Ledger final : public TrialBoard {
   Contest contest() const { return {trials_, curves_, goal_of(plan_.experiment)}; }
   /// The first of `rank_trials`.
   std::optional<TrialId> best() const;
+  /// The trials that have terminated, in that order.
+  const std::vector<TrialId>& ended() const { return ended_; }
+  bool has_had_spare_checkpoint() const { return has_had_spare_checkpoint_; }
   /// The most iterations that a trial has reported.
   std::int64_t furthest_iteration() const { return furthest_iteration_; }
   /// The `seq` of each trial's last event.
@@ -135,6 +138,7 @@ class Ledger final : public TrialBoard {
   void enter(TrialId id, const Event& event);
   void exit(TrialId id, TrialStatus status);
   void enter_contest(TrialId id);
+  void restage_contest();
 
   const Plan& plan_;
   Quota quota_;
@@ -155,6 +159,8 @@ class Ledger final : public TrialBoard {
   /// These two are in order of arrival.
   std::list<TrialId> paused_;
   std::list<TrialId> running_;
+  std::vector<TrialId> ended_;
+  bool has_had_spare_checkpoint_ = false;
   std::int64_t results_ = 0;
   std::int64_t furthest_iteration_ = 0;
 

@@ -24,6 +24,11 @@ struct Plan {
   Value stored = {};
 
   bool is_stored() const { return !experiment.storage.local_dir.empty(); }
+  /// A program decides for itself when to save.
+  bool saves_unasked() const {
+    return experiment.checkpoints.automatic && is_stored() && abilities.saves &&
+           !abilities.is_program && !is_hosted;
+  }
 };
 
 /// How many trials come from each source, apart from those that are enqueued.

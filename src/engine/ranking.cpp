@@ -228,4 +228,16 @@ bool may_beat(const Contest& contest, TrialId other, TrialId whole) {
   return !must_stay_behind(*rival, *leader);
 }
 
+bool stays_ahead(const Contest& contest, TrialId one, TrialId other) {
+  const std::optional<Entrant> first = entrant_of(contest, one);
+  const std::optional<Entrant> second = entrant_of(contest, other);
+  if (!first || !second || may_beat(contest, other, one)) {
+    return false;
+  }
+  // Whatever holds the first back must hold the second too.
+  return first->fate == Fate::Whole ||
+         (first->reach() >= second->reach() &&
+          (second->fate == Fate::Rejected || second->fate == first->fate));
+}
+
 }  // namespace rung::detail

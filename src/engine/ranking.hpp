@@ -48,4 +48,8 @@ bool is_whole(const TrialInfo& trial);
 /// best without ranking all.
 bool may_beat(const Contest& contest, TrialId other, TrialId whole);
 
+/// For two terminated trials with usable scores: whether `one` ranks ahead of `other`, whatever
+/// trials are still to come.
+bool stays_ahead(const Contest& contest, TrialId one, TrialId other);
+
 }  // namespace rung::detail

@@ -31,7 +31,7 @@ Saver contained(const Saver& save) {
 }
 
 /// The driver's `Trial`: of a trainable that runs in this process, or of its stand-in.
-class Attempt final : public Trial, public Supervision, public QuietRestore {
+class Attempt final : public Trial, public Supervision, public ProgramHost {
  public:
   Attempt(Session& session, Ticket& ticket, const Grant& grant)
       : session_(session),
@@ -88,6 +88,11 @@ class Attempt final : public Trial, public Supervision, public QuietRestore {
   }
 
   const std::optional<fs::path>& quiet_restore_dir() const override { return launch_.restore_dir; }
+
+  void claim(const fs::path& path) override {
+    session_.transact(
+        [&](Controller& controller, const Ledger& /*ledger*/) { controller.claim(id(), path); });
+  }
 
   const fs::path& dir() override {
     if (dir_.empty()) {
@@ -158,6 +163,9 @@ class Attempt final : public Trial, public Supervision, public QuietRestore {
     }
     session_.hand_in(ticket_);
     session_.transact([&](Controller& controller, const Ledger& ledger) {
+      if (controller.fail_if_disqualified(id())) {
+        return;
+      }
       // As after a kill, a trial that still owes its last checkpoint or its exports does not end.
       if (is_lost_ || has_given_up_) {
         controller.lose(id());
@@ -266,6 +274,15 @@ class Attempt final : public Trial, public Supervision, public QuietRestore {
         throw;
       }
       can_save_ = false;
+      return false;
+    } catch (const StorageError&) {
+      throw;
+    } catch (...) {
+      if (!orders.is_checkpoint_automatic) {
+        throw;
+      }
+      warn_of("automatic checkpoint", "trial " + name() + " goes on without an automatic " +
+                                          "checkpoint: " + describe(std::current_exception()));
       return false;
     }
     return true;

@@ -113,6 +113,9 @@ class Relay {
     for (const std::string& warning : awareness.warnings) {
       trial_.warn(warning);
     }
+    for (const std::string& path : awareness.claims) {
+      dynamic_cast<ProgramHost&>(trial_).claim(path);
+    }
   }
 
   bool report(const Value& message) {

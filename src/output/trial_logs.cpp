@@ -118,6 +118,16 @@ void TrialLogs::see(const Event& event, const TrialInfo& trial) {
   }
 }
 
+void TrialLogs::see_after_end(const Event& event) {
+  Log& log = logs_.try_emplace(event.trial, options_).first->second;
+  log.last_seq = event.seq;
+  log.shown_steps = std::numeric_limits<std::int64_t>::max();
+  log.is_stale = true;
+  if (!std::exchange(log.is_touched, true)) {
+    touched_.push_back(event.trial);
+  }
+}
+
 void TrialLogs::update(Log& log, const Event& event, const TrialInfo& trial) const {
   log.last_seq = event.seq;
   log.is_finished = trial.is_finished();

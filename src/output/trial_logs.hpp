@@ -25,6 +25,8 @@ class TrialLogs {
   void take_over(const std::vector<std::int64_t>& last_seqs);
   /// `event` is in the store, and `trial` is as the event left it.
   void see(const Event& event, const TrialInfo& trial);
+  /// For an event that changes a trial that had finished.
+  void see_after_end(const Event& event);
   void add_origin(std::shared_ptr<const Origin> origin) { origins_.push_back(std::move(origin)); }
   void flush();
 

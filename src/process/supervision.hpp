@@ -43,17 +43,20 @@ class Supervision {
   ~Supervision() = default;
 };
 
-/// What the driver's `Trial` and a worker's both offer. Get it with `dynamic_cast`.
-class QuietRestore {
+/// What the driver's `Trial` and a worker's both offer to a program. Get it with `dynamic_cast`.
+class ProgramHost {
  public:
   /// As `Trial::restore_dir`, but asking does not count as loading the checkpoint.
   virtual const std::optional<std::filesystem::path>& quiet_restore_dir() const = 0;
+  /// The program has saved to this place outside its trial's directory. The trial fails if another
+  /// that runs beside it does too.
+  virtual void claim(const std::filesystem::path& path) = 0;
 
  protected:
-  QuietRestore() = default;
-  QuietRestore(const QuietRestore&) = default;
-  QuietRestore& operator=(const QuietRestore&) = default;
-  ~QuietRestore() = default;
+  ProgramHost() = default;
+  ProgramHost(const ProgramHost&) = default;
+  ProgramHost& operator=(const ProgramHost&) = default;
+  ~ProgramHost() = default;
 };
 
 /// Fails an attempt with just this text. Throw it also for a child that was ended on a stop

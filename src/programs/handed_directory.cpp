@@ -17,9 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_within(const fs::path& inner, const fs::path& outer) {
-  return std::ranges::mismatch(outer, inner).in1 == outer.end();
-}
+constexpr const char* remedy = "; save each checkpoint in a new directory under RUNG_TRIAL_DIR";
 
 bool is_in_use(const fs::path& path) {
   std::error_code absent;
@@ -33,21 +31,11 @@ bool is_checkpoint_of_rung(const fs::path& dir) {
          is_in_use(dir / manifest_name);
 }
 
-DirectorySurvey survey(const fs::path& dir) {
-  DirectorySurvey found;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(dir)) {
-    ++found.entries;
-    if (entry.is_symlink()) {
-      continue;
-    }
-    if (entry.is_regular_file()) {
-      found.bytes += entry.file_size();
-      found.last_written = std::max(found.last_written, entry.last_write_time());
-    } else if (is_checkpoint_of_rung(entry.path())) {
-      found.holds_checkpoint_of_rung = true;
-    }
-  }
-  return found;
+bool has_file_newer_than_manifest(const fs::path& checkpoint) {
+  const FileTime stored = times_of(checkpoint / manifest_name).written;
+  return std::ranges::any_of(list_tree(checkpoint), [&](const TreeEntry& entry) {
+    return !entry.is_directory && entry.times.written > stored;
+  });
 }
 
 /// An empty directory, under a name that a resume sweeps from a trial's directory.
@@ -60,11 +48,14 @@ fs::path make_aside(const fs::path& parent, std::error_code& cause) {
   return name;
 }
 
-void copy_tree(const fs::path& from, const fs::path& to) {
-  fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
-}
-
 }  // namespace
+
+bool is_unchanged(std::span<const TreeEntry> before, std::span<const TreeEntry> after) {
+  return std::ranges::equal(before, after, [](const TreeEntry& one, const TreeEntry& other) {
+    return one.name == other.name && one.bytes == other.bytes &&
+           (one.is_directory || one.times.written == other.times.written);
+  });
+}
 
 HandedDirectory::HandedDirectory(fs::path named, const ProgramPlaces& places)
     : named_(std::move(named)) {
@@ -75,15 +66,7 @@ HandedDirectory::HandedDirectory(fs::path named, const ProgramPlaces& places)
     }
     origin_ = fs::canonical(named_);
     check_place(places);
-    survey_ = survey(origin_);
-    if (survey_.holds_checkpoint_of_rung) {
-      refuse("holds a checkpoint of rung's; save each checkpoint in a new directory");
-    }
-    // What a link leads to was not handed over, and may be needed again.
-    if (fs::is_symlink(named_) ||
-        (!move_aside(places.trial_dir) && !move_aside(origin_.parent_path()))) {
-      copy_aside(places.trial_dir);
-    }
+    take(places);
   } catch (const fs::filesystem_error& error) {
     if (means_full_disk(error.code())) {
       throw storage_error("copy", named_, error.code());
@@ -93,7 +76,7 @@ HandedDirectory::HandedDirectory(fs::path named, const ProgramPlaces& places)
 }
 
 HandedDirectory::~HandedDirectory() {
-  if (std::error_code ignored; !aside_.empty() && !is_copy_ && !is_in_use(origin_)) {
+  if (std::error_code ignored; !aside_.empty() && has_left_origin_ && !is_in_use(origin_)) {
     fs::rename(aside_, origin_, ignored);
   }
   discard();
@@ -109,8 +92,46 @@ void HandedDirectory::refuse(const std::string& why) const {
   throw InputError("the checkpoint " + in_quotes(valid_utf8(named_.native())) + ' ' + why);
 }
 
+std::vector<TreeEntry> HandedDirectory::list(const fs::path& dir) const {
+  try {
+    return list_tree(dir);
+  } catch (const InputError& error) {
+    refuse(error.what());
+  }
+}
+
+void HandedDirectory::take(const ProgramPlaces& places) {
+  entries_ = list(origin_);
+  for (const TreeEntry& entry : entries_) {
+    const bool is_reached_by_link = entry.link_times || entry.is_below_link;
+    const fs::path path = origin_ / entry.name;
+    if (!is_reached_by_link && entry.is_directory && is_checkpoint_of_rung(path)) {
+      refuse(std::string("holds a checkpoint of rung's") + remedy);
+    }
+    if (is_reached_by_link && !entry.is_directory && places.authorship.has_written(entry)) {
+      link_ends_.push_back(fs::canonical(path));
+    }
+  }
+  const bool is_private = is_within(origin_, places.trial_dir);
+  // What a link leads to was not handed over, and may be needed again.
+  const bool is_link = fs::is_symlink(named_);
+  const bool is_own = !is_link && places.authorship.has_made(entries_, is_private);
+  if (is_own && std::ranges::none_of(entries_, &TreeEntry::is_linked) &&
+      (move_aside(places.trial_dir) || move_aside(origin_.parent_path()))) {
+    has_left_origin_ = true;
+    return;
+  }
+  if (!is_own && !is_link) {
+    left_in_place_ = entries_;
+  }
+  copy_aside(places, is_private || is_link);
+  if (std::error_code stays; is_own) {
+    fs::remove_all(origin_, stays);
+    has_left_origin_ = true;
+  }
+}
+
 void HandedDirectory::check_place(const ProgramPlaces& places) const {
-  const std::string remedy = "; save each checkpoint in a new directory";
   const auto spare = [&](const fs::path& dir, const std::string& role) {
     if (is_within(dir, origin_)) {
       refuse((dir == origin_ ? "is " : "holds ") + role + ", which rung must not take" + remedy);
@@ -130,15 +151,15 @@ void HandedDirectory::check_place(const ProgramPlaces& places) const {
   while (stored.has_relative_path() && !is_checkpoint_of_rung(stored)) {
     stored = stored.parent_path();
   }
-  if (stored.parent_path() == places.trial_dir &&
-      survey(stored).last_written > fs::last_write_time(stored / manifest_name)) {
+  if (stored.parent_path() == places.trial_dir && has_file_newer_than_manifest(stored)) {
     withdraw_checkpoint(stored);
-    refuse("was written over a checkpoint of rung's" + remedy + ", not named checkpoint_NNNNNN");
+    refuse(std::string("was written over a checkpoint of rung's") + remedy +
+           ", not named checkpoint_NNNNNN");
   }
   if (places.restore_dir) {
     spare(*places.restore_dir, "RUNG_RESTORE");
     if (is_within(origin_, *places.restore_dir)) {
-      refuse("is inside RUNG_RESTORE, which is only to be read" + remedy);
+      refuse(std::string("is inside RUNG_RESTORE, which is only to be read") + remedy);
     }
   }
   if (stored.has_relative_path()) {
@@ -148,7 +169,7 @@ void HandedDirectory::check_place(const ProgramPlaces& places) const {
 }
 
 void HandedDirectory::check_unchanged(const fs::path& dir) const {
-  if (survey(dir) != survey_) {
+  if (!is_unchanged(entries_, list(dir))) {
     refuse("changed after it was handed over; close its files before printing the RUNG line");
   }
 }
@@ -165,18 +186,24 @@ bool HandedDirectory::move_aside(const fs::path& parent) {
   return !cause;
 }
 
-void HandedDirectory::copy_aside(const fs::path& parent) {
-  std::error_code cause;
-  aside_ = make_aside(parent, cause);
-  if (cause) {
-    throw storage_error("create a directory in", parent, cause);
+void HandedDirectory::copy_aside(const ProgramPlaces& places, bool takes_all) {
+  std::vector<TreeEntry> taken;
+  for (const TreeEntry& entry : entries_) {
+    if (takes_all || !places.authorship.is_left_over(entry)) {
+      taken.push_back(entry);
+    } else {
+      left_out_ = origin_ / entry.name;
+    }
   }
-  is_copy_ = true;
+  std::error_code cause;
+  aside_ = make_aside(places.trial_dir, cause);
+  if (cause) {
+    throw storage_error("create a directory in", places.trial_dir, cause);
+  }
   try {
-    copy_tree(origin_, aside_);
-    fs::permissions(aside_, fs::status(origin_).permissions(), fs::perm_options::add);
+    copy_entries(origin_, taken, aside_);
     check_unchanged(origin_);
-    survey_ = survey(aside_);
+    entries_ = list(aside_);
   } catch (...) {
     discard();
     throw;
@@ -199,31 +226,12 @@ void HandedDirectory::save_into(const fs::path& dir) {
     fs::rename(aside_, dir, cause);
   }
   if (is_export || cause) {
-    copy_tree(aside_, dir);
+    copy_entries(aside_, entries_, dir);
     check_unchanged(aside_);
   }
-  // One that came with a copy of `RUNG_RESTORE` may be a link to that checkpoint's own.
-  fs::remove(dir / manifest_name);
-  mend_links(dir);
   if (!is_export) {
     discard();
     stored_as_ = target;
-  }
-}
-
-/// Links that lead out of the directory become absolute, and those that stay inside it relative.
-void HandedDirectory::mend_links(const fs::path& dir) const {
-  std::vector<fs::path> links;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(dir)) {
-    if (entry.is_symlink()) {
-      links.push_back(entry.path());
-    }
-  }
-  for (const fs::path& link : links) {
-    const fs::path old_parent = (origin_ / link.lexically_relative(dir)).parent_path();
-    const fs::path end = (old_parent / fs::read_symlink(link)).lexically_normal();
-    fs::remove(link);
-    fs::create_symlink(is_within(end, origin_) ? end.lexically_relative(old_parent) : end, link);
   }
 }
 

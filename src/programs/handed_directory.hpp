@@ -1,9 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "programs/authorship.hpp"
 
 namespace rung::detail {
 
@@ -12,20 +14,15 @@ struct ProgramPlaces {
   std::filesystem::path working_dir;
   std::filesystem::path trial_dir;
   std::optional<std::filesystem::path> restore_dir;
+  Authorship authorship = Authorship(trial_dir);
 };
 
-/// Enough about a directory's content to notice a change.
-struct DirectorySurvey {
-  std::uintmax_t entries = 0;
-  std::uintmax_t bytes = 0;
-  std::filesystem::file_time_type last_written = std::filesystem::file_time_type::min();
-  bool holds_checkpoint_of_rung = false;
+/// Whether two listings agree in their files' names, sizes and times.
+bool is_unchanged(std::span<const TreeEntry> before, std::span<const TreeEntry> after);
 
-  friend bool operator==(const DirectorySurvey&, const DirectorySurvey&) = default;
-};
-
-/// A directory that a program has handed over as a checkpoint. It is moved aside at once, since the
-/// program runs on while its result waits, and put back if it is never stored.
+/// A directory that a program has handed over as a checkpoint. It is taken at once, since the
+/// program runs on while its result waits. One that the attempt made is moved aside, and put back
+/// if it is never stored. Any other is copied, and stays as it is.
 class HandedDirectory {
  public:
   /// `named` is absolute. Throws `InputError` if it is no directory that rung may take.
@@ -39,21 +36,33 @@ class HandedDirectory {
   /// Empty until it is saved as a checkpoint.
   const std::filesystem::path& stored_as() const { return stored_as_; }
 
+  /// What the directory held, if it was copied for not being the attempt's own.
+  const std::vector<TreeEntry>& left_in_place() const { return left_in_place_; }
+  /// A file that an earlier attempt left there, and that was not taken. Empty if there is none.
+  const std::filesystem::path& left_out() const { return left_out_; }
+  /// The files that the attempt wrote, and that links led to.
+  const std::vector<std::filesystem::path>& link_ends() const { return link_ends_; }
+
  private:
   [[noreturn]] void refuse(const std::string& why) const;
+  std::vector<TreeEntry> list(const std::filesystem::path& dir) const;
+  void take(const ProgramPlaces& places);
   void check_place(const ProgramPlaces& places) const;
   void check_unchanged(const std::filesystem::path& dir) const;
   bool move_aside(const std::filesystem::path& parent);
-  void copy_aside(const std::filesystem::path& parent);
+  void copy_aside(const ProgramPlaces& places, bool takes_all);
   void discard();
-  void mend_links(const std::filesystem::path& dir) const;
 
   std::filesystem::path named_;
   std::filesystem::path origin_;
   std::filesystem::path aside_;
   std::filesystem::path stored_as_;
-  DirectorySurvey survey_;
-  bool is_copy_ = false;
+  std::vector<TreeEntry> entries_;
+  bool has_left_origin_ = false;
+
+  std::vector<TreeEntry> left_in_place_;
+  std::filesystem::path left_out_;
+  std::vector<std::filesystem::path> link_ends_;
 };
 
 /// Marks a stored checkpoint as damaged, so that no trial goes on from it. Its files stay.

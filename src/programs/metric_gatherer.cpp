@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "programs/result_line.hpp"
+#include "programs/stray_bytes.hpp"
 #include "text/numbers.hpp"
 #include "text/strings.hpp"
 
@@ -69,7 +70,7 @@ void MetricGatherer::end_line(Line& line) {
   text.remove_prefix(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
   // Searching the start of a long line could find half a number.
   if (!text.empty() && !line.is_too_long) {
-    search(valid_utf8(text));
+    search(hide_stray_bytes(text));
   }
   line.text.clear();
   line.is_too_long = false;
@@ -88,8 +89,9 @@ void MetricGatherer::search(std::string_view line) {
   for (const auto& [pattern, groups] : matches) {
     has_matched_[pattern] = true;
     for (const Field& group : groups) {
+      const std::string text = reveal_stray_bytes(group.value.text());
       gathered_.set(group.key.empty() ? metric_ : group.key,
-                    group.key == checkpoint_key ? group.value : number_or_text(group.value.text()));
+                    group.key == checkpoint_key ? Value(text) : number_or_text(valid_utf8(text)));
     }
   }
   if (std::ranges::all_of(has_matched_, std::identity())) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/result_access.hpp"
+#include "process/supervision.hpp"
 #include "programs/result_line.hpp"
 #include "rung/error.hpp"
 #include "text/strings.hpp"
@@ -159,20 +160,48 @@ void ReportQueue::take_checkpoints(std::size_t first) {
 }
 
 void ReportQueue::take_checkpoint(Entry& entry, bool has_run_ahead) {
+  const fs::path& named = entry.named_dir;
+  // First, since another trial may be why it cannot be taken.
+  claim(named);
   std::error_code absent;
-  const bool is_gone = !fs::exists(entry.named_dir, absent);
-  // What was last taken from there may then hold a later step than its result's.
-  const bool was_waiting = (is_gone || has_run_ahead) && drop_waiting_checkpoints(entry.named_dir);
-  const auto stored = stored_as_.find(entry.named_dir);
-  if (is_gone && (was_waiting || stored != stored_as_.end())) {
-    if (!was_waiting) {
-      withdraw_checkpoint(stored->second);
-    }
-    throw InputError("the checkpoint " + in_quotes(valid_utf8(entry.named_dir.native())) +
-                     " is gone: rung took it with an earlier result, maybe while it was written "
-                     "again; save each checkpoint in a new directory");
+  const auto earlier = taken_.find(named);
+  const bool is_gone = !fs::exists(named, absent);
+  std::unique_ptr<HandedDirectory> handed;
+  if (!is_gone || earlier == taken_.end()) {
+    handed = std::make_unique<HandedDirectory>(named, places_);
   }
-  entry.checkpoint = std::make_unique<HandedDirectory>(entry.named_dir, places_);
+  const bool has_nothing_new =
+      !handed || (earlier != taken_.end() && !handed->left_in_place().empty() &&
+                  is_unchanged(earlier->second.left_in_place, handed->left_in_place()));
+  // What was last taken from there may then hold a later step than its result's.
+  const bool was_waiting = (has_nothing_new || has_run_ahead) && drop_waiting_checkpoints(named);
+  if (has_nothing_new) {
+    if (!was_waiting && !earlier->second.stored_as.empty()) {
+      withdraw_checkpoint(earlier->second.stored_as);
+    }
+    throw InputError("the checkpoint " + in_quotes(valid_utf8(named.native())) +
+                     (is_gone ? " is gone" : " has not changed") +
+                     ": rung took it with an earlier result, maybe while it was written again; "
+                     "save each checkpoint in a new directory under RUNG_TRIAL_DIR");
+  }
+  for (const fs::path& file : handed->link_ends()) {
+    claim(file);
+  }
+  if (!handed->left_out().empty() && !std::exchange(has_warned_of_leftovers_, true)) {
+    trial_.warn("a checkpoint was taken without the files that earlier attempts left in " +
+                in_quotes(valid_utf8(named.native())) + "; save checkpoints under RUNG_TRIAL_DIR");
+  }
+  taken_[named].left_in_place = handed->left_in_place();
+  entry.checkpoint = std::move(handed);
+}
+
+void ReportQueue::claim(const fs::path& path) {
+  auto* host = dynamic_cast<ProgramHost*>(&trial_);
+  std::error_code cause;
+  const fs::path settled = fs::weakly_canonical(path, cause);
+  if (host != nullptr && !cause && !is_within(settled, places_.trial_dir)) {
+    host->claim(settled);
+  }
 }
 
 bool ReportQueue::drop_waiting_checkpoints(const fs::path& named_dir) {
@@ -203,7 +232,7 @@ ReportQueue::Answer ReportQueue::report_next() {
   }
   const bool goes_on = trial_.report(std::move(entry.result), save);
   if (entry.checkpoint && !entry.checkpoint->stored_as().empty()) {
-    stored_as_[entry.named_dir] = entry.checkpoint->stored_as();
+    taken_[entry.named_dir].stored_as = entry.checkpoint->stored_as();
   }
   if (!goes_on) {
     return is_done ? Answer::Done : Answer::Stop;

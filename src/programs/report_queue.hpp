@@ -54,6 +54,12 @@ class ReportQueue {
     std::size_t weight = 0;
   };
 
+  /// The newest checkpoint from one of the program's directories.
+  struct Taken {
+    std::filesystem::path stored_as;
+    std::vector<TreeEntry> left_in_place;
+  };
+
   template <class Read>
   void read_with(Read read);
   void add_piece(LineReader::Piece piece);
@@ -61,6 +67,7 @@ class ReportQueue {
   Entry& add_entry(std::string_view line);
   void take_checkpoints(std::size_t first);
   void take_checkpoint(Entry& entry, bool has_run_ahead);
+  void claim(const std::filesystem::path& path);
   bool drop_waiting_checkpoints(const std::filesystem::path& named_dir);
 
   Trial& trial_;
@@ -73,8 +80,8 @@ class ReportQueue {
   std::size_t weight_ = 0;
   std::string output_after_;
   bool has_failure_ = false;
-  /// Where the newest checkpoint from each of the program's directories is stored.
-  std::map<std::filesystem::path, std::filesystem::path> stored_as_;
+  bool has_warned_of_leftovers_ = false;
+  std::map<std::filesystem::path, Taken> taken_;
 };
 
 }  // namespace rung::detail

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/paths.hpp"
+#include "programs/stray_bytes.hpp"
 #include "rung/error.hpp"
 #include "text/numbers.hpp"
 #include "text/strings.hpp"
@@ -91,7 +92,11 @@ class ResultBuilder {
                                                    : Value(static_cast<double>(number)));
   }
   bool number_float(double number, const std::string& /*digits*/) { return add(number); }
-  bool string(std::string& text) { return add(std::move(text)); }
+  bool string(std::string& text) {
+    std::string bytes = reveal_stray_bytes(std::move(text));
+    const bool is_path = levels_.size() == 1 && levels_.back().key == checkpoint_key;
+    return add(is_path ? std::move(bytes) : valid_utf8(bytes));
+  }
   static bool binary(nlohmann::json::binary_t& /*bytes*/) { return false; }
 
   bool start_object(std::size_t /*size*/) { return open(true); }
@@ -99,7 +104,7 @@ class ResultBuilder {
 
   bool key(std::string& name) {
     Level& level = levels_.back();
-    level.key = std::move(name);
+    level.key = valid_utf8(reveal_stray_bytes(std::move(name)));
     if (++keys_ > max_keys) {
       throw InputError("it has more than " + std::to_string(max_keys) + " keys");
     }
@@ -191,7 +196,7 @@ Result parse_object(std::string_view json) {
   if (json.find('\0') != std::string_view::npos) {
     throw InputError("it has a NUL byte");
   }
-  StrictJson strict = make_strict(valid_utf8(json));
+  StrictJson strict = make_strict(hide_stray_bytes(json));
   ResultBuilder builder(std::move(strict.nulls));
   nlohmann::json::sax_parse(strict.text, &builder);
   return builder.take();

@@ -15,7 +15,8 @@ bool writes_logs(const Plan& plan) {
 
 bool Dispatcher::is_needed(const Plan& plan) {
   return writes_logs(plan) || !plan.experiment.callbacks.empty() ||
-         plan.experiment.checkpoints.keep || plan.experiment.objective.scope == Scope::Best;
+         plan.experiment.checkpoints.keep || plan.experiment.objective.scope == Scope::Best ||
+         plan.saves_unasked() || plan.abilities.is_program;
 }
 
 Dispatcher::Dispatcher(const Plan& plan, const Ledger& ledger, std::shared_ptr<Folders> folders,
@@ -85,6 +86,9 @@ void Dispatcher::dispatch(const Event& event) {
   }
   const auto entry = unfinished_.find(event.trial);
   if (entry == unfinished_.end()) {
+    if (event.as<event::Failed>() != nullptr) {
+      tell_logs([&](TrialLogs& logs) { logs.see_after_end(event); });
+    }
     return;
   }
   TrialInfo& trial = entry->second;

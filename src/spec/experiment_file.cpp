@@ -48,15 +48,18 @@ void unpack_checkpoint_config(Settings& settings, const Setting& config, Notices
     }
   }
   const auto order = members.find("checkpoint_score_order");
-  if (order != members.end() && order->second.one_of({"min", "max"}) == "min") {
-    const Setting* attribute = settings.find("checkpoint_score_attr");
-    if (attribute == nullptr) {
-      order->second.refuse("needs checkpoint_score_attribute, the result field to rank by");
-    }
-    if (const std::string field = attribute->text(); !field.starts_with("min-")) {
-      settings.by_key["checkpoint_score_attr"].value =
-          scalar_item("min-" + field, attribute->place);
-    }
+  if (order == members.end()) {
+    return;
+  }
+  const std::string prefix = std::string(order->second.one_of({"min", "max"})) + '-';
+  const Setting* attribute = settings.find("checkpoint_score_attr");
+  if (attribute == nullptr && prefix == "min-") {
+    order->second.refuse("needs checkpoint_score_attribute, the result field to rank by");
+  }
+  if (attribute != nullptr && !attribute->text().starts_with("min-") &&
+      !attribute->text().starts_with("max-")) {
+    settings.by_key["checkpoint_score_attr"].value =
+        scalar_item(prefix + attribute->text(), attribute->place);
   }
 }
 

@@ -136,13 +136,15 @@ void read_plateau(const Setting& setting, Specification& spec) {
 }
 
 void read_score_attr(const Setting& setting, Specification& spec) {
-  constexpr std::string_view lowest = "min-";
-  const std::string field = setting.text();
-  if (field == lowest) {
-    setting.must_be("a result field, with or without min- in front");
+  constexpr std::size_t prefix_length = 4;
+  const std::string text = setting.text();
+  const bool has_prefix = text.starts_with("min-") || text.starts_with("max-");
+  const std::string field = text.substr(has_prefix ? prefix_length : 0);
+  if (has_prefix && field.empty()) {
+    setting.must_be("a result field, with or without min- or max- in front");
   }
   spec.experiment.checkpoints.rank_by =
-      field.starts_with(lowest) ? minimize(field.substr(lowest.size())) : maximize(field);
+      text.starts_with("min-") ? minimize(field) : maximize(field);
 }
 
 void read_frozen_paths(const Setting& setting, Specification& spec) {

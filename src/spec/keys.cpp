@@ -126,6 +126,12 @@ constexpr auto key_table = std::to_array<Key>({
      .help = "Save when a trial ends",
      .read = [](const Setting& at_end, Specification& spec) {
        spec.experiment.checkpoints.at_end = at_end.truth();
+       spec.experiment.checkpoints.automatic = at_end.truth();
+     }},
+    {.name = "auto_checkpoints", .form = Switch, .group = checkpoint_group,
+     .help = "Save the winner, and running trials every ten minutes (on)",
+     .read = [](const Setting& automatic, Specification& spec) {
+       spec.experiment.checkpoints.automatic = automatic.truth();
      }},
     {.name = "keep_checkpoints_num", .value_name = "N", .group = checkpoint_group,
      .help = "Keep each trial's best N checkpoints, and its newest",
@@ -133,7 +139,7 @@ constexpr auto key_table = std::to_array<Key>({
        spec.experiment.checkpoints.keep = static_cast<int>(keep.integer(1));
      }},
     {.name = "checkpoint_score_attr", .form = Text, .value_name = "FIELD", .group = checkpoint_group,
-     .help = "What best means (training_iteration); prefix min- for lowest", .read = read_score_attr},
+     .help = "What best means, if not the objective; prefix min- for lowest", .read = read_score_attr},
     {.name = "checkpoint_config", .form = None},
     {.name = "checkpoints_depend_on", .form = Texts, .value_name = "PATH", .group = checkpoint_group,
      .help = "A parameter that PBT must not mutate; may be repeated", .read = read_frozen_paths},

@@ -169,6 +169,18 @@ void note_backward_stop(Specification& spec) {
   }
 }
 
+/// A bare field that is an objective is best in that objective's direction.
+void settle_retention(Specification& spec) {
+  const Setting* field = spec.settings.find("checkpoint_score_attr");
+  std::vector<Objective> objectives = spec.experiment.other_objectives;
+  objectives.push_back(spec.experiment.objective);
+  for (const Objective& objective : objectives) {
+    if (field != nullptr && field->text() == objective.metric) {
+      spec.experiment.checkpoints.rank_by.mode = objective.mode;
+    }
+  }
+}
+
 }  // namespace
 
 std::string Specification::run_of(const Config& trial_config) const {
@@ -182,7 +194,6 @@ Specification specify(Settings settings) {
   require_trainable(settings);
   Specification spec{.settings = std::move(settings)};
   spec.experiment.storage.local_dir = "rung_results";
-  spec.experiment.checkpoints.rank_by = maximize("training_iteration");
   // These come first, since some keys are read against the space or the objective.
   read_trials(spec);
   spec.experiment.objective = read_objective(spec.settings);
@@ -193,6 +204,7 @@ Specification specify(Settings settings) {
     }
   }
   check_mutations(spec.settings);
+  settle_retention(spec);
   settle_retries(spec);
   settle_local_mode(spec);
   settle_executor(spec);

@@ -4,14 +4,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
 
-#include "api/config_access.hpp"
 #include "store/files.hpp"
 #include "store/store_reader.hpp"
-#include "text/json_text.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
@@ -20,7 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view checkpoint_prefix = "checkpoint_";
-constexpr int manifest_version = 1;
 
 fs::path staging_path(const fs::path& target) {
   return target.parent_path() / (std::string(staging_prefix) + target.filename().string());
@@ -70,78 +66,70 @@ void run_saver(const Saver& save, const fs::path& dir) {
   throw_if_the_disk_failed();
 }
 
-Value list_and_sync(const fs::path& dir, bool is_durable) {
-  Value::List files;
+/// What a link leads to may change or go, so a checkpoint has a copy instead.
+std::vector<TreeEntry> replace_links(const Staging& staging, const fs::path& target, int attempt) {
+  try {
+    std::vector<TreeEntry> entries = list_tree(staging.dir());
+    if (std::ranges::any_of(entries, &TreeEntry::is_linked)) {
+      const Staging copy(fs::path(target) += ".copy", attempt);
+      copy_entries(staging.dir(), entries, copy.dir());
+      remove_tree(staging.dir());
+      rename_path(copy.dir(), staging.dir());
+      entries = list_tree(staging.dir());
+    }
+    return entries;
+  } catch (const InputError& error) {
+    throw InputError(std::string("the checkpoint ") + error.what());
+  } catch (const fs::filesystem_error& error) {
+    if (error.code() == std::errc::permission_denied) {
+      throw InputError(std::string("the checkpoint cannot be read: ") + error.what());
+    }
+    throw storage_error("copy", error.path1(), error.code());
+  }
+}
+
+/// Frees the name. What rung did not put there, such as the trial's own files, is kept beside it.
+void make_room(const fs::path& dir) {
+  std::error_code absent;
+  if (fs::exists(dir / manifest_name, absent)) {
+    delete_checkpoint(dir);
+  }
+  if (fs::exists(fs::symlink_status(dir, absent))) {
+    fs::path beside = dir;
+    while (fs::exists(fs::symlink_status(beside, absent))) {
+      beside += ".old";
+    }
+    rename_path(dir, beside);
+  }
+}
+
+/// Removes only the checkpoint's own files, and returns true, if it holds others.
+bool delete_around_added_files(const fs::path& dir) {
+  std::set<fs::path> listed;
+  try {
+    listed = files_in_manifest(dir);
+  } catch (const InputError&) {
+    return false;
+  }
+  std::vector<fs::path> own;
+  bool has_others = false;
   std::error_code cause;
   for (fs::recursive_directory_iterator entry(dir, cause), end; !cause && entry != end;
        entry.increment(cause)) {
-    const fs::file_type type = entry->symlink_status().type();
-    if (is_durable && (type == fs::file_type::regular || type == fs::file_type::directory)) {
-      sync_path(entry->path());
-    }
-    const std::string name = entry->path().lexically_relative(dir).string();
-    // JSON cannot name a file whose name is not UTF-8.
-    if (type == fs::file_type::regular && name != manifest_name && valid_utf8(name) == name) {
-      files.push_back({{"name", name}, {"bytes", entry->file_size()}});
+    const fs::path name = entry->path().lexically_relative(dir);
+    if (listed.contains(name)) {
+      own.push_back(entry->path());
+    } else {
+      has_others = has_others || (name != manifest_name && entry->is_regular_file(cause) &&
+                                  !entry->is_symlink(cause));
     }
   }
-  if (cause) {
-    throw storage_error("list", dir, cause);
+  if (has_others) {
+    std::ranges::for_each(own, remove_tree);
+    // Last, so that a resume finds what a kill has left.
+    remove_tree(dir / manifest_name);
   }
-  return Value::list(std::move(files));
-}
-
-void write_manifest(const fs::path& dir, const CheckpointLabel& label) {
-  const auto counted = [](std::optional<std::int64_t> total) {
-    return total ? Value(*total) : Value();
-  };
-  const Value manifest{{"format", manifest_version},
-                       {"training_iteration", label.totals.iteration},
-                       {"time_total_s", label.totals.seconds},
-                       {"timesteps_total", counted(label.totals.timesteps)},
-                       {"episodes_total", counted(label.totals.episodes)},
-                       {"config", ConfigAccess::peek(label.config)},
-                       {"files", list_and_sync(dir, label.is_durable)}};
-  std::string text;
-  append_json(text, manifest, {.indent = 2, .quote_non_finite = true});
-  const File file(dir / manifest_name, O_WRONLY | O_CREAT | O_TRUNC);
-  file.write(text + '\n');
-  if (label.is_durable) {
-    file.sync();
-  }
-}
-
-/// Throws `InputError` for damage, and `StorageError` if it cannot tell.
-Totals verify(const fs::path& dir) {
-  std::error_code cause;
-  if (!fs::exists(dir / manifest_name, cause) && !cause) {
-    throw InputError(fs::exists(dir, cause) ? "its manifest is missing" : "it is missing");
-  }
-  const File file(dir / manifest_name, O_RDONLY);
-  try {
-    const auto manifest =
-        nlohmann::json::parse(file.read_at(0, static_cast<std::size_t>(file.size())));
-    if (manifest.at("format").get<int>() > manifest_version) {
-      throw StorageError(dir.string() + " was written by a newer version of rung; upgrade rung");
-    }
-    for (const auto& entry : manifest.at("files")) {
-      const auto name = entry.at("name").get<std::string>();
-      const std::uintmax_t bytes = fs::file_size(dir / name, cause);
-      if (cause || bytes != entry.at("bytes").get<std::uintmax_t>()) {
-        throw InputError(in_quotes(name) + (cause ? " is missing" : " has changed in size"));
-      }
-    }
-    const auto counted = [&](const char* key) {
-      const auto& total = manifest.at(key);
-      return total.is_null() ? std::nullopt : std::optional(total.get<std::int64_t>());
-    };
-    return {.iteration = manifest.at("training_iteration").get<std::int64_t>(),
-            .seconds = manifest.at("time_total_s").get<double>(),
-            .timesteps = counted("timesteps_total"),
-            .episodes = counted("episodes_total")};
-  } catch (const nlohmann::json::exception&) {
-    throw InputError("its manifest cannot be read");
-  }
+  return has_others;
 }
 
 }  // namespace
@@ -154,12 +142,16 @@ bool is_checkpoint_name(std::string_view name) {
 void write_checkpoint(const fs::path& dir, const Saver& save, const CheckpointLabel& label) {
   const Staging staging(dir, label.attempt);
   run_saver(save, staging.dir());
+  const std::vector<TreeEntry> entries = replace_links(staging, dir, label.attempt);
   // On a full disk this fails too, and so exposes files that were silently cut short.
-  write_manifest(staging.dir(), label);
+  write_manifest(staging.dir(), entries, label.totals, label.config);
   if (label.is_durable) {
-    sync_path(staging.dir());
+    sync_path(staging.dir() / manifest_name);
+    for (const TreeEntry& entry : entries) {
+      sync_path(staging.dir() / entry.name);
+    }
   }
-  delete_checkpoint(dir);
+  make_room(dir);
   rename_path(staging.dir(), dir);
   if (label.is_durable) {
     sync_path(dir.parent_path());
@@ -169,7 +161,7 @@ void write_checkpoint(const fs::path& dir, const Saver& save, const CheckpointLa
 
 std::optional<std::string> find_checkpoint_damage(const fs::path& dir) {
   try {
-    verify(dir);
+    verify_against_manifest(dir);
     return std::nullopt;
   } catch (const InputError& damage) {
     return damage.what();
@@ -186,7 +178,7 @@ Totals read_checkpoint_totals(const fs::path& dir) {
     throw InputError(setting + ", which is a whole experiment; `rung best` names its checkpoint");
   }
   try {
-    return fs::exists(dir / manifest_name, cause) ? verify(dir) : Totals();
+    return fs::exists(dir / manifest_name, cause) ? verify_against_manifest(dir) : Totals();
   } catch (const InputError& damage) {
     throw InputError(setting + ", which is damaged: " + damage.what());
   }
@@ -223,6 +215,9 @@ void sweep_checkpoints(const fs::path& trial_dir, const TrialInfo& trial, const 
 }
 
 void delete_checkpoint(const fs::path& dir) {
+  if (delete_around_added_files(dir)) {
+    return;
+  }
   // Renamed first, so that a kill leaves nothing that looks like a checkpoint.
   std::error_code cause;
   fs::rename(dir, staging_path(dir), cause);

@@ -6,10 +6,10 @@
 #include <string_view>
 
 #include "rung/trial.hpp"
+#include "store/manifest.hpp"
 
 namespace rung::detail {
 
-inline constexpr const char* manifest_name = ".rung_checkpoint.json";
 /// Of a directory that is still being written. A resume sweeps these from a trial's directory.
 inline constexpr std::string_view staging_prefix = ".rung_writing_";
 
@@ -25,8 +25,9 @@ struct CheckpointLabel {
   int attempt = 0;
 };
 
-/// Makes `dir` hold all that `save` writes, or leaves it as it was. A manifest goes with the files.
-/// What `save` throws is passed on, as a `StorageError` if the disk turns out to be full.
+/// Makes `dir` hold all that `save` writes, or leaves it as it was. Links become copies, and a
+/// manifest goes with the files. What `save` throws is passed on, as a `StorageError` if the disk
+/// turns out to be full.
 void write_checkpoint(const std::filesystem::path& dir, const Saver& save,
                       const CheckpointLabel& label);
 
@@ -37,6 +38,7 @@ std::optional<std::string> find_checkpoint_damage(const std::filesystem::path& d
 /// `InputError` if it is missing or damaged.
 Totals read_checkpoint_totals(const std::filesystem::path& dir);
 
+/// Files that were put there after it was written stay.
 void delete_checkpoint(const std::filesystem::path& dir);
 
 /// Removes what a killed driver left in a trial's directory: checkpoints that were half written,

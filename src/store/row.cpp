@@ -28,7 +28,7 @@ void members(auto& io, event::Created& e) {
 }
 void members(auto& io, event::Started& e) { io(e.step, e.totals); }
 void members(auto& io, event::Reported& e) { io(e.result, e.decision, e.stop); }
-void members(auto& io, event::Saved& e) { io(e.index); }
+void members(auto& io, event::Saved& e) { io.has_item(1) ? io(e.index, e.is_spare) : io(e.index); }
 void members(auto& io, event::Pruned& e) { io(e.index); }
 void members(auto& io, event::Interrupted& e) { io(e.starts_over); }
 void members(auto& io, event::Restarted& e) {
@@ -60,6 +60,8 @@ constexpr SchedulerAction::Kind last(SchedulerAction::Kind /*of*/) {
 class Encoder {
  public:
   explicit Encoder(std::string& out) : cbor_(out) {}
+
+  static bool has_item(std::size_t /*position*/) { return true; }
 
   template <class... Items>
   void operator()(const Items&... items) {
@@ -121,6 +123,8 @@ class Decoder {
  public:
   Decoder(const Value& list, const Row& row, const Origins& origins)
       : list_(list), row_(row), origins_(origins) {}
+
+  bool has_item(std::size_t position) const { return position < list_.items().size(); }
 
   /// Items that a later version appends are passed over.
   template <class... Items>

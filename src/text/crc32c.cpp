@@ -27,8 +27,8 @@ constexpr auto tables = [] {
 
 }  // namespace
 
-std::uint32_t crc32c(std::string_view bytes) {
-  std::uint32_t crc = ~0U;
+std::uint32_t crc32c(std::string_view bytes, std::uint32_t so_far) {
+  std::uint32_t crc = ~so_far;
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
     std::uint64_t word = 0;
     std::memcpy(&word, bytes.data(), sizeof(word));

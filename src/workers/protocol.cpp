@@ -60,14 +60,15 @@ Errand Errand::from_value(const Value& value) {
 }
 
 Value Awareness::to_value() const {
-  return Value::list({knows_where_it_is, may_heed_stop, paths_read, warnings});
+  return Value::list({knows_where_it_is, may_heed_stop, paths_read, warnings, claims});
 }
 
 Awareness Awareness::from_value(const Value& value) {
   return {.knows_where_it_is = item_of(value, 0).as<bool>(),
           .may_heed_stop = item_of(value, 1).as<bool>(),
           .paths_read = item_of(value, 2).as<std::vector<std::string>>(),
-          .warnings = item_of(value, 3).as<std::vector<std::string>>()};
+          .warnings = item_of(value, 3).as<std::vector<std::string>>(),
+          .claims = item_of(value, 4).as<std::vector<std::string>>()};
 }
 
 Value mishap_of(const std::exception_ptr& error) {

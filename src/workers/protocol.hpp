@@ -89,6 +89,7 @@ struct Awareness {
   bool may_heed_stop = false;
   std::vector<std::string> paths_read = {};
   std::vector<std::string> warnings = {};
+  std::vector<std::string> claims = {};
 
   Value to_value() const;
   static Awareness from_value(const Value& value);

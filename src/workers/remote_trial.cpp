@@ -42,7 +42,7 @@ class ReadLog final : public ReadObserver {
   std::vector<std::string> unsent_;
 };
 
-class RemoteTrial final : public Trial, public QuietRestore {
+class RemoteTrial final : public Trial, public ProgramHost {
  public:
   RemoteTrial(Errand errand, Channel& channel, std::stop_token stop)
       : errand_(std::move(errand)),
@@ -79,6 +79,8 @@ class RemoteTrial final : public Trial, public QuietRestore {
   }
 
   const std::optional<fs::path>& quiet_restore_dir() const override { return errand_.restore_dir; }
+
+  void claim(const fs::path& path) override { claims_.push_back(path); }
 
   const fs::path& dir() override {
     if (dir_.empty()) {
@@ -177,7 +179,8 @@ class RemoteTrial final : public Trial, public QuietRestore {
     return Awareness{.knows_where_it_is = knows_where_it_is_,
                      .may_heed_stop = may_heed_stop_,
                      .paths_read = reads_ ? reads_->take() : std::vector<std::string>(),
-                     .warnings = std::exchange(warnings_, {})}
+                     .warnings = std::exchange(warnings_, {}),
+                     .claims = std::exchange(claims_, {})}
         .to_value();
   }
 
@@ -187,6 +190,7 @@ class RemoteTrial final : public Trial, public QuietRestore {
   std::vector<int> gpus_;
   std::shared_ptr<ReadLog> reads_;
   std::vector<std::string> warnings_;
+  std::vector<std::string> claims_;
   fs::path dir_;
   Value returned_;
   Clock::time_point step_began_ = Clock::now();

@@ -1,5 +1,6 @@
 // Over every built-in searcher and scheduler, on the simulated clock: nothing that got as far is
-// better than the winner at every step, and no config runs twice while another is untried.
+// better than the winner at every step, no config runs twice while another is untried, and the
+// winner is saved.
 
 #include <gtest/gtest.h>
 
@@ -159,6 +160,22 @@ void expect_sound_winner(const Ledger& ledger, const Observed& seen) {
   }
 }
 
+void expect_saved_winner_and_little_else(const Ledger& ledger, std::int64_t workers) {
+  const std::optional<TrialInfo> winner = ledger.progress(0).best;
+  if (winner && winner->restarts.empty()) {
+    ASSERT_FALSE(winner->checkpoints.empty());
+    const Result& judged = winner->best_result ? *winner->best_result : winner->last_result;
+    EXPECT_EQ(outcome_checkpoint(*winner, ledger.contest().goal)->result.step(), judged.step());
+  }
+  const auto has_spare = [&](const TrialInfo& trial) {
+    return !ledger.course(trial.id).spare_checkpoints.empty();
+  };
+  // Those that a budget has cut short cannot all be told apart.
+  EXPECT_LE(
+      std::ranges::count_if(ledger.trials(), has_spare),
+      ledger.end_reason() == EndReason::Finished && winner && is_whole(*winner) ? 1 : 1 + workers);
+}
+
 class WinnerProperty : public testing::TestWithParam<std::pair<std::string, AnyScheduler>> {};
 
 TEST_P(WinnerProperty, HoldsWithEverySearcher) {
@@ -172,10 +189,12 @@ TEST_P(WinnerProperty, HoldsWithEverySearcher) {
       const Problem problem(random);
       Experiment experiment = draw_experiment(problem, searcher, random);
       experiment.scheduler = GetParam().second;
+      experiment.storage.local_dir = "never written";
       Engine engine(simulated_plan(std::move(experiment), {.is_function = false}));
-      Observed seen =
-          run_on_the_clock(engine, problem, 1 + static_cast<std::int64_t>(random.below(4)));
+      const std::int64_t workers = 1 + static_cast<std::int64_t>(random.below(4));
+      Observed seen = run_on_the_clock(engine, problem, workers);
       expect_sound_winner(engine.ledger(), seen);
+      expect_saved_winner_and_little_else(engine.ledger(), workers);
       // Population based training tries configs that no searcher gave.
       if (never_repeating.contains(name) && GetParam().first != "Pbt") {
         seen.configs.resize(std::min(seen.configs.size(), points_in_space));

@@ -60,7 +60,8 @@ TEST_F(ExperimentKeys, NullMeansTheDefault) {
   EXPECT_EQ(plain.storage.local_dir, "rung_results");
   EXPECT_EQ(plain.num_samples, 1);
   EXPECT_EQ(plain.failures.max_failures, 3);
-  EXPECT_EQ(plain.checkpoints.rank_by, maximize("training_iteration"));
+  EXPECT_TRUE(plain.checkpoints.rank_by.empty());
+  EXPECT_TRUE(plain.checkpoints.automatic);
   EXPECT_EQ(plain.resources.cpu, 1);
   EXPECT_EQ(plain.resources.gpu, 0);
   EXPECT_EQ(plain.execution.executor, Executor::Threads);
@@ -79,6 +80,25 @@ TEST_F(ExperimentKeys, EveryKeyIsInTheReference) {
       }
     }
   }
+}
+
+TEST_F(ExperimentKeys, RetentionTakesTheObjectivesModeUnlessToldOtherwise) {
+  const auto rank_by = [&](const std::string& keys) {
+    return experiment("metric: loss\nmode: min\n" + keys).checkpoints.rank_by;
+  };
+  EXPECT_EQ(rank_by("checkpoint_score_attr: loss"), minimize("loss"));
+  EXPECT_EQ(rank_by("checkpoint_config: {checkpoint_score_attribute: loss}"), minimize("loss"));
+  EXPECT_EQ(rank_by("checkpoint_score_attr: max-loss"), maximize("loss"));
+  EXPECT_EQ(
+      rank_by("checkpoint_config: {checkpoint_score_attribute: loss, checkpoint_score_order: max}"),
+      maximize("loss"));
+  EXPECT_EQ(rank_by("checkpoint_score_attr: accuracy"), maximize("accuracy"));
+}
+
+TEST_F(ExperimentKeys, AutomaticCheckpointsCanBeTurnedOff) {
+  EXPECT_FALSE(experiment("auto_checkpoints: false").checkpoints.automatic);
+  EXPECT_FALSE(experiment("checkpoint_at_end: false").checkpoints.automatic);
+  EXPECT_TRUE(experiment("auto_checkpoints: true\ncheckpoint_at_end: false").checkpoints.automatic);
 }
 
 TEST_F(ExperimentKeys, ReachTheExperiment) {

@@ -1,0 +1,46 @@
+// The controller's dealings with the checkpoints that no option asks for, and with pruning.
+
+#include "engine/checkpoint_rules.hpp"
+#include "engine/controller.hpp"
+
+namespace rung::detail {
+
+bool Controller::is_automatic_checkpoint_due(TrialId id, const Result& result, bool ends) {
+  if (!plan_.saves_unasked()) {
+    return false;
+  }
+  const Course& course = ledger_.course(id);
+  if (!ends && is_backup_due(experiment_.checkpoints, course, result)) {
+    return true;
+  }
+  // Its best step is saved in any case.
+  if (experiment_.objective.scope == Scope::Best) {
+    return false;
+  }
+  if (!plan_.abilities.is_function) {
+    return ends && contenders_.would_admit(id, result);
+  }
+  // A function gives no notice of its last report, and may return a better score than it reported.
+  const bool is_at_known_end =
+      ends ||
+      (!ledger_.ended().empty() && has_ended_at(ledger_.trial(ledger_.ended().back()), result));
+  return is_at_known_end ? !ledger_.trial(id).repeat_of
+                         : may_be_last(course, result) && contenders_.would_admit(id, result);
+}
+
+void Controller::prune() {
+  std::vector<TrialId> trials = journal_.ledger().take_prunable();
+  // In memory there are only those of each trial's best step, and they go with the run.
+  if (ledger_.has_had_spare_checkpoint() && plan_.saves_unasked()) {
+    const std::vector<TrialId> beaten = contenders_.take_beaten();
+    trials.insert(trials.end(), beaten.begin(), beaten.end());
+  }
+  for (const TrialId id : trials) {
+    for (event::Pruned& pruned :
+         surplus_checkpoints(experiment_, ledger_, id, contenders_.is_beaten(id))) {
+      record(id, std::move(pruned));
+    }
+  }
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,133 @@
+// A hand-over takes what the attempt wrote, and harms nothing else.
+
+#include "process/program_rig.hpp"
+
+namespace rung::rig {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class ProgramFiles : public ProgramTest {
+ protected:
+  /// Trials with `x` 1 and 2, on so many slots. The script has it as `$x`.
+  Experiment pair_of(const std::string& script, double slots) const {
+    Experiment experiment = shell("x={x}\n" + script);
+    experiment.space = {{"x", grid({1, 2})}};
+    experiment.execution = on_cpus(slots);
+    experiment.failures.max_failures = 3;
+    return experiment;
+  }
+};
+
+TEST_F(ProgramFiles, ADirectoryThatWasThereStaysWhole) {
+  scratch_.write("work/outputs/notes", "precious");
+  scratch_.write("work/outputs/log", "old\n");
+  Experiment experiment = shell(R"(
+    for n in 1 2; do
+      echo $n > outputs/count; echo $n >> outputs/log; report $n outputs
+      await "$RUNG_TRIAL_DIR/checkpoint_00000$((n - 1))" done) ");
+      EXPECT_THAT(saved_counts(run(experiment)), ElementsAre(1, 2));
+  experiment.storage.local_dir.clear();
+  EXPECT_THAT(saved_counts(run(experiment)), ElementsAre(1, 2));
+  EXPECT_EQ(text_of("outputs/notes"), "precious");
+  EXPECT_EQ(text_of("outputs/log"), "old\n1\n2\n1\n2\n");
+}
+
+TEST_F(ProgramFiles, AnOldFileThatWasMovedIntoANewDirectoryIsNotDeleted) {
+  scratch_.write("work/pretrained", "precious");
+  Experiment experiment = shell("mkdir a; mv pretrained a; report 1 a");
+  experiment.storage.local_dir.clear();
+  EXPECT_EQ(run(experiment).trial(0).checkpoints.size(), 1U);
+  EXPECT_EQ(text_of("a/pretrained"), "precious");
+}
+
+TEST_F(ProgramFiles, AnOldDirectoryThatMayHoldALaterStepIsNeverRestored) {
+  scratch_.write("work/a/notes", "");
+  const Analysis analysis = run(shell(R"(
+    echo 2 > a/count; report 1 a; await "$RUNG_TRIAL_DIR/checkpoint_000000"; report 2 a)"));
+  EXPECT_THAT(analysis.trial(0).error, HasSubstr("has not changed"));
+  EXPECT_FALSE(exists(analysis.dir(0) / "checkpoint_000000/.rung_checkpoint.json"));
+}
+
+TEST_F(ProgramFiles, WhatAnEarlierTrialLeftIsNotTaken) {
+  scratch_.write("work/outputs/vocabulary", "");
+  const Analysis analysis =
+      run(pair_of("sleep 0.02; touch outputs/model_$x; sleep 0.02; report $x outputs", 1));
+  const std::filesystem::path second = analysis.trial(1).checkpoints.at(0).path;
+  EXPECT_TRUE(exists(second / "model_2") && exists(second / "vocabulary"));
+  EXPECT_FALSE(exists(second / "model_1"));
+  EXPECT_THAT(analysis.warnings(), ElementsAre(HasSubstr("earlier attempts left")));
+}
+
+TEST_F(ProgramFiles, TrialsThatShareAPathFailAndKeepNoMixedCheckpoint) {
+  const std::string together = "touch began$x; await began1; await began2\n";
+  const std::string in_turn = together + "[ $x = 1 ] || await stored\n";
+  const std::string tell = "; await $RUNG_TRIAL_DIR/checkpoint_000000; touch stored";
+  for (const std::string& script : {
+           in_turn + "mkdir -p c/1; echo $x > c/1/count; report 1 c/1" + tell + "; idle",
+           in_turn + "[ $x = 2 ] || mkdir d; report 1 d" + tell + "; idle",
+           in_turn + "mkdir -p e/inner; [ $x = 1 ] && p=e/inner || p=e; report 1 $p" + tell,
+           in_turn + "echo $x > w; mkdir f$x; ln -s ../w f$x; report 1 f$x" + tell,
+       }) {
+    for (const char* file : {"began1", "began2", "stored"}) {
+      std::filesystem::remove(file);
+    }
+    const Analysis analysis = run_anew(pair_of(script, 2));
+    EXPECT_THAT(statuses(analysis), Each(TrialStatus::Error)) << script;
+    for (const TrialId id : {0, 1}) {
+      EXPECT_THAT(text_of(analysis.dir(id) / "error.txt"), HasSubstr("under RUNG_TRIAL_DIR"));
+      EXPECT_THAT(saved_counts(analysis, id), IsEmpty()) << script;
+    }
+  }
+}
+
+TEST_F(ProgramFiles, ASharerThatHadEndedNoLongerWins) {
+  struct Signal : Callback {
+    void on_trial_end(RunContext& /*run*/, const TrialInfo& /*trial*/) override {
+      const std::ofstream ended("ended");
+    }
+  };
+  Experiment experiment =
+      pair_of("touch began$x; await began2; [ $x = 1 ] || await ended; mkdir a; report 1 a", 2);
+  experiment.objective = minimize("n");
+  experiment.callbacks = {std::make_shared<Signal>()};
+  const Analysis analysis = run(experiment);
+  EXPECT_THAT(analysis.ranking(), IsEmpty());
+  EXPECT_THAT(text_of(analysis.dir(0) / "error.txt"), HasSubstr("also saved to"));
+  EXPECT_THAT(statuses(Analysis::open(analysis.dir(0).parent_path())), Each(TrialStatus::Error));
+}
+
+TEST_F(ProgramFiles, TrialsMayUseOnePathInTurnAndTheirOwnAtOnce) {
+  for (const auto& [dir, slots] : {std::pair("a", 1), {"runs/$x", 2}}) {
+    const Analysis analysis = run_anew(
+        pair_of("d=" + std::string(dir) + "; mkdir -p $d; echo $x > $d/count; report 1 $d", slots));
+    EXPECT_THAT(saved_counts(analysis, 0), ElementsAre(1));
+    EXPECT_THAT(saved_counts(analysis, 1), ElementsAre(2));
+  }
+}
+
+TEST_F(ProgramFiles, LinkedContentIsThatOfTheHandOver) {
+  const Analysis analysis = run(shell(R"(
+    echo 1 > w; mkdir a; ln w a/count; report 1 a; await_gone a
+    echo 2 > w; mkdir b; ln -s ../w b/count; report 2 b; await_gone b
+    echo 3 > w)"));
+  EXPECT_THAT(saved_counts(analysis), ElementsAre(1, 2));
+}
+
+TEST_F(ProgramFiles, APathNeedNotBeUtf8) {
+  const std::string save = "d=$(printf 'caf\\351'); mkdir $d; echo 1 > $d/count; ";
+  EXPECT_THAT(saved_counts(run_anew(shell(save + "report 1 $d"))), ElementsAre(1));
+  const std::string as_python_prints =
+      R"(printf '%s\n' 'RUNG {"checkpoint": "caf\udce9", "face": "\ud83d\udca9\\udce9"}')";
+  const Analysis analysis = run_anew(shell(save + as_python_prints));
+  EXPECT_THAT(saved_counts(analysis), ElementsAre(1));
+  EXPECT_EQ(analysis.trial(0).last_result.at("face"), "\U0001F4A9\\udce9");
+  EXPECT_THAT(saved_counts(run_anew(shell(save + "echo saved $d", {"saved (?<checkpoint>.+)"}))),
+              ElementsAre(1));
+}
+
+}  // namespace
+}  // namespace rung::rig
