@@ -25,11 +25,12 @@ class ProgramFiles : public ProgramTest {
 TEST_F(ProgramFiles, ADirectoryThatWasThereStaysWhole) {
   scratch_.write("work/outputs/notes", "precious");
   scratch_.write("work/outputs/log", "old\n");
-  Experiment experiment = shell(R"(
+  Experiment experiment = shell(R"sh(
     for n in 1 2; do
       echo $n > outputs/count; echo $n >> outputs/log; report $n outputs
-      await "$RUNG_TRIAL_DIR/checkpoint_00000$((n - 1))" done) ");
-      EXPECT_THAT(saved_counts(run(experiment)), ElementsAre(1, 2));
+      await "$RUNG_TRIAL_DIR/checkpoint_00000$((n - 1))"
+    done)sh");
+  EXPECT_THAT(saved_counts(run(experiment)), ElementsAre(1, 2));
   experiment.storage.local_dir.clear();
   EXPECT_THAT(saved_counts(run(experiment)), ElementsAre(1, 2));
   EXPECT_EQ(text_of("outputs/notes"), "precious");

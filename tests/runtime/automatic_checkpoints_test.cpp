@@ -17,7 +17,7 @@ class AutomaticCheckpoints : public testing::Test {
             .space = {{"x", uniform(0, 1)}},
             .objective = minimize("loss"),
             .num_samples = trials,
-            .storage = {.local_dir = scratch_.path(), .logs = LogOptions::none(), .resume = true},
+            .storage = {.local_dir = scratch_.path(), .resume = true, .logs = LogOptions::none()},
             .execution = on_cpus(1)};
   }
 

@@ -121,8 +121,8 @@ TEST_F(ExperimentKeys, ReachTheExperiment) {
   EXPECT_EQ(read.stop.time_budget_seconds, 60);
   EXPECT_THAT(*read.stop.plateau, testing::FieldsAre("loss", 0.5, 3, 9));
   EXPECT_THAT(read.failures, testing::FieldsAre(0, true, 5));
-  EXPECT_THAT(read.checkpoints,
-              testing::FieldsAre(4, 30, true, 2, minimize("loss"), "", std::vector{Export::Model}));
+  EXPECT_THAT(read.checkpoints, testing::FieldsAre(4, 30, true, 2, minimize("loss"), "",
+                                                   std::vector{Export::Model}, true));
   EXPECT_THAT(read.resources,
               testing::FieldsAre(3, 0.5, 1000000000, Amounts{{"key", 2}, {"seat", 1}}));
   EXPECT_EQ(read.execution.max_concurrent, 2);

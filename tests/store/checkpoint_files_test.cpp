@@ -40,7 +40,8 @@ class CheckpointContent : public testing::Test {
 };
 
 TEST_F(CheckpointContent, OutlastsWhatItsLinksLedTo) {
-  const Path weights = scratch_.write("live/weights", "first");
+  scratch_.write("live/weights", "first");
+  const Path weights = scratch_.path() / "live/weights";
   write([&](const Path& dir) {
     create_hard_link(weights, dir / "hard");
     create_symlink(weights, dir / "absolute");
