@@ -126,14 +126,16 @@ Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decis
   orders.leave = ends || restarts || halted_ || (pauses && !plan_.abilities.is_function);
   orders.pause = can_save && (pauses || yields);
   if (can_save && !plan_.is_hosted) {
-    const bool must = pauses || is_checkpoint_due(experiment_.checkpoints, course, result, ends);
+    const bool is_asked_for = is_checkpoint_due(experiment_.checkpoints, course, result, ends);
+    const bool must = pauses || is_asked_for;
     const bool keeps_place = yields || (halted_ && !ends && plan_.is_stored());
     const bool is_automatic = !must && !keeps_place && !is_best;
     if (!is_automatic || is_automatic_checkpoint_due(id, result, ends)) {
       orders.checkpoint = course.next_checkpoint;
       orders.is_checkpoint_optional = !must;
       orders.is_checkpoint_automatic = is_automatic;
-      running(id).is_spare = !must && !keeps_place;
+      running(id).is_spare =
+          is_automatic || (experiment_.objective.scope == Scope::Best && !is_asked_for);
     }
   }
   return orders;
@@ -237,11 +239,12 @@ void Controller::take_over(TrialId id) {
   const CheckpointOptions& options = experiment_.checkpoints;
   const std::shared_ptr<const Result>& best = ledger_.trial(id).best_result;
   const auto owes_checkpoint = [&] {
+    // Most functions never save, and must not be run again for it.
+    const bool has_saver = !plan_.abilities.is_function || stamp_of(last).checkpoint >= 0 ||
+                           ledger_.has_had_spare_checkpoint();
     return is_checkpoint_due(options, course, last, course.must_end()) ||
            (best && best->step() == last.step()) ||
-           // A function's result says whether it came with a saver.
-           (course.must_end() && (!plan_.abilities.is_function || stamp_of(last).checkpoint >= 0) &&
-            is_automatic_checkpoint_due(id, last, true));
+           (has_saver && is_automatic_checkpoint_due(id, last, course.must_end()));
   };
   const auto owes_files = [&] {
     // Exports come before the last checkpoint, so they are done if it is.

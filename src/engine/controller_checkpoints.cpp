@@ -24,14 +24,19 @@ bool Controller::is_automatic_checkpoint_due(TrialId id, const Result& result, b
   const bool is_at_known_end =
       ends ||
       (!ledger_.ended().empty() && has_ended_at(ledger_.trial(ledger_.ended().back()), result));
-  return is_at_known_end ? !ledger_.trial(id).repeat_of
-                         : may_be_last(course, result) && contenders_.would_admit(id, result);
+  if (is_at_known_end) {
+    return !ledger_.trial(id).repeat_of;
+  }
+  // Whoever sets an interval has said how much saving is worth.
+  const CheckpointOptions& options = experiment_.checkpoints;
+  return options.every_iterations == 0 && !options.every_seconds && may_be_last(course, result) &&
+         contenders_.would_admit(id, result);
 }
 
 void Controller::prune() {
   std::vector<TrialId> trials = journal_.ledger().take_prunable();
   // In memory there are only those of each trial's best step, and they go with the run.
-  if (ledger_.has_had_spare_checkpoint() && plan_.saves_unasked()) {
+  if (ledger_.has_had_spare_checkpoint() && plan_.is_stored()) {
     const std::vector<TrialId> beaten = contenders_.take_beaten();
     trials.insert(trials.end(), beaten.begin(), beaten.end());
   }

@@ -234,10 +234,17 @@ bool stays_ahead(const Contest& contest, TrialId one, TrialId other) {
   if (!first || !second || may_beat(contest, other, one)) {
     return false;
   }
-  // Whatever holds the first back must hold the second too.
-  return first->fate == Fate::Whole ||
-         (first->reach() >= second->reach() &&
-          (second->fate == Fate::Rejected || second->fate == first->fate));
+  if (first->fate == Fate::Whole || must_stay_behind(*second, *first)) {
+    return true;
+  }
+  // It has the better score, and whatever holds it back must hold the second too.
+  const ScoreCurve& longer = *first->curve;
+  const ScoreCurve& shorter = *second->curve;
+  if (second->fate == Fate::Rejected) {
+    return longer.reach() >= shorter.reach() && longer.other_reach() >= shorter.other_reach();
+  }
+  return second->fate == first->fate && longer.reach() == shorter.reach() &&
+         longer.end().time == shorter.end().time;
 }
 
 }  // namespace rung::detail

@@ -28,7 +28,7 @@ void members(auto& io, event::Created& e) {
 }
 void members(auto& io, event::Started& e) { io(e.step, e.totals); }
 void members(auto& io, event::Reported& e) { io(e.result, e.decision, e.stop); }
-void members(auto& io, event::Saved& e) { io.has_item(1) ? io(e.index, e.is_spare) : io(e.index); }
+void members(auto& io, event::Saved& e) { io.with_flag(e.index, e.is_spare); }
 void members(auto& io, event::Pruned& e) { io(e.index); }
 void members(auto& io, event::Interrupted& e) { io(e.starts_over); }
 void members(auto& io, event::Restarted& e) {
@@ -61,13 +61,14 @@ class Encoder {
  public:
   explicit Encoder(std::string& out) : cbor_(out) {}
 
-  static bool has_item(std::size_t /*position*/) { return true; }
-
   template <class... Items>
   void operator()(const Items&... items) {
     cbor_.list(sizeof...(items));
     (put(items), ...);
   }
+
+  /// The flag is there only if it is set.
+  void with_flag(std::int64_t item, bool flag) { flag ? (*this)(item, flag) : (*this)(item); }
 
   template <class T>
   void put(const T& item) {
@@ -124,13 +125,16 @@ class Decoder {
   Decoder(const Value& list, const Row& row, const Origins& origins)
       : list_(list), row_(row), origins_(origins) {}
 
-  bool has_item(std::size_t position) const { return position < list_.items().size(); }
-
   /// Items that a later version appends are passed over.
   template <class... Items>
   void operator()(Items&... items) const {
     auto next = at_least(list_, sizeof...(items)).begin();
     (get(*next++, items), ...);
+  }
+
+  void with_flag(std::int64_t& item, bool& flag) const {
+    (*this)(item);
+    flag = list_.items().size() > 1 && list_.items()[1] == Value(true);
   }
 
  private:

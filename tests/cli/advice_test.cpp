@@ -60,8 +60,11 @@ TEST_F(Advised, EveryTrialGetsTheLargestResourcesUnlessTheyAreGiven) {
 
 TEST_F(Advised, CheckpointsAreSavedUnlessTheSettingsSpeakOfThem) {
   EXPECT_EQ(ran_with({}).trial(0).checkpoints.size(), 2);
-  EXPECT_EQ(ran_with({"--checkpoint-freq", "0"}).trial(0).checkpoints.size(), 0);
-  EXPECT_EQ(ran_with({"--checkpoint-secs", "1e6"}).trial(0).checkpoints.size(), 0);
+  const auto saved_with = [&](const char* flag, const char* value) {
+    return ran_with({flag, value, "--no-auto-checkpoints"}).trial(0).checkpoints.size();
+  };
+  EXPECT_EQ(saved_with("--checkpoint-freq", "0"), 0);
+  EXPECT_EQ(saved_with("--checkpoint-secs", "1e6"), 0);
 }
 
 TEST_F(Advised, WhatCheckpointsDependOnReachesTheScheduler) {

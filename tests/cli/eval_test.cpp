@@ -60,8 +60,8 @@ TEST_F(EvalCommand, TakesTheNewestCheckpointOfATrialOrOfTheBest) {
 }
 
 TEST_F(EvalCommand, FallsBackOnAnExportAndElseSaysHowToSave) {
-  const Analysis analysis =
-      train({"--export-formats", "model", "--metric", "loss", "--mode", "max"});
+  const Analysis analysis = train(
+      {"--export-formats", "model", "--no-auto-checkpoints", "--metric", "loss", "--mode", "max"});
   expect_to_take(analysis.dir(), analysis.dir(2) / "export/model");
   std::filesystem::remove_all(analysis.dir(2) / "export");
   EXPECT_TRUE(ended(eval({analysis.dir()}), 2, "--checkpoint-at-end"));

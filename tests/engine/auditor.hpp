@@ -42,6 +42,8 @@ class Auditor {
     std::int64_t base = 0;
     /// The steps of its checkpoints, by index.
     std::map<std::int64_t, std::int64_t> kept;
+    std::set<std::int64_t> spare;
+    bool has_ended = false;
   };
 
   void see(const detail::Event& event) {
@@ -61,9 +63,19 @@ class Auditor {
           EXPECT_TRUE(is_new ? reported.decision || reported.stop : !reported.decision);
           trial.furthest = std::max(trial.furthest, trial.step);
         },
-        [&](const detail::event::Saved& saved) { trial.kept[saved.index] = trial.step; },
+        [&](const detail::event::Saved& saved) {
+          trial.kept[saved.index] = trial.step;
+          if (saved.is_spare) {
+            trial.spare.insert(saved.index);
+          }
+        },
+        [&](const detail::event::Ended& /*ended*/) {
+          trial.has_ended = true;
+          running_.erase(event.trial);
+        },
         [&](const detail::event::Pruned& pruned) {
-          EXPECT_NE(pruned.index, trial.kept.rbegin()->first);
+          EXPECT_TRUE(pruned.index != trial.kept.rbegin()->first ||
+                      (trial.has_ended && trial.spare.contains(pruned.index)));
           EXPECT_FALSE(pinned_.contains({event.trial, pruned.index}));
           EXPECT_EQ(trial.kept.erase(pruned.index), 1);
         },

@@ -109,7 +109,7 @@ TEST(ControllerProperty, ManySlotsKillsAndCancelsLeaveASoundRecord) {
   }
 }
 
-/// Each ranked trial's best step, whose checkpoint has to be there.
+/// Each ranked trial's best step. The winner has its checkpoint, and no other trial has any.
 std::map<TrialId, std::int64_t> best_steps(const Scenario& scenario, const Recording& recording) {
   Engine engine(scenario.plan);
   for (const Batch& batch : recording) {
@@ -121,9 +121,10 @@ std::map<TrialId, std::int64_t> best_steps(const Scenario& scenario, const Recor
   for (const Placing& placing : rank_trials(engine.ledger().contest())) {
     const TrialInfo& trial = engine.ledger().trial(placing.trial);
     found[trial.id] = trial.best_result->step();
-    EXPECT_EQ(outcome_checkpoint(trial, goal_of(scenario.plan.experiment))->result.step(),
-              trial.best_result->step());
-    EXPECT_LE(trial.checkpoints.size(), 2);
+    EXPECT_EQ(trial.checkpoints.size(), found.size() == 1 ? 1 : 0);
+    for (const CheckpointInfo& checkpoint : trial.checkpoints) {
+      EXPECT_EQ(checkpoint.result.step(), trial.best_result->step());
+    }
   }
   return found;
 }

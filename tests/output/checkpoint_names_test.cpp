@@ -40,7 +40,7 @@ TEST(CheckpointNames, StandInTheLineOfTheResultThatAClassSavedWith) {
   };
   EXPECT_THAT((Captured{0, written, ""}.lines()),
               testing::ElementsAre(plain, naming("checkpoint_000000"), plain,
-                                   naming("checkpoint_000001"), plain));
+                                   naming("checkpoint_000001"), naming("checkpoint_000002")));
   std::filesystem::remove(file);
   run(experiment);
   EXPECT_EQ(text_of(file), written);

@@ -206,9 +206,9 @@ TEST_F(ProgramCheckpoints, OneThatMayHoldALaterStepIsNeverRestored) {
 }
 
 TEST_F(ProgramCheckpoints, OneThatIsStillWrittenIsNotStored) {
+  const detail::ProgramPlaces where = places();
   fs::create_directory("a");
   std::ofstream unfinished("a/count");
-  const detail::ProgramPlaces where = places();
   detail::HandedDirectory handed(fs::absolute("a"), where);
   unfinished << 1 << std::flush;
   EXPECT_REFUSED("changed after it was handed over",
@@ -217,8 +217,8 @@ TEST_F(ProgramCheckpoints, OneThatIsStillWrittenIsNotStored) {
 }
 
 TEST_F(ProgramCheckpoints, AResumeSweepsOneThatWasMovedAside) {
-  fs::create_directory("a");
   const detail::ProgramPlaces where = places();
+  fs::create_directory("a");
   const detail::HandedDirectory handed(fs::absolute("a"), where);
   ASSERT_FALSE(fs::is_empty(where.trial_dir));
   detail::sweep_checkpoints(where.trial_dir, {}, {});

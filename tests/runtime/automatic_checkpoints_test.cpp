@@ -141,7 +141,7 @@ TEST_F(AutomaticCheckpoints, ASaverThatThrowsCostsNoTrial) {
       },
       1));
   EXPECT_THAT(statuses(analysis), ElementsAre(TrialStatus::Terminated));
-  EXPECT_THAT(analysis.warnings(), ElementsAre(HasSubstr("not yet")));
+  EXPECT_THAT(analysis.warnings(), testing::Contains(HasSubstr("not yet")));
 }
 
 TEST_F(AutomaticCheckpoints, CanBeTurnedOff) {

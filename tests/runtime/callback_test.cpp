@@ -74,6 +74,7 @@ TEST(Callbacks, HearEachEventInOrderWithTheTrialAsItThenWas) {
          .objective = minimize("loss"),
          .scheduler = Scripted({.decide = decide_at(1, Decision::Pause)}),
          .stop = after_steps(3),
+         .checkpoints = {.automatic = false},
          .failures = {.max_failures = 1},
          .storage = {.local_dir = local_dir},
          .callbacks = {taping(tape)}});

@@ -197,6 +197,7 @@ TEST(Row, PassesOverLaterItemsAndRefusesNonsense) {
     return decode({.kind = kind, .payload = cbor_of(payload)}, {});
   };
   EXPECT_EQ(read(8, Value::list({6, "from the future"})).as<event::Saved>()->index, 6);
+  EXPECT_TRUE(read(8, Value::list({6, true})).as<event::Saved>()->is_spare);
   EXPECT_REFUSED("too few items", read(8, Value::list({})));
   EXPECT_REFUSED("unknown code", read(1, Value::list({6})));
   EXPECT_REFUSED("kind is unknown", read(17, Value::list({})));

@@ -387,7 +387,7 @@ TEST_F(DamagedCheckpoint, GoneWithItsWholeTrialGivesWayToTheStart) {
 
 TEST_F(DamagedCheckpoint, ThatIsNewerEndsTheRunAndIsKept) {
   const std::string manifest = text_of(newest_ / ".rung_checkpoint.json");
-  scratch_.write(newest_ / ".rung_checkpoint.json", R"({"format": 2})");
+  scratch_.write(newest_ / ".rung_checkpoint.json", R"({"format": 3})");
   EXPECT_STORAGE_ERROR("upgrade rung", run(walk_));
   scratch_.write(newest_ / ".rung_checkpoint.json", manifest);
   EXPECT_THAT(run(walk_).warnings(), ElementsAre());
