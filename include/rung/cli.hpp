@@ -19,8 +19,8 @@ struct RlPluginPlace {
 namespace rung::cli {
 
 /// The whole `rung` command, from the target `rung::cli`, with `registry` beside what is built in.
-/// Return its result from `main`. It prints, handles SIGINT and SIGTERM during a run, and serves as
-/// a worker when the program was started as one. Leave the last argument out.
+/// Return its result from `main`. It prints, handles signals as `InterruptGuard` does during a run,
+/// and serves as a worker when the program was started as one. Leave the last argument out.
 int main(int argc, const char* const* argv, Registry registry = {},
          detail::RlPluginPlace rl_plugin = {RUNG_DETAIL_RL_PLUGIN});
 

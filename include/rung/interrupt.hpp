@@ -5,9 +5,12 @@
 
 namespace rung {
 
-/// Handles SIGINT and SIGTERM while it lives. The first signal requests a stop on `token()`, to be
-/// given to `ExecutionOptions::stop_token`; the second ends the process at once with status 130.
-/// Either way a stored run can be resumed. Only one may exist at a time.
+/// Handles SIGINT, SIGTERM and SIGHUP while it lives. The first requests a stop on `token()`, to be
+/// given to `ExecutionOptions::stop_token`; a second SIGINT or SIGTERM ends the process at once
+/// with status 130. Either way a stored run can be resumed. Only one may exist at a time.
+///
+/// Meanwhile a write to a closed pipe fails, and does not end the process. SIGHUP and SIGPIPE are
+/// left alone if they are already handled or ignored, as under nohup.
 class InterruptGuard {
  public:
   InterruptGuard();

@@ -42,6 +42,9 @@ struct StopOptions {
   std::optional<Plateau> plateau = {};
   /// For the whole experiment, summed over resumes. When it is spent, every trial is stopped.
   std::optional<double> time_budget_seconds = {};
+  /// A worker process that is still in its step so long after the budget is killed, which is no
+  /// failure. It gets twice the longest step so far if that is more, and ten times this for a save.
+  double budget_grace_seconds = 30;
 };
 
 /// What is written into `export/` in a trial's directory, with the result that ends it.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +41,12 @@ struct Progress {
   std::optional<EndReason> end_reason = {};
   /// Once the run has ended, `best` is the pick of `ConfirmOptions`, and this is why.
   std::optional<Confirmation> confirmation = {};
+  /// Set while the run only waits for the `running` trials to leave.
+  std::optional<EndReason> stopping = {};
+  /// Set once the time budget is spent, if trials are processes: how long after it they are killed.
+  std::optional<double> grace_seconds = {};
+  /// Once the run has ended and until its last upload has, where that goes.
+  std::string awaited_upload = {};
 };
 
 }  // namespace rung

@@ -1,7 +1,7 @@
 #include "cli/console.hpp"
 
+#include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,17 +14,19 @@
 namespace rung::cli {
 namespace {
 
+/// As of a pipe that is closed, or a terminal that has hung up.
+bool is_reader_gone() {
+  pollfd output{.fd = STDOUT_FILENO, .events = 0, .revents = 0};
+  return poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP)) != 0;
+}
+
 [[noreturn]] void throw_write_failure(int cause) {
-  if (cause == EPIPE) {
+  // A stream does not keep the cause of an earlier failure.
+  if (cause == EPIPE || is_reader_gone()) {
     throw OutputClosed();
   }
   throw Error("the output cannot be written" +
               (cause != 0 ? ": " + std::generic_category().message(cause) : ""));
-}
-
-bool stdout_is_pipe() {
-  struct stat about = {};
-  return fstat(STDOUT_FILENO, &about) == 0 && (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode));
 }
 
 }  // namespace
@@ -39,9 +41,7 @@ void finish_printing() {
   errno = 0;
   const bool flushed = std::fflush(stdout) == 0 && std::cout.flush().good();
   if (!flushed || std::ferror(stdout) != 0) {
-    // A stream does not keep the cause of an earlier failure.
-    const int cause = errno;
-    throw_write_failure(cause == 0 && stdout_is_pipe() ? EPIPE : cause);
+    throw_write_failure(errno);
   }
 }
 

@@ -144,7 +144,7 @@ std::string overview(const CommandSet& set, const Terminal& terminal) {
   page.list({{"0", "Done"},
              {"1", "A trial or the storage failed, or there is no best trial"},
              {"2", "Bad input"},
-             {"130", "Interrupted by SIGINT or SIGTERM, and resumable"}});
+             {"130", "Interrupted by SIGINT, SIGTERM or SIGHUP, and resumable"}});
   return page.finish();
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 #include <iterator>
 #include <utility>
 
@@ -7,6 +8,7 @@
 #include "cli/run_dry.hpp"
 #include "cli/run_launch.hpp"
 #include "cli/run_log.hpp"
+#include "process/quiet_signals.hpp"
 #include "rung/error.hpp"
 #include "spec/experiment_file.hpp"
 #include "spec/keys.hpp"
@@ -87,6 +89,8 @@ std::vector<spec::Specification> read_specifications(const Arguments& arguments,
 
 int run_from_arguments(const Arguments& arguments, Registry& registry,
                        const std::filesystem::path& rl_plugin) {
+  // A reader that has seen enough neither ends a run nor changes its status, to the last flush.
+  detail::outlast(SIGPIPE);
   spec::Notices notices;
   std::vector<spec::Specification> specs;
   try {

@@ -1,7 +1,6 @@
 #include "cli/run_dry.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <memory>
 #include <string>
 #include <utility>
@@ -76,8 +75,6 @@ void list_trials(std::vector<spec::Specification> specs, Registry& registry) {
     }
   }
   print_notices(notices);
-  // A reader that has seen enough is no failure, even under `set -o pipefail`.
-  std::signal(SIGPIPE, SIG_IGN);
   for (std::size_t i = 0; i < specs.size(); ++i) {
     if (is_listable[i]) {
       print_each_trial(specs[i]);

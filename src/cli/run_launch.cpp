@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <mutex>
 #include <string>
 #include <utility>
 
@@ -18,6 +19,7 @@
 #include "rung/interrupt.hpp"
 #include "rung/run.hpp"
 #include "rung/terminal_progress.hpp"
+#include "runtime/signal_tally.hpp"
 #include "spec/advice.hpp"
 #include "spec/built_in_methods.hpp"
 #include "spec/goal_readers.hpp"
@@ -81,10 +83,29 @@ void use_temp_dir(const spec::Specification& spec) {
   ::setenv("TMPDIR", std::filesystem::absolute(spec.temp_dir).c_str(), 1);
 }
 
-struct LastUploadNotice : Callback {
-  void on_run_end(RunContext& run, const Progress& /*progress*/) override {
-    print_remark(run.name() + ": uploading what is left");
+/// Answers an interrupt at once. The terminal progress goes on to name the trials.
+class Acknowledger final : public Callback {
+ public:
+  explicit Acknowledger(std::size_t runs) : runs_left_(runs) {}
+
+  void on_run_end(RunContext& /*run*/, const Progress& progress) override {
+    const std::scoped_lock lock(mutex_);
+    --runs_left_;
+    upload_ = progress.awaited_upload.empty() ? upload_ : progress.awaited_upload;
   }
+
+  void acknowledge() {
+    const std::scoped_lock lock(mutex_);
+    print_remark((runs_left_ == 0 && !upload_.empty()
+                      ? "Stopping after the last upload to " + upload_ + ". "
+                      : "Stopping once the trials have saved. ") +
+                 detail::how_to_leave_at_once() + '.');
+  }
+
+ private:
+  std::mutex mutex_;
+  std::size_t runs_left_;
+  std::string upload_;
 };
 
 /// Each worker takes several, and the usual limit is 1,024.
@@ -150,9 +171,8 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
            const std::filesystem::path& rl_plugin, int verbosity) {
   give_notices(specs);
   const InterruptGuard interrupt;
-  const std::stop_callback acknowledge(interrupt.token(), [] {
-    print_remark("Stopping once the trials have saved. Ctrl-C again leaves at once.");
-  });
+  const auto acknowledger = std::make_shared<Acknowledger>(specs.size());
+  const std::stop_callback acknowledge(interrupt.token(), [&] { acknowledger->acknowledge(); });
   heed_time_limit_warning();
   allow_many_descriptors();
   complete_experiments(specs, registry, rl_plugin);
@@ -164,10 +184,7 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
     Experiment& experiment = experiments.emplace_back(std::move(spec.experiment));
     experiment.execution.stop_token = interrupt.token();
     experiment.storage.resume = experiment.storage.resume || is_requeued_job();
-    experiment.callbacks = {run_log(verbosity, experiment.storage.resume), progress};
-    if (!experiment.storage.upload_dir.empty()) {
-      experiment.callbacks.push_back(std::make_shared<LastUploadNotice>());
-    }
+    experiment.callbacks = {run_log(verbosity, experiment.storage.resume), acknowledger, progress};
   }
   try {
     return conclude_runs(run_all(std::move(experiments)));

@@ -16,6 +16,7 @@
 
 #include "cluster/agent_protocol.hpp"
 #include "process/countdown.hpp"
+#include "process/quiet_signals.hpp"
 #include "process/supervision.hpp"
 #include "rung/detail/environment_variable.hpp"
 #include "runtime/origin.hpp"
@@ -180,6 +181,8 @@ int run_agent() {
   }
   // sbatch --signal reaches every step, and is meant for the driver.
   std::signal(SIGUSR1, SIG_IGN);
+  // srun passes a hang-up on, and the driver then has the trial save.
+  outlast(SIGHUP);
   try {
     Agent().serve();
     return EXIT_SUCCESS;

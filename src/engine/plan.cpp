@@ -37,6 +37,8 @@ void check_stop(const StopOptions& stop, const Objective& objective) {
   check_thresholds("stop.at_least", stop.at_least);
   check_thresholds("stop.below", stop.below);
   check_seconds("stop.time_budget_seconds", stop.time_budget_seconds);
+  require(stop.budget_grace_seconds > 0, "stop.budget_grace_seconds", stop.budget_grace_seconds,
+          "above 0");
   if (const auto& plateau = stop.plateau) {
     require(!plateau->metric.empty() || !objective.empty(), "stop.plateau.metric", plateau->metric,
             "set, since the experiment has no objective");

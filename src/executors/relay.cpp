@@ -1,9 +1,11 @@
 #include "executors/relay.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <csignal>
 #include <filesystem>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,6 +14,7 @@
 #include "api/result_access.hpp"
 #include "api/trainable_access.hpp"
 #include "process/supervision.hpp"
+#include "text/strings.hpp"
 #include "workers/protocol.hpp"
 
 namespace rung::detail {
@@ -28,12 +31,11 @@ class NoWorkers : public Error {
 /// The driver's side of one attempt in a worker.
 class Relay {
  public:
-  Relay(Trial& trial, const Session& session, const Ticket& ticket, Worker& worker,
-        ChildOutput& output)
+  Relay(Trial& trial, Session& session, const Ticket& ticket, Worker& worker, ChildOutput& output)
       : trial_(trial), session_(session), ticket_(ticket), worker_(worker), output_(output) {}
 
   void await_hello() {
-    if (!next_message()) {
+    if (!next_message(Grace::Work::Step)) {
       const std::optional<ChildEnding> ending = worker_.ending();
       if (!ending || ending->signal != 0) {
         lose_worker();
@@ -48,8 +50,8 @@ class Relay {
     worker_.send(message_of(Message::Start, errand.to_value()));
     const std::stop_callback pass_on(ticket_.stop.get_token(),
                                      [&] { worker_.request_stop(errand.serial); });
-    Value message = hear();
-    for (; kind_of(message) == Message::Report; message = hear()) {
+    Value message = hear(Grace::Work::Step);
+    for (; kind_of(message) == Message::Report; message = hear(Grace::Work::Step)) {
       const bool goes_on = report(message);
       if (loss_) {
         std::rethrow_exception(loss_);
@@ -138,7 +140,7 @@ class Relay {
     worker_.send(message_of(order, dir.string(), iteration()));
     Value answer;
     try {
-      answer = hear();
+      answer = hear(Grace::Work::Save);
     } catch (...) {
       // `Trial::report` keeps what a saver throws to itself.
       loss_ = std::current_exception();
@@ -153,24 +155,60 @@ class Relay {
   }
 
   /// The next message other than `WantDir`, which may come at any turn.
-  Value hear() {
-    for (;;) {
-      std::optional<Value> message = next_message();
+  Value hear(Grace::Work work) {
+    for (const double began = session_.now();;) {
+      std::optional<Value> message = next_message(work);
       if (!message) {
         lose_worker();
       }
       if (kind_of(*message) != Message::WantDir) {
+        session_.grace().note(work, session_.now() - began);
         return std::move(*message);
       }
       worker_.send(message_of(Message::Dir, trial_.dir().string()));
     }
   }
 
-  std::optional<Value> next_message() {
+  /// Nothing if the worker has ended or the trial has timed out.
+  std::optional<Value> next_message(Grace::Work work) {
+    const double grace_begins =
+        std::max(session_.now(), session_.plan().experiment.stop.time_budget_seconds.value_or(
+                                     std::numeric_limits<double>::infinity()));
+    // Other trials may show meanwhile that such work takes longer.
+    const auto grace_ends = [&] { return grace_begins + session_.grace().seconds_for(work); };
+    for (;;) {
+      std::optional<Value> message = receive_by(std::min(ticket_.deadline, grace_ends()));
+      if (message || worker_.ending() || session_.now() >= ticket_.deadline) {
+        return message;
+      }
+      if (session_.now() >= grace_ends()) {
+        cut_off(work);
+      }
+    }
+  }
+
+  [[noreturn]] void cut_off(Grace::Work work) {
+    const std::string text = std::string("the worker was killed, as it was still ") +
+                             (work == Grace::Work::Save ? "saving " : "busy ") +
+                             significant(session_.grace().seconds_for(work), 3) +
+                             " s after the time budget was spent";
+    const std::string words = last_words();
+    if (!is_dismissed_) {
+      auto& supervision = dynamic_cast<Supervision&>(trial_);
+      supervision.warn_of("cut off " + trial_.name() + ' ' + std::to_string(trial_.attempt()),
+                          "in trial " + trial_.name() + ", " + text +
+                              "; its results and checkpoints so far are kept, and --budget-grace "
+                              "or stop.budget_grace_seconds allows longer");
+      // The spent budget ends a trial that is back in the queue.
+      supervision.lose();
+    }
+    throw ChildFailure(text + words);
+  }
+
+  std::optional<Value> receive_by(double deadline) {
     try {
-      return worker_.receive(output_, std::isinf(ticket_.deadline)
-                                          ? std::nullopt
-                                          : std::optional(ticket_.deadline - session_.now()));
+      return worker_.receive(
+          output_, std::isinf(deadline) ? std::nullopt : std::optional(deadline - session_.now()));
     } catch (const InputError&) {
       throw ChildFailure("the worker sent a garbled message: the trial has written to descriptor " +
                          std::to_string(worker_channel_descriptor) + ", or corrupted its memory" +
@@ -197,7 +235,7 @@ class Relay {
   }
 
   Trial& trial_;
-  const Session& session_;
+  Session& session_;
   const Ticket& ticket_;
   Worker& worker_;
   ChildOutput& output_;
@@ -211,7 +249,7 @@ fs::path output_path(Trial& trial, const fs::path& file) {
 
 }  // namespace
 
-bool relay_attempt(Trial& trial, const Session& session, const Ticket& ticket, Worker& worker,
+bool relay_attempt(Trial& trial, Session& session, const Ticket& ticket, Worker& worker,
                    bool is_new) {
   auto& supervision = dynamic_cast<Supervision&>(trial);
   try {

@@ -44,7 +44,7 @@ std::unique_ptr<WorkerProcess> Workers::take_idle(const Grant& grant) {
   return fits(worker) && worker.process->is_alive() ? std::move(worker.process) : nullptr;
 }
 
-void Workers::run(Trial& trial, const Session& session, const Ticket& ticket, const Grant& grant) {
+void Workers::run(Trial& trial, Session& session, const Ticket& ticket, const Grant& grant) {
   std::unique_ptr<WorkerProcess> worker = take_idle(grant);
   const bool is_new = !worker;
   if (is_new) {

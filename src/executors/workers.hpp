@@ -19,7 +19,7 @@ class Workers {
   ~Workers();
 
   /// Stands in for the trainable: has a worker run the attempt, and plays its part on `trial`.
-  void run(Trial& trial, const Session& session, const Ticket& ticket, const Grant& grant);
+  void run(Trial& trial, Session& session, const Ticket& ticket, const Grant& grant);
 
  private:
   /// A worker's environment ties it to its node and its devices.

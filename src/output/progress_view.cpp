@@ -19,6 +19,7 @@ constexpr std::size_t widest_cell = 28;
 /// Room for `1.234e-05`, so that columns stay put while their numbers change.
 constexpr std::size_t metric_width = 9;
 constexpr std::size_t most_trials_shown = 32;
+constexpr std::size_t most_trials_named = 8;
 constexpr std::size_t most_guessed_metrics = 3;
 constexpr std::size_t bar_width = 20;
 constexpr std::size_t longest_notice_bytes = 4000;
@@ -235,6 +236,13 @@ std::string whereabouts(const RunView& run, EndReason reason) {
                      : "it can be resumed; it is stored in " + dir;
 }
 
+std::string_view why_stopping(EndReason reason) {
+  if (reason == EndReason::TimeBudget) {
+    return "the time budget is spent";
+  }
+  return reason == EndReason::Cancelled ? "interrupted" : "stopping after an error";
+}
+
 std::string at_most(std::string_view text, std::size_t bytes) {
   return std::string(cut(text, bytes)) + (text.size() > bytes ? "..." : "");
 }
@@ -325,6 +333,29 @@ Lines failure_notice(const RunView& run, const TrialInfo& trial) {
       trial.num_failures > 1 ? " (" + std::to_string(trial.num_failures) + " times)" : "";
   return notice(run, "trial " + trial_text(trial) + " failed" + times + ": " + trial.error,
                 Style::Bad);
+}
+
+std::string waiting_text(const Progress& progress) {
+  if (!progress.awaited_upload.empty()) {
+    return "waiting for the last upload to " + progress.awaited_upload;
+  }
+  const std::vector<TrialInfo>& running = progress.running;
+  if (!progress.stopping || running.empty()) {
+    return "";
+  }
+  std::string text(why_stopping(*progress.stopping));
+  text += running.size() == 1 ? "; waiting for trial" : "; waiting for trials";
+  const std::size_t named = std::min(running.size(), most_trials_named);
+  for (std::size_t i = 0; i < named; ++i) {
+    text.append(i == 0 ? " " : ", ").append(trial_text(running[i]));
+  }
+  text += named < running.size() ? " and " + std::to_string(running.size() - named) + " more" : "";
+  text += " to stop";
+  if (progress.grace_seconds) {
+    text += ". One that is still in its step " + duration_text(std::ceil(*progress.grace_seconds)) +
+            " after the budget is killed";
+  }
+  return text;
 }
 
 Lines summary(const RunView& run) {

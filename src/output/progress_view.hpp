@@ -38,6 +38,8 @@ Line opening(const RunView& run, bool is_resumed);
 Lines notice(const RunView& run, std::string_view text, Style style);
 Lines failure_notice(const RunView& run, const TrialInfo& trial);
 Lines summary(const RunView& run);
+/// The trials or the upload that a run waits for before it ends; empty if there are none.
+std::string waiting_text(const Progress& progress);
 
 /// `mean 0.27 on 4 fresh seeds, 95% interval 0.24 to 0.3`.
 std::string confirmation_text(const Confirmation& confirmed);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "process/quiet_signals.hpp"
 #include "rung/detail/environment_variable.hpp"
 
 namespace rung::detail {
@@ -92,8 +93,7 @@ void Screen::show(const Lines& kept, Lines table) {
   }
   table_ = std::move(table);
   // One write, so that it does not flicker. A stream that fails is no reason to end a run.
-  std::fwrite(out.data(), 1, out.size(), stream_);
-  std::fflush(stream_);
+  write_if_open(stream_, out);
 }
 
 void Screen::append(std::string& out, const Line& line) const {

@@ -8,6 +8,7 @@
 #include "output/progress_view.hpp"
 #include "output/screen.hpp"
 #include "rung/detail/checks.hpp"
+#include "runtime/signal_tally.hpp"
 
 namespace rung {
 namespace detail {
@@ -37,7 +38,25 @@ struct Watched {
   Period plain_period = {};
   Period failure_window = {};
   std::int64_t failures_in_window = 0;
+  /// What was last said of the wait for the end.
+  std::string waiting = {};
+  double waiting_told_at = 0;
 };
+
+/// Said again when it changes, but not for each of many trials that leave in quick succession.
+void add_waiting_notice(Watched& run, Lines& kept) {
+  const Progress& progress = run.view.progress;
+  std::string text = waiting_text(progress);
+  const bool is_too_soon = !run.waiting.empty() && !progress.end_reason &&
+                           progress.elapsed_seconds < run.waiting_told_at + window_seconds;
+  if (text.empty() || text == run.waiting || is_too_soon) {
+    return;
+  }
+  const Lines lines = notice(run.view, text + ". " + how_to_leave_at_once(), Style::Warning);
+  kept.insert(kept.end(), lines.begin(), lines.end());
+  run.waiting = std::move(text);
+  run.waiting_told_at = progress.elapsed_seconds;
+}
 
 Lines close_failure_window(Watched& run) {
   const std::int64_t hidden = std::exchange(run.failures_in_window, 0) - failures_per_window;
@@ -78,6 +97,10 @@ class TerminalProgress final : public Callback {
     if (run.plain_period.has_passed(now, options_.plain_interval_seconds) && !screen_.area()) {
       kept.push_back(plain_line(run.view));
     }
+    // The upload is told of after the summary.
+    if (progress.stopping) {
+      add_waiting_notice(run, kept);
+    }
     show(kept);
   }
 
@@ -87,6 +110,7 @@ class TerminalProgress final : public Callback {
     Lines kept = close_failure_window(run);
     const Lines last = summary(run.view);
     kept.insert(kept.end(), last.begin(), last.end());
+    add_waiting_notice(run, kept);
     std::erase_if(runs_, [&context](const Watched& other) { return other.context == &context; });
     show(kept);
   }

@@ -48,7 +48,8 @@ ChildEnding ending_of(const KeeperNews& news) {
                                                : ChildEnding{.status = WEXITSTATUS(news.value)};
   // Shells, and programs that handle a signal, exit with 128 plus its number.
   const int signal = ending.signal != 0 ? ending.signal : ending.status - 128;
-  ending.seems_interrupted = news.is_signalled != 0 || signal == SIGTERM || signal == SIGINT;
+  ending.seems_interrupted =
+      news.is_signalled != 0 || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
   return ending;
 }
 

@@ -32,7 +32,7 @@ struct ChildEnding {
   /// Zero if it exited.
   int signal = 0;
   int status = 0;
-  /// Whether it looks as if SIGTERM or SIGINT from outside ended it, even with status 0.
+  /// Whether it looks as if an interrupt from outside ended it, even with status 0.
   bool seems_interrupted = false;
 
   bool is_success() const { return signal == 0 && status == 0; }

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "process/quiet_signals.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
@@ -37,9 +38,7 @@ void ChildOutput::write(bool is_error, std::string_view bytes) {
   } else if (const std::optional<File>& file = is_error ? stderr_ : stdout_) {
     file->write(bytes);
   } else {
-    std::FILE* const stream = is_error ? stderr : stdout;
-    std::fwrite(bytes.data(), 1, bytes.size(), stream);
-    std::fflush(stream);
+    write_if_open(is_error ? stderr : stdout, bytes);
   }
 }
 

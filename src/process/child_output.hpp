@@ -16,7 +16,7 @@ namespace rung::detail {
 /// `StorageError` if a file cannot take it.
 class ChildOutput {
  public:
-  /// Passes it on to this process's own stdout and stderr.
+  /// Passes it on to this process's own stdout and stderr, for as long as they take it.
   ChildOutput() = default;
   using Sink = std::function<void(bool is_error, std::string_view bytes)>;
   explicit ChildOutput(Sink sink) : sink_(std::move(sink)) {}

@@ -48,10 +48,11 @@ pid_t bare_fork() {
 void tell(int socket, KeeperNews::Kind kind, int value) {
   sigset_t pending;
   ::sigpending(&pending);
-  const KeeperNews news{
-      .kind = kind,
-      .value = value,
-      .is_signalled = sigismember(&pending, SIGTERM) | sigismember(&pending, SIGINT)};
+  const KeeperNews news{.kind = kind,
+                        .value = value,
+                        .is_signalled = sigismember(&pending, SIGTERM) |
+                                        sigismember(&pending, SIGINT) |
+                                        sigismember(&pending, SIGHUP)};
   ::send(socket, &news, sizeof(news), MSG_NOSIGNAL);
 }
 
@@ -108,8 +109,13 @@ void become_child(const KeeperBrief& brief) {
   ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   volunteer_for_oom_kill();
+  struct sigaction hang_up = {};
+  ::sigaction(SIGHUP, nullptr, &hang_up);
   for (int signal = 1; signal < NSIG; ++signal) {
-    reset_signal(signal);
+    // nohup holds for the whole job.
+    if (signal != SIGHUP || hang_up.sa_handler != SIG_IGN) {
+      reset_signal(signal);
+    }
   }
   sigset_t none;
   sigemptyset(&none);

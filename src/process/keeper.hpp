@@ -25,7 +25,7 @@ struct KeeperNews {
   Kind kind = Kind::Failed;
   /// A process id, an `errno`, or a status of waitpid(2).
   int value = 0;
-  /// Whether the keeper has itself been sent SIGTERM or SIGINT.
+  /// Whether the keeper has itself been sent SIGTERM, SIGINT or SIGHUP.
   int is_signalled = 0;
 };
 

@@ -18,7 +18,6 @@ namespace {
 /// For a `tee` to pass on the last lines. A daemon would hold the pipes for ever.
 constexpr double seconds_to_read_after_exit = 1;
 constexpr double seconds_to_exit_when_done = 5;
-constexpr double seconds_to_obey_sigterm = 10;
 
 ChildOutput open_logs(const std::filesystem::path& trial_dir, const LogOptions& logs) {
   return {trial_dir / (logs.stdout_file.empty() ? "stdout" : logs.stdout_file),

@@ -10,6 +10,8 @@
 
 namespace rung::detail {
 
+inline constexpr double seconds_to_obey_sigterm = 10;
+
 struct Program {
   std::vector<std::string> command;
   std::vector<MetricPattern> patterns;

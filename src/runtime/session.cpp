@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "programs/program_attempt.hpp"
 #include "rung/error.hpp"
 #include "runtime/findings.hpp"
 #include "runtime/origin.hpp"
@@ -34,6 +35,9 @@ void Session::begin() {
   seconds_before_ = engine_.ledger().time();
   recorded_seq_ = engine_.ledger().seq();
   began_at_ = std::chrono::steady_clock::now();
+  for (const TrialInfo& trial : engine_.ledger().trials()) {
+    grace_.note(Grace::Work::Step, trial.last_result.number("time_this_iter_s").value_or(0));
+  }
   recorder_ = std::make_unique<Recorder>(
       std::move(opening_.store), plan(), engine_.ledger(), opening_.folders,
       RunControls{.progress = [this] { return progress(); },
@@ -281,7 +285,33 @@ Progress Session::progress() const {
   if (final_progress_ && is_aborted_) {
     progress.end_reason = EndReason::Aborted;
   }
+  tell_of_waiting(progress);
   return progress;
+}
+
+void Session::tell_of_waiting(Progress& progress) const {
+  const Experiment& experiment = plan().experiment;
+  if (final_progress_ && opening_.uploader && !is_upload_over_) {
+    progress.awaited_upload = experiment.storage.upload_dir;
+  }
+  if (final_progress_ || progress.running.empty() || plan().is_hosted) {
+    return;
+  }
+  // The controller learns of these two only at its next call.
+  progress.stopping = is_aborted_ ? EndReason::Aborted : engine_.controller.halted();
+  if (!progress.stopping && is_cancelled_) {
+    progress.stopping = EndReason::Cancelled;
+  }
+  if (!progress.stopping ||
+      progress.elapsed_seconds < experiment.stop.time_budget_seconds.value_or(never)) {
+    return;
+  }
+  const Executor executor = experiment.execution.executor;
+  if (plan().abilities.is_program) {
+    progress.grace_seconds = seconds_to_obey_sigterm;
+  } else if (executor == Executor::Processes || executor == Executor::Slurm) {
+    progress.grace_seconds = grace_.seconds_for(Grace::Work::Step);
+  }
 }
 
 Findings Session::findings_without_trials() const {
@@ -349,7 +379,9 @@ Analysis Session::finish() {
     if (opening_.uploader) {
       opening_.uploader->finish(analysis.end_reason() == EndReason::Cancelled);
     }
+    is_upload_over_ = true;
   } catch (...) {
+    is_upload_over_ = true;
     // What ended the run matters more.
     rethrow_if_aborted();
     throw;

@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "rung/analysis.hpp"
+#include "runtime/grace.hpp"
 #include "runtime/opening.hpp"
 #include "runtime/recorder.hpp"
 
@@ -68,6 +69,7 @@ class Session {
   void hand_in(const Ticket& ticket);
   /// Enforces the time budget and the timeouts. Returns when to call again, in seconds of `now`.
   double check_deadlines();
+  Grace& grace() { return grace_; }
 
   /// Waits for the trial to be stored first, so that a kill leaves no directory without a trial.
   std::filesystem::path make_trial_dir(const Launch& launch);
@@ -114,11 +116,14 @@ class Session {
   bool has_work() const;
   Ticket issue_ticket(Launch launch);
   Findings findings_without_trials() const;
+  void tell_of_waiting(Progress& progress) const;
 
   Opening opening_;
   Engine& engine_;
   std::chrono::steady_clock::time_point began_at_;
   double seconds_before_ = 0;
+  Grace grace_{plan().experiment.stop.budget_grace_seconds};
+  std::atomic<bool> is_upload_over_ = false;
 
   /// Taken before `mutex_`. It guards the search desk, which works without the latter.
   std::mutex search_mutex_;

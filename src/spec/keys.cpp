@@ -95,6 +95,11 @@ constexpr auto key_table = std::to_array<Key>({
      .read = [](const Setting& budget, Specification& spec) {
        spec.experiment.stop.time_budget_seconds = budget.seconds();
      }, .old_names = "time_budget_s"},
+    {.name = "budget_grace", .value_name = "SECONDS", .group = stop_group,
+     .help = "Kill a worker whose step outlasts the budget by this (30)",
+     .read = [](const Setting& grace, Specification& spec) {
+       spec.experiment.stop.budget_grace_seconds = grace.seconds();
+     }},
     {.name = "trial_timeout", .value_name = "SECONDS", .group = stop_group,
      .help = "Fail an attempt that takes longer",
      .read = [](const Setting& timeout, Specification& spec) {

@@ -16,6 +16,7 @@
 
 #include "cluster/agent.hpp"
 #include "cluster/agent_protocol.hpp"
+#include "process/quiet_signals.hpp"
 #include "programs/program_attempt.hpp"
 #include "rung/detail/environment_variable.hpp"
 #include "rung/worker.hpp"
@@ -78,11 +79,12 @@ void outlast_first_interrupt() {
     }
   };
   for (const int signal : {SIGINT, SIGTERM}) {
-    struct sigaction earlier = {};
-    if (::sigaction(signal, nullptr, &earlier) == 0 && earlier.sa_handler == SIG_DFL) {
+    if (has_default_action(signal)) {
       ::sigaction(signal, &action, nullptr);
     }
   }
+  // As in the driver, no number of hang-ups counts as the second.
+  outlast(SIGHUP);
 }
 
 AnyTrainable follow_recipe(const Value& recipe, Registry& registry) {

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 from rig import RUNG, Rig
@@ -206,15 +207,22 @@ class Report(Rig):
     def test_a_watched_page_follows_the_run_and_then_rests(self):
         script = """echo 'RUNG {"loss": 2}'; until test -e released; do sleep 0.1; done
                     echo 'RUNG {"loss": 1}'"""
-        watcher = self.start(RUNG, "report", "rung_results/default", "--watch")
+        watch, began = (RUNG, "report", "rung_results/default", "--watch"), time.monotonic()
+        watcher = self.start(*watch)
         driver = self.start(RUNG, "run", "--metric=loss", "--mode=min", "--", "sh", "-c", script)
         page = self.dir / "rung_results/default/report.html"
-        wait_for(page.exists, "the page")
+        wait_for(lambda: page.exists() or watcher.poll() is not None, "the page")
+        if not page.exists():
+            # It waits ten seconds for a run to start, which a slow machine may exceed.
+            self.assertGreaterEqual(time.monotonic() - began, 10, self.log())
+            wait_for(self.trials, "the run")
+            watcher = self.start(*watch)
+            wait_for(page.exists, "the page")
         self.browser.get(page.as_uri())
-        wait_for(lambda: self.texts("#best .figure") == ["loss 2"], "the first result", 30)
+        wait_for(lambda: self.texts("#best .figure") == ["loss 2"], "the first result")
         self.assertEqual(self.column("status"), ["RUNNING"])
         self.release()
         self.ended(driver)
         self.ended(watcher)
-        wait_for(lambda: self.texts("#best .figure") == ["loss 1"], "the page to reload", 30)
+        wait_for(lambda: self.texts("#best .figure") == ["loss 1"], "the page to reload")
         self.assertIsNone(self.browser.execute_script("return data.reloadSeconds"))

@@ -5,7 +5,7 @@ if(NOT rung_python)
   return()
 endif()
 
-foreach(suite IN ITEMS
+foreach(suite IN ITEMS endings_test.Endings
     slurm_test.Allocation slurm_test.LostNode slurm_test.Queue slurm_test.LostJob slurm_test.Requeue
     upload_test.Folder upload_test.S3 upload_test.Gcs mpi_test.Ranks mpi_test.UnderSrun)
   string(REPLACE "_test" "" name ${suite})

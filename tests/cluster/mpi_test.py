@@ -99,20 +99,29 @@ class Ranks(Rig):
 
     def test_a_killed_rank_costs_one_retry_from_the_checkpoint(self):
         config = LEARNING | {"train_batch_size": 1000, "min_time_s_per_iteration": 0.2}
-        command = running(config, {"training_iteration": 12}, "--keep-checkpoints-num=1")
+        command = running(config, {"training_iteration": 10**9}, "--keep-checkpoints-num=1")
         # As over ssh, the second gets none of the trial's variables.
         far = ("env", "-uRUNG_CONFIG", "-uRUNG_RESTORE", "-uRUNG_SEED", "-uRUNG_TRIAL_DIR")
         driver = self.start(*command, *MPIRUN, "1", RANK, "PPO", ":", "-n", "1", *far, RANK, "PPO")
         (last,) = self.all_at(2, 1)
         children = Path(f"/proc/{last['pid']}/task/{last['pid']}/children").read_text().split()
         os.kill(int(children[-1]), signal.SIGKILL)
-        self.ended(driver)
+
+        def has_gone_on():
+            newest = self.results()[-1]
+            iteration = newest["training_iteration"]
+            return iteration >= 12 and 2 <= newest["iterations_since_restore"] < iteration
+
+        wait_for(has_gone_on, "the retry")
+        driver.send_signal(signal.SIGINT)
+        self.ended(driver, 130)
         results = self.results()
-        self.assertEqual([each["training_iteration"] for each in results], list(range(1, 13)))
+        iterations = [each["training_iteration"] for each in results]
+        self.assertEqual(iterations, list(range(1, len(results) + 1)))
         steps = [each["timesteps_total"] for each in results]
         self.assertEqual(steps, sorted(set(steps)))
         self.assertEqual(self.trials()[0]["num_failures"], 1)
-        self.assertLessEqual(results[-1]["iterations_since_restore"], 10)
+        self.assertLessEqual(results[-1]["iterations_since_restore"], len(results) - 2)
 
 
 class UnderSrun(SlurmRig):

@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from services import Slurm, wait_for
+from services import PATIENCE, Slurm, wait_for
 
 PROGRAMS = Path(os.environ["RUNG_TEST_PROGRAM_DIR"])
 RUNG = str(PROGRAMS / "rung")
@@ -57,7 +57,7 @@ class Rig(unittest.TestCase):
         return (self.dir / "log").read_text()
 
     def ended(self, process, status=0, words=""):
-        self.assertEqual(process.wait(240), status, self.log())
+        self.assertEqual(process.wait(PATIENCE), status, self.log())
         self.assertIn(words, self.log())
 
     def read(self, *words):
@@ -99,4 +99,4 @@ class SlurmRig(Rig):
         cls.addClassCleanup(cls.slurm.stop)
 
     def assert_no_job_left(self):
-        wait_for(lambda: not self.slurm.jobs(), "an empty queue", 30)
+        wait_for(lambda: not self.slurm.jobs(), "an empty queue")

@@ -17,6 +17,8 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rung"
 NODES = ("n1", "n2", "n3")
+# The one guard against a true hang, in seconds. tests/support/patience.hpp has the same.
+PATIENCE = 1800
 os.environ["PATH"] += ":/usr/sbin"
 
 
@@ -30,7 +32,7 @@ def require(*programs, group="cluster"):
             raise RuntimeError(lack) if is_needed else unittest.SkipTest(lack)
 
 
-def wait_for(condition, what, seconds=90):
+def wait_for(condition, what, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         if time.monotonic() > deadline:

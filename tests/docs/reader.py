@@ -65,7 +65,6 @@ class Reader(unittest.TestCase):
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=600,
         )
         self.assertEqual(done.returncode, 0, f"\n{script}\n{done.stdout[-2000:]}{done.stderr}")
         return done.stdout

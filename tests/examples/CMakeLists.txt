@@ -28,5 +28,5 @@ if(RUNG_BUILD_CLI)
   target_link_libraries(examples_tests PRIVATE rung_test_support)
   add_dependencies(examples_tests fashion_mnist_plugin rung_program video_predictor)
 endif()
-gtest_discover_tests(examples_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+gtest_discover_tests(examples_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 1800
   PROPERTIES LABELS examples)

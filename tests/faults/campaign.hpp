@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "support/patience.hpp"
+
 namespace rung::test {
 
 /// scripts/faults sets `RUNG_TEST_CAMPAIGN` to a seed, which asks for the whole campaign.
@@ -20,7 +22,7 @@ struct Campaign {
   ~Campaign() { ::alarm(0); }
 
   /// A run that hangs ends the tests by SIGALRM.
-  static void begin_run() { ::alarm(120); }
+  static void begin_run() { ::alarm(static_cast<unsigned>(patience.count())); }
 
   bool is_whole;
   std::uint64_t seed;

@@ -242,6 +242,28 @@ TEST_F(TerminalProgress, WritesPlainLinesToAFileAtTheInterval) {
             "  stored in out\n");
 }
 
+TEST_F(TerminalProgress, SaysWhatAnEndingRunWaitsForAndAgainWhenThatChanges) {
+  const test::ScratchDir dir;
+  std::FILE* file = std::fopen((dir.path() / "log").c_str(), "w");
+  ASSERT_NE(file, nullptr);
+  const auto progress = terminal_progress({.stream = file, .plain_interval_seconds = 1000});
+  for (const auto& [second, running] : {std::pair(1, 10U), {2, 2U}, {12, 1U}, {30, 1U}}) {
+    Progress now = after(second, running);
+    now.stopping = EndReason::TimeBudget;
+    now.grace_seconds = running == 1 ? std::optional(90.0) : std::nullopt;
+    progress->on_progress(run, now);
+  }
+  std::string text;
+  std::getline(std::ifstream(dir.path() / "log"), text, '\0');
+  std::fclose(file);
+  const std::string start = "mlp: the time budget is spent; waiting for ";
+  const std::string end = ". Ctrl-C (kill -INT " + std::to_string(getpid()) + ") leaves at once\n";
+  EXPECT_EQ(text,
+            start + "trials t, t, t, t, t, t, t, t and 2 more to stop" + end + start +
+                "trial t to stop. One that is still in its step 1m30s after the budget is killed" +
+                end);
+}
+
 TEST_F(TerminalProgress, RefusesABadInterval) {
   EXPECT_THROW(terminal_progress({.plain_interval_seconds = -1}), InputError);
   EXPECT_THROW(terminal_progress({.plain_interval_seconds = std::nan("")}), InputError);

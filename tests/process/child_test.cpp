@@ -77,11 +77,20 @@ TEST(Child, SaysWhyItCannotStart) {
 TEST(Child, InheritsNoDescriptorsAndNoSignalSettings) {
   const Descriptor careless(::open("/dev/null", O_RDONLY));
   const auto earlier = std::signal(SIGPIPE, SIG_IGN);
+  const auto earlier_hang_up = std::signal(SIGHUP, SIG_DFL);
   Child child(shell("echo $(ls /proc/self/fd) $(grep -E 'Sig(Ign|Blk)' /proc/self/status)"));
   std::signal(SIGPIPE, earlier);
+  std::signal(SIGHUP, earlier_hang_up);
   // The fourth is the directory that ls reads.
   EXPECT_THAT(first_line_from(child),
               testing::MatchesRegex("0 1 2 3 SigBlk: 0+ SigIgn: 0+(180000000)?\n"));
+}
+
+TEST(Child, IgnoresAHangUpIfItsHostDoes) {
+  const auto earlier = std::signal(SIGHUP, SIG_IGN);
+  Child child(shell("kill -HUP $$; exit 3"));
+  std::signal(SIGHUP, earlier);
+  EXPECT_EQ(await_ending(child).status, 3);
 }
 
 TEST(Child, WorksInAHostThatIgnoresItsChildren) {

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "runtime/rig.hpp"
+#include "support/captured_process.hpp"
 #include "support/file_text.hpp"
 #include "support/scratch_dir.hpp"
 
@@ -81,10 +82,8 @@ inline Value::List counts_of(const Analysis& analysis) { return column(analysis.
 
 /// Waits for a file that a program makes.
 inline void await_file(const std::filesystem::path& file) {
-  for (int tries = 0; !std::filesystem::exists(file); ++tries) {
-    ASSERT_LT(tries, 30'000) << file << " was never made";
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
+  ASSERT_TRUE(test::comes_true([&] { return std::filesystem::exists(file); }))
+      << file << " was never made";
 }
 
 }  // namespace rung::rig

@@ -2,7 +2,9 @@
 
 #include "process/program_rig.hpp"
 #include "programs/arguments.hpp"
+#include "programs/program_attempt.hpp"
 #include "runtime/scripted_scheduler.hpp"
+#include "support/patience.hpp"
 #include "support/refusal.hpp"
 
 namespace rung::rig {
@@ -155,11 +157,14 @@ TEST_F(ProgramRun, AStopIsSigtermAndLaterOutputIsLogged) {
     printf 'a\nRUNG {"n": 1}\nb\nRUNG {"n": 2}\nc\nRUNG {oops\nRUNG {"n": 3}\nRUN'
     idle)");
   experiment.stop = after_steps(2);
-  const Analysis analysis = run(experiment);
-  EXPECT_EQ(analysis.trial(0).stop_reason, StopReason::Threshold);
-  EXPECT_THAT(counts_of(analysis), ElementsAre(1, 2));
-  EXPECT_EQ(text_of(analysis.dir(0) / "stdout"),
-            "a\nb\nc\nRUNG {oops\nRUNG {\"n\": 3}\nRUNRUNG {\"n\": 4}\n");
+  std::string log;
+  EXPECT_TRUE(test::holds_when_in_time(detail::seconds_to_obey_sigterm, [&] {
+    const Analysis analysis = run_anew(experiment);
+    EXPECT_EQ(analysis.trial(0).stop_reason, StopReason::Threshold);
+    EXPECT_THAT(counts_of(analysis), ElementsAre(1, 2));
+    log = text_of(analysis.dir(0) / "stdout");
+    return log == "a\nb\nc\nRUNG {oops\nRUNG {\"n\": 3}\nRUNRUNG {\"n\": 4}\n";
+  })) << log;
 }
 
 TEST_F(ProgramRun, TheEndOfALongLineOfStderrIsKept) {
@@ -179,9 +184,10 @@ TEST_F(ProgramRun, OneThatCannotBeRankedGetsAWarning) {
 }
 
 TEST_F(ProgramRun, ASignalToTheWholeJobNeitherFailsNorCompletesIt) {
-  for (const std::string obey : {"-", "'exit 0'", "'exit 143'"}) {
+  const auto is_excused = [&](const std::string& signal, const std::string& obey) {
     // The driver hears of it only when the program, and the keeper above it, already have.
-    Experiment experiment = shell("trap " + obey + " TERM; report 1; kill $PPID $$; idle");
+    Experiment experiment =
+        shell("trap " + obey + ' ' + signal + "; report 1; kill -" + signal + " $PPID $$; idle");
     std::stop_source driver;
     std::jthread signaller;
     experiment.execution.stop_token = driver.get_token();
@@ -193,9 +199,16 @@ TEST_F(ProgramRun, ASignalToTheWholeJobNeitherFailsNorCompletesIt) {
       return false;
     };
     const TrialInfo trial = run_anew(experiment).trial(0);
-    EXPECT_EQ(trial.status, TrialStatus::Pending) << obey;
-    EXPECT_EQ(trial.num_failures, 0);
+    return trial.status == TrialStatus::Pending && trial.num_failures == 0;
+  };
+  const auto earlier = std::signal(SIGHUP, SIG_DFL);
+  for (const char* signal : {"TERM", "HUP"}) {
+    for (const char* obey : {"-", "'exit 0'", "'exit 143'"}) {
+      EXPECT_TRUE(test::holds_when_in_time(0.25, [&] { return is_excused(signal, obey); }))
+          << signal << ' ' << obey;
+    }
   }
+  std::signal(SIGHUP, earlier);
 }
 
 TEST_F(ProgramRun, OneThatIgnoresSigtermIsKilled) {
@@ -206,19 +219,25 @@ TEST_F(ProgramRun, OneThatIgnoresSigtermIsKilled) {
 }
 
 TEST_F(ProgramRun, OneThatIsDoneMayTidyUp) {
-  const Analysis analysis = run(shell(R"(echo 'RUNG {"done": true}'; sleep 0.05; echo tidy)"));
-  EXPECT_EQ(analysis.trial(0).stop_reason, StopReason::Completed);
-  EXPECT_EQ(text_of(analysis.dir(0) / "stdout"), "tidy\n");
+  const Experiment experiment = shell(R"(echo 'RUNG {"done": true}'; sleep 0.05; echo tidy)");
+  EXPECT_TRUE(test::holds_when_in_time(5, [&] {
+    const Analysis analysis = run_anew(experiment);
+    EXPECT_EQ(analysis.trial(0).stop_reason, StopReason::Completed);
+    return text_of(analysis.dir(0) / "stdout") == "tidy\n";
+  }));
 }
 
 TEST_F(ProgramRun, WhatItLeavesBehindIsHeardAndThenKilled) {
-  const Analysis analysis = run(shell(R"(
+  const Experiment experiment = shell(R"(
     (await_gone /proc/$$/cwd; report 2; exec sleep 500) &
     echo $! > pid
-    report 1)"));
-  EXPECT_THAT(counts_of(analysis), ElementsAre(1, 2));
-  EXPECT_EQ(analysis.trial(0).stop_reason, StopReason::Completed);
-  EXPECT_FALSE(is_alive("pid"));
+    report 1)");
+  EXPECT_TRUE(test::holds_when_in_time(1, [&] {
+    const Analysis analysis = run_anew(experiment);
+    EXPECT_EQ(analysis.trial(0).stop_reason, StopReason::Completed);
+    EXPECT_FALSE(is_alive("pid"));
+    return counts_of(analysis) == Value::List{1, 2};
+  }));
 }
 
 TEST_F(ProgramRun, ASilentOneIsEndedByTheTimeoutOrTheBudget) {

@@ -4,9 +4,11 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "process/descriptor.hpp"
 #include "process/worker_rig.hpp"
 #include "runtime/scripted_scheduler.hpp"
 #include "support/captured_process.hpp"
+#include "support/patience.hpp"
 #include "support/processes.hpp"
 #include "support/scratch_dir.hpp"
 
@@ -27,10 +29,31 @@ Experiment with_fault(const std::string& trainable, const std::string& fault) {
   Experiment experiment = in_worker(trainable);
   experiment.space = {{"fault", fault}};
   experiment.storage.logs.stderr_file = "stderr";
-  if (fault == "hang") {
-    experiment.failures.trial_timeout_seconds = 2;
-  }
   return experiment;
+}
+
+struct EarlyTimeouts final : Callback {
+  void on_trial_error(RunContext& /*run*/, const TrialInfo& trial) override {
+    has_seen_one |= trial.error.starts_with("timed out") && !trial.error.ends_with("about to hang");
+  }
+
+  bool has_seen_one = false;
+};
+
+/// A hang gets a trial timeout, which grows until it strikes nothing else.
+Analysis run_to_fault(Experiment& experiment) {
+  if (experiment.space.sample(0).get<std::string>("fault") != "hang") {
+    return run(experiment);
+  }
+  std::optional<Analysis> analysis;
+  EXPECT_TRUE(test::holds_with_enough_time(1, [&](double seconds) {
+    const auto early = std::make_shared<EarlyTimeouts>();
+    experiment.callbacks = {early};
+    experiment.failures.trial_timeout_seconds = seconds;
+    analysis = run(experiment);
+    return !early->has_seen_one;
+  }));
+  return analysis.value();
 }
 
 TEST(WorkerResults, HaveWhatAFunctionReturnsAfterItsLastReport) {
@@ -50,19 +73,21 @@ TEST(WorkerFaults, FailOneAttemptWhichIsRetriedFromItsCheckpoint) {
            {"exit", "the worker exited with status 0"},
            {"throw", "std::logic_error: as asked"},
            {"scribble", "the worker sent a garbled message"},
-           {"hang",
-            "timed out: the attempt ran for longer than the trial timeout of 2 s; the "
-            "worker was killed by SIGKILL"}}) {
+           {"hang", "timed out: the attempt ran for longer than the trial timeout of "}}) {
     SCOPED_TRACE(fault);
     Experiment experiment = with_fault("faulty", fault);
     experiment.num_samples = 2;
     experiment.stop = after_steps(4);
     experiment.checkpoints.every_iterations = 2;
     experiment.failures.max_failures = 1;
-    const Analysis analysis = run(experiment);
+    const Analysis analysis = run_to_fault(experiment);
+    const std::optional<double> limit = experiment.failures.trial_timeout_seconds;
+    const std::string rest =
+        limit ? std::to_string(static_cast<int>(*limit)) + " s; the worker was killed by SIGKILL"
+              : "";
     EXPECT_THAT(statuses(analysis), Each(TrialStatus::Terminated));
     EXPECT_THAT(analysis.trial(0).error,
-                AllOf(StartsWith(story), EndsWith("stderr:\nabout to " + fault)));
+                AllOf(StartsWith(story + rest), EndsWith("stderr:\nabout to " + fault)));
     const std::vector<Result> history = analysis.history(0);
     EXPECT_THAT(column(history, "count"), ElementsAre(1, 2, 3, 4));
     EXPECT_THAT(column(history, "iterations_since_restore"), ElementsAre(1, 2, 1, 2));
@@ -75,7 +100,8 @@ TEST(WorkerFaults, LeaveNoHalfWrittenCheckpoint) {
   for (const auto& [fault, story] :
        {std::pair("segfault", "SIGSEGV"), std::pair("throw", "as asked"),
         std::pair("hang", "timed out")}) {
-    const Analysis analysis = run(with_fault("faulty_save", fault));
+    Experiment experiment = with_fault("faulty_save", fault);
+    const Analysis analysis = run_to_fault(experiment);
     EXPECT_EQ(analysis.trial(0).status, TrialStatus::Error);
     EXPECT_THAT(analysis.trial(0).error, HasSubstr(story));
     EXPECT_THAT(saved_counts(analysis), testing::IsEmpty());
@@ -134,7 +160,7 @@ TEST(WorkerFaults, OneAfterTheLastStepIsOnlyAWarning) {
   for (const char* fault : {"segfault", "hang"}) {
     Experiment experiment = with_fault("faulty_end", fault);
     experiment.stop = after_steps(2);
-    const Analysis analysis = run(experiment);
+    const Analysis analysis = run_to_fault(experiment);
     EXPECT_EQ(analysis.trial(0).status, TrialStatus::Terminated);
     EXPECT_EQ(analysis.history(0).size(), 2);
     EXPECT_THAT(analysis.warnings(), testing::Contains(HasSubstr("after the last step of trial")));
@@ -152,6 +178,29 @@ TEST(WorkerFaults, AWorkerOutlastsOneSigtermSoThatItCanSave) {
   Experiment experiment = in_worker("signalled");
   experiment.stop = after_steps(3);
   EXPECT_EQ(run(experiment).history(0).size(), 3);
+}
+
+TEST(WorkerFaults, AWorkerOutlastsEveryHangUp) {
+  Experiment experiment = in_worker("hung_up");
+  experiment.stop = after_steps(3);
+  EXPECT_EQ(run(experiment).history(0).size(), 3);
+}
+
+TEST(WorkerFaults, PrintingIntoAClosedPipeEndsNeitherTheTrialNorAHostWithoutAGuard) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto host = [] {
+    std::signal(SIGPIPE, SIG_DFL);
+    detail::DescriptorPair pipe = detail::make_pipe();
+    pipe.ours.close();
+    ::dup2(pipe.theirs.number(), STDOUT_FILENO);
+    ::dup2(pipe.theirs.number(), STDERR_FILENO);
+    Experiment experiment = in_worker("chatter");
+    experiment.callbacks = {terminal_progress()};
+    const TrialStatus status = run(experiment).trial(0).status;
+    const bool is_untouched = std::signal(SIGPIPE, SIG_DFL) == SIG_DFL;
+    ::_exit(status == TrialStatus::Terminated && is_untouched ? 0 : 1);
+  };
+  EXPECT_EXIT(host(), testing::ExitedWithCode(0), "");
 }
 
 TEST(WorkerFaults, SignalsToTheWholeJobAreNoFailure) {

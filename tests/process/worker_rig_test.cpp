@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <limits>
+#include <thread>
 
 #include "runtime/rig.hpp"
 
@@ -76,6 +77,25 @@ Result signalled_step(Trial& /*trial*/, int count) {
     std::raise(SIGTERM);
   }
   return {};
+}
+
+Result hung_up_step(Trial& /*trial*/, int /*count*/) {
+  std::raise(SIGHUP);
+  return {};
+}
+
+/// Its steps and its saves take as many seconds as the config says.
+void slow(const Config& config, Trial& trial) {
+  const auto take = [&](const char* key) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(config.get_or(key, 0.0)));
+  };
+  const Saver save = [&](const std::filesystem::path& dir) {
+    take("save");
+    saver_of(1)(dir);
+  };
+  do {
+    take("step");
+  } while (trial.report({}, save));
 }
 
 Result wander(Trial& /*trial*/) {
@@ -148,6 +168,8 @@ Registry make_registry() {
   registry.add_trainable("faulty_save", faulty_save);
   registry.add_trainable("faulty_end", faulty_end);
   registry.add_trainable("signalled", stepper(signalled_step));
+  registry.add_trainable("hung_up", stepper(hung_up_step));
+  registry.add_trainable("slow", slow);
   registry.add_trainable("wander", wander);
   registry.add_trainable("describe_trial", describe_trial);
   registry.add_trainable("describe_worker", describe_worker);

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "rung/rung.hpp"
+#include "support/patience.hpp"
 
 namespace rung::rig {
 
@@ -30,7 +31,7 @@ class Tally {
 
   void await(int count = 1) {
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, std::chrono::minutes(1), [&] { return count_ >= count; })) {
+    if (!changed_.wait_for(lock, test::patience, [&] { return count_ >= count; })) {
       ADD_FAILURE() << "waited in vain for " << count << ", and got " << count_;
     }
   }

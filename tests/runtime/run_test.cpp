@@ -88,6 +88,7 @@ TEST(Run, RefusesBadSettingsBeforeItTouchesTheDisk) {
   EXPECT_BAD("stop.below['loss'] is NaN", e.stop.below["loss"] = std::nan(""));
   EXPECT_BAD("a key of stop.at_least is \"\"", e.stop.at_least[""] = 1);
   EXPECT_BAD("stop.time_budget_seconds is 0", e.stop.time_budget_seconds = 0);
+  EXPECT_BAD("stop.budget_grace_seconds is -1", e.stop.budget_grace_seconds = -1);
   EXPECT_BAD("stop.time_budget_seconds is NaN", e.stop.time_budget_seconds = std::nan(""));
   EXPECT_BAD("stop.plateau.metric", e.stop.plateau = Plateau());
   EXPECT_BAD("stop.plateau.window is 1", e.stop.plateau = Plateau{.metric = "m", .window = 1});

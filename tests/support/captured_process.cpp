@@ -18,6 +18,7 @@
 
 #include "support/child_process.hpp"
 #include "support/file_text.hpp"
+#include "support/patience.hpp"
 
 namespace rung::test {
 namespace {
@@ -139,7 +140,7 @@ Captured CapturedProcess::wait() {
 }
 
 bool comes_true(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) {
       return false;

@@ -51,7 +51,7 @@ class CapturedProcess {
   void send(int signal) const;
   /// To its whole process group, as a terminal sends Ctrl-C.
   void send_to_group(int signal) const;
-  /// Throws if the program has not ended after two minutes.
+  /// Throws if the program outlasts `patience`.
   Captured wait();
 
  private:
@@ -61,7 +61,7 @@ class CapturedProcess {
   std::optional<int> status_;
 };
 
-/// Asks again and again, for up to two minutes.
+/// Asks again and again, until `patience` runs out.
 [[nodiscard]] bool comes_true(const std::function<bool()>& condition);
 
 }  // namespace rung::test

@@ -40,6 +40,7 @@ void become_simulator(std::array<int, lifeline_descriptor + 1> files) {
   // A signal to the whole job must leave the trial its environments to save.
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, SIG_IGN);
+  std::signal(SIGHUP, SIG_IGN);
   sigset_t none;
   ::sigemptyset(&none);
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
