@@ -47,11 +47,16 @@ class Interrupts : public RunRig, public testing::WithParamInterface<std::string
     return {std::move(master), name.data()};
   }
 
+  /// In its third step, with a result in the store.
+  bool is_held() const {
+    return exists("waiting_") && !stored().trials().empty() && !stored().history(0).empty();
+  }
+
   void close_once_held(detail::Descriptor& master) const {
     EXPECT_TRUE(comes_true([&] {
       std::array<char, 4096> shown{};
       [[maybe_unused]] const ssize_t count = ::read(master.number(), shown.data(), shown.size());
-      return exists("waiting_") && !stored().history(0).empty();
+      return is_held();
     }));
     master.close();
   }
@@ -102,7 +107,7 @@ TEST_P(Interrupts, ARunThatOutlivesItsTerminalFinishes) {
 
 TEST_P(Interrupts, MoreHangUpsToTheWholeJobAreNoSecondInterrupt) {
   CapturedProcess driver(held_run({}, {"--upload-dir=up"}), {.dir = dir_.path()});
-  ASSERT_TRUE(comes_true([&] { return exists("waiting_") && !stored().history(0).empty(); }));
+  ASSERT_TRUE(comes_true([&] { return is_held(); }));
   const auto trial_process = stored().trial(0).last_result.get<pid_t>("pid");
   for (const char* answer : {"Stopping once the trials have saved", "waiting for trial"}) {
     driver.send_to_group(SIGHUP);
@@ -144,7 +149,7 @@ TEST_P(Interrupts, CtrlCWithAClosedPipeLeavesTheCheckpointAndTheUpload) {
 
 TEST_P(Interrupts, TheTrialAndTheUploadThatAreWaitedForAreNamed) {
   CapturedProcess driver(held_run({}, {"--upload-dir=up"}), {.dir = dir_.path()});
-  ASSERT_TRUE(comes_true([&] { return exists("waiting_") && !stored().history(0).empty(); }));
+  ASSERT_TRUE(comes_true([&] { return is_held(); }));
   driver.send(SIGINT);
   const std::string way_out =
       ". Ctrl-C again (kill -INT " + std::to_string(driver.pid()) + ") leaves at once";

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from rig import PROGRAMS, RUNG, Rig, SlurmRig
-from services import require
+from services import require, wait_for
 
 RANK = str(PROGRAMS / "rung-mpi")
 MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n")

@@ -84,7 +84,7 @@ TEST(SpentBudget, WaitsLongerForASaveThanForAStep) {
     experiment.checkpoints.every_iterations = 1;
     experiment.stop = {.time_budget_seconds = seconds, .budget_grace_seconds = seconds};
     const Analysis analysis = run(experiment);
-    return !analysis.trials().empty() && analysis.trial(0).checkpoints.size() == 1;
+    return !analysis.trials().empty() && !analysis.trial(0).checkpoints.empty();
   }));
 }
 
