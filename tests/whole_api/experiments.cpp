@@ -84,8 +84,7 @@ rung::StopOptions stopping() {
           .below = {{"loss", 0.1}},
           .when = [](const rung::TrialInfo&, const rung::Result&) { return false; },
           .plateau = rung::Plateau{.metric = "a", .tolerance = 0.1, .window = 4, .grace_period = 4},
-          .time_budget_seconds = 60,
-          .budget_grace_seconds = 30};
+          .time_budget_seconds = 60};
 }
 
 rung::StorageOptions storing() {

@@ -36,8 +36,8 @@ void use_progress(const rung::Progress& progress) {
   are<std::int64_t>(progress.planned.value(), progress.pending, progress.paused,
                     progress.terminated, progress.errors, progress.results);
   are<rung::TrialInfo>(progress.running.front(), progress.best.value());
-  are<double>(progress.elapsed_seconds, progress.seconds_left.value(),
-              progress.grace_seconds.value());
+  are<double>(progress.elapsed_seconds, progress.seconds_left.value());
+  are<double>(progress.grace_seconds.value(), rung::StopOptions().budget_grace_seconds);
   are<rung::EndReason>(progress.stopping.value());
   are<std::string>(progress.awaited_upload);
 
