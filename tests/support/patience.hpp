@@ -14,10 +14,11 @@ inline constexpr std::chrono::seconds patience = std::chrono::minutes(30);
 /// and with twice as many each time that the attempt answers false.
 [[nodiscard]] inline bool holds_with_enough_time(double seconds,
                                                  const std::function<bool(double)>& attempt) {
-  for (; std::chrono::duration<double>(seconds) < patience; seconds *= 2) {
+  while (std::chrono::duration<double>(seconds) < patience) {
     if (attempt(seconds)) {
       return true;
     }
+    seconds *= 2;
   }
   return false;
 }
