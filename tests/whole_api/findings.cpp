@@ -37,6 +37,9 @@ void use_progress(const rung::Progress& progress) {
                     progress.terminated, progress.errors, progress.results);
   are<rung::TrialInfo>(progress.running.front(), progress.best.value());
   are<double>(progress.elapsed_seconds, progress.seconds_left.value());
+  are<double>(progress.grace_seconds.value(), rung::StopOptions().budget_grace_seconds);
+  are<rung::EndReason>(progress.stopping.value());
+  are<std::string>(progress.awaited_upload);
 
   const rung::Confirmation& confirmation = progress.confirmation.value();
   are<rung::TrialId>(confirmation.trial, confirmation.repeats.front());
