@@ -97,6 +97,14 @@ foreach(source IN LISTS test_sources)
 endforeach()
 add_dependencies(threaded_tests test_programs)
 
+# In a directory of its own, where no other program finds it.
+add_library(stand_in_nvml MODULE executors/stand_in_nvml.cpp)
+set_target_properties(stand_in_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:api_tests>/nvml)
+target_compile_features(stand_in_nvml PRIVATE cxx_std_20)
+rung_set_warnings(stand_in_nvml)
+add_dependencies(executors_tests stand_in_nvml)
+
 if(RUNG_BUILD_CLI)
   add_subdirectory(cli)
   add_subdirectory(fuzz)

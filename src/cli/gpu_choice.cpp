@@ -6,7 +6,7 @@
 #include <sstream>
 #include <vector>
 
-#include "executors/machine.hpp"
+#include "executors/gpus.hpp"
 #include "process/supervision.hpp"
 #include "rung/error.hpp"
 #include "text/numbers.hpp"
@@ -25,7 +25,7 @@ std::size_t pick_gpus(const std::string& list) {
     }
     gpus.push_back(*gpu);
   }
-  if (const int count = detail::visible_gpus(detail::this_machine());
+  if (const auto count = std::ssize(detail::visible_gpus(detail::this_machine()).names);
       std::ranges::max(gpus) >= count) {
     throw InputError(subject + ", but " + std::to_string(count) +
                      " GPUs are visible, counted from 0; leave it out to run on the CPU");

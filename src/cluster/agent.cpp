@@ -84,7 +84,7 @@ class Agent {
     news_.send(message_of(
         Frame::Greeting, node.empty() ? origin.hostname : node, origin.node_ip,
         environment_variable("SLURM_JOB_ID") + '.' + environment_variable("SLURM_STEP_ID"),
-        fault_of_this_node(welcome)));
+        fault_of_this_node(welcome), environment_variable("CUDA_VISIBLE_DEVICES")));
   }
 
   /// SIGALRM ends this process even if it is stuck in a write, or has been frozen.

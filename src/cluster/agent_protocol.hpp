@@ -33,7 +33,8 @@ enum class Frame : std::int64_t {
   Kill,     ///< Nothing.
 
   // To the driver.
-  Greeting,  ///< The node's name and address, the job or step, and what is wrong or nothing.
+  Greeting,  ///< The node's name and address, the job or step, what is wrong or nothing, and
+             ///< its CUDA_VISIBLE_DEVICES.
   Spawned,   ///< The worker's process id.
   Printed,   ///< Whether to stderr, and the bytes.
   Garbled,   ///< Nothing.

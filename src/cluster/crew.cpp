@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <random>
 #include <utility>
 
 #include "cluster/slurm.hpp"
+#include "cluster/srun.hpp"
 #include "executors/relay.hpp"
 #include "process/supervision.hpp"
 #include "runtime/sleep.hpp"
@@ -27,6 +30,24 @@ std::string on_one_line(std::string text) {
   }
   std::ranges::replace(text, '\n', ' ');
   return text;
+}
+
+/// Throws `Error` if no trial can run there, or if one would be given a GPU that is not the job's.
+void check_site(const Site& site, const Resources& resources, const Pool::Node& node) {
+  if (!site.fault.empty()) {
+    throw Error("the node " + site.node + ' ' + site.fault +
+                "; put it on a file system that all nodes share, or keep that node out");
+  }
+  const bool is_job = node.name.empty();
+  const int needed =
+      is_job ? static_cast<int>(std::ceil(resources.gpu)) : node.capacity.gpu.value_or(0);
+  const auto given = std::ranges::count(site.devices, ',') + 1;
+  if (resources.gpu > 0 && !site.devices.empty() && given < needed) {
+    throw Error("trials are to use " + std::to_string(needed) + " GPUs on " + site.node +
+                ", but Slurm gave the worker " + std::to_string(given) + "; " +
+                (is_job ? "ask for as many in the options for Slurm as for each trial"
+                        : "give that number in --num-gpus, or in capacity.gpu"));
+  }
 }
 
 }  // namespace
@@ -67,6 +88,16 @@ Crew::Crew(Session& session, Pool& pool)
              std::to_string(std::random_device()())},
       agents_(options_.silence_seconds, options_.idle_seconds) {
   File(token_.file, O_WRONLY | O_CREAT | O_TRUNC).write(token_.text);
+  std::string left_out;
+  for (const std::string& argument : options_.arguments) {
+    if (is_in_allocation() && is_only_for_jobs(argument)) {
+      left_out.append(" ").append(argument);
+    }
+  }
+  if (!left_out.empty()) {
+    warn("options for jobs",
+         "inside an allocation, workers share what the job holds and do not get" + left_out);
+  }
 }
 
 Crew::~Crew() {
@@ -95,7 +126,7 @@ bool Crew::fill(Seat& seat, const Grant& grant, const Ticket* ticket) {
     count_start(-1);
   } catch (const AgentLost& failure) {
     count_start(-1);
-    note_failed_start(grant.node, failure.what());
+    note_failed_start(grant, failure.what());
   } catch (...) {
     session_.abort(std::current_exception());
   }
@@ -113,9 +144,10 @@ bool Crew::yield_to_others(Seat& seat, const Grant& grant) {
 
 std::unique_ptr<RemoteWorker> Crew::start_agent(Seat& seat, const Grant& grant,
                                                 const Ticket* ticket) {
+  const Pool::Node& node = pool_.node_at(grant.node);
+  const std::filesystem::path program = program_.file();
   auto agent = std::make_unique<RemoteWorker>(
-      agent_command(options_, grant.resources, pool_.name_of(grant.node),
-                    session_.plan().experiment.name),
+      agent_command(options_, grant.resources, node, session_.plan().experiment.name, program),
       token_, options_.silence_seconds);
   try {
     for (const Countdown since(0); !agent->await_greeting(seconds_between_looks);) {
@@ -131,10 +163,11 @@ std::unique_ptr<RemoteWorker> Crew::start_agent(Seat& seat, const Grant& grant,
   } catch (const AgentLost& failure) {
     throw AgentLost(failure.what() + agent->last_words());
   }
-  if (const Site& site = agent->site(); !site.fault.empty()) {
-    throw Error("the node " + site.node + ' ' + site.fault +
-                "; put it on a file system that all nodes share, or keep that node out");
+  if (program_.file() != program) {
+    // It was rebuilt during the wait, so this may be the new one.
+    return nullptr;
   }
+  check_site(agent->site(), grant.resources, node);
   agents_.enlist(*agent, grant.node);
   const std::scoped_lock lock(mutex_);
   failed_starts_.erase(grant.node);
@@ -166,7 +199,8 @@ void Crew::mind_the_wait(RemoteWorker& agent, int node, double seconds) {
 }
 
 /// While others run or wait there, the cause may pass, as a limit on queued jobs does.
-void Crew::note_failed_start(int node, const std::string& why) {
+void Crew::note_failed_start(const Grant& grant, const std::string& why) {
+  const int node = grant.node;
   const std::string& name = pool_.name_of(node);
   const std::string complaint =
       "a worker could not start" + (name.empty() ? "" : " on " + name) + ": " + why;
@@ -179,7 +213,7 @@ void Crew::note_failed_start(int node, const std::string& why) {
       warn("failed starts on " + name, on_one_line(complaint));
     }
     sleep_unless_stopped(std::min(0.25 * failures, 30.0), session_.halted());
-  } else if (pool_.retire(node)) {
+  } else if (pool_.retire(node, grant.resources)) {
     warn("retired " + name,
          "the node " + name + " is no longer used, since " + on_one_line(complaint));
   } else {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "cluster/agents.hpp"
+#include "cluster/own_program.hpp"
 #include "runtime/session.hpp"
 
 namespace rung::detail {
@@ -57,7 +58,7 @@ class Crew {
 
   std::unique_ptr<RemoteWorker> start_agent(Seat& seat, const Grant& grant, const Ticket* ticket);
   void mind_the_wait(RemoteWorker& agent, int node, double seconds);
-  void note_failed_start(int node, const std::string& why);
+  void note_failed_start(const Grant& grant, const std::string& why);
   void take_loss(Trial& trial, const Ticket& ticket, Seat& seat, const std::string& why);
   void warn(std::string subject, std::string text);
 
@@ -65,6 +66,7 @@ class Crew {
   Pool& pool_;
   const SlurmOptions& options_;
   SharedToken token_;
+  OwnProgram program_;
   Agents agents_;
 
   std::mutex mutex_;

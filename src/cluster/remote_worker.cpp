@@ -107,7 +107,8 @@ bool RemoteWorker::await_greeting(double seconds) {
     site_ = {.node = item_of(*greeting, 1).text(),
              .address = item_of(*greeting, 2).text(),
              .step = item_of(*greeting, 3).text(),
-             .fault = item_of(*greeting, 4).text()};
+             .fault = item_of(*greeting, 4).text(),
+             .devices = item_of(*greeting, 5).text()};
   }
   return greeting.has_value();
 }

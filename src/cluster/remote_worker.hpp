@@ -33,6 +33,8 @@ struct Site {
   std::string step = {};
   /// Why no trial can run there, if so.
   std::string fault = {};
+  /// Its CUDA_VISIBLE_DEVICES, which not every cluster sets.
+  std::string devices = {};
 };
 
 /// The driver's end of an agent, and through it of one worker after another. Whatever waits for an

@@ -1,20 +1,14 @@
 #include "cluster/slurm.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <sstream>
 
-#include "cluster/agent_protocol.hpp"
 #include "process/command.hpp"
-#include "programs/executable.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/detail/environment_variable.hpp"
 #include "text/numbers.hpp"
 #include "text/strings.hpp"
-#include "workers/worker_process.hpp"
 
 namespace rung::detail {
 namespace {
@@ -79,6 +73,38 @@ int count_of_gpus(std::string_view gres) {
   return static_cast<int>(count);
 }
 
+/// Of `gres:gpu:2,gres:nic:1`, which later versions write as `gres/nic:1`, this is `nic:1`.
+std::string gres_but_gpus(std::string_view tres) {
+  std::string others;
+  for (const std::string& each : pieces_of(tres, ',')) {
+    const bool has_prefix = each.starts_with("gres:") || each.starts_with("gres/");
+    const std::string gres = each.substr(has_prefix ? 5 : 0);
+    if (gres.substr(0, gres.find_first_of(":=")) != "gpu") {
+      others.append(others.empty() ? "" : ",").append(gres);
+    }
+  }
+  return others;
+}
+
+std::string value_in(const std::string& word) { return word.substr(word.find('=') + 1); }
+
+AllocatedNodes read_nodes(const std::vector<std::string>& words) {
+  AllocatedNodes nodes{.each = {.gpu = 0}};
+  for (const std::string& word : words) {
+    const std::string value = value_in(word);
+    if (word.starts_with("Nodes=")) {
+      nodes.hosts = value;
+    } else if (word.starts_with("CPU_IDs=")) {
+      nodes.each.cpu = static_cast<double>(count_of_indices(value));
+    } else if (word.starts_with("Mem=") && leading_integer(value) > 0) {
+      nodes.each.memory_bytes = leading_integer(value) * mebibyte;
+    } else if (word.starts_with("GRES")) {
+      nodes.each.gpu = count_of_gpus(value);
+    }
+  }
+  return nodes;
+}
+
 Capacity overridden(const Capacity& found, Capacity given) {
   given.cpu = given.cpu ? given.cpu : found.cpu;
   given.gpu = given.gpu ? given.gpu : found.gpu;
@@ -92,15 +118,39 @@ void grow_to(Capacity& largest, const Capacity& node) {
   largest.memory_bytes = std::max(largest.memory_bytes, node.memory_bytes);
 }
 
+/// A step would inherit the job's request, which need not describe this node. `--gres` cannot say
+/// what does if the job's nodes differ or mix types of GPU, but `--gpus` can.
+std::vector<std::string> step_options_for(const AllocatedNodes& nodes) {
+  std::vector<std::string> options;
+  if (!nodes.het_group.empty()) {
+    options.push_back("--het-group=" + nodes.het_group);
+  }
+  if (const int gpus = nodes.each.gpu.value_or(0); gpus > 0) {
+    options.push_back("--gpus=" + std::to_string(gpus));
+    // A step that asks for anything inherits nothing.
+    if (!nodes.other_gres.empty()) {
+      options.push_back("--gres=" + nodes.other_gres);
+    }
+  }
+  return options;
+}
+
 std::unique_ptr<Pool> pool_of_allocation(const Capacity& given) {
   const std::string job = own_job();
+  const std::vector<AllocatedNodes> groups =
+      read_allocation(ask_slurm({"scontrol", "show", "job", "--details", job}));
+  const bool holds_gpus =
+      std::ranges::any_of(groups, [](const AllocatedNodes& alike) { return alike.each.gpu > 0; });
   std::vector<Pool::Node> nodes;
   Capacity largest{.custom = given.custom};
-  for (const AllocatedNodes& alike :
-       read_allocation(ask_slurm({"scontrol", "show", "job", "--details", job}))) {
+  for (const AllocatedNodes& alike : groups) {
+    Capacity each = overridden(alike.each, given);
+    // Any further device is another job's.
+    each.gpu = holds_gpus ? std::min(each.gpu, alike.each.gpu) : each.gpu;
+    grow_to(largest, each);
     for (std::string& name :
          pieces_of(ask_slurm({"scontrol", "show", "hostnames", alike.hosts}), '\n')) {
-      grow_to(largest, nodes.emplace_back(std::move(name), overridden(alike.each, given)).capacity);
+      nodes.emplace_back(std::move(name), each, step_options_for(alike));
     }
   }
   if (nodes.empty()) {
@@ -123,38 +173,6 @@ std::unique_ptr<Pool> pool_of_queue(const Capacity& given) {
   return std::make_unique<Pool>(overridden(largest, given), std::vector<Pool::Node>{{"", all}});
 }
 
-/// srun reads its options from variables too, and a job sets them for its own tasks.
-void forget_options_of_job(ChildOptions& srun) {
-  for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const std::string name(text.substr(0, text.find('=')));
-    const bool is_needed =
-        name == "SLURM_JOB_ID" || name == "SLURM_JWT" || name.starts_with("SLURM_CONF");
-    if (!is_needed && (name.starts_with("SLURM_") || name.starts_with("SRUN_"))) {
-      srun.variables[name] = std::nullopt;
-    }
-  }
-}
-
-/// If it has been rebuilt meanwhile, this is the new one.
-std::string own_file() {
-  constexpr std::string_view mark = " (deleted)";
-  const std::string file = std::filesystem::read_symlink("/proc/self/exe");
-  return file.substr(0, file.size() - (file.ends_with(mark) ? mark.size() : 0));
-}
-
-std::vector<std::string> request_for(const Resources& resources) {
-  const auto whole = [](double amount) { return std::to_string(std::llround(std::ceil(amount))); };
-  std::vector<std::string> request{"--cpus-per-task=" + whole(std::max(resources.cpu, 1.0))};
-  if (resources.memory_bytes > 0) {
-    request.push_back("--mem=" + std::to_string((resources.memory_bytes - 1) / mebibyte + 1) + 'M');
-  }
-  if (resources.gpu > 0) {
-    request.push_back("--gres=gpu:" + whole(resources.gpu));
-  }
-  return request;
-}
-
 }  // namespace
 
 bool is_in_allocation() { return !environment_variable("SLURM_JOB_ID").empty(); }
@@ -166,45 +184,24 @@ std::string own_job() {
   return array.empty() || task.empty() ? environment_variable("SLURM_JOB_ID") : array + '_' + task;
 }
 
-void check_slurm_options(const SlurmOptions& options) {
-  for (const std::string& argument : options.arguments) {
-    require(argument.starts_with("--") && argument.size() > 2 &&
-                argument.find('\0') == std::string::npos,
-            "an option for Slurm", argument, "a long one with its value, as in --partition=gpu");
-    const std::string name = argument.substr(2, argument.find('=') - 2);
-    // srun takes any start of a name that is not ambiguous.
-    for (const std::string_view taken : {"input", "output", "error", "label", "pty", "nodes",
-                                         "ntasks", "export", "chdir", "multi-prog"}) {
-      require(!taken.starts_with(name), "an option for Slurm", argument,
-              "left to rung, which sets it");
-    }
-  }
-  require(options.idle_seconds >= 0, "execution.slurm.idle_seconds", options.idle_seconds,
-          "at least 0");
-  require(options.silence_seconds >= 1 && options.silence_seconds <= 1e6,
-          "execution.slurm.silence_seconds", options.silence_seconds, "from 1 to 1e6");
-  require(options.wait_seconds.value_or(1) > 0, "execution.slurm.wait_seconds",
-          options.wait_seconds.value_or(1), "above 0, or unset");
-}
-
 std::vector<AllocatedNodes> read_allocation(std::string_view details) {
   std::vector<AllocatedNodes> all;
+  // Each part of a heterogeneous job has a record of its own.
+  std::string het_group;
   for (const std::string& line : pieces_of(details, '\n')) {
     const std::vector<std::string> words = pieces_of(line, ' ');
-    if (words.size() < 2 || !words[0].starts_with("Nodes=") || !words[1].starts_with("CPU_IDs=")) {
-      continue;
-    }
-    AllocatedNodes& nodes = all.emplace_back(AllocatedNodes{.each = {.gpu = 0}});
-    for (const std::string& word : words) {
-      const std::string value = word.substr(word.find('=') + 1);
-      if (word.starts_with("Nodes=")) {
-        nodes.hosts = value;
-      } else if (word.starts_with("CPU_IDs=")) {
-        nodes.each.cpu = static_cast<double>(count_of_indices(value));
-      } else if (word.starts_with("Mem=") && leading_integer(value) > 0) {
-        nodes.each.memory_bytes = leading_integer(value) * mebibyte;
-      } else if (word.starts_with("GRES")) {
-        nodes.each.gpu = count_of_gpus(value);
+    if (line.starts_with("JobId=")) {
+      const bool is_part = words.size() > 2 && words[1].starts_with("HetJobId=");
+      het_group = is_part ? value_in(words[2]) : "";
+    } else if (words.size() > 1 && words[0].starts_with("Nodes=") &&
+               words[1].starts_with("CPU_IDs=")) {
+      all.push_back(read_nodes(words));
+      all.back().het_group = het_group;
+    } else if (words.size() == 1 && words[0].starts_with("TresPerNode=")) {
+      for (AllocatedNodes& nodes : all) {
+        if (nodes.het_group == het_group) {
+          nodes.other_gres = gres_but_gpus(value_in(words[0]));
+        }
       }
     }
   }
@@ -216,36 +213,6 @@ Pool& slurm_pool(const ResourcePool& local) {
     require(given.nodes == 1, "the number of emulated nodes", given.nodes, "1 on Slurm");
     return is_in_allocation() ? pool_of_allocation(given) : pool_of_queue(given);
   });
-}
-
-ChildOptions agent_command(const SlurmOptions& options, const Resources& resources,
-                           const std::string& node, const std::string& experiment) {
-  // On SIGTERM srun gives its job back, also from the queue.
-  ChildOptions srun{.file = find_executable("srun"),
-                    .arguments = {"srun", "--job-name=rung-" + experiment},
-                    .variables = {{worker_variable, std::string(agent_role)}},
-                    .grace_seconds = 5};
-  const auto add = [&](const std::vector<std::string>& more) {
-    srun.arguments.insert(srun.arguments.end(), more.begin(), more.end());
-  };
-  for (const char* name :
-       {"SLURM_LABELIO", "SLURM_STDINMODE", "SLURM_STDOUTMODE", "SLURM_STDERRMODE"}) {
-    srun.variables[name] = std::nullopt;
-  }
-  if (node.empty()) {
-    add(request_for(resources));
-  } else {
-    // rung shares each node out itself: after a node is lost, exclusive steps can wait for ever.
-    forget_options_of_job(srun);
-    add({"--overlap", "--cpu-bind=none", "--mem=0", "--nodelist=" + node});
-  }
-  add(options.arguments);
-  add({"--nodes=1", "--ntasks=1", "--unbuffered", "--export=ALL", "--mpi=none"});
-  std::vector<std::string> program = own_arguments();
-  program.at(0) = own_file();
-  std::ranges::replace(program, std::string(":"), std::string(colon_for_srun));
-  add(program);
-  return srun;
 }
 
 void cancel_step(const std::string& step) {

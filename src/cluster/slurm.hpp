@@ -7,8 +7,6 @@
 #include <vector>
 
 #include "executors/pool.hpp"
-#include "process/child.hpp"
-#include "rung/options.hpp"
 
 namespace rung::detail {
 
@@ -17,13 +15,14 @@ bool is_in_allocation();
 /// That job, as Slurm's commands name it.
 std::string own_job();
 
-/// Throws `InputError` for options that make no sense, or that would cut a worker off.
-void check_slurm_options(const SlurmOptions& options);
-
 struct AllocatedNodes {
   /// Such as `n[1-3]`.
   std::string hosts = {};
   Capacity each = {};
+  /// Their part of a heterogeneous job; empty in any other.
+  std::string het_group = {};
+  /// What the job asked for on each beside GPUs, as `--gres` takes it.
+  std::string other_gres = {};
 };
 
 /// From what `scontrol show job --details` prints. Memory that it does not count stays unset.
@@ -32,10 +31,6 @@ std::vector<AllocatedNodes> read_allocation(std::string_view details);
 /// The counterpart of a pool on Slurm: the allocation's nodes, or one that stands for the queue.
 /// Amounts that the pool was given replace Slurm's. Throws `InputError` if Slurm does not answer.
 Pool& slurm_pool(const ResourcePool& local);
-
-/// The srun that starts an agent: as a step on `node`, or as a job if that is empty.
-ChildOptions agent_command(const SlurmOptions& options, const Resources& resources,
-                           const std::string& node, const std::string& experiment);
 
 /// Cancels what is left of `JOB.STEP`, and outside an allocation of the job.
 void cancel_step(const std::string& step);

@@ -8,10 +8,8 @@
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
-#include <set>
 #include <sstream>
 #include <string_view>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -110,24 +108,6 @@ std::int64_t cpu_quota(const fs::path& dir) {
   return period > 0 ? ((quota - 1) / period) + 1 : 0;
 }
 
-/// A container has nodes only for its own devices, whereas `/proc` lists all of the host's.
-int installed_gpus(const fs::path& root) {
-  constexpr std::string_view prefix = "nvidia";
-  int count = 0;
-  std::error_code error;
-  for (fs::directory_iterator entry(root / "dev", error); entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (name.starts_with(prefix) && leading_number(name.substr(prefix.size())) >= 0) {
-      ++count;
-    }
-  }
-  // Under WSL one node stands for every device, so only the first is certain.
-  const bool has_wsl_gpu = fs::exists(root / "dev/dxg", error) &&
-                           fs::exists(root / "usr/lib/wsl/lib/libcuda.so.1", error);
-  return count == 0 && has_wsl_gpu ? 1 : count;
-}
-
 int count_affinity_mask() {
   // One `cpu_set_t` holds 1,024 CPUs, and the call fails on a machine with more.
   std::array<cpu_set_t, 16> mask{};
@@ -147,6 +127,10 @@ Machine this_machine() {
   if (const char* devices = std::getenv("CUDA_VISIBLE_DEVICES")) {
     machine.cuda_visible_devices = devices;
   }
+  machine.ask_for_gpus = [] {
+    static const std::optional<InstalledGpus> answer = ask_nvml();
+    return answer;
+  };
   return machine;
 }
 
@@ -170,27 +154,6 @@ std::int64_t usable_memory_bytes(const Machine& machine) {
     }
   }
   return bytes;
-}
-
-int visible_gpus(const Machine& machine) {
-  const int installed = installed_gpus(machine.root);
-  if (!machine.cuda_visible_devices) {
-    return installed;
-  }
-  // CUDA reads the list up to its first bad entry, and refuses one that names a device twice.
-  std::set<std::string> named;
-  for (std::string_view entry : split(*machine.cuda_visible_devices, ',')) {
-    entry.remove_prefix(std::min(entry.size(), entry.find_first_not_of(' ')));
-    const bool is_uuid = entry.starts_with("GPU-") || entry.starts_with("MIG-");
-    const std::int64_t index = leading_number(entry);
-    if (!is_uuid && (index < 0 || index >= installed)) {
-      break;
-    }
-    if (!named.insert(is_uuid ? std::string(entry) : std::to_string(index)).second) {
-      return 0;
-    }
-  }
-  return std::min(installed, static_cast<int>(named.size()));
 }
 
 }  // namespace rung::detail

@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
+
+#include "executors/nvml.hpp"
 
 namespace rung::detail {
 
@@ -14,6 +17,8 @@ struct Machine {
   int cpus_in_affinity_mask = 1;
   std::int64_t physical_memory_bytes = 0;
   std::optional<std::string> cuda_visible_devices = {};
+  /// As `ask_nvml`, which is slow and so is called only on need.
+  std::function<std::optional<InstalledGpus>()> ask_for_gpus = [] { return std::nullopt; };
 };
 
 Machine this_machine();
@@ -23,7 +28,5 @@ Machine this_machine();
 /// A control group's quota is rounded up, so that a trial of one CPU always fits.
 int usable_cpus(const Machine& machine);
 std::int64_t usable_memory_bytes(const Machine& machine);
-/// How many devices CUDA would list. It opens none of them, which can take seconds.
-int visible_gpus(const Machine& machine);
 
 }  // namespace rung::detail

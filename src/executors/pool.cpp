@@ -4,8 +4,10 @@
 #include <condition_variable>
 #include <limits>
 #include <memory>
+#include <tuple>
 #include <utility>
 
+#include "executors/gpus.hpp"
 #include "executors/machine.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
@@ -23,18 +25,12 @@ Capacity completed(Capacity capacity) {
     capacity.cpu = usable_cpus(machine);
   }
   if (!capacity.gpu) {
-    capacity.gpu = visible_gpus(machine);
+    capacity.gpu = static_cast<int>(visible_gpus(machine).names.size());
   }
   if (!capacity.memory_bytes) {
     capacity.memory_bytes = usable_memory_bytes(machine);
   }
   return capacity;
-}
-
-/// The node with the most room, so that trials spread out.
-std::size_t roomiest(const std::vector<Stock>& nodes, const Demand& demand) {
-  const auto room = [&](const Stock& node) { return node.room_for(demand); };
-  return static_cast<std::size_t>(std::ranges::max_element(nodes, {}, room) - nodes.begin());
 }
 
 }  // namespace
@@ -51,13 +47,18 @@ Pool::Pool(const Capacity& capacity)
     : given_(capacity),
       capacity_(completed(capacity)),
       nodes_(static_cast<std::size_t>(capacity_.nodes), {"", capacity_}),
-      free_(nodes_.size(), Stock(capacity_)) {}
+      has_mig_device_(!given_.gpu && capacity_.gpu > 1 &&
+                      visible_gpus(this_machine()).has_mig_device),
+      whole_(nodes_.size(), Stock(capacity_)),
+      free_(whole_),
+      is_retired_(nodes_.size()) {}
 
 Pool::Pool(Capacity largest, std::vector<Node> nodes)
-    : capacity_(std::move(largest)), nodes_(std::move(nodes)) {
+    : capacity_(std::move(largest)), nodes_(std::move(nodes)), is_retired_(nodes_.size()) {
   for (const Node& node : nodes_) {
-    free_.emplace_back(node.capacity);
+    whole_.emplace_back(node.capacity);
   }
+  free_ = whole_;
 }
 
 Pool& Pool::twin(const std::function<std::unique_ptr<Pool>(const Capacity&)>& make) {
@@ -68,24 +69,46 @@ Pool& Pool::twin(const std::function<std::unique_ptr<Pool>(const Capacity&)>& ma
   return *twin_;
 }
 
-bool Pool::retire(int node) {
+bool Pool::retire(int node, const Resources& request) {
+  const Demand demand = demand_of(request, capacity_);
+  const auto retiring = static_cast<std::size_t>(node);
   const std::scoped_lock lock(mutex_);
-  Stock& stock = free_.at(static_cast<std::size_t>(node));
-  // The last stays open, for other runs to try.
-  const bool has_other = std::ranges::any_of(
-      free_, [&](const Stock& other) { return &other != &stock && !other.is_closed(); });
-  if (has_other) {
-    stock.close();
+  for (std::size_t other = 0; other < nodes_.size(); ++other) {
+    if (other != retiring && !is_retired_[other] && whole_[other].fits(demand)) {
+      is_retired_.at(retiring) = true;
+      return true;
+    }
   }
-  return has_other;
+  return false;
 }
 
-std::int64_t Pool::slots_for(const Resources& request) const {
-  const Demand demand = demand_of(request, capacity_);
+Demand Pool::demand_for(const Resources& request, Isolation isolation) const {
+  Demand demand = demand_of(request, capacity_);
+  if (has_mig_device_ && isolation == Isolation::ThisProcess) {
+    require(demand.devices <= 1, "resources.gpu", request.gpu,
+            "at most 1, since CUDA gives a process one MIG device");
+    demand.among_devices = 1;
+  }
+  return demand;
+}
+
+/// Of the nodes that are large enough, the one with the most room, so that trials spread out.
+std::size_t Pool::best_node(const std::vector<Stock>& stocks, const Demand& demand) const {
+  std::size_t best = 0;
+  const auto merit = [&](std::size_t node) {
+    return std::tuple(whole_[node].fits(demand), !is_retired_[node], stocks[node].room_for(demand));
+  };
+  for (std::size_t node = 1; node < stocks.size(); ++node) {
+    best = merit(node) > merit(best) ? node : best;
+  }
+  return best;
+}
+
+std::int64_t Pool::slots_for(const Resources& request, Isolation isolation) const {
+  const Demand demand = demand_for(request, isolation);
   std::int64_t slots = 0;
-  for (const Node& node : nodes_) {
-    slots += std::min(Stock(node.capacity).room_for(demand),
-                      std::numeric_limits<std::int64_t>::max() - slots);
+  for (const Stock& node : whole_) {
+    slots += std::min(node.room_for(demand), std::numeric_limits<std::int64_t>::max() - slots);
   }
   if (slots == 0) {
     throw InputError("no one node has all that a trial asks for, so none could ever start");
@@ -93,14 +116,15 @@ std::int64_t Pool::slots_for(const Resources& request) const {
   return slots;
 }
 
-std::optional<Grant> Pool::acquire(const Resources& request, std::stop_token stop) {
-  Demand demand = demand_of(request, capacity_);
+std::optional<Grant> Pool::acquire(const Resources& request, std::stop_token stop,
+                                   Isolation isolation) {
+  Demand demand = demand_for(request, isolation);
   if (stop.stop_requested()) {
     return std::nullopt;
   }
   Grant grant{.resources = request};
   std::unique_lock lock(mutex_);
-  if (const std::size_t node = roomiest(free_, demand);
+  if (const std::size_t node = best_node(free_, demand);
       waiters_.empty() && free_[node].fits(demand)) {
     grant.gpus = free_[node].take(demand);
     grant.node = static_cast<int>(node);
@@ -138,7 +162,7 @@ void Pool::serve_waiters() {
   // One that must go on waiting still claims its share of `spare`, which later ones cannot touch.
   std::vector<Stock> spare = free_;
   for (Waiter* waiter : waiters_) {
-    waiter->node = roomiest(spare, waiter->demand);
+    waiter->node = best_node(spare, waiter->demand);
     waiter->is_served = spare[waiter->node].fits(waiter->demand);
     waiter->gpus = spare[waiter->node].take(waiter->demand);
     if (waiter->is_served) {

@@ -24,6 +24,9 @@ struct Grant {
   int node = 0;
 };
 
+/// Where a trial runs. CUDA shows one process fewer devices than its children can have.
+enum class Isolation { OwnProcess, ThisProcess };
+
 /// Hands out a capacity. Any thread may use it.
 class Pool {
  public:
@@ -31,31 +34,35 @@ class Pool {
   explicit Pool(const Capacity& capacity);
 
   struct Node {
-    Node(std::string host, Capacity amounts)
-        : name(std::move(host)), capacity(std::move(amounts)) {}
+    Node(std::string host, Capacity amounts, std::vector<std::string> options = {})
+        : name(std::move(host)), capacity(std::move(amounts)), step_options(std::move(options)) {}
 
     std::string name;
     Capacity capacity;
+    /// On Slurm, what gives a step all that the job holds there.
+    std::vector<std::string> step_options;
   };
   /// Of machines that may differ. No request may exceed `largest`.
   Pool(Capacity largest, std::vector<Node> nodes);
 
   const Capacity& capacity() const { return capacity_; }
-  const std::string& name_of(int node) const {
-    return nodes_.at(static_cast<std::size_t>(node)).name;
-  }
+  const Node& node_at(int node) const { return nodes_.at(static_cast<std::size_t>(node)); }
+  const std::string& name_of(int node) const { return node_at(node).name; }
   /// The one other pool that goes with this one, made on first use from the amounts as given.
   Pool& twin(const std::function<std::unique_ptr<Pool>(const Capacity&)>& make);
-  /// Grants no more on that node. Returns whether any other is left.
-  bool retire(int node);
+  /// Returns whether another node is left that is large enough for the request. If so, this one is
+  /// granted from now on only to what fits no other.
+  bool retire(int node, const Resources& request);
 
   /// How many such requests fit at once; the largest integer if it asks for nothing. Throws
   /// `InputError` if the request is invalid or can never fit.
-  std::int64_t slots_for(const Resources& request) const;
+  std::int64_t slots_for(const Resources& request,
+                         Isolation isolation = Isolation::OwnProcess) const;
 
   /// Blocks until the request fits; nothing if the token is stopped first. Throws as `slots_for`
   /// does. A request goes ahead of earlier ones only with what they do not need, so none starves.
-  std::optional<Grant> acquire(const Resources& request, std::stop_token stop);
+  std::optional<Grant> acquire(const Resources& request, std::stop_token stop,
+                               Isolation isolation = Isolation::OwnProcess);
   void release(const Grant& grant);
 
   /// How many calls of `acquire` are blocked.
@@ -64,15 +71,20 @@ class Pool {
  private:
   struct Waiter;
 
+  Demand demand_for(const Resources& request, Isolation isolation) const;
+  std::size_t best_node(const std::vector<Stock>& stocks, const Demand& demand) const;
   void serve_waiters();
 
   Capacity given_;
   Capacity capacity_;
   std::vector<Node> nodes_;
+  bool has_mig_device_ = false;
   std::unique_ptr<Pool> twin_;
   mutable std::mutex mutex_;
-  /// One for each node.
+  // One for each node.
+  std::vector<Stock> whole_;
   std::vector<Stock> free_;
+  std::vector<bool> is_retired_;
   std::vector<Waiter*> waiters_;
 };
 

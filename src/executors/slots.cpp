@@ -12,6 +12,7 @@
 #include "api/trainable_access.hpp"
 #include "cluster/crew.hpp"
 #include "cluster/slurm.hpp"
+#include "cluster/srun.hpp"
 #include "executors/attempt.hpp"
 #include "executors/workers.hpp"
 #include "rung/detail/checks.hpp"
@@ -30,6 +31,13 @@ struct Staff {
   Workers* workers = nullptr;
   Crew* crew = nullptr;
 };
+
+Isolation isolation_of(const Experiment& experiment) {
+  const Executor executor = experiment.execution.executor;
+  const bool is_here = (executor == Executor::Threads || executor == Executor::Inline) &&
+                       !abilities_of(experiment.trainable).is_program;
+  return is_here ? Isolation::ThisProcess : Isolation::OwnProcess;
+}
 
 template <class Work>
 void abort_on_error(Session& session, Work work) {
@@ -66,8 +74,10 @@ class Slot {
   void work() {
     // Caught in here, since the next slot is joined before an exception could leave this one.
     abort_on_error(session_, [&] {
+      const Isolation isolation = isolation_of(session_.plan().experiment);
       while (session_.wait_for_work()) {
-        if (const std::optional<Grant> grant = pool_.acquire(resources_, session_.halted())) {
+        if (const std::optional<Grant> grant =
+                pool_.acquire(resources_, session_.halted(), isolation)) {
           abort_on_error(session_,
                          [&] { staff_.crew != nullptr ? use_on_slurm(*grant) : use(*grant); });
           pool_.release(*grant);
@@ -190,7 +200,8 @@ Placement place(const Experiment& experiment) {
             "a directory that all nodes share, since the executor is Slurm");
     usual_limit = is_in_allocation() ? max_slots : usual_slurm_jobs;
   }
-  const std::int64_t fitting = pool_for(experiment, placement.pool).slots_for(experiment.resources);
+  const std::int64_t fitting = pool_for(experiment, placement.pool)
+                                   .slots_for(experiment.resources, isolation_of(experiment));
   if (options.executor != Executor::Inline) {
     placement.slots =
         std::min<std::int64_t>({fitting, max_slots, options.max_concurrent.value_or(usual_limit)});

@@ -121,8 +121,12 @@ Stock::Stock(const Capacity& capacity)
   }
 }
 
+std::size_t Stock::devices_for(const Demand& demand) const {
+  return demand.devices > 0 ? std::min(devices_.size(), demand.among_devices) : 0;
+}
+
 std::int64_t Stock::room_for(const Demand& demand) const {
-  std::int64_t room = is_closed_ ? 0 : std::numeric_limits<std::int64_t>::max();
+  std::int64_t room = std::numeric_limits<std::int64_t>::max();
   const auto limit = [&room](std::int64_t free, std::int64_t wanted) {
     room = wanted > 0 ? std::min(room, free / wanted) : room;
   };
@@ -133,8 +137,8 @@ std::int64_t Stock::room_for(const Demand& demand) const {
   }
   if (demand.devices > 0) {
     std::int64_t shares = 0;
-    for (const std::int64_t free : devices_) {
-      shares += free / demand.of_each_device;
+    for (std::size_t device = 0; device < devices_for(demand); ++device) {
+      shares += devices_[device] / demand.of_each_device;
     }
     limit(shares, static_cast<std::int64_t>(demand.devices));
   }
@@ -142,7 +146,7 @@ std::int64_t Stock::room_for(const Demand& demand) const {
 }
 
 std::vector<int> Stock::take(const Demand& demand) {
-  std::vector<int> chosen(demand.devices > 0 ? devices_.size() : 0);
+  std::vector<int> chosen(devices_for(demand));
   std::iota(chosen.begin(), chosen.end(), 0);
   std::ranges::sort(chosen, {}, [this](int device) {
     return std::pair(-devices_[static_cast<std::size_t>(device)], device);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Demand {
   std::int64_t memory = 0;
   std::size_t devices = 0;
   std::int64_t of_each_device = 0;
+  /// Only so many devices will do, from the first.
+  std::size_t among_devices = std::numeric_limits<std::size_t>::max();
   /// Positions in `Capacity::custom`, with their amounts.
   std::vector<std::pair<std::size_t, std::int64_t>> custom = {};
 };
@@ -42,12 +45,9 @@ class Stock {
   void take(const Demand& demand, const std::vector<int>& devices);
   void give_back(const Demand& demand, const std::vector<int>& devices);
 
-  /// Nothing fits from now on.
-  void close() { is_closed_ = true; }
-  bool is_closed() const { return is_closed_; }
-
  private:
-  bool is_closed_ = false;
+  std::size_t devices_for(const Demand& demand) const;
+
   std::int64_t cpu_;
   std::int64_t memory_;
   std::vector<std::int64_t> devices_;

@@ -5,6 +5,7 @@
 #include <sstream>
 #include <vector>
 
+#include "executors/gpus.hpp"
 #include "rung/detail/environment_variable.hpp"
 #include "text/strings.hpp"
 
@@ -15,6 +16,10 @@ std::string visible_devices(const std::vector<int>& gpus) {
   std::vector<std::string> ours;
   for (std::string device; std::getline(list >> std::ws, device, ',');) {
     ours.push_back(device);
+  }
+  if (ours.empty() && !gpus.empty()) {
+    // A MIG device has no index.
+    ours = visible_gpus(this_machine()).names;
   }
   std::string theirs;
   for (const int gpu : gpus) {

@@ -1,6 +1,6 @@
 #include "spec/cluster_readers.hpp"
 
-#include "cluster/slurm.hpp"
+#include "cluster/srun.hpp"
 #include "rung/detail/upload.hpp"
 #include "rung/error.hpp"
 #include "spec/keys.hpp"

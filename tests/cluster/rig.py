@@ -93,9 +93,11 @@ class Rig(unittest.TestCase):
 
 
 class SlurmRig(Rig):
+    cluster = Slurm
+
     @classmethod
     def setUpClass(cls):
-        cls.slurm = Slurm(scratch_dir(cls.addClassCleanup))
+        cls.slurm = cls.cluster(scratch_dir(cls.addClassCleanup))
         cls.addClassCleanup(cls.slurm.stop)
 
     def assert_no_job_left(self):

@@ -51,6 +51,10 @@ def start_daemon(command, log, **variables):
 class Slurm:
     """Each node has two CPUs and two fake GPUs. `hidden` is a directory that n3 cannot see."""
 
+    DEVICES = "Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n"
+    COUNTED = "CR_CPU"
+    GRES = ("gpu:2",) * 3
+
     def __init__(self, root):
         require("munged", "slurmctld", "slurmd", "srun")
         self.root = root
@@ -59,7 +63,7 @@ class Slurm:
             (root / name).mkdir(parents=True)
         (root / "munge.key").write_bytes(os.urandom(128))
         (root / "munge.key").chmod(0o400)
-        (root / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")
+        (root / "gres.conf").write_text(self.DEVICES)
         (root / "slurm.conf").write_text(self.settings())
         os.environ["SLURM_CONF"] = str(root / "slurm.conf")
         munged = [f"--{name}-file={root}/munge.{name}" for name in ("key", "pid", "log", "seed")]
@@ -75,6 +79,11 @@ class Slurm:
         wait_for(lambda: output_of("sinfo", "-hN", "-o%T").split() == ["idle"] * 3, "the nodes")
 
     def settings(self):
+        nodes = "\n".join(
+            f"NodeName={node} NodeHostname=localhost NodeAddr=127.0.0.1 Port=1700{node[1]} "
+            f"CPUs=2 RealMemory=1000 Gres={gres}"
+            for node, gres in zip(NODES, self.GRES, strict=True)
+        )
         return f"""
             ClusterName=test
             SlurmctldHost=localhost(127.0.0.1)
@@ -83,8 +92,9 @@ class Slurm:
             ProctrackType=proctrack/linuxproc
             TaskPlugin=task/none
             SelectType=select/cons_tres
-            SelectTypeParameters=CR_CPU
-            SchedulerParameters=sched_interval=1,sched_min_interval=0,batch_sched_delay=0
+            SelectTypeParameters={self.COUNTED}
+            DefMemPerCPU=100
+            SchedulerParameters=sched_interval=1,sched_min_interval=0,batch_sched_delay=0,bf_interval=1
             SlurmdParameters=config_overrides
             ReturnToService=2
             SlurmdTimeout=10
@@ -94,9 +104,8 @@ class Slurm:
             SlurmctldPidFile={self.root}/run/ctld.pid
             SlurmdPidFile={self.root}/run/%n.pid
             TmpFS={self.root}/tmp/%n
-            GresTypes=gpu
-            NodeName=n[1-3] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17003] \
-                CPUs=2 RealMemory=1000 Gres=gpu:2
+            GresTypes=gpu,nic
+            {nodes}
             PartitionName=p Nodes=ALL Default=YES State=UP
         """.replace("\n            ", "\n")
 
@@ -129,6 +138,19 @@ class Slurm:
         for daemon in self.daemons.values():
             daemon.kill()
             daemon.wait()
+
+
+class MixedSlurm(Slurm):
+    """It counts memory too. Its GPUs have types, n3 has one of each, and n1 has a network card."""
+
+    DEVICES = (
+        "NodeName=n[1-3] Name=gpu Type=big File=/dev/null\n"
+        "NodeName=n[1-2] Name=gpu Type=big File=/dev/zero\n"
+        "NodeName=n3 Name=gpu Type=small File=/dev/zero\n"
+        "NodeName=n1 Name=nic File=/dev/full\n"
+    )
+    COUNTED = "CR_CPU_Memory"
+    GRES = ("gpu:big:2,nic:1", "gpu:big:2", "gpu:big:1,gpu:small:1")
 
 
 class ObjectStore:

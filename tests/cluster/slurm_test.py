@@ -1,11 +1,12 @@
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 from rig import HOST, PROGRAMS, RUNG, SlurmRig, counting, is_alive, status_of
-from services import NODES, output_of, wait_for
+from services import NODES, MixedSlurm, output_of, wait_for
 
 ALL_NODES = ("salloc", "--quiet", "--no-kill", "--nodes=3", "--ntasks=6")
 ON_SLURM = ("run", "--cluster")
@@ -86,6 +87,147 @@ class Allocation(SlurmRig):
         self.assertLessEqual(len(self.trials(str(self.slurm.hidden / "default"))), 4)
 
 
+class GpuRig(SlurmRig):
+    cluster = MixedSlurm
+    # With control groups, a step can open only the devices in SLURM_STEP_GPUS.
+    SCRIPT = """printf 'RUNG {"on": "%s", "gpu": "%s", "of": "%s", "nic": "%s"}\\n' \
+                    $SLURMD_NODENAME "$CUDA_VISIBLE_DEVICES" "$SLURM_STEP_GPUS" \
+                    "$OMPI_MCA_btl_openib_if_include"
+                until test -e released; do sleep 0.1; done"""
+
+    def trials_of(self, count, *flags, gpus=1, memory=0):
+        needs = f"--resources-per-trial={{cpu: 0.25, gpu: {gpus}, memory: {memory}}}"
+        return [
+            RUNG,
+            *ON_SLURM,
+            f"--num-samples={count}",
+            needs,
+            *flags,
+            "--",
+            "sh",
+            "-c",
+            self.SCRIPT,
+        ]
+
+    def places_of(self, count, *command):
+        """Where so many trials ran at once, each with devices that its step held."""
+        self.setUp()
+        driver = self.start(*command)
+        self.addCleanup(driver.terminate)
+        wait_for(lambda: driver.poll() is not None or len(self.results()) >= count, "the trials")
+        self.release()
+        self.ended(driver)
+        self.assertNotIn("could not start", self.log())
+        for result in self.results():
+            self.assertLessEqual(set(result["gpu"].split(",")), set(result["of"].split(",")))
+        self.assert_no_job_left()
+        return sorted(f"{result['on']}:{result['gpu']}" for result in self.results())
+
+    def assert_places(self, request, places, *flags):
+        """One trial more than there are GPUs must wait for one of them."""
+        count = len(places.split())
+        command = ("salloc", "--quiet", *request.split(), *self.trials_of(count + 1, *flags))
+        self.assertEqual(sorted(set(self.places_of(count, *command))), places.split())
+
+
+class GpusOfAJob(GpuRig):
+    def test_every_gpu_is_used_however_the_job_asked_for_it(self):
+        for request, places in {
+            "-w n[1-2] --nodes=2 --gpus=4": "n1:0 n1:1 n2:0 n2:1",
+            "-w n[1-2] --ntasks=4 --gpus-per-task=1": "n1:0 n1:1 n2:0 n2:1",
+            "-w n[1-2] --exclusive": "n1:0 n1:1 n2:0 n2:1",
+            "-w n[1-2] --gpus-per-node=big:2": "n1:0 n1:1 n2:0 n2:1",
+            "-w n[1-2] --nodes=2 --gpus=3": "n1:0 n1:1 n2:0",
+            "-w n[1-2] --ntasks=3 --gpus-per-task=big:1": "n1:0 n1:1 n2:0",
+            "-w n[2-3] --exclusive --gres=gpu:1": "n2:0 n2:1 n3:0 n3:1",
+            "-w n3 --gres=gpu:small:1": "n3:1",
+            "-w n3 --gres=gpu:small:1,gpu:big:1": "n3:0 n3:1",
+            "-w n2 --gpus=2 --cpus-per-gpu=1 --mem-per-gpu=200": "n2:0 n2:1",
+            "-w n2 --gpus=2 --ntasks-per-gpu=1": "n2:0 n2:1",
+            "-w n2 --ntasks=2 --gpus-per-task=1 --gpu-bind=single:1": "n2:0 n2:1",
+        }.items():
+            with self.subTest(request):
+                self.assert_places(request, places)
+
+    def test_a_driver_that_is_a_step_of_a_batch_job_has_the_whole_job(self):
+        driver = shlex.join(["srun", "--nodes=1", "--ntasks=1", *self.trials_of(4)])
+        job = ("-w", "n[1-2]", "--ntasks=4", "--gpus-per-task=1", "--mem-per-cpu=200")
+        places = self.places_of(4, "sbatch", "--wait", *job, "--wrap", driver)
+        self.assertEqual(places, ["n1:0", "n1:1", "n2:0", "n2:1"])
+
+    def test_steps_keep_the_other_devices_of_the_job(self):
+        self.assert_places("-w n1 --gres=gpu:1,nic:1", "n1:0")
+        self.assertTrue(all(result["nic"] for result in self.results()))
+
+    def test_a_stated_number_adds_no_gpu_of_another_job(self):
+        self.assert_places("-w n[1-2] --nodes=2 --gpus=3", "n1:0 n1:1 n2:0", "--num-gpus=2")
+
+    def test_options_that_are_meant_for_jobs_leave_steps_alone(self):
+        options = """{exclusive: true, mem-per-cpu: 50, mem-per-gpu: 50, gres: 'gpu:1', time: 90,
+                      gpus-per-task: 1, cpus-per-task: 4, cpus-per-gpu: 1, nodelist: n3,
+                      ntasks-per-node: 2, hint: nomultithread, partition: p, exact: true}"""
+        places = "n1:0 n1:1 n2:0 n2:1"
+        self.assert_places("-w n[1-2] --gres=gpu:2", places, "--slurm-options", options)
+        self.assertRegex(self.log(), "do not get.* --exclusive")
+
+
+class GpusFromTheQueue(GpuRig):
+    def test_options_replace_or_join_what_a_trial_asks_for(self):
+        for options, place in {
+            "{gres: 'nic:1'}": "n1:0",
+            "{gres: 'gpu:small:1'}": "n3:1",
+            "{gpus: 'small:1', cpus-per-gpu: 2, mem-per-gpu: 200}": "n3:1",
+            "{gpus-per-task: 1, mem-per-cpu: 200, nodelist: n2}": "n2:0",
+            "{exclusive: true, nodelist: n2}": "n2:0",
+        }.items():
+            with self.subTest(options):
+                command = self.trials_of(1, "--slurm-options", options, memory=900_000_000)
+                self.assertEqual(self.places_of(1, *command), [place])
+
+    def test_no_trial_is_given_more_gpus_than_its_job_has(self):
+        self.release()
+        driver = self.start(*self.trials_of(1, "--slurm-options={gres: 'gpu:big'}", gpus=2))
+        self.ended(driver, 1, "but Slurm gave the worker 1")
+        self.assertEqual(self.results(), [])
+
+    def test_jobs_do_not_take_after_the_one_that_queues_them(self):
+        job = ("salloc", "-w", "n[1-2]", "--ntasks-per-node=2", "--gpus=4", "--mem-per-gpu=100")
+        driver = self.start(*job, "env", "-uSLURM_JOB_ID", *self.trials_of(2))
+        places = [(last["on"], last["gpu"]) for last in self.all_at(1, 2)]
+        self.assertCountEqual(places, [("n3", "0"), ("n3", "1")])
+        self.release()
+        self.ended(driver)
+
+
+class Heterogeneous(GpuRig):
+    def test_trials_use_every_part(self):
+        self.assert_places(
+            "-w n1 --gpus=1 : -w n[2-3] --gpus-per-node=2", "n1:0 n2:0 n2:1 n3:0 n3:1"
+        )
+
+    def test_a_batch_job_may_give_the_driver_a_part_without_gpus(self):
+        job = ("--wait", "--wrap", shlex.join(self.trials_of(2)), "-w", "n1")
+        places = self.places_of(2, "sbatch", *job, ":", "-w", "n2", "--gpus=2")
+        self.assertEqual(places, ["n2:0", "n2:1"])
+
+    def test_a_cancelled_step_of_a_later_part_ends_no_other(self):
+        job = ("salloc", "-w", "n1", ":", "-w", "n2")
+        driver = self.start(*job, HOST, *ON_SLURM, *counting(2, 4, waits_at=3))
+        before = self.all_at(2, 2)
+        output_of("scancel", "--signal=TERM", *self.slurm.jobs("%i", "--steps", "--nodelist=n2"))
+        wait_for(lambda: "lost its worker on n2" in self.log(), "word of the loss")
+        self.release()
+        self.ended(driver)
+        self.assert_each_step_once(2, 4)
+        since = [trial["last_result"]["iterations_since_restore"] for trial in self.trials()]
+        self.assertEqual(since, [2 if last["hostname"] == "n2" else 4 for last in before])
+
+    def test_the_run_ends_when_only_a_part_that_fits_no_trial_is_left(self):
+        job = ("salloc", "-w", "n1", ":", "-w", "n2", "--gpus=1")
+        driver = self.start(*job, *self.trials_of(1, "--slurm-options={exclude: n2}"))
+        self.ended(driver, 1, "a worker could not start on n2")
+
+
 class LostNode(SlurmRig):
     def test_its_trials_go_on_elsewhere_and_the_others_never_notice(self):
         flags = [*counting(6, 5, waits_at=3), "--slurm-silence-secs=5"]
@@ -159,6 +301,34 @@ class LostJob(SlurmRig):
         self.assert_each_step_once(2, 4)
         since = [trial["last_result"]["iterations_since_restore"] for trial in self.trials()]
         self.assertCountEqual(since, [2, 4])
+        self.assert_no_job_left()
+
+    def test_workers_run_the_old_program_after_it_is_rebuilt(self):
+        program = Path(shutil.copy(HOST, self.dir))
+        driver = self.start(str(program), *ON_SLURM, *counting(1, 4, waits_at=3))
+        self.all_at(2, 1)
+        program.unlink()
+        shutil.copy("/bin/false", program)
+        output_of("scancel", "--signal=TERM", self.slurm.jobs()[0])
+        wait_for(lambda: "lost its worker on n" in self.log(), "word of the loss")
+        self.release()
+        self.ended(driver)
+        self.assert_each_step_once(1, 4)
+        self.assertEqual(list(self.dir.glob(".rung-*")), [])
+        self.assert_no_job_left()
+
+    def test_a_job_that_was_queued_before_a_rebuild_gets_no_trial(self):
+        output_of("scontrol", "update", "partition=p", "state=down")
+        self.addCleanup(output_of, "scontrol", "update", "partition=p", "state=up")
+        program = Path(shutil.copy(HOST, self.dir))
+        driver = self.start(str(program), *ON_SLURM, *counting(1, 2), "--queue-trials")
+        wait_for(self.slurm.jobs, "a job in the queue")
+        program.unlink()
+        # It starts as an agent, but has no Counter.
+        program.symlink_to(RUNG)
+        output_of("scontrol", "update", "partition=p", "state=up")
+        self.ended(driver)
+        self.assert_each_step_once(1, 2)
         self.assert_no_job_left()
 
     def test_a_worker_that_is_cut_off_is_dead_before_its_successor_starts(self):

@@ -21,11 +21,6 @@ class MachineTest : public testing::Test {
                "30 22 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw,nsdelegate\n");
   }
 
-  int gpus_given(const char* devices) {
-    machine.cuda_visible_devices = devices;
-    return visible_gpus(machine);
-  }
-
   test::ScratchDir root;
   Machine machine{
       .root = root.path(), .cpus_in_affinity_mask = 16, .physical_memory_bytes = 64 * gibibyte};
@@ -34,7 +29,6 @@ class MachineTest : public testing::Test {
 TEST_F(MachineTest, HasNoLimitsWithoutFiles) {
   EXPECT_EQ(usable_cpus(machine), 16);
   EXPECT_EQ(usable_memory_bytes(machine), 64 * gibibyte);
-  EXPECT_EQ(visible_gpus(machine), 0);
 }
 
 TEST_F(MachineTest, TakesTheTightestLimitOnTheWayToItsGroup) {
@@ -89,33 +83,6 @@ TEST_F(MachineTest, PassesOverMalformedFiles) {
   root.write("proc/self/cgroup", "nonsense\n\n:\n");
   root.write("proc/self/mountinfo", " - cgroup2 \n\n1 2 3 \\ \\9 - cgroup cpu\n");
   EXPECT_EQ(usable_cpus(machine), 16);
-}
-
-TEST_F(MachineTest, CountsDevicesAsCudaDoes) {
-  for (const char* node : {"nvidia2", "nvidia3", "nvidia10", "nvidiactl", "nvidia-uvm", "null"}) {
-    root.write(std::string("dev/") + node, "");
-  }
-  EXPECT_EQ(visible_gpus(machine), 3);
-  EXPECT_EQ(gpus_given("2, 0"), 2);
-  EXPECT_EQ(gpus_given("0,2,-1,1"), 2);
-  EXPECT_EQ(gpus_given("1,3,0"), 1);
-  EXPECT_EQ(gpus_given("GPU-8932f937,GPU-1c5e0a77"), 2);
-  EXPECT_EQ(gpus_given("MIG-4f1a"), 1);
-  for (const char* none : {"", "-1", "NoDevFiles", "0,0"}) {
-    EXPECT_EQ(gpus_given(none), 0) << none;
-  }
-}
-
-TEST_F(MachineTest, NamingADeviceDoesNotMakeOne) {
-  EXPECT_EQ(gpus_given("0,1"), 0);
-  EXPECT_EQ(gpus_given("GPU-8932f937"), 0);
-}
-
-TEST_F(MachineTest, FindsAGpuUnderWslOnlyWithTheCudaDriver) {
-  root.write("dev/dxg", "");
-  EXPECT_EQ(visible_gpus(machine), 0);
-  root.write("usr/lib/wsl/lib/libcuda.so.1", "");
-  EXPECT_EQ(visible_gpus(machine), 1);
 }
 
 TEST(ThisMachine, FollowsTheAffinityMask) {

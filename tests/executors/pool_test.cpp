@@ -47,6 +47,18 @@ class Queued {
 
 Grant take(Pool& pool, const Resources& request) { return pool.acquire(request, {}).value(); }
 
+TEST(Pool, RetiresANodeOnlyWhereAnotherIsLargeEnough) {
+  const Capacity large{.cpu = 4, .gpu = 1, .memory_bytes = 0};
+  Pool pool(large, {{"small", {.cpu = 1, .gpu = 0}}, {"large", large}});
+  EXPECT_FALSE(pool.retire(1, {.gpu = 1}));
+  EXPECT_TRUE(pool.retire(1, {.cpu = 1}));
+  EXPECT_FALSE(pool.retire(0, {.cpu = 1}));
+  EXPECT_EQ(take(pool, {.cpu = 1}).node, 0);
+  EXPECT_FALSE(Queued(pool, {.cpu = 1}).give_up());
+  // Another experiment must get to try it, or would wait for ever.
+  EXPECT_EQ(take(pool, {.gpu = 1}).node, 1);
+}
+
 TEST(Pool, SpreadsRequestsOverNodesAndLetsNoneSpanTwo) {
   Pool pool({.cpu = 3, .gpu = 1, .nodes = 2});
   EXPECT_EQ(pool.slots_for({.cpu = 2}), 2);
