@@ -71,8 +71,8 @@ std::vector<std::string> options_of_job(std::vector<std::string> given,
   }
   if (resources.gpu > 0 && !has({"gpus", "gpus-per-node", "gpus-per-socket", "gpus-per-task"})) {
     // Only the last `--gres` counts.
-    const auto gres = std::find_if(given.rbegin(), given.rend(),
-                                   [](const auto& each) { return each.starts_with("--gres="); });
+    const auto gres = std::ranges::find_if(
+        given.rbegin(), given.rend(), [](const auto& each) { return each.starts_with("--gres="); });
     if (gres == given.rend()) {
       given.push_back("--gres=gpu:" + whole(resources.gpu));
     } else if (!lists_gpus(*gres)) {

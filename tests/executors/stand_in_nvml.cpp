@@ -11,7 +11,7 @@
 #if __has_include(<nvml.h>)
 #include <nvml.h>
 #else
-enum nvmlReturn_t {
+enum nvmlReturn_t {  // NOLINT(misc-use-internal-linkage): the exported functions return it.
   NVML_SUCCESS = 0,
   NVML_ERROR_UNINITIALIZED = 1,
   NVML_ERROR_NOT_SUPPORTED = 3,
