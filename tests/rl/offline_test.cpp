@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "rl/offline/recorder.hpp"
 #include "rl/offline/recording.hpp"
 #include "rl/trial_rig.hpp"
 #include "support/refusal.hpp"
@@ -85,6 +86,27 @@ TEST_F(Offline, ARecordingHasEveryStepOnce) {
   }
   EXPECT_EQ(steps, 3 * 64);
   EXPECT_EQ(ends, analysis.trial(0).last_result.get<int>("episodes_total"));
+}
+
+TEST_F(Offline, ARecordingGoesIntoNoFileThatIsThere) {
+  dir_.write("steps.json", "cut sho");
+  dir_.write("steps-2.json", "");
+  Recorder recorder(dir_.path(), "steps", {.inputs = 1, .outputs = 2}, 0);
+  const std::vector<float> one{1};
+  recorder.begin_episode({.observation = one}, {});
+  recorder.add_step({.observation = one}, {}, Action(one), 0, {});
+  recorder.flush();
+  EXPECT_EQ(test::text_of(dir_.path() / "steps.json"), "cut sho");
+  EXPECT_EQ(test::text_of(dir_.path() / "steps-2.json"), "");
+  EXPECT_THAT(test::text_of(dir_.path() / "steps-3.json"), testing::HasSubstr("SampleBatch"));
+}
+
+TEST_F(Offline, PicturesInFractionsAreRefused) {
+  const Network network{.inputs = 1, .outputs = 2, .frames = {{1, 1, 1}, 1}};
+  std::string line = two_steps;
+  EXPECT_EQ(read_sample_batch(line, network).rows(), 2);
+  line.replace(line.find("[[1], [2]]"), 10, "[[0.5], [1]]");
+  EXPECT_REFUSED("from 0 to 255", read_sample_batch(line, network));
 }
 
 TEST_F(Offline, DqnRestoresItsPlaceInARecordingAndOthersRefuseOne) {

@@ -33,6 +33,11 @@ TEST(FrameStacker, PutsChannelsIntoPlanesOrMakesThemGrey) {
   EXPECT_EQ(stack_of({1, 2, 3}, {{1, 2, 1}, 1}, {red_and_blue}), Bytes({76, 29}));
 }
 
+TEST(FrameStacker, StretchesABoardToTheRangeOfAByte) {
+  const Frames frames{.shape = {1, 3, 1}, .history = 1, .brightest = 2};
+  EXPECT_EQ(stack_of({1, 3, 1}, frames, {{0, 1, 2}}), Bytes({0, 128, 255}));
+}
+
 TEST(FrameStacker, RepeatsTheFirstFrameAndDropsTheOldest) {
   const Frames three{{1, 1, 1}, 3};
   EXPECT_EQ(stack_of({1, 1, 1}, three, {{1}, {2}}), Bytes({1, 1, 2}));
@@ -116,6 +121,22 @@ TEST_F(Pixels, APolicyTakesTheEnvironmentsOwnPictures) {
   EXPECT_LT(policy.act(std::vector<float>(144)).index(), 3);
   EXPECT_REFUSED("144", policy.act(std::vector<float>(32)));
   EXPECT_EQ(policy.evaluate().get<double>("episode_len_mean"), 11);
+}
+
+TEST_F(Pixels, LevelsFromZeroToOneAreRefused) {
+  struct Dim final : Environment {
+    EnvironmentSpec spec() const override { return {pixels({4, 4, 1}), discrete(2), 1}; }
+    void reset(std::span<float> observation, Random& /*random*/) override {
+      std::ranges::fill(observation, 0.25F);
+    }
+    Outcome step(Action /*action*/, std::span<float> observation, Random& random) override {
+      reset(observation, random);
+      return {};
+    }
+  };
+  catalog_.add_environment<Dim>("Dim");
+  EXPECT_THAT(failure_of(experiment(on_catch("PPO").with("env", "Dim"), 1)),
+              testing::HasSubstr("from 0 to 255"));
 }
 
 TEST_F(Pixels, AModelThatDoesNotFitIsRefusedByItsKey) {

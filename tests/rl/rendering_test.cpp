@@ -108,6 +108,42 @@ TEST_F(Rendering, AFailedPlayLeavesTheOldFile) {
   EXPECT_EQ(test::text_of(dir_.path() / "old.gif"), "old");
 }
 
+TEST_F(Rendering, APlayReplacesOnlyAGifOfRungs) {
+  Policy policy(checkpoint(
+      finish(experiment(brief("PPO", "Catch-v0").with("model/conv_filters", Value::list({})), 1))));
+  const std::filesystem::path films = dir_.path() / "films";
+  // As most programs begin one, with a global palette.
+  const std::string theirs(
+      "GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff!\xff\x0bNETSCAPE2.0\3\1\0\0\0;", 39);
+  dir_.write("films/holiday.gif", theirs);
+  dir_.write("films/own.gif.part", "notes");
+  dir_.write("films/own.gif", "");
+  EXPECT_REFUSED("no GIF of rung's", policy.play(films / "holiday.gif"));
+  policy.play(films / "own.gif");
+  const std::string first = test::text_of(films / "own.gif");
+  policy.play(films / "own.gif", {.episodes = 2});
+  EXPECT_GT(test::text_of(films / "own.gif").size(), first.size());
+  EXPECT_EQ(test::text_of(films / "holiday.gif"), theirs);
+  EXPECT_EQ(test::text_of(films / "own.gif.part"), "notes");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(films), {}), 3);
+}
+
+TEST_F(Rendering, RunsThatShareADirectoryKeepTheirOwnFilms) {
+  is_open_ = true;
+  const Analysis trained = finish(experiment(brief("PPO", "Slow"), 1));
+  const std::string films = dir_.path() / "films";
+  int turn = 0;
+  for (const std::string& place : {films, films, "file://" + films, "file://" + films}) {
+    Experiment planned = resumed(
+        experiment(brief("PPO", "Slow").with("mode", "render").with("render_dir", place), 9),
+        trained);
+    planned.name = "same";
+    planned.storage.local_dir /= std::to_string(++turn);
+    finish(std::move(planned));
+  }
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(films), {}), 4);
+}
+
 TEST_F(Rendering, AnEvaluationIsTheSameOnAnyNumberOfCpus) {
   Policy policy(checkpoint(finish(experiment(brief("PPO"), 1))));
   const Result alone = policy.evaluate({.episodes = 23, .explore = true, .cpus = 1});

@@ -34,6 +34,24 @@ TEST_F(StagedTraining, CarriesWeightsHistoryAndParentAcrossARestore) {
   EXPECT_EQ(earlier[1]["parent"], checkpoint(first).string());
 }
 
+TEST_F(StagedTraining, AnExportPassesItsNormaliserOnAsACheckpointDoes) {
+  Experiment planned = experiment(brief("PPO"), 4);
+  planned.checkpoints.exports = {Export::Model};
+  const Analysis first = finish(std::move(planned));
+  const auto scaling_after = [&](const std::filesystem::path& previous) {
+    const Analysis next = finish(experiment(after(previous), 1));
+    EXPECT_THAT(next.warnings(), testing::IsEmpty());
+    return read_plan(Snapshot::read(checkpoint(next) / policy_file_name)).observations;
+  };
+  const Affine exact = scaling_after(checkpoint(first));
+  const Affine adopted = scaling_after(first.dir(0) / "export/model");
+  for (std::size_t i = 0; i < 4; ++i) {
+    // An export does not say how many observations began an episode.
+    EXPECT_NEAR(adopted.scale[i] / exact.scale[i], 1, 0.02);
+    EXPECT_NEAR(adopted.shift[i], exact.shift[i], 0.02);
+  }
+}
+
 TEST_F(StagedTraining, HiddenLayersPassBetweenSharedAndSeparateOnesFromATrialsDirectory) {
   const Analysis apart = finish(experiment(brief("PPO"), 1));
   const Analysis shared =

@@ -82,3 +82,33 @@ def wrapped(config):
     import gym
 
     return gym.Wrapper(Old({"worker": config.worker_index}))
+
+
+class Board(gymnasium.Env):
+    """One of four cells holds `mark`, and naming it pays 1."""
+
+    action_space = gymnasium.spaces.Discrete(4)
+
+    def __init__(self, mark=1, dtype="uint8", shape=(2, 2)):
+        self.observation_space = gymnasium.spaces.Box(0, mark, tuple(shape), dtype)
+
+    def reset(self, seed=None, options=None):
+        self.cell = seed % 4
+        self.board = np.zeros_like(self.observation_space.high)
+        self.board.flat[self.cell] = self.observation_space.high.max()
+        return self.board, {}
+
+    def step(self, action):
+        return self.board, float(action == self.cell), True, False, {}
+
+
+class Placed(Old):
+    """It prints what RLlib's context tells it."""
+
+    def __init__(self, config):
+        config.set_defaults({"given": 0, "usual": 2})
+        other = config.copy_with_overrides(vector_index=9)
+        assert other == {"given": 1, "usual": 2} and other.vector_index == 9
+        assert other.worker_index == config.worker_index
+        assert config.remote is False and config.recreated_worker is False
+        print(f"worker {config.worker_index} of {config.num_workers}, copy {config.vector_index}")

@@ -6,8 +6,10 @@
 #include <numeric>
 #include <sstream>
 
+#include "formats/unpack.hpp"
 #include "rl/offline/packed_array.hpp"
 #include "rl/trial_rig.hpp"
+#include "rung/rl/policy.hpp"
 #include "support/refusal.hpp"
 
 namespace rung::rl::detail::rig {
@@ -51,6 +53,21 @@ class Python : public Trials {
 
   static void set(const char* variable, const std::string& text) {
     ::setenv(variable, text.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): no trial runs yet.
+  }
+
+  static Network network_in(const std::filesystem::path& saved) {
+    return read_plan(Snapshot::read(saved / policy_file_name)).network;
+  }
+
+  static Config on_board() {
+    return {{"env", "own_environments:Board"},
+            {"seed", 1},
+            {"lr", 0.03},
+            {"num_workers", 0},
+            {"train_batch_size", 256},
+            {"num_epochs", 4},
+            {"model/conv_filters", Value::list({})},
+            {"model/fcnet_hiddens", std::vector{8}}};
   }
 
   std::string python_ = test::python_named_by("RUNG_TEST_SIMULATORS_PYTHON");
@@ -133,6 +150,69 @@ TEST_F(Python, TakesAUsersClassInEitherApi) {
   const Analysis analysis = finish(std::move(planned));
   EXPECT_EQ(analysis.trial(0).last_result.get<double>("episode_len_mean"), 3);
   EXPECT_THAT(test::text_of(analysis.dir(0) / "simulator.log"), HasSubstr("stepped"));
+}
+
+TEST_F(Python, ABoardOfBytesLearnsAsOneOfAnyOtherType) {
+  const Analysis bytes = finish(experiment(on_board(), 10));
+  const Analysis signed_bytes = finish(experiment(on_board().with("env_config/dtype", "int8"), 10));
+  EXPECT_EQ(weights_in(checkpoint(bytes)), weights_in(checkpoint(signed_bytes)));
+  EXPECT_EQ(Policy(checkpoint(bytes)).evaluate().get<double>("episode_reward_mean"), 1);
+}
+
+TEST_F(Python, APictureIsToldByItsBounds) {
+  for (const auto& [mark, is_picture] :
+       {std::pair{9, false}, {127, false}, {128, true}, {255, true}}) {
+    const Config config =
+        on_board().with("env_config/mark", mark).with("env_config/shape", std::vector{4, 4, 3});
+    EXPECT_EQ(network_in(checkpoint(finish(experiment(config, 1)))).sees_pictures(), is_picture)
+        << mark;
+  }
+}
+
+TEST_F(Python, ABoardThatIsAskedForAsAPictureIsScaledByItsBounds) {
+  const Config config = on_board().with("frame_history", 2).with("env_config/mark", 2);
+  const std::filesystem::path saved = checkpoint(finish(experiment(config, 10)));
+  EXPECT_EQ(network_in(saved).frames, (Frames{.shape = {2, 2, 1}, .history = 2, .brightest = 2}));
+  Policy policy(saved);
+  EXPECT_EQ(policy.evaluate().get<double>("episode_reward_mean"), 1);
+  EXPECT_EQ(policy.act(std::vector<float>{0, 0, 2, 0}).index(), 2);
+  expect_exact_restore(config, "PPO");
+}
+
+TEST_F(Python, APolicyThatTookABoardForAPictureActsAndTrainsAsItDid) {
+  test::unpack("board1", dir_.path());
+  const std::filesystem::path old = dir_.path() / "checkpoint";
+  const Result played = Policy(old).evaluate({.episodes = 200, .seed = 1, .explore = true});
+  EXPECT_NEAR(played.get<double>("episode_reward_mean"), 0.315, 1e-9);
+  Experiment planned = experiment(on_board(), 11);
+  planned.checkpoints.restore = old;
+  const Analysis carried_on = finish(std::move(planned));
+  EXPECT_THAT(carried_on.warnings(), testing::IsEmpty());
+  const Analysis staged = finish(experiment(on_board().with("previous_stage", old.string()), 1));
+  for (const Analysis* next : {&carried_on, &staged}) {
+    EXPECT_EQ(network_in(checkpoint(*next)).frames, (Frames{.shape = {2, 2, 1}, .history = 4}));
+  }
+}
+
+TEST_F(Python, EachCopyIsToldWhereItStandsAsInRllib) {
+  const auto told = [&](const std::string& algorithm, int workers) {
+    const Config config = brief(algorithm, "own_environments:Placed")
+                              .with("env_config/given", 1)
+                              .with("num_workers", workers)
+                              .with("num_envs_per_worker", 2);
+    std::istringstream log(
+        test::text_of(finish(experiment(config, 1, algorithm)).dir(0) / "simulator.log"));
+    std::vector<std::string> lines;
+    for (std::string line; std::getline(log, line);) {
+      lines.push_back(line);
+    }
+    return lines;
+  };
+  EXPECT_THAT(told("PPO", 0), ElementsAre("worker 0 of 0, copy 0", "worker 0 of 0, copy 1"));
+  for (const char* algorithm : {"PPO", "A3C"}) {
+    EXPECT_THAT(told(algorithm, 2), ElementsAre("worker 1 of 2, copy 0", "worker 1 of 2, copy 1",
+                                                "worker 2 of 2, copy 0", "worker 2 of 2, copy 1"));
+  }
 }
 
 TEST_F(Python, SaysWhatIsMissingOrMistyped) {

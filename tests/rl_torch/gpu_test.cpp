@@ -91,6 +91,17 @@ TEST_F(Gpu, RunsEveryAlgorithmWithACustomModel) {
   }
 }
 
+TEST_F(Gpu, TrialsAndIterationsReuseStreamsAndThreads) {
+  EXPECT_EQ(obstacle_in(torch_backend().probe_gpu(0), 0), "");
+  for (const char* algorithm : {"A3C", "BA3C"}) {
+    Places places;
+    expect_gpu_was_used(finish(on_gpu(watched_trials(algorithm, places))));
+    // Each trial has three learners.
+    EXPECT_THAT(places.streams, testing::SizeIs(testing::AnyOf(2, 3))) << algorithm;
+    EXPECT_LE(places.threads.size(), 3) << algorithm;
+  }
+}
+
 TEST_F(Gpu, Ba3cLearnsFromPixelsOnAllOfThem) {
   const int gpus = torch_backend().count_gpus();
   for (const char* trainer : {"async", "sync"}) {

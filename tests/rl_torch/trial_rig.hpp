@@ -1,5 +1,10 @@
 #pragma once
 
+#include <c10/core/impl/VirtualGuardImpl.h>
+#include <unistd.h>
+
+#include <mutex>
+#include <set>
 #include <utility>
 
 #include "rl/trial_rig.hpp"
@@ -61,6 +66,40 @@ inline Config brief_dqn() {
 class TorchTrials : public Trials {
  protected:
   TorchTrials() { catalog_ = test_models(); }
+
+  /// Where models have run. LibTorch keeps memory for each.
+  struct Places {
+    std::mutex mutex;
+    std::set<pid_t> threads;
+    std::set<c10::StreamId> streams;
+  };
+
+  /// One after another, with a model that tells `places` where it runs.
+  Experiment watched_trials(const std::string& algorithm, Places& places) {
+    catalog_.add_model(
+        "watched", small_model([&places](const Prediction& made) {
+          const c10::Device device = made.outputs.device();
+          const std::scoped_lock lock(places.mutex);
+          places.threads.insert(::gettid());
+          if (device.is_cuda()) {
+            places.streams.insert(c10::impl::VirtualGuardImpl(c10::kCUDA).getStream(device).id());
+          }
+          return made;
+        }));
+    Config config{{"env", "CartPole-v1"},
+                  {"num_workers", 2},
+                  {"rollout_fragment_length", 2},
+                  {"model/custom_model", "watched"}};
+    if (algorithm == "BA3C") {
+      config = config.with("predictor_threads", 1)
+                   .with("batch_size", 16)
+                   .with("timesteps_per_iteration", 64);
+    }
+    Experiment planned = experiment(config, 3, algorithm);
+    planned.num_samples = 4;
+    planned.execution.max_concurrent = 1;
+    return planned;
+  }
 
   /// One iteration on from a checkpoint ends where two in one go do, but for rounding.
   static void expect_to_carry_on(Experiment first, Experiment second, Experiment in_one_go) {

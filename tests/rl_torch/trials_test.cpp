@@ -43,6 +43,22 @@ TEST_F(TorchTrials, A3cWorkersShareACustomModel) {
   EXPECT_GT(saved.numbers("model.norm.num_batches_tracked")[0], 0);
 }
 
+TEST_F(TorchTrials, ModelsRunOnTheSameThreadsInEveryIterationAndTrial) {
+  for (const char* algorithm : {"A3C", "BA3C"}) {
+    Places places;
+    finish(watched_trials(algorithm, places));
+    // The trial's own, a trainer and a predictor.
+    EXPECT_LE(places.threads.size(), 3) << algorithm;
+  }
+}
+
+TEST(TorchLearner, TellsWhyAGpuCannotBeUsed) {
+  const int absent = torch_backend().count_gpus();
+  const GpuProbe probe = torch_backend().probe_gpu(absent);
+  EXPECT_EQ(probe.failure.empty(), !probe.has_cuda || absent > 0) << probe.failure;
+  EXPECT_NE(obstacle_in(probe, absent), "");
+}
+
 TEST(TorchLearner, RefusesAGpuThatIsNotThere) {
   const LearnerSpec spec = {.network = {.inputs = 1, .outputs = 2},
                             .gpu = torch_backend().count_gpus()};

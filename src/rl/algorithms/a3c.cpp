@@ -7,9 +7,9 @@
 #include <cmath>
 #include <exception>
 #include <mutex>
-#include <thread>
 
 #include "rl/algorithms/actor_critic.hpp"
+#include "rl/reuse/kept_thread.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -48,17 +48,16 @@ class A3c final : public ActorCritic {
     for (std::size_t i = 0; i < std::min(settings().workers, cpus); ++i) {
       actors_.push_back({.learner = clone_learner(), .next_worker = i});
     }
+    threads_ = KeptThread::several(KeptThread::Duty::Training, actors_.size() - 1);
   }
 
   void train() override {
     fragments_left_ = static_cast<std::int64_t>(fragments_per_round * settings().workers);
-    {
-      std::vector<std::jthread> threads;
-      for (Actor& actor : std::span(actors_).subspan(1)) {
-        threads.emplace_back([&] { run(actor); });
-      }
-      run(actors_.front());
+    for (std::size_t i = 0; i < threads_.size(); ++i) {
+      threads_[i].start([this, i] { run(actors_[i + 1]); });
     }
+    run(actors_.front());
+    std::ranges::for_each(threads_, &KeptThread::join);
     if (failure_) {
       std::rethrow_exception(std::exchange(failure_, {}));
     }
@@ -108,6 +107,8 @@ class A3c final : public ActorCritic {
   }
 
   std::vector<Actor> actors_;
+  /// For all actors but the first.
+  std::vector<KeptThread> threads_;
   std::atomic<std::int64_t> fragments_left_ = 0;
   /// Guards the shared learner, and what follows.
   std::mutex mutex_;

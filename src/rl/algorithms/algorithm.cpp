@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <random>
 #include <utility>
 
 #include "rl/policy/evaluation.hpp"
@@ -78,7 +79,7 @@ void Algorithm::add_evaluation(Result& result) {
       .episodes = wanted.episodes, .seed = seed, .callbacks = callbacks_.get()};
   std::shared_ptr<VectorEnvironment> environment = evaluation_environment_;
   if (!environment) {
-    environment = make_environment(plan.task, evaluation.copies, cpus());
+    environment = make_environment(plan.task, {.copies = evaluation.copies, .cpus = cpus()});
     evaluation_environment_ = runs_in_processes(catalog_, plan.task) ? environment : nullptr;
   }
   EpisodeLog played = evaluate(plan, *learner_, std::move(environment), evaluation);
@@ -93,13 +94,15 @@ void Algorithm::add_evaluation(Result& result) {
 
 Shoot Algorithm::next_shoot() const {
   const RenderSettings& wanted = settings_.rendering;
-  const std::string name = "step_" + std::to_string(steps()) + ".gif";
-  const std::string shared_name = trial().name() + '_' + name;
+  const std::string name = "step_" + std::to_string(steps());
+  // Other runs may have trials of the same name, and a bucket cannot be asked cheaply what it has.
+  const std::string shared_name =
+      trial().name() + '_' + name + '_' + std::to_string(std::random_device()());
   const bool is_uploaded = rung::detail::is_uri(wanted.dir);
   const std::filesystem::path dir = wanted.dir.empty() || is_uploaded
                                         ? trial().dir() / "render"
                                         : std::filesystem::path(wanted.dir);
-  return {.gif_file = dir / (wanted.dir.empty() ? name : shared_name),
+  return {.gif_file = dir / ((wanted.dir.empty() ? name : shared_name) + ".gif"),
           .upload_dir = is_uploaded ? wanted.dir : "",
           .max_steps = wanted.max_steps,
           .seed = derive_seed(derive_seed(seed_, "render"), static_cast<std::uint64_t>(steps()))};

@@ -89,8 +89,9 @@ class Algorithm : public Trainable {
 
   bool is_chief() const { return team_ == nullptr || team_->rank() == 0; }
   std::size_t cpus() const;
-  std::unique_ptr<VectorEnvironment> make_environment(const Task& task, std::size_t copies,
-                                                      std::size_t processes) const;
+  std::unique_ptr<VectorEnvironment> make_environment(const Task& task, Hosting hosting) const;
+  std::vector<std::unique_ptr<VectorEnvironment>> make_workers_environments() const;
+  void keep_earlier_view_of(const Box& board);
   void make_network();
   void make_experience();
   void begin_stage();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "rl/algorithms/algorithm.hpp"
+#include "rl/environments/boards.hpp"
 #include "rl/policy/evaluation.hpp"
 #include "rl/settings/presets.hpp"
 
@@ -70,13 +71,40 @@ std::size_t Algorithm::cpus() const {
   return static_cast<std::size_t>(std::clamp(trial().resources().cpu, 1.0, 1024.0));
 }
 
-std::unique_ptr<VectorEnvironment> Algorithm::make_environment(const Task& task, std::size_t copies,
-                                                               std::size_t processes) const {
-  Hosting hosting{.copies = copies, .cpus = processes};
+std::unique_ptr<VectorEnvironment> Algorithm::make_environment(const Task& task,
+                                                               Hosting hosting) const {
   if (runs_in_processes(catalog_, task)) {
     hosting.log = trial().dir() / "simulator.log";
   }
   return host(catalog_, task, hosting);
+}
+
+std::vector<std::unique_ptr<VectorEnvironment>> Algorithm::make_workers_environments() const {
+  const std::size_t count = samples_apart() ? settings_.workers : 1;
+  const std::size_t copies = settings_.copies() / count;
+  Seating seating{.workers = settings_.remote_workers * (team_ != nullptr ? team_->size() : 1),
+                  .copies_per_worker = settings_.envs_per_worker,
+                  .first_copy = settings_.copies() * (team_ != nullptr ? team_->rank() : 0)};
+  std::vector<std::unique_ptr<VectorEnvironment>> environments(count);
+  for (auto& environment : environments) {
+    environment = make_environment(
+        settings_.task,
+        {.copies = copies, .cpus = std::max<std::size_t>(cpus() / count, 1), .seating = seating});
+    seating.first_copy += copies;
+  }
+  return environments;
+}
+
+/// Weights that saw it as a picture are of no use on anything else.
+void Algorithm::keep_earlier_view_of(const Box& board) {
+  const std::optional<std::filesystem::path>& restored = trial().restore_dir();
+  const PolicyPlan before = read_plan(Snapshot::read(
+      (restored ? *restored : find_previous_stage(settings_.previous_stage)) / policy_file_name));
+  if (before.network.sees_pictures()) {
+    settings_.vision.earlier_brightest = restored || before.task.env == settings_.task.env
+                                             ? before.network.frames.brightest
+                                             : brightest_in(board);
+  }
 }
 
 void Algorithm::setup(const Config& config) {
@@ -93,19 +121,18 @@ void Algorithm::setup(const Config& config) {
     stage = follows_stage ? stage_after(settings_.previous_stage)
                           : stage_after(trial().restore_dir().value_or("")) - 1;
   }
-  const std::size_t count = samples_apart() ? settings_.workers : 1;
+  std::vector<std::unique_ptr<VectorEnvironment>> environments = make_workers_environments();
+  const std::size_t count = environments.size();
   const std::size_t copies = settings_.copies() / count;
-  std::vector<std::unique_ptr<VectorEnvironment>> environments(count);
-  for (auto& environment : environments) {
-    environment =
-        make_environment(settings_.task, copies, std::max<std::size_t>(cpus() / count, 1));
-  }
   const EnvironmentSpec spaces = environments.front()->spec();
+  if (is_board(spaces.observations) && (is_restored || follows_stage)) {
+    keep_earlier_view_of(spaces.observations);
+  }
   plan_ = {.algorithm = name_,
            .task = settings_.task,
-           .spaces = spaces,
            .network = check_against(spaces),
            .actions = action_affine(spaces.actions, settings_.filters)};
+  plan_.spaces = as_seen_by(network(), spaces);
   warn_of(spaces.notices);
   warn_of(notices_of_fit(settings_, network()));
   check_batch_size(copies * settings_.fragment, "rollout_fragment_length");
@@ -161,9 +188,8 @@ void Algorithm::make_experience() {
   if (const std::string& output = settings_.output; !output.empty()) {
     const std::string name = "output-" + trial().name() + '-' + std::to_string(trial().attempt());
     recorder_ = std::make_unique<Recorder>(
-        (output == "logdir" ? trial().dir() / "output" : std::filesystem::path(output)) /
-            (name + ".json"),
-        network(), derive_seed(seed_, name));
+        output == "logdir" ? trial().dir() / "output" : std::filesystem::path(output), name,
+        network(), seed_);
   }
   FilterSettings filters = settings_.filters;
   filters.keeps_only_sign = filters.keeps_only_sign.value_or(plan_.spaces.clip_rewards);

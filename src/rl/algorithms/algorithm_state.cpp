@@ -29,6 +29,23 @@ void check_same_meaning(const Network& saved, const Network& wanted) {
   }
 }
 
+/// True if it had to be worked out from an export, which has no moments, and so is not exact.
+bool take_over_normaliser(const PolicyPlan& before, const std::filesystem::path& dir,
+                          ObservationFilter& filter) {
+  if (before.observations.scale.size() != filter.affine().scale.size()) {
+    return false;
+  }
+  if (std::error_code absent; std::filesystem::exists(dir / trainer_file_name, absent)) {
+    filter.restore(note(Snapshot::read(dir / trainer_file_name).notes, "observations"));
+    return false;
+  }
+  double steps = 0;
+  for (const Value& stage : before.stages.items()) {
+    steps += note<double>(stage, "timesteps_total");
+  }
+  return filter.adopt(before.observations, steps);
+}
+
 }  // namespace
 
 void Algorithm::save(const std::filesystem::path& dir) {
@@ -109,11 +126,7 @@ void Algorithm::begin_stage() {
     trial().warn("the previous stage has no weights that fit " + to_string(fresh) +
                  ", so those start afresh");
   }
-  if (std::error_code absent; before.network.numbers() == network().numbers() &&
-                              std::filesystem::exists(parent / trainer_file_name, absent)) {
-    experience_->observations.restore(
-        note(Snapshot::read(parent / trainer_file_name).notes, "observations"));
-  }
+  const bool is_adopted = take_over_normaliser(before, parent, experience_->observations);
   const auto activation_of = [](const Network& of) {
     return of.shared.empty() ? of.branch_activation : of.shared_activation;
   };
@@ -121,10 +134,10 @@ void Algorithm::begin_stage() {
     trial().warn(
         "the previous stage had another 'model/fcnet_activation', so its weights act otherwise");
   }
-  if (before.observations != experience_->observations.affine()) {
+  if (!is_adopted && before.observations != experience_->observations.affine()) {
     trial().warn(
-        "the previous stage saw observations that were scaled otherwise; only a checkpoint, not an "
-        "export, passes a normaliser on");
+        "the previous stage saw observations that were scaled otherwise; to carry it on, keep its "
+        "observation_filter and normalize_ranges");
   }
   stages_.begin(plan_, before.stages, parent);
   write_stages();

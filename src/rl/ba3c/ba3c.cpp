@@ -12,6 +12,7 @@
 #include "rl/ba3c/predictors.hpp"
 #include "rl/ba3c/step_queue.hpp"
 #include "rl/ba3c/towers.hpp"
+#include "rl/reuse/kept_thread.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -85,6 +86,8 @@ class Ba3c final : public Algorithm {
                       [&] { return tower_on(device, 1); });
     }
     batches_.resize(trainers);
+    training_threads_ = KeptThread::several(KeptThread::Duty::Training, trainers);
+    simulating_threads_ = KeptThread::several(KeptThread::Duty::Simulating, samplers().size());
     weights_.reset(new SharedWeights{learner()});  // NOLINT(modernize-make-unique): an aggregate.
     queue_ =
         std::make_unique<StepQueue>(batch_size_ * trainers * queue_batches_, *weights_, most_lag_);
@@ -105,14 +108,12 @@ class Ba3c final : public Algorithm {
     }
     rate_of_round_ = learning_rate();
     queue_->open();
-    {
-      const std::jthread training(
-          [this] { guarded([this] { is_synchronous_ ? train_in_step() : train_apart(); }); });
-      guarded([&] {
-        on_threads(samplers().size(), [&](std::size_t i) { simulate(samplers()[i], goal); });
-      });
-      queue_->close();
-    }
+    KeptThread overseer(KeptThread::Duty::Simulating);
+    overseer.start(
+        [this] { guarded([this] { is_synchronous_ ? train_in_step() : train_apart(); }); });
+    on_threads(simulating_threads_, [&](std::size_t i) { simulate(samplers()[i], goal); });
+    queue_->close();
+    overseer.join();
     if (failure_) {
       std::rethrow_exception(failure_);
     }
@@ -129,12 +130,11 @@ class Ba3c final : public Algorithm {
     }
   }
 
-  void on_threads(std::size_t count, const std::function<void(std::size_t)>& work) {
-    std::vector<std::jthread> threads;
-    threads.reserve(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      threads.emplace_back([&, i] { guarded([&] { work(i); }); });
+  void on_threads(std::span<KeptThread> threads, const std::function<void(std::size_t)>& work) {
+    for (std::size_t i = 0; i < threads.size(); ++i) {
+      guarded([&] { threads[i].start([&, i] { guarded([&] { work(i); }); }); });
     }
+    std::ranges::for_each(threads, &KeptThread::join);
   }
 
   void simulate(Sampler& sampler, std::int64_t goal) {
@@ -193,7 +193,7 @@ class Ba3c final : public Algorithm {
   }
 
   void train_apart() {
-    on_threads(trainers_.size(), [this](std::size_t trainer) {
+    on_threads(training_threads_, [this](std::size_t trainer) {
       while (queue_->pop({&batches_[trainer], 1}, batch_size_)) {
         differentiate(trainer);
         update(trainer, 1);
@@ -212,7 +212,7 @@ class Ba3c final : public Algorithm {
         }
       });
     });
-    on_threads(trainers_.size(), [&](std::size_t trainer) {
+    on_threads(training_threads_, [&](std::size_t trainer) {
       while (has_batches) {
         guarded([&] { differentiate(trainer); });
         meeting.arrive_and_wait();
@@ -259,6 +259,8 @@ class Ba3c final : public Algorithm {
 
   Towers towers_;
   std::vector<Tower> trainers_;
+  std::vector<KeptThread> training_threads_;
+  std::vector<KeptThread> simulating_threads_;
   /// One for each trainer.
   std::vector<QueuedSteps> batches_;
   std::unique_ptr<SharedWeights> weights_;

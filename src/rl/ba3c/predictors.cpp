@@ -20,9 +20,12 @@ void Predictors::Client::infer(const Inputs& inputs, std::span<float> outputs,
 }
 
 Predictors::Predictors(SharedWeights& weights, std::vector<Tower> towers, std::size_t batch_rows)
-    : weights_(weights), towers_(std::move(towers)), batch_rows_(batch_rows) {
-  for (Tower& tower : towers_) {
-    threads_.emplace_back([this, &tower](const std::stop_token& stop) { serve(tower, stop); });
+    : weights_(weights),
+      towers_(std::move(towers)),
+      batch_rows_(batch_rows),
+      threads_(KeptThread::several(KeptThread::Duty::Predicting, towers_.size())) {
+  for (std::size_t i = 0; i < towers_.size(); ++i) {
+    threads_[i].start([this, i] { serve(towers_[i], stop_.get_token()); });
   }
 }
 

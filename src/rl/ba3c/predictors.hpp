@@ -7,11 +7,12 @@
 #include <exception>
 #include <limits>
 #include <mutex>
-#include <thread>
+#include <stop_token>
 #include <utility>
 #include <vector>
 
 #include "rl/ba3c/shared_weights.hpp"
+#include "rl/reuse/kept_thread.hpp"
 
 namespace rung::rl::detail {
 
@@ -44,6 +45,9 @@ class Predictors {
 
   /// A thread for each tower. A batch has at most `batch_rows`, unless one request has more.
   Predictors(SharedWeights& weights, std::vector<Tower> towers, std::size_t batch_rows);
+  Predictors(const Predictors&) = delete;
+  Predictors& operator=(const Predictors&) = delete;
+  ~Predictors() { stop_.request_stop(); }
 
   /// The mean rows of a batch since the last call.
   double take_mean_batch();
@@ -65,7 +69,8 @@ class Predictors {
   std::deque<Client*> waiting_;
   double rows_ = 0;
   double batches_ = 0;
-  std::vector<std::jthread> threads_;
+  std::stop_source stop_;
+  std::vector<KeptThread> threads_;
 };
 
 }  // namespace rung::rl::detail

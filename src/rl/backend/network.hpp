@@ -24,6 +24,8 @@ enum class Head {
   QValues,
 };
 
+inline constexpr float full_brightness = 255;
+
 /// Pictures as a network sees them: a plane of bytes for each channel, the oldest frame first.
 struct Frames {
   ImageShape shape = {};
@@ -31,6 +33,8 @@ struct Frames {
   std::size_t history = 0;
   /// Bytes are mapped onto [-1, 1] instead of [0, 1].
   bool is_centred = false;
+  /// The environment's level that becomes the highest byte.
+  float brightest = full_brightness;
 
   std::size_t size() const { return shape.size() * history; }
   ImageShape stacked() const { return {shape.height, shape.width, shape.channels * history}; }

@@ -2,21 +2,29 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
-#include "rl/backend/torch_backend.hpp"
 #include "rl/eigen/eigen_learner.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
 namespace {
 
-bool can_use_gpu(int index) {
-  try {
-    return index < torch_backend().count_gpus();
-  } catch (const InputError&) {
-    return false;
+/// Empty if all can be used.
+std::string trouble_with(std::span<const int> gpus) {
+  for (const int gpu : gpus) {
+    std::string obstacle;
+    try {
+      obstacle = obstacle_in(torch_backend().probe_gpu(gpu), gpu);
+    } catch (const InputError& absence) {
+      obstacle = absence.what();
+    }
+    if (!obstacle.empty()) {
+      return "GPU " + std::to_string(gpu) + " cannot be used: " + obstacle;
+    }
   }
+  return "";
 }
 
 std::optional<int> choose_gpu(const PlacementWish& wish, Trial& trial) {
@@ -35,25 +43,54 @@ std::optional<int> choose_gpu(const PlacementWish& wish, Trial& trial) {
     trial.warn("the backend 'eigen' runs on the CPU, so the trial's GPU is idle");
     return std::nullopt;
   }
-  const int gpu = trial.gpus().front();
-  if (can_use_gpu(gpu)) {
-    if (!wish.can_use_several_gpus && (trial.gpus().size() > 1 || wish.gpu_share > 1)) {
+  const std::vector<int>& gpus = trial.gpus();
+  const std::string trouble =
+      trouble_with(std::span(gpus).first(wish.can_use_several_gpus ? gpus.size() : 1));
+  if (trouble.empty()) {
+    if (!wish.can_use_several_gpus && (gpus.size() > 1 || wish.gpu_share > 1)) {
       trial.warn("a trial trains on one GPU, however many it asks for");
     }
-    return gpu;
+    return gpus.front();
   }
-  const std::string trouble = "LibTorch cannot use GPU " + std::to_string(gpu) +
-                              ", because it is not there or this build has no CUDA";
   if (wish.needs_gpu || wish.gpu_share == 0) {
     throw InputError(trouble +
-                     "; build with CUDA, or run on the CPU with --resources-per-trial "
+                     ". Or run on the CPU, with --resources-per-trial "
                      R"('{"gpu": 0}' and without use_gpu)");
   }
-  trial.warn("'num_gpus' asks for a GPU, but " + trouble + ", so training runs on the CPU");
+  trial.warn("'num_gpus' asks for a GPU, but training runs on the CPU, because " + trouble);
   return std::nullopt;
 }
 
 }  // namespace
+
+std::string obstacle_in(const GpuProbe& probe, int gpu) {
+  if (!probe.has_cuda) {
+    return "this LibTorch has no CUDA; build rung against one that has, as scripts/gpu does";
+  }
+  // The lines after the first are hints for debugging a kernel.
+  const std::string said =
+      " (LibTorch says: " + probe.failure.substr(0, probe.failure.find('\n')) + ')';
+  const auto mentions = [&](const char* words) {
+    return probe.failure.find(words) != std::string::npos;
+  };
+  if (mentions("no kernel image")) {
+    return "this LibTorch has no code for the card" + said +
+           "; build rung against one that has, which for a card older than Turing means CUDA 12.6 "
+           "and not 13";
+  }
+  if (mentions("too old")) {
+    return "the driver is too old for this LibTorch's CUDA" + said +
+           "; update it, or build rung against a LibTorch for an older CUDA";
+  }
+  if (!probe.failure.empty()) {
+    return "CUDA fails" + said + "; see what nvidia-smi reports, and CUDA_VISIBLE_DEVICES";
+  }
+  if (gpu >= probe.gpus) {
+    return "LibTorch finds only " + std::to_string(probe.gpus) +
+           "; check --num-gpus, --gpu and CUDA_VISIBLE_DEVICES";
+  }
+  return "";
+}
 
 std::string Placement::describe() const {
   if (!uses_torch) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "rl/backend/learner.hpp"
+#include "rl/backend/torch_backend.hpp"
 #include "rung/resources.hpp"
 #include "rung/trial.hpp"
 
@@ -37,6 +38,9 @@ void check_wish(const PlacementWish& wish, bool is_dense);
 
 /// How much of a GPU to ask a pool for.
 double gpu_to_request(const PlacementWish& wish, const Capacity& capacity);
+
+/// Why that GPU cannot be used, with the remedy. Empty if it can.
+std::string obstacle_in(const GpuProbe& probe, int gpu);
 
 /// Settles a wish against what the trial was granted.
 Placement place(const PlacementWish& wish, bool is_dense, Trial& trial);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "rl/backend/learner.hpp"
@@ -19,11 +20,20 @@ struct Affine {
   friend bool operator==(const Affine&, const Affine&) = default;
 };
 
+/// What came of trying a GPU.
+struct GpuProbe {
+  bool has_cuda = false;
+  int gpus = 0;
+  /// LibTorch's message, if it could not start CUDA or run a kernel.
+  std::string failure = {};
+};
+
 /// All that rung asks of LibTorch.
 struct TorchBackend {
   std::unique_ptr<Learner> (*make_learner)(const LearnerSpec& spec);
   /// 0 also for a LibTorch without CUDA.
   int (*count_gpus)();
+  GpuProbe (*probe_gpu)(int gpu);
   /// Writes a TorchScript module for the CPU. Its `forward` takes raw observations as
   /// [rows, inputs], and puts them through `observations` and the network; pictures
   /// must be prepared `Frames`. It gives the best

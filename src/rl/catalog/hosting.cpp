@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "rl/catalog/entries.hpp"
+#include "rl/environments/boards.hpp"
 #include "rl/environments/built_in.hpp"
 #include "rl/environments/group.hpp"
 #include "rl/settings/keys.hpp"
@@ -57,7 +58,8 @@ std::unique_ptr<VectorEnvironment> host(const Catalog& catalog, const Task& task
                         .processes = task.processes > 0 ? task.processes : hosting.cpus,
                         .timeout_seconds = task.timeout_seconds,
                         .log = hosting.log,
-                        .renders = hosting.renders};
+                        .renders = hosting.renders,
+                        .seating = hosting.seating};
   if (!is_python(catalog, task.env)) {
     // A fork must not tell the trial of what it reads, which takes a lock.
     Task unwatched = task;
@@ -68,7 +70,9 @@ std::unique_ptr<VectorEnvironment> host(const Catalog& catalog, const Task& task
     return make_remote_environment(std::move(options));
   }
   try {
-    return checked(make_remote_environment(std::move(options)), task.env);
+    std::unique_ptr<VectorEnvironment> made = make_remote_environment(std::move(options));
+    check_spec(with_board_flattened(made->spec()), "the environment " + quote(task.env));
+    return made;
   } catch (const InputError& error) {
     if (task.env.find(':') != std::string::npos ||
         std::string_view(error.what()).find("env_config/") != std::string_view::npos) {

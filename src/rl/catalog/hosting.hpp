@@ -29,12 +29,21 @@ struct Task {
   }
 };
 
+/// Where copies stand among RLlib's workers, which a Python environment is told.
+struct Seating {
+  /// With none, all copies are the local worker's.
+  std::size_t workers = 0;
+  std::size_t copies_per_worker = 1;
+  std::size_t first_copy = 0;
+};
+
 struct Hosting {
   std::size_t copies = 1;
   std::size_t cpus = 1;
   /// For what simulators print.
   std::filesystem::path log = {};
   bool renders = false;
+  Seating seating = {};
 };
 
 /// Whether it is neither registered nor built in.

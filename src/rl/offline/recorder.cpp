@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "rl/offline/new_file.hpp"
 #include "rl/offline/packed_array.hpp"
 #include "rl/policy/notes.hpp"
 #include "rl/settings/keys.hpp"
@@ -25,13 +26,23 @@ Value rows_of(std::span<const float> numbers, std::size_t rows) {
   return Value::list(std::move(lists));
 }
 
+std::filesystem::path begin_recording(const std::filesystem::path& wanted) {
+  try {
+    return make_new_file(wanted);
+  } catch (const std::system_error& error) {
+    throw Error("cannot write the config's 'output', " + quote(wanted.string()) + ": " +
+                error.code().message());
+  }
+}
+
 }  // namespace
 
-Recorder::Recorder(std::filesystem::path file, Network network, std::uint64_t seed)
-    : file_(std::move(file)), network_(std::move(network)), episode_ids_(seed) {
-  std::error_code shows_in_opening;
-  std::filesystem::create_directories(file_.parent_path(), shows_in_opening);
-  out_.open(file_, std::ios::binary | std::ios::app);
+Recorder::Recorder(const std::filesystem::path& dir, const std::string& name, Network network,
+                   std::uint64_t seed)
+    : file_(begin_recording(dir / (name + ".json"))),
+      out_(file_, std::ios::binary),
+      network_(std::move(network)),
+      episode_ids_(derive_seed(seed, file_.stem().string())) {
   flush();
 }
 

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <map>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "rl/backend/network.hpp"
@@ -17,7 +18,9 @@ namespace rung::rl::detail {
 /// is a part of one episode.
 class Recorder {
  public:
-  Recorder(std::filesystem::path file, Network network, std::uint64_t seed);
+  /// It writes into a new file, whatever `dir` holds.
+  Recorder(const std::filesystem::path& dir, const std::string& name, Network network,
+           std::uint64_t seed);
 
   void begin_episode(const Episode& episode, std::span<const std::uint8_t> frames);
   /// The episode and the frames are those after the step.

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "rl/offline/packed_array.hpp"
+#include "rl/sampling/frame_stacker.hpp"
 #include "rl/settings/keys.hpp"
 #include "rung/error.hpp"
 
@@ -131,6 +132,9 @@ SampleBatch read_sample_batch(std::string_view line, const Network& network) {
   };
   batch.observations = sized("obs", network.inputs);
   batch.next_observations = sized("new_obs", network.inputs);
+  if (network.sees_pictures() && is_normalised(batch.observations)) {
+    throw InputError("its pictures have fractions of 1; record them as bytes, from 0 to 255");
+  }
   batch.actions = sized("actions", 1);
   for (const float action : batch.actions) {
     if (action < 0 || action >= static_cast<float>(network.outputs) ||

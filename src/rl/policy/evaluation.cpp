@@ -1,8 +1,10 @@
 #include "rl/policy/evaluation.hpp"
 
 #include <algorithm>
-#include <future>
 #include <utility>
+
+#include "rl/environments/boards.hpp"
+#include "rl/reuse/kept_thread.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -29,7 +31,7 @@ std::string sizes_of(const EnvironmentSpec& spaces) {
 
 Sampler make_sampler(const PolicyPlan& plan, std::shared_ptr<VectorEnvironment> environment,
                      SamplerSpec wanted, Experience& experience) {
-  const EnvironmentSpec spaces = environment->spec();
+  const EnvironmentSpec spaces = as_seen_by(plan.network, environment->spec());
   if (sizes_of(spaces) != sizes_of(plan.spaces)) {
     throw InputError("the environment " + quote(plan.task.env) + " has " + sizes_of(spaces) +
                      ", but the policy is for " + sizes_of(plan.spaces));
@@ -84,12 +86,12 @@ EpisodeLog evaluate_in_parallel(const PolicyPlan& plan,
           plan, *network, host(catalog, plan.task, {.copies = share.copies, .cpus = cpus}), share);
     }
   };
-  std::vector<std::future<void>> others;
+  std::vector<KeptThread> others = KeptThread::several(KeptThread::Duty::Playing, threads - 1);
   for (std::size_t thread = 1; thread < threads; ++thread) {
-    others.push_back(std::async(std::launch::async, play_from, thread));
+    others[thread - 1].start([&, thread] { play_from(thread); });
   }
   play_from(0);
-  std::ranges::for_each(others, &std::future<void>::get);
+  std::ranges::for_each(others, &KeptThread::join);
   EpisodeLog all(episodes);
   for (const EpisodeLog& log : logs) {
     all.add(log);

@@ -76,7 +76,8 @@ Value describe(const Network& network) {
           {"frames",
            {{"shape", note_of(network.frames.shape)},
             {"history", network.frames.history},
-            {"is_centred", network.frames.is_centred}}},
+            {"is_centred", network.frames.is_centred},
+            {"brightest", network.frames.brightest}}},
           {"convolutions", Value::list(std::move(convolutions))},
           {"convolution_activation", name_of(network.convolution_activation)},
           {"has_value_convolutions", network.has_value_convolutions},
@@ -86,6 +87,7 @@ Value describe(const Network& network) {
 
 Network network_from(const Value& notes) {
   using Widths = std::vector<std::size_t>;
+  const Value* brightest = notes.find("frames/brightest");
   return {.inputs = note<std::size_t>(notes, "inputs"),
           .outputs = note<std::size_t>(notes, "outputs"),
           .head = enum_from<Head>(notes, "head", head_names),
@@ -102,7 +104,9 @@ Network network_from(const Value& notes) {
           .stage = note<int>(notes, "stage"),
           .frames = {.shape = shape_from(note(notes, "frames/shape")),
                      .history = note<std::uint16_t>(notes, "frames/history"),
-                     .is_centred = note<bool>(notes, "frames/is_centred")},
+                     .is_centred = note<bool>(notes, "frames/is_centred"),
+                     .brightest = brightest != nullptr ? brightest->as<float>("frames/brightest")
+                                                       : full_brightness},
           .convolutions = convolutions_from(note(notes, "convolutions")),
           .convolution_activation =
               enum_from<Activation>(notes, "convolution_activation", activation_names),
@@ -132,7 +136,8 @@ bool takes_observations(const Network& network, const Box& observations) {
            network.inputs == observations.size();
   }
   const std::size_t channels = observations.image.channels;
-  return network.inputs == frames.size() && network.convolved().size() > 0 &&
+  return network.inputs == frames.size() && frames.brightest >= 1 &&
+         network.convolved().size() > 0 &&
          (frames.shape.channels == channels || (frames.shape.channels == 1 && channels >= 3));
 }
 

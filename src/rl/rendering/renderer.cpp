@@ -8,33 +8,32 @@
 namespace rung::rl::detail {
 
 bool Renderer::is_due() const {
-  return !played_.valid() &&
+  return !is_under_way_ &&
          (!began_ || std::chrono::duration<double>(Clock::now() - *began_).count() >= seconds_);
 }
 
-void Renderer::start(PolicyPlan plan, std::unique_ptr<Learner> network, Catalog catalog,
+void Renderer::start(PolicyPlan plan, std::shared_ptr<Learner> network, Catalog catalog,
                      Shoot shoot) {
   began_ = Clock::now();
-  shoot_ = shoot;
-  std::packaged_task<EpisodeLog(std::stop_token)> task(
-      [plan = std::move(plan), network = std::move(network), catalog = std::move(catalog),
-       shoot = std::move(shoot)](std::stop_token stop) mutable {
+  shoot_ = std::move(shoot);
+  shoot_.stop = stop_.get_token();
+  thread_.start(
+      [this, plan = std::move(plan), network = std::move(network), catalog = std::move(catalog)] {
         // On Linux this is the thread's own, and its simulator inherits it.
         ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), 10);
-        shoot.stop = std::move(stop);
-        return film(plan, *network, catalog, shoot);
+        played_ = film(plan, *network, catalog, shoot_);
       });
-  played_ = task.get_future();
-  thread_ = std::jthread(std::move(task));
+  is_under_way_ = true;
 }
 
 void Renderer::report(Result& result, Trial& trial) {
-  if (!played_.valid() || played_.wait_for(Clock::duration::zero()) != std::future_status::ready) {
+  if (!is_under_way_ || thread_.is_busy()) {
     return;
   }
-  thread_.join();
+  is_under_way_ = false;
   try {
-    describe(shoot_, played_.get(), result);
+    thread_.join();
+    describe(shoot_, played_, result);
   } catch (const std::exception& error) {
     trial.warn(std::string("training goes on without a render: ") + error.what());
   }

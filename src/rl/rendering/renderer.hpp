@@ -2,12 +2,12 @@
 
 #include <chrono>
 #include <filesystem>
-#include <future>
 #include <memory>
 #include <optional>
-#include <thread>
+#include <stop_token>
 
 #include "rl/rendering/filming.hpp"
+#include "rl/reuse/kept_thread.hpp"
 #include "rung/trial.hpp"
 
 namespace rung::rl::detail {
@@ -16,10 +16,13 @@ namespace rung::rl::detail {
 class Renderer {
  public:
   explicit Renderer(double seconds) : seconds_(seconds) {}
+  Renderer(const Renderer&) = delete;
+  Renderer& operator=(const Renderer&) = delete;
+  ~Renderer() { stop_.request_stop(); }
 
   /// Never while one is under way.
   bool is_due() const;
-  void start(PolicyPlan plan, std::unique_ptr<Learner> network, Catalog catalog, Shoot shoot);
+  void start(PolicyPlan plan, std::shared_ptr<Learner> network, Catalog catalog, Shoot shoot);
   /// Tells of one that has ended. A failure is only a warning.
   void report(Result& result, Trial& trial);
 
@@ -31,8 +34,10 @@ class Renderer {
   double seconds_;
   std::optional<Clock::time_point> began_;
   Shoot shoot_;
-  std::future<EpisodeLog> played_;
-  std::jthread thread_;
+  bool is_under_way_ = false;
+  EpisodeLog played_{1};
+  std::stop_source stop_;
+  KeptThread thread_{KeptThread::Duty::Rendering};
 };
 
 }  // namespace rung::rl::detail

@@ -157,6 +157,23 @@ void ObservationFilter::restore(const Value& notes) {
   }
 }
 
+bool ObservationFilter::adopt(const Affine& earlier, double rows) {
+  // Only standardising clips.
+  if (!learns_ || earlier.high.empty() || earlier.high.front() == no_limit) {
+    return false;
+  }
+  const double count = std::max(rows, 2.0);
+  std::vector<double> means;
+  std::vector<double> squares;
+  for (std::size_t i = 0; i < earlier.scale.size(); ++i) {
+    const double deviation = 1.0 / earlier.scale[i];
+    means.push_back(-earlier.shift[i] * deviation);
+    squares.push_back(deviation * deviation * (count - 1));
+  }
+  restore({{"count", count}, {"means", means}, {"squares", squares}});
+  return true;
+}
+
 float RewardFilter::take(double reward, double& discounted_sum) {
   if (settings_.keeps_only_sign == true && reward != 0) {
     reward = std::copysign(1.0, reward);

@@ -80,6 +80,8 @@ class ObservationFilter {
 
   Value save() const { return moments_.save(); }
   void restore(const Value& notes);
+  /// Goes on from one that had standardised so many rows. False unless both standardise.
+  bool adopt(const Affine& earlier, double rows);
 
  private:
   void follow_moments();

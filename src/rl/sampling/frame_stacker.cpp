@@ -5,9 +5,15 @@
 
 namespace rung::rl::detail {
 
+bool is_normalised(std::span<const float> picture) {
+  return std::ranges::all_of(picture, [](float level) { return std::abs(level) <= 1; }) &&
+         std::ranges::any_of(picture, [](float level) { return level != std::floor(level); });
+}
+
 FrameStacker::FrameStacker(const ImageShape& picture, const Frames& frames)
     : picture_(picture),
       frame_(frames.shape),
+      gain_(full_brightness / frames.brightest),
       down_(taps_by_area(picture.height, frame_.height)),
       across_(taps_by_area(picture.width, frame_.width)),
       line_(picture.width * picture.channels) {}
@@ -58,7 +64,7 @@ void FrameStacker::shift_and_add(std::span<const float> picture, std::span<std::
                 ? level(column, channel)
                 : 0.299F * level(column, 0) + 0.587F * level(column, 1) + 0.114F * level(column, 2);
         frame[(channel * frame_.height + row) * frame_.width + column] =
-            static_cast<std::uint8_t>(std::clamp(mean + 0.5F, 0.0F, 255.0F));
+            static_cast<std::uint8_t>(std::clamp(mean * gain_ + 0.5F, 0.0F, 255.0F));
       }
     }
   }

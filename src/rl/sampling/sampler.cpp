@@ -120,6 +120,11 @@ void Sampler::begin_episode(std::size_t index) {
   environment_->reset(index, copy.seed, blanked(raw));
   check_finite(raw, "its first observation, or did not write all of it");
   if (!std::exchange(copy.has_begun, true)) {
+    if (spec_.picture.size() > 0 && !spec_.is_evaluation && is_normalised(raw)) {
+      throw InputError("the pictures of " + quote(spec_.env) +
+                       " have fractions of 1, but rung keeps them as bytes; scale them to run "
+                       "from 0 to 255");
+    }
     copy.needs_replay = !spec_.is_evaluation && environment_->save(index).is_null();
   }
   copy.is_playing = true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "rl/environments/boards.hpp"
 #include "rl/settings/settings.hpp"
 #include "rung/error.hpp"
 
@@ -10,6 +11,13 @@ namespace rung::rl::detail {
 namespace {
 
 constexpr std::size_t most_weights = 500'000'000;
+
+bool is_taken_as_picture(const Box& observations, const Settings& settings) {
+  const Vision& vision = settings.vision;
+  const bool is_asked_for = !vision.needed_by.empty() || vision.history > 1 ||
+                            vision.earlier_brightest || !settings.network.custom_model.empty();
+  return is_board(observations) ? is_asked_for : observations.is_image();
+}
 
 Frames frames_for(const ImageShape& picture, const Settings& settings) {
   constexpr std::size_t longest_kept_side = 128;
@@ -70,8 +78,12 @@ Network fitted(const Settings& settings, const EnvironmentSpec& spaces) {
   Network network = settings.network;
   const Vision& vision = settings.vision;
   network.inputs = spaces.observations.size();
-  if (spaces.observations.is_image()) {
+  if (is_taken_as_picture(spaces.observations, settings)) {
     network.frames = frames_for(spaces.observations.image, settings);
+    if (is_board(spaces.observations)) {
+      network.frames.brightest =
+          vision.earlier_brightest.value_or(brightest_in(spaces.observations));
+    }
     network.inputs = network.frames.size();
     if (network.custom_model.empty()) {
       fit_convolutions(vision, network);

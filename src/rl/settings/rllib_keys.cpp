@@ -8,10 +8,9 @@ namespace rung::rl::detail {
 namespace {
 
 void read_sampling(Keys& keys, Settings& settings) {
-  settings.workers =
-      std::max<std::size_t>(keys.count({"num_workers", "num_env_runners", "num_rollout_workers"},
-                                       settings.workers, 0, most_copies),
-                            1);
+  settings.remote_workers = keys.count({"num_workers", "num_env_runners", "num_rollout_workers"},
+                                       settings.workers, 0, most_copies);
+  settings.workers = std::max<std::size_t>(settings.remote_workers, 1);
   settings.envs_per_worker = keys.count({"num_envs_per_worker", "num_envs_per_env_runner"},
                                         settings.envs_per_worker, 1, most_copies);
   if (std::cmp_greater(settings.copies(), most_copies)) {

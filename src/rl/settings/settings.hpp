@@ -22,6 +22,8 @@ struct Vision {
   std::size_t history = 0;
   bool is_grey = false;
   bool is_centred = false;
+  /// Set if the weights to carry on were trained on pictures, to the `Frames::brightest` to keep.
+  std::optional<float> earlier_brightest = {};
 
   /// Unset means the usual ones. With any, `layers` replace the dense trunk.
   std::optional<std::vector<Convolution>> convolutions = {};
@@ -59,6 +61,8 @@ struct Settings {
   Task task = {};
   /// Samplers, which is 1 for `num_workers: 0`.
   std::size_t workers = 1;
+  /// `num_workers` as it was given, which RLlib's environments are told.
+  std::size_t remote_workers = 0;
   std::size_t envs_per_worker = 1;
   /// Steps of one copy between bootstraps; 0 for `auto`.
   std::size_t fragment = 0;

@@ -32,6 +32,9 @@ class RemoteEnvironment final : public VectorEnvironment {
         log_(open_log(options_.log)) {
     const Value description = open_first();
     spec_ = spaces_from(description);
+    if (const Value* board = description.find("observations/board")) {
+      spec_.observations.image = shape_from(*board);
+    }
     spec_.notices = note<std::vector<std::string>>(description, "notices");
     processes_ = note<bool>(description, "is_alone") ? options_.copies : processes_;
     if (processes_ > most_processes) {
@@ -130,7 +133,11 @@ class RemoteEnvironment final : public VectorEnvironment {
         ->ask({{"call", "open"},
                {"env", options_.env},
                {"env_config", options_.env_config.to_value()},
-               {"renders", options_.renders}});
+               {"renders", options_.renders},
+               {"workers", options_.seating.workers},
+               {"copies_per_worker", options_.seating.copies_per_worker},
+               {"offset", options_.seating.first_copy},
+               {"first", first_of(i)}});
   }
 
   /// Takes the first Python that has what the environment needs.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "rl/catalog/hosting.hpp"
 #include "rl/simulators/workers.hpp"
 #include "rung/config.hpp"
 
@@ -21,6 +22,7 @@ struct RemoteOptions {
   /// For what the simulators print. Without it, that is shown only if one fails.
   std::filesystem::path log = {};
   bool renders = false;
+  Seating seating = {};
 };
 
 /// Copies that are shared out among processes, which step at the same time.

@@ -8,6 +8,7 @@ namespace rung::rl::detail {
 const TorchBackend& torch_backend() {
   static constexpr TorchBackend backend = {.make_learner = libtorch::make_learner,
                                            .count_gpus = libtorch::count_gpus,
+                                           .probe_gpu = libtorch::probe_gpu,
                                            .write_script = libtorch::write_script};
   return backend;
 }

@@ -9,12 +9,29 @@
 
 #include <algorithm>
 
+#include "rl/reuse/lender.hpp"
+
 namespace rung::rl::detail::libtorch {
 
 int count_gpus() {
   return c10::impl::hasDeviceGuardImpl(c10::kCUDA)
              ? c10::impl::getDeviceGuardImpl(c10::kCUDA)->deviceCount()
              : 0;
+}
+
+GpuProbe probe_gpu(int gpu) {
+  GpuProbe probe{.has_cuda = c10::impl::hasDeviceGuardImpl(c10::kCUDA), .gpus = count_gpus()};
+  // A driver that is too old counts as no GPU, and only starting CUDA tells them apart.
+  if (probe.has_cuda && (gpu < probe.gpus || probe.gpus == 0)) {
+    try {
+      // A card that is too old is counted, and fails only at its first kernel.
+      const c10::Device device(c10::kCUDA, static_cast<c10::DeviceIndex>(gpu));
+      at::empty({1}, at::TensorOptions(device)).fill_(1).cpu();
+    } catch (const c10::Error& error) {
+      probe.failure = message_of(error);
+    }
+  }
+  return probe;
 }
 
 std::string message_of(const c10::Error& error) { return error.msg(); }
@@ -34,7 +51,11 @@ Device::Device(std::optional<int> gpu, int threads) : threads_(std::max(threads,
   run([&] {
     // The first tensor starts CUDA and its allocator.
     at::empty({1}, floats());
-    stream_ = c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStreamFromGlobalPool(device_);
+    // Cached memory and cuBLAS's workspaces serve only their own stream, so a new one for each
+    // learner would leave more of them behind with every trial.
+    stream_ = lender_for<c10::Stream>(*gpu).borrow([&] {
+      return c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStreamFromGlobalPool(device_);
+    });
   });
 }
 

@@ -6,21 +6,24 @@
 #include <c10/util/Exception.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "rl/backend/torch_backend.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail::libtorch {
 
 int count_gpus();
+GpuProbe probe_gpu(int gpu);
 
 /// LibTorch's message, without the backtrace.
 std::string message_of(const c10::Error& error);
 
-/// Where a learner's tensors live: the CPU, or a GPU with a stream for that learner.
+/// Where a learner's tensors live: the CPU, or a GPU with a stream that is lent to that learner.
 class Device {
  public:
   Device(std::optional<int> gpu, int threads);
@@ -32,7 +35,8 @@ class Device {
   auto run(const Work& work) const {
     try {
       use_threads();
-      const c10::OptionalStreamGuard on_stream(stream_);
+      const c10::OptionalStreamGuard on_stream(stream_ ? c10::make_optional(*stream_)
+                                                       : c10::nullopt);
       return work();
     } catch (const c10::Error& error) {
       throw Error("LibTorch failed: " + message_of(error));
@@ -57,7 +61,8 @@ class Device {
   at::Tensor upload_as(std::span<const Number> numbers, at::ScalarType type) const;
 
   c10::Device device_ = c10::kCPU;
-  c10::optional<c10::Stream> stream_;
+  /// Null on the CPU.
+  std::shared_ptr<c10::Stream> stream_;
   int threads_;
 };
 

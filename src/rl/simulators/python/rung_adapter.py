@@ -50,11 +50,16 @@ def is_kind(space: Any, name: str) -> bool:
     return any(base.__name__ == name for base in type(space).__mro__)
 
 
-def image_shape(space: Any) -> list[int] | None:
+def grid_shape(space: Any) -> list[int] | None:
     if not is_kind(space, "Box") or space.dtype != np.uint8 or len(space.shape) not in (2, 3):
         return None
     shape = [int(side) for side in (*space.shape, 1)[:3]]
     return shape if shape[2] <= min(shape[:2]) else None
+
+
+def is_bright(space: Any) -> bool:
+    """Bytes that cannot pass the middle of their range are a board's pieces or counts."""
+    return is_kind(space, "Box") and space.dtype == np.uint8 and bool(np.all(space.high > 127))
 
 
 def bounds_of(box: Any) -> dict[str, list[Any]]:
@@ -81,14 +86,17 @@ class Adapter:
             self.spaces = __import__("gym" if library == "gym" else "gymnasium").spaces
 
     def describe(self) -> dict[str, Any]:
-        shape = image_shape(self.observations)
+        shape = grid_shape(self.observations)
         box = self.observations if self.is_flat else self.spaces.flatten_space(self.observations)
         if not is_kind(box, "Box"):
             raise BadInput(f"its observations are {self.observations}, which have no fixed size")
+        observations: dict[str, Any] = {"image": shape}
+        if not shape or not is_bright(box):
+            observations = bounds_of(box) | ({"board": shape} if shape else {})
         metadata = getattr(self.env, "metadata", None) or {}
         rate = metadata.get("render_fps") or metadata.get("video.frames_per_second") or 30
         return {
-            "observations": {"image": shape} if shape else bounds_of(box),
+            "observations": observations,
             "choices": int(self.actions.n) if self.is_discrete else 0,
             "actions": {"low": [], "high": []} if self.is_discrete else bounds_of(self.actions),
             "clip_rewards": False,
@@ -97,12 +105,7 @@ class Adapter:
 
     def notices(self) -> list[str]:
         space = self.observations
-        if (
-            self.is_flat
-            and space.dtype == np.uint8
-            and len(space.shape) == 3
-            and not image_shape(space)
-        ):
+        if is_bright(space) and len(space.shape) == 3 and not grid_shape(space):
             return [
                 f"its observations of {space.shape} are flattened: a picture has its channels last"
             ]

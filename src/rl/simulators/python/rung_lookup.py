@@ -29,9 +29,34 @@ class MissingPackage(BadInput):
 
 
 class EnvContext(dict[str, Any]):
-    """RLlib's `env_config`, as its lone local worker has it."""
+    """RLlib's `env_config`, which also says where a copy stands among the workers."""
 
     worker_index = num_workers = vector_index = 0
+    remote = recreated_worker = False
+
+    def copy_with_overrides(
+        self,
+        env_config: dict[str, Any] | None = None,
+        worker_index: int | None = None,
+        vector_index: int | None = None,
+        remote: bool | None = None,
+        num_workers: int | None = None,
+        recreated_worker: bool | None = None,
+    ) -> "EnvContext":
+        changes = {
+            "worker_index": worker_index,
+            "vector_index": vector_index,
+            "remote": remote,
+            "num_workers": num_workers,
+            "recreated_worker": recreated_worker,
+        }
+        other = EnvContext(self if env_config is None else env_config)
+        vars(other).update(vars(self))
+        vars(other).update({name: value for name, value in changes.items() if value is not None})
+        return other
+
+    def set_defaults(self, defaults: dict[str, Any]) -> None:
+        self.update(defaults | self)
 
 
 def require(module: str, packages: str | None = None) -> Any:
@@ -124,26 +149,26 @@ def construct(maker: Any, options: EnvContext, renders: bool) -> Any:
         raise
 
 
-def make_registered(spec: Any, options: dict[str, Any], renders: bool) -> Adapter:
+def make_registered(spec: Any, context: EnvContext, renders: bool) -> Adapter:
     """Without the library's wrappers: rung keeps the time limit, and Gym's break older tasks."""
     maker = spec.entry_point
     if isinstance(maker, str):
         module, _, attribute = maker.partition(":")
         maker = getattr(require(module), attribute)
     is_game = getattr(maker, "__module__", "").startswith("ale_py")
-    own = {key: value for key, value in options.items() if is_game and key in OPTIONS}
-    options = {key: value for key, value in options.items() if key not in own}
+    own = {key: value for key, value in context.items() if is_game and key in OPTIONS}
+    options = {key: value for key, value in context.items() if key not in own}
     defaults = getattr(spec, "kwargs", None) or getattr(spec, "_kwargs", {})
     if is_game and isinstance(options.get("frameskip"), list):
         options["frameskip"] = tuple(options["frameskip"])
-    env = construct(maker, EnvContext(defaults | options), renders and not is_game)
+    env = construct(maker, context.copy_with_overrides(defaults | options), renders and not is_game)
     for wrapper in getattr(spec, "additional_wrappers", ()):
         module, _, attribute = wrapper.entry_point.partition(":")
         env = getattr(require(module), attribute)(env, **wrapper.kwargs)
     return Atari(env, own) if is_game and is_atari(env) else Adapter(env)
 
 
-def make_by_id(name: str, options: dict[str, Any], renders: bool) -> tuple[Adapter, Any]:
+def make_by_id(name: str, options: EnvContext, renders: bool) -> tuple[Adapter, Any]:
     candidates = list(versions_of(name))
     for candidate in candidates:
         spec = known_specs()[candidate]
@@ -160,20 +185,19 @@ def make_by_id(name: str, options: dict[str, Any], renders: bool) -> tuple[Adapt
     raise BadInput(f"Gymnasium has no such id; {hint}")
 
 
-def make(name: str, options: dict[str, Any], renders: bool) -> tuple[Adapter, dict[str, Any]]:
+def make(name: str, options: EnvContext, renders: bool) -> tuple[Adapter, dict[str, Any]]:
     """The environment, and what rung needs to know of it."""
     module_name, _, name = name.rpartition(":")
     module = import_own(module_name) if module_name else None
     spec: Any = None
     time_limit = None
     if hasattr(module, name):
-        adapter = Adapter(construct(getattr(module, name), EnvContext(options), renders))
+        adapter = Adapter(construct(getattr(module, name), options, renders))
     else:
         if not module or not any(versions_of(name)):
             import_family(name)
         if module and not any(versions_of(name)):
             raise BadInput(f"the module '{module_name}' neither has nor registers '{name}'")
-        options = dict(options)
         time_limit = options.pop("max_episode_steps", None)
         if time_limit is not None and (not isinstance(time_limit, int) or time_limit < 1):
             raise BadInput("env_config/max_episode_steps must be a whole number above 0")

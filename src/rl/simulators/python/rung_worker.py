@@ -10,12 +10,11 @@ import socket
 import struct
 import time
 import traceback
-from functools import partial
 from typing import Any
 
 import numpy as np
 from rung_adapter import Adapter, BadInput
-from rung_lookup import MissingPackage, make
+from rung_lookup import EnvContext, MissingPackage, make
 
 MEMORY_DESCRIPTOR = 4
 HEADER = struct.Struct("<II")
@@ -36,18 +35,33 @@ def story_of(error: Exception) -> str:
     return "".join([f"{type(error).__name__}: {error}\n", *lines])
 
 
+def context_of(
+    env_config: dict[str, Any], copy: int, workers: int, copies_per_worker: int, offset: int
+) -> EnvContext:
+    """As in RLlib, workers count from 1, and 0 is the local one."""
+    worker, place = divmod(offset + copy, copies_per_worker) if workers else (-1, offset + copy)
+    return EnvContext(env_config).copy_with_overrides(
+        worker_index=worker + 1, vector_index=place, num_workers=workers
+    )
+
+
 class Worker:
     def __init__(self) -> None:
         self.copies: dict[int, Adapter] = {}
         self.picture = b""
 
-    def open(self, env: str, env_config: dict[str, Any], renders: bool) -> Any:
+    def open(
+        self, env: str, env_config: dict[str, Any], renders: bool, first: int, **seating: int
+    ) -> Any:
         # MuJoCo fails on import if the library that it is told of is missing.
         if renders and not os.environ.get("DISPLAY") and ctypes.util.find_library("OSMesa"):
             os.environ.setdefault("MUJOCO_GL", "osmesa")
-        self.make = partial(make, env, env_config, renders)
-        self.first, self.description = self.make()
+        self.env, self.env_config, self.renders, self.seating = env, env_config, renders, seating
+        self.first, self.description = self.make(first)
         return self.description
+
+    def make(self, copy: int) -> tuple[Adapter, dict[str, Any]]:
+        return make(self.env, context_of(self.env_config, copy, **self.seating), self.renders)
 
     def share(self, first: int, count: int, columns: dict[str, Any]) -> None:
         memory = mmap.mmap(MEMORY_DESCRIPTOR, 0)
@@ -57,7 +71,7 @@ class Worker:
         )
         self.copies[first] = self.first
         for copy in range(first + 1, first + count):
-            self.copies[copy], description = self.make()
+            self.copies[copy], description = self.make(copy)
             if description != self.description:
                 raise BadInput("its copies must have the same spaces")
 
