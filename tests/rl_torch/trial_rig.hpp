@@ -76,16 +76,16 @@ class TorchTrials : public Trials {
 
   /// One after another, with a model that tells `places` where it runs.
   Experiment watched_trials(const std::string& algorithm, Places& places) {
-    catalog_.add_model(
-        "watched", small_model([&places](const Prediction& made) {
-          const c10::Device device = made.outputs.device();
-          const std::scoped_lock lock(places.mutex);
-          places.threads.insert(::gettid());
-          if (device.is_cuda()) {
-            places.streams.insert(c10::impl::VirtualGuardImpl(c10::kCUDA).getStream(device).id());
-          }
-          return made;
-        }));
+    const auto watch = [&places](const Prediction& made) {
+      const c10::Device device = made.outputs.device();
+      const std::scoped_lock lock(places.mutex);
+      places.threads.insert(::gettid());
+      if (device.is_cuda()) {
+        places.streams.insert(c10::impl::VirtualGuardImpl(c10::kCUDA).getStream(device).id());
+      }
+      return made;
+    };
+    catalog_ = test_models().add_model("watched", small_model(watch));
     Config config{{"env", "CartPole-v1"},
                   {"num_workers", 2},
                   {"rollout_fragment_length", 2},
