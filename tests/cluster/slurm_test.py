@@ -399,5 +399,5 @@ class Requeue(SlurmRig):
             wait_for(lambda task=task: self.results(f"rung_results/task{task}"), "a result")
         output_of("scancel", "--batch", "--signal=USR1", f"{job}_1")
         states = [f"{job}_0 RUNNING", f"{job}_1 PENDING"]
-        wait_for(lambda: sorted(self.slurm.jobs("%i %T", "--array")) == states, "one requeue", 30)
+        wait_for(lambda: sorted(self.slurm.jobs("%i %T", "--array")) == states, "one requeue")
         self.assertIn("its last upload failed", (self.dir / "log1").read_text())

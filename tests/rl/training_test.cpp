@@ -6,6 +6,7 @@
 
 #include "rl/environments.hpp"
 #include "rl/trial_rig.hpp"
+#include "support/patience.hpp"
 
 namespace rung::rl::detail::rig {
 namespace {
@@ -172,8 +173,8 @@ class Straggler final : public Environment {
     std::unique_lock lock(shared_.mutex);
     shared_.stepped.notify_all();
     const bool is_first = ++shared_.steps == 1;
-    if (is_first && !shared_.stepped.wait_for(lock, std::chrono::minutes(1),
-                                              [&] { return shared_.steps > 50; })) {
+    if (is_first &&
+        !shared_.stepped.wait_for(lock, test::patience, [&] { return shared_.steps > 50; })) {
       throw Error("the other worker has waited for this one");
     }
     observation[0] = 0;

@@ -5,6 +5,7 @@
 
 #include "rl/environments.hpp"
 #include "rl/trial_rig.hpp"
+#include "support/patience.hpp"
 
 namespace rung::rl::detail::rig {
 namespace {
@@ -66,13 +67,14 @@ TEST_F(EnvProcesses, ChangeNoBitOfTrainingOrOfARestore) {
 }
 
 TEST_F(EnvProcesses, TurnACrashOrAHangIntoAFailedAttempt) {
-  const auto failure = [&](const char* fault, double seconds = 300) {
+  const auto failure = [&](const char* fault, double seconds = test::patience.count()) {
     return failure_of(experiment(
         apart("Unsafe").with("env_config/fault", fault).with("env_timeout_s", seconds), 1));
   };
   EXPECT_THAT(failure("throw"), HasSubstr("a joint broke"));
   EXPECT_THAT(failure("crash"),
               testing::AllOf(HasSubstr("SIGSEGV"), HasSubstr("rl_simulators_tests")));
+  // Whichever call is too slow, the words are the same.
   EXPECT_THAT(failure("hang", 0.5), HasSubstr("env_timeout_s of 0.5"));
 }
 

@@ -10,6 +10,7 @@
 #include "rl/offline/packed_array.hpp"
 #include "rl/trial_rig.hpp"
 #include "rung/rl/policy.hpp"
+#include "support/patience.hpp"
 #include "support/refusal.hpp"
 
 namespace rung::rl::detail::rig {
@@ -235,17 +236,28 @@ TEST_F(Python, AFaultFailsTheAttemptWithItsTracebackAndTheTrialRetries) {
        {std::pair{"divide", "ZeroDivisionError: division by zero\nTraceback"},
         {"crash", "SIGSEGV"},
         {"hang", "env_timeout_s"}}) {
-    const Config config =
-        brief("PPO", "own_environments:Faulty")
-            .with("env_config", Value{{"fault", fault}, {"fuse", (dir_.path() / "fuse").string()}})
-            .with("env_timeout_s", fault == std::string("hang") ? 1 : 300);
-    dir_.write("fuse", "");
-    EXPECT_THAT(failure_of(experiment(config, 1)),
-                AllOf(HasSubstr(words), HasSubstr(std::string("in ") + fault)));
-    dir_.write("fuse", "");
-    Experiment retried = experiment(config, 1);
-    retried.failures.max_failures = 1;
-    EXPECT_EQ(finish(std::move(retried)).trial(0).last_result.attempt(), 2);
+    const std::string name = fault;
+    const auto lit = [&](double seconds) {
+      dir_.write("fuse", "");
+      const Value settings{{"fault", name}, {"fuse", (dir_.path() / "fuse").string()}};
+      return experiment(brief("PPO", "own_environments:Faulty")
+                            .with("env_config", settings)
+                            .with("env_timeout_s", seconds),
+                        1);
+    };
+    std::string failure;
+    const auto recovers = [&](double seconds) {
+      failure = failure_of(lit(seconds));
+      Experiment retried = lit(seconds);
+      retried.failures.max_failures = 1;
+      const TrialInfo trial = run(retried).trial(0);
+      return failure.find("in " + name) != std::string::npos &&
+             trial.status == TrialStatus::Terminated && trial.last_result.attempt() == 2;
+    };
+    EXPECT_TRUE(name == "hang" ? test::holds_with_enough_time(1, recovers)
+                               : recovers(test::patience.count()))
+        << name;
+    EXPECT_THAT(failure, HasSubstr(words));
   }
 }
 
