@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "rung/detail/field_list.hpp"
 #include "rung/detail/stamp.hpp"
 #include "rung/value.hpp"
 
@@ -45,7 +46,7 @@ class Result {
   bool empty() const { return reported_.empty() && !stamp_; }
 
   /// The trial's own fields, in the order given.
-  const std::vector<Field>& reported() const { return reported_; }
+  const std::vector<Field>& reported() const { return reported_.all(); }
   /// Visits the trial's own fields, then the automatic ones.
   void for_each(const std::function<void(std::string_view key, const Value& value)>& visit) const;
   /// All fields as a nested map. Beside a plain `loss`, `loss/train` stays one key.
@@ -60,7 +61,7 @@ class Result {
  private:
   friend struct detail::ResultAccess;
 
-  std::vector<Field> reported_;
+  detail::FieldList reported_;
   std::optional<detail::Stamp> stamp_;
 };
 

@@ -91,10 +91,13 @@ struct TrialInfo {
   std::vector<Restart> restarts = {};
   /// The trial whose config it runs again; see `ConfirmOptions`.
   std::optional<TrialId> repeat_of = {};
-  /// The last number of each field that `last_result` lacks.
-  std::vector<Field> earlier_numbers = {};
+  /// For `outcome`: the last number of each field that `last_result` lacks.
+  detail::FieldList earlier_numbers = {};
   /// Under `Scope::Best`, the result of its best step among those within the constraints.
   std::shared_ptr<const Result> best_result = {};
+  /// For `outcome`: those of `earlier_numbers` that have changed since its best step, as they were
+  /// then. One that was not there is null.
+  detail::FieldList earlier_at_best = {};
 
   /// What it is judged by: `last_result`, with the last number of each field that this lacks.
   /// Under `Scope::Best`, the numbers that it had reported by its best step take their place.

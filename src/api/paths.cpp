@@ -56,6 +56,24 @@ bool paths_overlap(std::string_view left, std::string_view right) {
          (left.empty() || right.size() == left.size() || right[left.size()] == '/');
 }
 
+void visit_overlapping(std::span<const std::string> sorted, std::string_view path,
+                       const std::function<void(std::size_t)>& visit) {
+  const auto visit_from = [&](std::string_view first, const auto& goes_on) {
+    for (auto each = std::ranges::lower_bound(sorted, first, std::less<>());
+         each != sorted.end() && goes_on(*each); ++each) {
+      visit(static_cast<std::size_t>(each - sorted.begin()));
+    }
+  };
+  for (std::size_t size = 1; size <= path.size(); ++size) {
+    if (size == path.size() || path[size] == '/') {
+      const std::string_view above = path.substr(0, size);
+      visit_from(above, [&](const std::string& each) { return each == above; });
+    }
+  }
+  const std::string below = path.empty() ? "" : std::string(path) + '/';
+  visit_from(below, [&](const std::string& each) { return each.starts_with(below); });
+}
+
 std::optional<std::size_t> list_position(std::string_view part) {
   return parse_number<std::size_t>(part);
 }

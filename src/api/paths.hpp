@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,6 +24,10 @@ std::string join_path(std::string_view parent, std::string_view key);
 
 /// Whether the paths are equal, or one lies inside the other.
 bool paths_overlap(std::string_view left, std::string_view right);
+
+/// Visits the place of each of the `sorted` paths that overlaps this one. None of them is empty.
+void visit_overlapping(std::span<const std::string> sorted, std::string_view path,
+                       const std::function<void(std::size_t)>& visit);
 
 /// A part of a path as a position in a list.
 std::optional<std::size_t> list_position(std::string_view part);

@@ -98,26 +98,23 @@ Result& Result::set(std::string key, Value value) {
     for (const Field& field : value.fields()) {
       set(key + '/' + field.key, field.value);
     }
-  } else if (const auto old = std::ranges::find(reported_, key, &Field::key);
-             old != reported_.end()) {
-    old->value = std::move(value);
   } else {
-    reported_.emplace_back(std::move(key), std::move(value));
+    reported_.set(std::move(key), std::move(value));
   }
   return *this;
 }
 
 std::optional<double> Result::number(std::string_view key) const {
-  if (const auto own = std::ranges::find(reported_, key, &Field::key); own != reported_.end()) {
-    return own->value.number();
+  if (const Value* own = reported_.find(key)) {
+    return own->number();
   }
   const Maybe automatic = find_automatic(stamp_, key);
   return automatic ? automatic->number() : std::nullopt;
 }
 
 std::optional<Value> Result::find(std::string_view key) const {
-  const auto own = std::ranges::find(reported_, key, &Field::key);
-  return own != reported_.end() ? own->value : find_automatic(stamp_, key);
+  const Value* own = reported_.find(key);
+  return own != nullptr ? *own : find_automatic(stamp_, key);
 }
 
 Value Result::at(std::string_view key) const {
@@ -130,7 +127,7 @@ Value Result::at(std::string_view key) const {
 }
 
 void Result::for_each(const std::function<void(std::string_view, const Value&)>& visit) const {
-  for (const Field& field : reported_) {
+  for (const Field& field : reported_.all()) {
     visit(field.key, field.value);
   }
   if (!stamp_) {
@@ -138,7 +135,7 @@ void Result::for_each(const std::function<void(std::string_view, const Value&)>&
   }
   for (const AutomaticField& field : automatic_fields) {
     // A field set after the report shadows the automatic one, as it does in `find`.
-    if (std::ranges::find(reported_, field.key, &Field::key) != reported_.end()) {
+    if (reported_.find(field.key) != nullptr) {
       continue;
     }
     if (const Maybe value = field.read(*stamp_)) {

@@ -11,7 +11,10 @@
 namespace rung::detail {
 
 struct ResultAccess {
-  static std::vector<Field>& reported(Result& result) { return result.reported_; }
+  /// After a change through this, a large result needs `fields(result).index()`.
+  static std::vector<Field>& reported(Result& result) { return result.reported_.edit(); }
+  static FieldList& fields(Result& result) { return result.reported_; }
+  static const FieldList& fields(const Result& result) { return result.reported_; }
   static std::optional<Stamp>& stamp(Result& result) { return result.stamp_; }
   static const std::optional<Stamp>& stamp(const Result& result) { return result.stamp_; }
 };

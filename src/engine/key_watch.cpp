@@ -77,8 +77,7 @@ void KeyWatch::see(const Result& result, double time) {
     see_end();
   }
   for (std::string& key : keys_of(result)) {
-    if (seen_.size() < max_seen && !is_bookkeeping(key) &&
-        std::ranges::find(seen_, key) == seen_.end()) {
+    if (seen_.size() < max_seen && !is_bookkeeping(key) && is_seen_.insert(key).second) {
       for (Wanted& wanted : missing_) {
         wanted.looks_misspelt |= is_slip_for(wanted.key, key);
       }
@@ -98,7 +97,7 @@ std::vector<event::Warned> KeyWatch::take_due(double time, bool is_last_chance) 
     if (!is_last_chance && !is_overdue && !wanted.looks_misspelt) {
       return false;
     }
-    const bool is_present = std::ranges::find(seen_, wanted.key) != seen_.end();
+    const bool is_present = is_seen_.contains(wanted.key);
     due.push_back(
         {.subject = "missing " + wanted.key,
          .text = "no trial has reported " + in_quotes(wanted.key) +

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,7 +36,9 @@ class KeyWatch {
   void want(const std::string& key, std::string role, bool steers_trials = true);
 
   std::vector<Wanted> missing_;
+  /// In order of appearance, and for looking up.
   std::vector<std::string> seen_;
+  std::set<std::string, std::less<>> is_seen_;
   std::int64_t results_ = 0;
   double first_time_ = 0;
   bool has_seen_end_ = false;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <memory>
 #include <string>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -13,9 +12,9 @@
 namespace rung::detail {
 namespace {
 
-std::optional<double> number_among(const std::vector<Field>& fields, std::string_view key) {
-  const auto found = std::ranges::find(fields, key, &Field::key);
-  return found != fields.end() ? found->value.number() : std::nullopt;
+std::optional<double> number_among(const FieldList& fields, std::string_view key) {
+  const Value* found = fields.find(key);
+  return found != nullptr ? found->number() : std::nullopt;
 }
 
 std::optional<double> latest_number(const TrialInfo& trial, std::string_view key) {
@@ -33,6 +32,14 @@ bool begins_anew(const TrialInfo& trial, const Result& result) {
   return result.step() == step_of_restart(trial) + 1;
 }
 
+/// Before an earlier number changes. A copy of them all at each best step would take quadratic time
+/// for a trial whose steps bring new keys.
+void remember_for_best(TrialInfo& trial, const std::string& key, const Value* earlier) {
+  if (trial.best_result && trial.earlier_at_best.find(key) == nullptr) {
+    trial.earlier_at_best.set(std::string(key), earlier != nullptr ? Value(*earlier) : Value());
+  }
+}
+
 /// A field that is null was not measured.
 void carry_numbers_past(TrialInfo& trial, const Result& result) {
   const std::vector<Field>& before = trial.last_result.reported();
@@ -42,17 +49,21 @@ void carry_numbers_past(TrialInfo& trial, const Result& result) {
   if (std::ranges::equal(before, result.reported(), is_renewed)) {
     return;
   }
-  std::unordered_set<std::string_view> measured;
+  const auto is_measured = [&](const std::string& key) {
+    const Value* now = ResultAccess::fields(result).find(key);
+    return now != nullptr && !now->is_null();
+  };
   for (const Field& field : result.reported()) {
-    if (!field.value.is_null()) {
-      measured.insert(field.key);
+    if (const Value* earlier = trial.earlier_numbers.find(field.key);
+        earlier != nullptr && !field.value.is_null()) {
+      remember_for_best(trial, field.key, earlier);
+      trial.earlier_numbers.erase(field.key);
     }
   }
-  std::erase_if(trial.earlier_numbers,
-                [&](const Field& field) { return measured.contains(field.key); });
   for (const Field& field : before) {
-    if (field.value.number() && field.key != "should_checkpoint" && !measured.contains(field.key)) {
-      trial.earlier_numbers.push_back(field);
+    if (field.value.number() && field.key != "should_checkpoint" && !is_measured(field.key)) {
+      remember_for_best(trial, field.key, nullptr);
+      trial.earlier_numbers.set(std::string(field.key), Value(field.value));
     }
   }
 }
@@ -114,24 +125,45 @@ void take_result(TrialInfo& trial, const Result& result, Goal goal) {
   }
   trial.last_result = result;
   if (is_best) {
-    trial.best_result.reset();
-    Result best = trial.outcome();
+    Result best = result;
     // As its own, an automatic field goes into the outcome too.
     for (const Constraint& each : goal.constraints) {
-      if (const std::optional<Value> value = best.find(each.metric)) {
+      const Value* earlier = trial.earlier_numbers.find(each.metric);
+      if (const std::optional<Value> value =
+              earlier != nullptr ? *earlier : best.find(each.metric)) {
         best.set(each.metric, *value);
       }
     }
     trial.best_result = std::make_shared<const Result>(std::move(best));
-  } else {
-    trial.best_result = best_before(trial, result, goal);
+    trial.earlier_at_best.clear();
+  } else if (auto best = best_before(trial, result, goal); best != trial.best_result) {
+    // What had been reported by a checkpoint's step is not known any more.
+    trial.best_result = std::move(best);
+    trial.earlier_at_best.clear();
+    for (const Field& field : trial.earlier_numbers.all()) {
+      remember_for_best(trial, field.key, nullptr);
+    }
   }
 }
 
+void take_best_step(TrialInfo& trial, TrialInfo replayed) {
+  for (const Field& field : replayed.earlier_numbers.all()) {
+    remember_for_best(replayed, field.key, &field.value);
+  }
+  trial.best_result = std::move(replayed.best_result);
+  trial.earlier_at_best = std::move(replayed.earlier_at_best);
+}
+
 std::optional<double> outcome_number(const TrialInfo& trial, std::string_view key) {
-  const std::optional<double> at_best =
-      trial.best_result ? number_among(trial.best_result->reported(), key) : std::nullopt;
-  return at_best ? at_best : latest_number(trial, key);
+  if (trial.best_result) {
+    for (const FieldList* fields :
+         {&ResultAccess::fields(*trial.best_result), &trial.earlier_at_best}) {
+      if (const std::optional<double> at_best = number_among(*fields, key)) {
+        return at_best;
+      }
+    }
+  }
+  return latest_number(trial, key);
 }
 
 const Constraint* broken_constraint(const TrialInfo& trial,

@@ -23,6 +23,9 @@ Goal goal_of(const Owner& owner) {
 /// Makes it the trial's last result, and keeps what `TrialInfo::outcome` needs of the others.
 void take_result(TrialInfo& trial, const Result& result, Goal goal);
 
+/// Gives the trial the best step of one that has taken its history with another goal.
+void take_best_step(TrialInfo& trial, TrialInfo replayed);
+
 /// Whether `take_result` would make it the trial's `best_result`.
 bool is_best_step(const TrialInfo& trial, const Result& result, Goal goal);
 

@@ -17,10 +17,12 @@ class ReadWatch::Reads final : public ReadObserver {
       : paths_(std::move(paths)), is_read_(paths_.size()), unread_(paths_.size()) {}
 
   void on_read(std::string_view path) override {
-    for (std::size_t i = 0; i < paths_.size() && any_unread(); ++i) {
-      if (!is_read(i) && (path.empty() || paths_overlap(path, paths_[i]))) {
-        mark(i);
-      }
+    if (any_unread()) {
+      visit_overlapping(paths_, path, [this](std::size_t index) {
+        if (!is_read(index)) {
+          mark(index);
+        }
+      });
     }
   }
 

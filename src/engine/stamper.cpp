@@ -112,6 +112,7 @@ std::vector<event::Warned> Stamper::stamp(Result& result, double seconds,
     }
     return true;
   });
+  ResultAccess::fields(result).index();
   next.totals.seconds += next.seconds_this_step;
   next.seconds_since_restore += next.seconds_this_step;
   last_ = next;

@@ -65,7 +65,7 @@ void LogText::add_result(const Result& result) {
       columns_.append_header(pending(LogFile::Csv));
       header_size_ = columns_.size();
     }
-    columns_.append_row(pending(LogFile::Csv));
+    columns_.append_row(pending(LogFile::Csv), header_size_);
   }
   if (options_.tensorboard) {
     if (!has_results_) {

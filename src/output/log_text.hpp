@@ -38,7 +38,7 @@ class LogText {
   void add_failure(const event::Failed& failure);
   void add_end(const std::vector<Field>& varied_parameters, const Result& last_result);
 
-  /// Whether a result had a column that the header lacks, so that the text must be made again.
+  /// Whether a result had a column that the header lacks, and so its row too.
   bool has_outgrown_header() const { return has_results_ && columns_.size() > header_size_; }
 
   /// What has not been written yet. The caller empties it.

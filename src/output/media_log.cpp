@@ -6,7 +6,6 @@
 #include <cctype>
 #include <string>
 
-#include "api/result_access.hpp"
 #include "media/data_url.hpp"
 #include "output/tensorboard.hpp"
 #include "store/files.hpp"
@@ -30,7 +29,7 @@ std::string file_stem_of(const std::string& key) {
 void move_images_to_files(Result& result,
                           const std::function<std::filesystem::path()>& make_trial_dir,
                           bool shows_in_tensorboard) {
-  for (Field& field : ResultAccess::reported(result)) {
+  for (const Field& field : result.reported()) {
     const std::optional<EncodedImage> image = decode_data_url(field.value, field.key);
     if (!image) {
       continue;
@@ -50,7 +49,7 @@ void move_images_to_files(Result& result,
       append_tensorboard_image(records, result, field.key, *image);
       events.write(records);
     }
-    field.value = "media/" + name;
+    result.set(field.key, "media/" + name);
   }
 }
 

@@ -44,9 +44,12 @@ std::string trial_text(const TrialInfo& trial) {
 
 std::vector<Field> varied_values(const RunView& run, const TrialInfo& trial) {
   std::vector<Field> values = leaves(ConfigAccess::peek(trial.config));
-  std::erase_if(values, [&run](const Field& field) {
-    return std::ranges::none_of(
-        run.varied, [&field](const std::string& path) { return paths_overlap(path, field.key); });
+  std::vector<std::string> varied = run.varied;
+  std::ranges::sort(varied);
+  std::erase_if(values, [&varied](const Field& field) {
+    bool is_varied = false;
+    visit_overlapping(varied, field.key, [&](std::size_t /*place*/) { is_varied = true; });
+    return !is_varied;
   });
   return values;
 }

@@ -126,7 +126,7 @@ void TrialLogs::update(Log& log, const Event& event, const TrialInfo& trial) con
     log.furthest_step = std::max(log.furthest_step, log.shown_steps);
     if (!log.is_stale) {
       log.text.add_result(reported->result);
-      log.is_stale = log.text.has_outgrown_header();
+      log.is_stale = log.text.has_outgrown_header() && may_rewrite_for_header(log);
     }
     return;
   }
@@ -149,8 +149,16 @@ void TrialLogs::update(Log& log, const Event& event, const TrialInfo& trial) con
   } else if (trial.status == TrialStatus::Terminated) {
     steps = trial.last_result.step();
   }
-  log.is_stale = log.is_stale || steps != log.shown_steps;
+  log.is_stale = log.is_stale || steps != log.shown_steps ||
+                 (trial.status != TrialStatus::Running && log.text.has_outgrown_header());
   log.shown_steps = steps;
+}
+
+// If each step brings a new column, rewriting each time would take cubic time. So the rewrites of a
+// running trial add up to a few times its length, and it has its last columns once it stops.
+bool TrialLogs::may_rewrite_for_header(const Log& log) {
+  constexpr std::int64_t free_steps = 1000;
+  return log.rewritten_steps <= free_steps + (2 * log.shown_steps);
 }
 
 void TrialLogs::flush() {
@@ -169,6 +177,7 @@ void TrialLogs::flush() {
       if (!reader) {
         reader = archive_->reader();
       }
+      log.rewritten_steps += log.text.has_outgrown_header() ? log.shown_steps : 0;
       rebuild(log, id, *reader);
     }
     log.is_touched = false;

@@ -39,6 +39,8 @@ class TrialLogs {
     /// The steps that the files are to hold. While a trial repeats some, it has made more.
     std::int64_t shown_steps = 0;
     std::int64_t furthest_step = 0;
+    /// The steps of all rewrites that a new column has caused.
+    std::int64_t rewritten_steps = 0;
     bool is_stale = false;
     bool is_touched = false;
     bool is_finished = false;
@@ -46,6 +48,7 @@ class TrialLogs {
 
   const std::string& name_of(LogFile file) const;
   void update(Log& log, const Event& event, const TrialInfo& trial) const;
+  static bool may_rewrite_for_header(const Log& log);
   void append(Log& log) const;
   void rebuild(Log& log, TrialId id, RowReader& reader) const;
 

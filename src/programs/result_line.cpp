@@ -15,7 +15,7 @@
 namespace rung::detail {
 namespace {
 
-// Flattening repeats a key for all that is under it, and compares each key with every other.
+// Flattening repeats a key for all that is under it.
 constexpr std::size_t max_keys = 10'000;
 constexpr std::size_t max_key_path_bytes = 1024;
 
@@ -111,7 +111,7 @@ class ResultBuilder {
   }
 
   bool end_object() {
-    Value::Map fields = std::move(levels_.back().fields);
+    Value::Map fields = std::move(levels_.back().fields.edit());
     levels_.pop_back();
     if (!levels_.empty()) {
       return add(Value::map(std::move(fields)));
@@ -142,7 +142,7 @@ class ResultBuilder {
     bool is_map = false;
     std::size_t path_bytes = 0;
     std::string key = {};
-    Value::Map fields = {};
+    FieldList fields = {};
     Value::List items = {};
   };
 
@@ -170,11 +170,8 @@ class ResultBuilder {
     Level& level = levels_.back();
     if (!level.is_map) {
       level.items.push_back(std::move(value));
-    } else if (const auto twin = std::ranges::find(level.fields, level.key, &Field::key);
-               twin != level.fields.end()) {
-      twin->value = std::move(value);
     } else {
-      level.fields.emplace_back(std::move(level.key), std::move(value));
+      level.fields.set(std::move(level.key), std::move(value));
     }
     return true;
   }

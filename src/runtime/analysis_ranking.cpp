@@ -44,8 +44,7 @@ std::vector<ScoreCurve> curves_by(const Findings& findings, const Objective& by)
   return curves;
 }
 
-std::shared_ptr<const Result> best_step_of(const Findings& findings, RowReader& reader,
-                                           const TrialInfo& trial) {
+TrialInfo replay_of(const Findings& findings, RowReader& reader, const TrialInfo& trial) {
   TrialInfo replayed;
   auto restart = trial.restarts.begin();
   visit_history(findings, reader, trial.id, [&](const Result& result) {
@@ -55,7 +54,7 @@ std::shared_ptr<const Result> best_step_of(const Findings& findings, RowReader& 
     take_result(replayed, result, goal_of(findings));
     return true;
   });
-  return replayed.best_result;
+  return replayed;
 }
 
 std::string why_no_best(const Findings& findings) {
@@ -146,7 +145,7 @@ Analysis detail::judged_by(const Analysis& analysis, const Objective& by) {
   const std::unique_ptr<RowReader> reader =
       by.scope == Scope::Best ? findings.archive->reader() : nullptr;
   for (TrialInfo& trial : findings.trials) {
-    trial.best_result = reader ? best_step_of(findings, *reader, trial) : nullptr;
+    take_best_step(trial, reader ? replay_of(findings, *reader, trial) : TrialInfo());
   }
   return AnalysisAccess::make(std::move(findings));
 }

@@ -1,6 +1,8 @@
 #include "text/csv.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "text/json_text.hpp"
 #include "text/strings.hpp"
@@ -76,8 +78,8 @@ void CsvColumns::append_header(std::string& out) const {
   out += "\r\n";
 }
 
-void CsvColumns::append_row(std::string& out) {
-  for (std::string& cell : cells_) {
+void CsvColumns::append_row(std::string& out, std::size_t most_cells) {
+  for (std::string& cell : std::span(cells_).first(std::min(cells_.size(), most_cells))) {
     out += &cell == cells_.data() ? "" : ",";
     out += cell;
     cell.clear();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -27,8 +28,9 @@ class CsvColumns {
   void set(std::string_view name, const Value& value);
 
   void append_header(std::string& out) const;
-  /// Writes the present row and begins the next.
-  void append_row(std::string& out);
+  /// Writes the present row and begins the next. Columns past `most_cells` are passed over, and
+  /// keep their cells.
+  void append_row(std::string& out, std::size_t most_cells = SIZE_MAX);
 
  private:
   std::size_t position(std::string_view name);

@@ -97,5 +97,16 @@ TEST(Paths, LeavesStopAtListsAndEmptyMaps) {
   EXPECT_EQ(detail::leaf_paths(value), (std::vector<std::string>{"a/b", "a/c", "d"}));
 }
 
+TEST(Paths, ThoseThatOverlapAreFoundAmongSortedOnes) {
+  const std::vector<std::string> sorted{"a", "a.b", "a/b", "a/b/c", "a/bc", "a0", "ab", "b/a"};
+  for (const std::string_view path : {"", "a", "a/b", "a/b/c/d", "a/", "ab", "b", "c"}) {
+    std::vector<std::string> expected = sorted;
+    std::erase_if(expected, [&](const auto& each) { return !detail::paths_overlap(path, each); });
+    std::vector<std::string> found;
+    detail::visit_overlapping(sorted, path, [&](std::size_t at) { found.push_back(sorted[at]); });
+    EXPECT_EQ(found, expected) << path;
+  }
+}
+
 }  // namespace
 }  // namespace rung

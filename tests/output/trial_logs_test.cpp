@@ -224,6 +224,30 @@ TEST_F(TrialFiles, LongOnesAreRepairedToo) {
   EXPECT_TRUE(contents_under(dir) == whole);
 }
 
+TEST_F(TrialFiles, HaveEveryColumnAtTheEndThoughEachStepBroughtOne) {
+  constexpr int steps = 60;
+  walk_.num_samples = 1;
+  walk_.stop = {};
+  walk_.trainable = [](Trial& trial) {
+    for (int step = 1; step <= steps; ++step) {
+      trial.report({{"loss", 1}, {"key" + std::to_string(step), step}});
+      // Each step is written before the next, so that the rewrites run out.
+      while (std::ranges::count(text_of(trial.dir() / "progress.csv"), '\n') <= step) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      }
+    }
+    EXPECT_THAT(text_of(trial.dir() / "progress.csv"),
+                testing::AllOf(testing::HasSubstr("key40"), Not(testing::HasSubstr("key55"))));
+  };
+  const fs::path dir = run(walk_).dir(0);
+  const auto written = contents_under(dir);
+  EXPECT_THAT(written.at("progress.csv"),
+              testing::AllOf(testing::HasSubstr(",key60\r\n"), testing::EndsWith(",,60\r\n")));
+  fs::remove(dir / "progress.csv");
+  run(walk_);
+  EXPECT_TRUE(contents_under(dir) == written);
+}
+
 TEST_F(TrialFiles, DeletedDuringTheRunComeBackWhole) {
   walk_.num_samples = 1;
   const QuickDir calm;
