@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <iosfwd>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,6 +17,11 @@
 #include "rung/scheduler.hpp"
 
 namespace rung {
+
+namespace detail {
+class CurveSource;
+struct CurveTableAccess;
+}  // namespace detail
 
 /// One run of one config.
 struct Curve {
@@ -39,9 +45,21 @@ struct RecordedConfig {
   std::vector<Curve> curves = {};
 };
 
-/// Reads a CSV file with a row for each step. It needs the columns `config_id`, `epoch` and
-/// `metric`'s name, and takes `seed`, `seconds` and others that vary along a curve. A curve with
-/// fewer rows than the longest is cut short. Throws `InputError`, naming the line.
+/// A CSV file with a row for each step, which stays text until a step is run. It needs the columns
+/// `config_id`, `epoch` and `metric`'s name, and takes `seed`, `seconds` and others that vary along
+/// a curve. A curve with fewer rows than the longest is cut short. Copies are cheap.
+class CurveTable {
+ public:
+  /// Throws `InputError`, naming the line.
+  CurveTable(const std::filesystem::path& table, const std::string& metric);
+
+ private:
+  friend struct detail::CurveTableAccess;
+
+  std::shared_ptr<const detail::CurveSource> curves_;
+};
+
+/// The curves of a `CurveTable`, to look at or to change. They take hundreds of bytes for each row.
 std::vector<RecordedConfig> read_curves(const std::filesystem::path& table,
                                         const std::string& metric);
 
@@ -100,9 +118,11 @@ struct SimulationReport {
   std::vector<std::string> warnings = {};
 };
 
-/// The repeats run at once, each with its own copy of the scheduler.
+/// Repeats run at once as far as their memory allows, each with its own copy of the scheduler.
 /// Throws `InputError` for a scheduler that restarts a trial, which fixed curves cannot judge.
 SimulationReport simulate(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
+                          const SimulationOptions& options);
+SimulationReport simulate(const AnyScheduler& scheduler, const CurveTable& table,
                           const SimulationOptions& options);
 
 /// An SVG image of each report's best so far against cost, with its interval.

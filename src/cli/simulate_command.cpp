@@ -9,6 +9,7 @@
 #include "cli/run_log.hpp"
 #include "cli/simulate_output.hpp"
 #include "rung/error.hpp"
+#include "simulate/curve_source.hpp"
 #include "spec/built_in_methods.hpp"
 #include "spec/goal_readers.hpp"
 #include "spec/objective_reader.hpp"
@@ -83,15 +84,13 @@ SimulationOptions read_simulation_options(const Arguments& arguments, bool is_ta
 }
 
 /// Each built-in one, with its rungs fitted to the curves.
-std::vector<Contender> usual_contenders(const std::vector<RecordedConfig>& configs) {
+std::vector<Contender> usual_contenders(const detail::CurveSource& curves) {
   double longest = 1;
-  for (const RecordedConfig& config : configs) {
-    for (const Curve& curve : config.curves) {
-      const Result none;
-      const Result& last = curve.results.empty() ? none : curve.results.back();
-      longest = std::max(
-          longest,
-          last.number("training_iteration").value_or(static_cast<double>(curve.results.size())));
+  for (std::size_t curve = 0; curve < curves.curves(); ++curve) {
+    if (const std::size_t steps = curves.steps(curve); steps > 0) {
+      const Result last = curves.step(curve, steps - 1).result;
+      longest =
+          std::max(longest, last.number("training_iteration").value_or(static_cast<double>(steps)));
     }
   }
   const Value halving{{"max_t", static_cast<std::int64_t>(longest)}, {"reduction_factor", 3}};
@@ -128,6 +127,20 @@ std::vector<Contender> named_contenders(const Arguments& arguments) {
   return contenders;
 }
 
+std::vector<AnyScheduler> schedulers_of(const std::vector<Contender>& contenders,
+                                        const Registry& registry) {
+  std::vector<AnyScheduler> schedulers;
+  for (const auto& [name, own] : contenders) {
+    const bool is_registered = std::ranges::count(registry.scheduler_names(), name) > 0;
+    const std::string known_as = is_registered ? name : spec::own_scheduler_name(name);
+    if (known_as == "PopulationBasedTraining") {
+      throw InputError(known_as + " changes trials' configs, which recorded curves cannot follow");
+    }
+    schedulers.push_back(registry.scheduler(known_as, own));
+  }
+  return schedulers;
+}
+
 void save_plot(const std::string& file, const std::vector<SimulationReport>& reports,
                const Objective& objective) {
   std::ofstream out(file);
@@ -155,27 +168,27 @@ int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
     options.constraints = experiment->constraints();
   }
   std::vector<Contender> contenders = named_contenders(arguments);
-  const std::vector<RecordedConfig> configs =
-      experiment ? curves_of(*experiment) : read_curves(source, options.objective.metric);
+  std::vector<RecordedConfig> configs;
+  std::optional<CurveTable> table;
+  if (experiment) {
+    configs = curves_of(*experiment);
+    experiment.reset();
+  } else {
+    table.emplace(source, options.objective.metric);
+  }
   if (contenders.empty()) {
-    contenders = usual_contenders(configs);
+    contenders = table ? usual_contenders(detail::CurveTableAccess::curves(*table))
+                       : usual_contenders(*detail::source_of(configs));
   }
 
   load_named_plugins(arguments, registry);
   spec::add_built_in_methods(registry);
-  std::vector<AnyScheduler> schedulers;
-  for (const auto& [name, own] : contenders) {
-    const bool is_registered = std::ranges::count(registry.scheduler_names(), name) > 0;
-    const std::string known_as = is_registered ? name : spec::own_scheduler_name(name);
-    if (known_as == "PopulationBasedTraining") {
-      throw InputError(known_as + " changes trials' configs, which recorded curves cannot follow");
-    }
-    schedulers.push_back(registry.scheduler(known_as, own));
-  }
+  const std::vector<AnyScheduler> schedulers = schedulers_of(contenders, registry);
   std::vector<SimulationReport> reports;
   for (const auto& [name, own] : contenders) {
-    SimulationReport& report =
-        reports.emplace_back(simulate(schedulers[reports.size()], configs, options));
+    const AnyScheduler& scheduler = schedulers[reports.size()];
+    SimulationReport& report = reports.emplace_back(table ? simulate(scheduler, *table, options)
+                                                          : simulate(scheduler, configs, options));
     if (std::ranges::count(contenders, name, &Contender::name) > 1 && own != Value::map()) {
       report.name += ' ' + to_string(own);
     }

@@ -230,6 +230,7 @@ void Ledger::enter(TrialId id, const Event& event) {
   } else if (status == TrialStatus::Running) {
     course.place = running_.insert(running_.end(), id);
   } else if (status == TrialStatus::Terminated) {
+    curves_[position(id)].close();
     enter_contest(id);
   }
 }

@@ -28,6 +28,8 @@ class ScoreCurve {
  public:
   /// A result without the metric adds nothing. One that goes back in time replaces what followed.
   void add(const Result& result, const Objective& objective, const TimeAxis& axis);
+  /// Gives back the room that it had to grow in.
+  void close() { points_.shrink_to_fit(); }
 
   /// When it was last measured, and the time before.
   double reach() const { return reach_; }

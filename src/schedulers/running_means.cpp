@@ -123,6 +123,7 @@ void RunningMeans::update_kept(const Curve& curve, double before) {
 void RunningMeans::rest(std::size_t index) {
   if (growing_.erase(index) > 0) {
     curves_[index].is_at_rest = true;
+    curves_[index].points.shrink_to_fit();
     if (is_irregular_) {
       index_spans(curves_[index], true);
     }

@@ -29,34 +29,55 @@ double metric_in(const TrialInfo& trial, const SimulationOptions& options) {
 }
 
 /// Mostly the last result has all that a curve is judged by.
-std::size_t first_step_that_counts(const Curve& curve, const SimulationOptions& options) {
-  const auto is_in_last = [&](const std::string& key) {
-    return curve.results.back().number(key).has_value();
-  };
-  const bool is_enough = !curve.results.empty() && options.objective.scope == Scope::Last &&
-                         is_in_last(options.objective.metric) &&
+std::size_t first_step_that_counts(const CurveSource& source, std::size_t curve,
+                                   const SimulationOptions& options) {
+  if (source.steps(curve) == 0 || options.objective.scope != Scope::Last) {
+    return 0;
+  }
+  const Result last = source.step(curve, source.steps(curve) - 1).result;
+  const auto is_in_last = [&](const std::string& key) { return last.number(key).has_value(); };
+  const bool is_enough = is_in_last(options.objective.metric) &&
                          std::ranges::all_of(options.constraints, is_in_last, &Constraint::metric);
-  return is_enough ? curve.results.size() - 1 : 0;
+  return is_enough ? source.steps(curve) - 1 : 0;
+}
+
+Plan plan_for(const AnyScheduler& scheduler, std::int64_t trials, const SimulationOptions& options,
+              std::uint64_t seed) {
+  // A recorded failure would only happen again.
+  const int retries = options.failure_probability > 0 ? options.max_failures : 0;
+  Plan plan =
+      simulated_plan({.objective = options.objective,
+                      .constraints = options.constraints,
+                      .num_samples = trials,
+                      .scheduler = scheduler,
+                      .searcher = Numbering(),
+                      .confirm = options.confirm,
+                      .seed = seed,
+                      .checkpoints = {.every_iterations = options.checkpoint_iterations, .keep = 1},
+                      .failures = {.max_failures = retries}},
+                     {.is_function = false});
+  plan.is_replayed = true;
+  return plan;
 }
 
 class Replay {
  public:
-  Replay(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
-         const CurveEndings& endings, const SimulationOptions& options,
-         std::span<const double> marks, std::uint64_t seed)
-      : endings_(endings),
+  Replay(const AnyScheduler& scheduler, const CurveSource& source, const CurveEndings& endings,
+         const SimulationOptions& options, std::span<const double> marks, std::uint64_t seed)
+      : source_(source),
+        endings_(endings),
         options_(options),
         marks_(marks),
         mishaps_(derive_seed(seed, "mishaps")),
-        engine_(
-            plan_for(scheduler, options.num_samples.value_or(std::ssize(configs)), options, seed)) {
-    std::vector<const RecordedConfig*> order(configs.size());
-    std::ranges::transform(configs, order.begin(),
-                           [](const RecordedConfig& each) { return &each; });
+        engine_(plan_for(scheduler,
+                         options.num_samples.value_or(static_cast<std::int64_t>(source.configs())),
+                         options, seed)) {
+    std::vector<std::size_t> order(source.configs());
+    std::iota(order.begin(), order.end(), 0);
     Random random(derive_seed(seed, "order"));
     for (std::size_t i = 0; std::cmp_less(i, engine_.plan.experiment.num_samples); ++i) {
       std::swap(order[i], order[options.shuffle ? i + random.below(order.size() - i) : i]);
-      runs_.push_back(run_for(*order[i], random));
+      runs_.push_back(run_for(order[i], random));
     }
   }
 
@@ -80,61 +101,45 @@ class Replay {
 
  private:
   struct Run {
-    const Curve* curve = nullptr;
+    std::size_t curve = 0;
     /// Those of the config's other seeds that no repeat has taken, in random order.
-    std::vector<const Curve*> unused = {};
+    std::vector<std::size_t> unused = {};
   };
 
-  static Run run_for(const RecordedConfig& config, Random& random) {
-    Run run{.curve = config.curves.data()};
-    for (const Curve& curve : std::span(config.curves).subspan(1)) {
-      run.unused.push_back(&curve);
+  Run run_for(std::size_t config, Random& random) const {
+    Run run{.curve = source_.first_curve(config)};
+    run.unused.reserve(source_.seeds(config) - 1);
+    for (std::size_t curve = run.curve + 1; curve < source_.first_curve(config + 1); ++curve) {
+      run.unused.push_back(curve);
       const std::size_t place = random.below(run.unused.size() + 1);
       std::swap(run.unused.back(), place == run.unused.size() ? run.curve : run.unused[place]);
     }
     return run;
   }
 
-  static Plan plan_for(const AnyScheduler& scheduler, std::int64_t trials,
-                       const SimulationOptions& options, std::uint64_t seed) {
-    // A recorded failure would only happen again.
-    const int retries = options.failure_probability > 0 ? options.max_failures : 0;
-    Plan plan = simulated_plan(
-        {.objective = options.objective,
-         .constraints = options.constraints,
-         .num_samples = trials,
-         .scheduler = scheduler,
-         .searcher = Numbering(),
-         .confirm = options.confirm,
-         .seed = seed,
-         .checkpoints = {.every_iterations = options.checkpoint_iterations, .keep = 1},
-         .failures = {.max_failures = retries}},
-        {.is_function = false});
-    plan.is_replayed = true;
-    return plan;
-  }
-
   const Ledger& ledger() const { return engine_.ledger(); }
   Run& run_of(TrialId trial) { return runs_[static_cast<std::size_t>(trial)]; }
 
   SimulatedStep step_of(const TrialInfo& trial, std::size_t step) {
-    const Curve& curve = *run_of(trial.id).curve;
-    if (step >= curve.results.size()) {
-      replayed_.cut_short += curve.end == Curve::End::CutShort ? 1 : 0;
-      return {.kind = curve.end == Curve::End::Failed ? SimulatedStep::Kind::Fail
-                                                      : SimulatedStep::Kind::Return,
+    const std::size_t curve = run_of(trial.id).curve;
+    const Curve::End end = source_.end(curve);
+    if (step >= source_.steps(curve)) {
+      replayed_.cut_short += end == Curve::End::CutShort ? 1 : 0;
+      return {.kind = end == Curve::End::Failed ? SimulatedStep::Kind::Fail
+                                                : SimulatedStep::Kind::Return,
               .seconds = 0};
     }
     const std::uint64_t fate = derive_seed(mishaps_, static_cast<std::uint64_t>(trial.id));
     const double pace = Random(fate).uniform() < options_.stragglers ? options_.slowdown : 1;
-    SimulatedStep made{.seconds = pace * (curve.seconds.empty() ? 1 : curve.seconds[step])};
+    CurveSource::Step recorded = source_.step(curve, step);
+    SimulatedStep made{.seconds = pace * recorded.seconds};
     const std::uint64_t attempt = derive_seed(fate, static_cast<std::uint64_t>(trial.num_failures));
     if (Random(derive_seed(attempt, step)).uniform() < options_.failure_probability) {
       made.kind = SimulatedStep::Kind::Fail;
       return made;
     }
-    made.result = curve.results[step];
-    if (step + 1 == curve.results.size() && curve.end == Curve::End::Whole) {
+    made.result = std::move(recorded.result);
+    if (step + 1 == source_.steps(curve) && end == Curve::End::Whole) {
       made.result.set("done", true);
     }
     return made;
@@ -143,8 +148,8 @@ class Replay {
   void take_in(const Event& event) {
     if (const auto* created = event.as<event::Created>();
         created != nullptr && created->repeat_of) {
-      std::vector<const Curve*>& unused = run_of(*created->repeat_of).unused;
-      const Curve* curve = unused.back();
+      std::vector<std::size_t>& unused = run_of(*created->repeat_of).unused;
+      const std::size_t curve = unused.back();
       unused.pop_back();
       runs_.push_back({.curve = curve});
     } else if (event.as<event::Restarted>() != nullptr) {
@@ -165,9 +170,9 @@ class Replay {
 
   double held_out_metric(const Run& run) const {
     std::vector<double> endings;
-    for (const Curve* curve : run.unused) {
-      if (curve->end == Curve::End::Whole) {
-        endings.push_back(endings_.at(curve).metric);
+    for (const std::size_t curve : run.unused) {
+      if (source_.end(curve) == Curve::End::Whole) {
+        endings.push_back(endings_[curve].metric);
       }
     }
     std::erase_if(endings, [](double ending) { return !std::isfinite(ending); });
@@ -177,17 +182,18 @@ class Replay {
   void sum_up() {
     double best_ending = std::nan("");
     for (const TrialInfo& trial : ledger().trials()) {
-      const Curve& curve = *run_of(trial.id).curve;
-      if (trial.repeat_of || curve.results.empty()) {
+      const std::size_t curve = run_of(trial.id).curve;
+      const auto steps = static_cast<std::int64_t>(source_.steps(curve));
+      if (trial.repeat_of || steps == 0) {
         continue;
       }
-      replayed_.full_cost += static_cast<double>(curve.results.size());
-      const std::optional<double> ending = endings_.at(&curve).usable_score;
-      if (ending && curve.end != Curve::End::Failed && !outranks(best_ending, *ending)) {
-        const bool is_kept = options_.objective.scope == Scope::Best
-                                 ? usable_score(trial, goal_of(options_)) == ending
-                                 : trial.status != TrialStatus::Error &&
-                                       trial.last_result.step() == std::ssize(curve.results);
+      replayed_.full_cost += static_cast<double>(steps);
+      const std::optional<double> ending = endings_[curve].usable_score;
+      if (ending && source_.end(curve) != Curve::End::Failed && !outranks(best_ending, *ending)) {
+        const bool is_kept =
+            options_.objective.scope == Scope::Best
+                ? usable_score(trial, goal_of(options_)) == ending
+                : trial.status != TrialStatus::Error && trial.last_result.step() == steps;
         replayed_.has_kept_best = is_kept || (best_ending == *ending && replayed_.has_kept_best);
         best_ending = *ending;
       }
@@ -199,6 +205,7 @@ class Replay {
     replayed_.warnings = ledger().warnings();
   }
 
+  const CurveSource& source_;
   const CurveEndings& endings_;
   const SimulationOptions& options_;
   std::span<const double> marks_;
@@ -211,30 +218,38 @@ class Replay {
 
 }  // namespace
 
-CurveEndings endings_of(std::span<const RecordedConfig> configs, const SimulationOptions& options) {
+std::vector<std::string> keys_named_by(const AnyScheduler& scheduler,
+                                       const SimulationOptions& options) {
+  std::vector<std::string> keys = make_scheduler(plan_for(scheduler, 1, options, 0))->result_keys();
+  keys.push_back(options.objective.metric);
+  for (const Constraint& constraint : options.constraints) {
+    keys.push_back(constraint.metric);
+  }
+  return keys;
+}
+
+CurveEndings endings_of(const CurveSource& source, const SimulationOptions& options) {
   const auto origin = std::make_shared<const Origin>();
-  CurveEndings endings;
-  for (const RecordedConfig& config : configs) {
-    for (const Curve& curve : config.curves) {
-      TrialInfo trial;
-      Stamper stamper(0, 1, {}, origin, false);
-      for (std::size_t step = first_step_that_counts(curve, options); step < curve.results.size();
-           ++step) {
-        Result result = curve.results[step];
-        stamper.stamp(result, curve.seconds.empty() ? 1 : curve.seconds[step], 0);
-        take_result(trial, result, goal_of(options));
-      }
-      endings[&curve] = {.metric = metric_in(trial, options),
-                         .usable_score = usable_score(trial, goal_of(options))};
+  CurveEndings endings(source.curves());
+  for (std::size_t curve = 0; curve < endings.size(); ++curve) {
+    TrialInfo trial;
+    Stamper stamper(0, 1, {}, origin, false);
+    for (std::size_t step = first_step_that_counts(source, curve, options);
+         step < source.steps(curve); ++step) {
+      CurveSource::Step recorded = source.step(curve, step);
+      stamper.stamp(recorded.result, recorded.seconds, 0);
+      take_result(trial, recorded.result, goal_of(options));
     }
+    endings[curve] = {.metric = metric_in(trial, options),
+                      .usable_score = usable_score(trial, goal_of(options))};
   }
   return endings;
 }
 
-Replayed replay_curves(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
+Replayed replay_curves(const AnyScheduler& scheduler, const CurveSource& source,
                        const CurveEndings& endings, const SimulationOptions& options,
                        std::span<const double> marks, std::uint64_t seed) {
-  return Replay(scheduler, configs, endings, options, marks, seed).run();
+  return Replay(scheduler, source, endings, options, marks, seed).run();
 }
 
 }  // namespace rung::detail

@@ -4,10 +4,9 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "rung/simulate.hpp"
+#include "simulate/curve_source.hpp"
 
 namespace rung::detail {
 
@@ -25,6 +24,10 @@ struct Replayed {
   std::vector<std::string> warnings = {};
 };
 
+/// The result fields that the scheduler and the options say that they need.
+std::vector<std::string> keys_named_by(const AnyScheduler& scheduler,
+                                       const SimulationOptions& options);
+
 /// How a trial fares that follows a curve to its end.
 struct CurveEnding {
   /// NaN if it has none.
@@ -32,12 +35,13 @@ struct CurveEnding {
   std::optional<double> usable_score = {};
 };
 
-using CurveEndings = std::unordered_map<const Curve*, CurveEnding>;
+/// By curve.
+using CurveEndings = std::vector<CurveEnding>;
 
-CurveEndings endings_of(std::span<const RecordedConfig> configs, const SimulationOptions& options);
+CurveEndings endings_of(const CurveSource& source, const SimulationOptions& options);
 
 /// `marks` are costs, in rising order. The input has been checked.
-Replayed replay_curves(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
+Replayed replay_curves(const AnyScheduler& scheduler, const CurveSource& source,
                        const CurveEndings& endings, const SimulationOptions& options,
                        std::span<const double> marks, std::uint64_t seed);
 

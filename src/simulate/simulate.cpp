@@ -1,16 +1,23 @@
 #include "rung/simulate.hpp"
 
 #include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "api/result_access.hpp"
 #include "api/statistics.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
+#include "rung/schedulers/async_hyperband.hpp"
+#include "rung/schedulers/fifo.hpp"
+#include "rung/schedulers/hyperband.hpp"
+#include "rung/schedulers/median_stopping.hpp"
+#include "rung/schedulers/promoting_hyperband.hpp"
 #include "simulate/replay.hpp"
 #include "text/strings.hpp"
 
@@ -38,50 +45,100 @@ void check_simulation(const SimulationOptions& options, std::int64_t configs) {
           options.max_failures, "from 0 to 1000");
 }
 
-void check_curves(std::span<const RecordedConfig> configs, const SimulationOptions& options) {
-  const std::string& metric = options.objective.metric;
-  const int needed = options.confirm.top > 0 ? options.confirm.repeats + 1 : 1;
-  const Result* example = nullptr;
-  for (const RecordedConfig& config : configs) {
-    const std::string subject = "the config " + in_quotes(config.name);
-    require(
-        std::ssize(config.curves) >= needed, "the number of seeds of " + subject,
-        config.curves.size(),
-        needed > 1 ? "more than the repeats that confirm it; ask for fewer repeats" : "at least 1");
-    for (const Curve& curve : config.curves) {
-      const auto is_duration = [](double seconds) { return seconds >= 0 && seconds <= 1e9; };
-      if ((!curve.seconds.empty() && curve.seconds.size() != curve.results.size()) ||
-          !std::ranges::all_of(curve.seconds, is_duration)) {
-        throw InputError(subject +
-                         " needs seconds from 0 to 1e9 for each of its results, or for none");
-      }
-      for (const Result& result : curve.results) {
-        example = example != nullptr && example->number(metric) ? example : &result;
+/// The first result with a number there, or else the last of all.
+std::optional<Result> example_with(const CurveSource& source, const std::string& key) {
+  std::optional<Result> example;
+  for (std::size_t curve = 0; curve < source.curves(); ++curve) {
+    for (std::size_t step = 0; step < source.steps(curve); ++step) {
+      if (example.emplace(source.step(curve, step).result).number(key) || is_automatic_field(key)) {
+        return example;
       }
     }
   }
-  if (example == nullptr || (!example->number(metric) && !is_automatic_field(metric))) {
-    throw InputError("no curve has the metric " + in_quotes(metric) +
-                     (example != nullptr
-                          ? "; " + detail::suggest_names(metric, keys_of(*example), "fields")
-                          : ""));
+  return example;
+}
+
+void check_curves(const CurveSource& source, const SimulationOptions& options) {
+  const std::string& metric = options.objective.metric;
+  const int needed = options.confirm.top > 0 ? options.confirm.repeats + 1 : 1;
+  for (std::size_t config = 0; config < source.configs(); ++config) {
+    if (std::cmp_less(source.seeds(config), needed)) {
+      require(false, "the number of seeds of the config " + in_quotes(source.name(config)),
+              source.seeds(config),
+              needed > 1 ? "more than the repeats that confirm it; ask for fewer repeats"
+                         : "at least 1");
+    }
   }
+  const std::optional<Result> example = example_with(source, metric);
+  if (!example || (!example->number(metric) && !is_automatic_field(metric))) {
+    throw InputError(
+        "no curve has the metric " + in_quotes(metric) +
+        (example ? "; " + detail::suggest_names(metric, keys_of(*example), "fields") : ""));
+  }
+}
+
+template <class... Kinds>
+bool is_one_of(const Scheduler& scheduler) {
+  return (... || (dynamic_cast<const Kinds*>(&scheduler) != nullptr));
+}
+
+/// Each trial keeps a result, so the fields that nothing reads would take most of the memory. Null
+/// if all are needed: a user's scheduler may read any, and the advice on a missing one names them.
+std::unique_ptr<const CurveSource> without_unread_fields(const CurveSource& source,
+                                                         const AnyScheduler& scheduler,
+                                                         const SimulationOptions& options) {
+  if (!is_one_of<Fifo, MedianStopping, AsyncHyperBand, PromotingHyperBand, HyperBand>(
+          *scheduler.make())) {
+    return nullptr;
+  }
+  std::vector<std::string> keys = keys_named_by(scheduler, options);
+  const auto is_there = [&](const std::string& key) {
+    return is_automatic_field(key) || example_with(source, key).value_or(Result()).contains(key);
+  };
+  if (!std::ranges::all_of(keys, is_there)) {
+    return nullptr;
+  }
+  // The engine acts on these.
+  keys.insert(keys.end(), {"timesteps_total", "timesteps_this_iter", "episodes_this_iter",
+                           "should_checkpoint"});
+  return source.narrowed(keys);
+}
+
+/// How much a repeat runs, on average.
+struct RepeatSize {
+  double trials = 0;
+  double steps_of_one = 0;
+};
+
+RepeatSize repeat_size(const CurveSource& source, const SimulationOptions& options) {
+  const auto configs = static_cast<double>(source.configs());
+  double steps = 0;
+  for (std::size_t config = 0; config < source.configs(); ++config) {
+    steps += static_cast<double>(source.steps(source.first_curve(config)));
+  }
+  return {.trials = options.num_samples ? static_cast<double>(*options.num_samples) : configs,
+          .steps_of_one = std::max(steps / configs, 1.0)};
+}
+
+/// So that memory goes with the curves, and not with the processor's cores.
+int repeats_at_once(const CurveSource& source, RepeatSize size) {
+  constexpr double bytes_of_trial = 3000;
+  constexpr double bytes_of_step = 48;
+  constexpr double least_room = 16 << 20U;
+  const double room = std::max(5 * static_cast<double>(source.bytes()), least_room);
+  const double one = size.trials * (bytes_of_trial + (size.steps_of_one * bytes_of_step));
+  const auto cores = static_cast<double>(tbb::this_task_arena::max_concurrency());
+  return static_cast<int>(std::clamp(room / one, 1.0, cores));
 }
 
 /// Costs at which to note the best so far: evenly spread on a logarithmic scale, down to one
 /// trial's.
-std::vector<double> cost_marks(std::span<const RecordedConfig> configs,
-                               const SimulationOptions& options) {
+std::vector<double> cost_marks(RepeatSize size) {
   constexpr int count = 40;
-  double total = 0;
-  for (const RecordedConfig& config : configs) {
-    total += static_cast<double>(config.curves.front().results.size());
-  }
-  const double one_trial = std::max(total / static_cast<double>(configs.size()), 1.0);
-  const auto trials = static_cast<double>(options.num_samples.value_or(std::ssize(configs)));
   std::vector<double> marks;
   for (int i = 0; i <= count; ++i) {
-    marks.push_back(std::round(one_trial * std::pow(trials, static_cast<double>(i) / count)));
+    marks.push_back(
+        std::round(size.steps_of_one * std::pow(size.trials, static_cast<double>(i) / count)));
   }
   marks.erase(std::ranges::unique(marks).begin(), marks.end());
   return marks;
@@ -114,18 +171,23 @@ void add_warnings(const std::vector<Replayed>& runs, SimulationReport& report) {
   }
 }
 
-}  // namespace
-
-SimulationReport simulate(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
-                          const SimulationOptions& options) {
-  check_simulation(options, std::ssize(configs));
-  check_curves(configs, options);
-  const std::vector<double> marks = cost_marks(configs, options);
-  const CurveEndings endings = endings_of(configs, options);
+SimulationReport simulate_on(const AnyScheduler& scheduler, const CurveSource& whole,
+                             const SimulationOptions& options) {
+  check_simulation(options, static_cast<std::int64_t>(whole.configs()));
+  check_curves(whole, options);
+  const std::unique_ptr<const CurveSource> narrow =
+      without_unread_fields(whole, scheduler, options);
+  const CurveSource& source = narrow ? *narrow : whole;
+  const RepeatSize size = repeat_size(source, options);
+  const std::vector<double> marks = cost_marks(size);
+  const CurveEndings endings = endings_of(source, options);
   std::vector<Replayed> runs(static_cast<std::size_t>(options.repeats));
-  tbb::parallel_for(std::size_t{0}, runs.size(), [&](std::size_t repeat) {
-    runs[repeat] = replay_curves(scheduler, configs, endings, options, marks,
+  const auto run_one = [&](std::size_t repeat) {
+    runs[repeat] = replay_curves(scheduler, source, endings, options, marks,
                                  derive_seed(options.seed, repeat));
+  };
+  tbb::task_arena(std::min(repeats_at_once(source, size), options.repeats)).execute([&] {
+    tbb::parallel_for(std::size_t{0}, runs.size(), run_one);
   });
   SimulationReport report{.name = scheduler.make()->name(),
                           .best = estimate_over(runs, &Replayed::best),
@@ -146,37 +208,16 @@ SimulationReport simulate(const AnyScheduler& scheduler, std::span<const Recorde
   return report;
 }
 
-std::vector<RecordedConfig> curves_of(const Analysis& experiment) {
-  std::vector<RecordedConfig> configs;
-  for (const TrialInfo& trial : experiment.trials()) {
-    if (!trial.restarts.empty() && trial.restarts.back().step > 0) {
-      throw InputError("trial " + trial.name +
-                       " changed its config on the way, so its results are no learning curve");
-    }
-    if (trial.repeat_of) {
-      continue;
-    }
-    Curve curve;
-    for (const Result& stamped : experiment.history(trial.id)) {
-      Result& result = curve.results.emplace_back();
-      ResultAccess::reported(result) = stamped.reported();
-      for (const char* total : {"training_iteration", "timesteps_total", "episodes_total"}) {
-        if (const std::optional<Value> value = stamped.find(total)) {
-          result.set(total, *value);
-        }
-      }
-      curve.seconds.push_back(stamp_of(stamped).seconds_this_step);
-    }
-    const StopReason reason = trial.stop_reason.value_or(StopReason::TimeBudget);
-    if (reason == StopReason::Scheduler || reason == StopReason::MaxT ||
-        reason == StopReason::TimeBudget) {
-      curve.end = Curve::End::CutShort;
-    } else if (reason == StopReason::Failed) {
-      curve.end = Curve::End::Failed;
-    }
-    configs.push_back({.name = trial.name, .curves = {std::move(curve)}});
-  }
-  return configs;
+}  // namespace
+
+SimulationReport simulate(const AnyScheduler& scheduler, std::span<const RecordedConfig> configs,
+                          const SimulationOptions& options) {
+  return simulate_on(scheduler, *source_of(configs), options);
+}
+
+SimulationReport simulate(const AnyScheduler& scheduler, const CurveTable& table,
+                          const SimulationOptions& options) {
+  return simulate_on(scheduler, CurveTableAccess::curves(table), options);
 }
 
 }  // namespace rung

@@ -41,7 +41,7 @@ SourceText::SourceText(std::string_view bytes, std::string name, bool is_argumen
                         " MiB; keep data in a file of its own, and give its path");
   }
   try {
-    text_ = detail::plain_text(bytes);
+    text_ = detail::plain_text(std::string(bytes));
   } catch (const InputError& error) {
     refuse(place(), error.what());
   }

@@ -22,7 +22,7 @@ std::string without_outer_spaces(std::string cell) {
 
 }  // namespace
 
-CsvReader::CsvReader(std::string_view text) : rest_(text) {
+CsvReader::CsvReader(std::string_view text) : size_(text.size()), rest_(text) {
   constexpr std::string_view hint = "sep=";
   if (text.starts_with(hint) && text.size() > hint.size() + 1 && text[hint.size() + 1] == '\n') {
     separator_ = text[hint.size()];
@@ -60,14 +60,29 @@ std::string CsvReader::read_cell() {
   return without_outer_spaces(std::move(cell));
 }
 
+bool CsvReader::pass_cell_end() {
+  const bool has_more = rest_.starts_with(separator_);
+  rest_.remove_prefix(std::min<std::size_t>(rest_.size(), 1));
+  return has_more;
+}
+
+void CsvReader::read_first(std::size_t count, std::vector<std::string>& cells) {
+  cells.clear();
+  cells.reserve(count);
+  for (bool has_more = true; has_more && cells.size() < count; has_more = pass_cell_end()) {
+    cells.push_back(read_cell());
+  }
+  cells.resize(count);
+}
+
 bool CsvReader::next(std::vector<std::string>& cells) {
   while (!rest_.empty()) {
     cells.clear();
     row_line_ = line_;
+    row_start_ = size_ - rest_.size();
     for (bool has_more = true; has_more;) {
       cells.push_back(read_cell());
-      has_more = rest_.starts_with(separator_);
-      rest_.remove_prefix(std::min<std::size_t>(rest_.size(), 1));
+      has_more = pass_cell_end();
     }
     ++line_;
     if (!std::ranges::all_of(cells, &std::string::empty)) {

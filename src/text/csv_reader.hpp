@@ -14,20 +14,32 @@ class CsvReader {
  public:
   /// The text must outlive it.
   explicit CsvReader(std::string_view text);
+  /// For text that begins at a later row.
+  CsvReader(std::string_view text, char separator)
+      : size_(text.size()), rest_(text), separator_(separator) {}
+
+  char separator() const { return separator_; }
 
   /// Passes over rows without text, and trims each cell. False at the end. Throws `InputError` for
   /// a quote that is not closed.
   bool next(std::vector<std::string>& cells);
-  /// Where the latest row began, from 1.
+  /// Reads so many cells of the next row, and no further. Those that it lacks are empty.
+  void read_first(std::size_t count, std::vector<std::string>& cells);
+  /// Where the latest row began: its line from 1, and its byte from 0.
   std::size_t line() const { return row_line_; }
+  std::size_t row_start() const { return row_start_; }
 
  private:
   std::string read_cell();
+  /// Returns whether the row goes on.
+  bool pass_cell_end();
 
+  std::size_t size_;
   std::string_view rest_;
   char separator_ = ',';
   std::size_t line_ = 1;
   std::size_t row_line_ = 1;
+  std::size_t row_start_ = 0;
 };
 
 /// A number as spreadsheets and Python write it, with a decimal point or comma.

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <string>
-#include <string_view>
 
 namespace rung::detail {
 
@@ -11,6 +10,6 @@ std::string read_up_to(const std::filesystem::path& file, std::size_t most);
 
 /// Text as editors save it, made plain: UTF-16 becomes UTF-8, byte order marks go, and lines end in
 /// `\n`. Throws `InputError` for damaged UTF-16.
-std::string plain_text(std::string_view bytes);
+std::string plain_text(std::string bytes);
 
 }  // namespace rung::detail

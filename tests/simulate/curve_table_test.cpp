@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "rung/rung.hpp"
 #include "rung/simulate.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
@@ -57,6 +58,55 @@ TEST_F(CurveTables, ReadTheSameHoweverTheyWereSaved) {
 TEST_F(CurveTables, KeepSeedsApartAndPassOverAMissingMetric) {
   EXPECT_EQ(read("config_id,seed,epoch,loss\na,0,1,1\na,1,1,\na,1,2,4\na,0,2,2\n"),
             "a: 1.0/1 2.0/1\na: null/1 4.0/1\n");
+}
+
+TEST_F(CurveTables, TakeAsFieldsTheColumnsThatVaryAlongSomeCurve) {
+  dir_.write("curves.csv",
+             "config_id,lr,late,epoch,loss,config/x,size\n"
+             "a,1,5,2,0.5,1,7\nb,2,5,1,0.4,1,3\na,1,5,1,0.6,2,7.0\nb,2,6,2,0.3,1,3\n");
+  const std::vector<RecordedConfig> configs = read_curves(dir_.path() / "curves.csv", "loss");
+  EXPECT_EQ(configs.at(0).curves.at(0).results.at(0).to_value(),
+            Value({{"late", 5}, {"epoch", 1}, {"loss", 0.6}}));
+}
+
+/// It reads a field that it does not name.
+struct StopsTheCostly final : Scheduler {
+  std::string name() const override { return "StopsTheCostly"; }
+  Decision decide(const TrialInfo& /*trial*/, const Result& result,
+                  const TrialBoard& /*board*/) const override {
+    return result.get<double>("cost") > 5 ? Decision::Stop : Decision::Continue;
+  }
+};
+
+TEST_F(CurveTables, SimulateAsTheirCurvesDoWhateverIsRead) {
+  std::ostringstream text;
+  text << "config_id,seed,epoch,loss,other,cost,clock,seconds\n";
+  Random random(3);
+  for (int row = 0; row < 12 * 2 * 9; ++row) {
+    const int epoch = 1 + (row / 24);
+    text << row % 12 << ',' << row / 12 % 2 << ',' << epoch << ',' << random.uniform() << ','
+         << random.uniform() << ',' << random.below(7) << ',' << 3 * epoch << ",2\n";
+  }
+  dir_.write("curves.csv", text.str());
+  const CurveTable table(dir_.path() / "curves.csv", "loss");
+  const std::vector<RecordedConfig> configs = read_curves(dir_.path() / "curves.csv", "loss");
+  const auto figures = [](const SimulationReport& report) {
+    return std::tuple(report.best.mean, report.held_out.mean, report.cost.mean, report.seconds.mean,
+                      report.warnings);
+  };
+  const std::vector<AnyScheduler> schedulers{
+      AsyncHyperBand({.time_attr = "clock", .max_t = 27}), AsyncHyperBand({.time_attr = "clok"}),
+      HyperBand({.max_t = 9, .objective = maximize("other")}), StopsTheCostly()};
+  for (const AnyScheduler& scheduler : schedulers) {
+    for (const SimulationOptions& options :
+         {SimulationOptions{.objective = minimize("loss"), .repeats = 2},
+          {.objective = minimize("loss", Scope::Best),
+           .constraints = {at_most("cost", 4)},
+           .repeats = 2}}) {
+      EXPECT_EQ(figures(simulate(scheduler, table, options)),
+                figures(simulate(scheduler, configs, options)));
+    }
+  }
 }
 
 TEST_F(CurveTables, AreRefusedWithTheLineAndTheCause) {
