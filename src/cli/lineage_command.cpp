@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "api/config_access.hpp"
@@ -52,11 +54,23 @@ std::string lineage_as_table(const Analysis& analysis, const std::vector<Ancesto
   return whole_table(titles, rows);
 }
 
+/// It reads the other trials only if it has taken over the state of one.
+std::pair<Analysis, TrialId> open_for_lineage(const Arguments& arguments) {
+  const std::optional<std::string> word = arguments.find("trial");
+  if (!word) {
+    const Analysis analysis = open_listed(arguments);
+    return {analysis, analysis.best().id};
+  }
+  const auto [analysis, named] = open_listed_trials(arguments, std::span(&*word, 1), false);
+  const bool has_donor =
+      std::ranges::any_of(analysis.trial(named.front()).restarts,
+                          [](const Restart& restart) { return restart.donor.has_value(); });
+  return {has_donor ? open_listed(arguments) : analysis, named.front()};
+}
+
 int show_lineage(const Arguments& arguments, Registry& /*registry*/) {
-  const Analysis analysis = open_listed(arguments);
-  const std::optional<std::string> named = arguments.find("trial");
-  const std::vector<Ancestor> line =
-      analysis.lineage(named ? trial_called(*named, analysis).id : analysis.best().id);
+  const auto [analysis, id] = open_for_lineage(arguments);
+  const std::vector<Ancestor> line = analysis.lineage(id);
   print(arguments.has("json") ? lineage_as_json(analysis, line) : lineage_as_table(analysis, line));
   return 0;
 }

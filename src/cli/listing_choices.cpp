@@ -1,18 +1,25 @@
 #include "cli/listing_choices.hpp"
 
-#include <algorithm>
-
-#include "text/numbers.hpp"
 #include "text/strings.hpp"
 
 namespace rung::cli {
+namespace {
 
-Analysis open_listed(const Arguments& arguments) {
+const std::string& listed_dir(const Arguments& arguments) {
   const std::string& dir = arguments.positional.front();
   if (dir.empty()) {
     throw InputError("DIR is empty; it must be an experiment's directory, LOCAL_DIR/NAME");
   }
-  return Analysis::open(dir);
+  return dir;
+}
+
+}  // namespace
+
+Analysis open_listed(const Arguments& arguments) { return Analysis::open(listed_dir(arguments)); }
+
+detail::OpenedTrials open_listed_trials(const Arguments& arguments,
+                                        std::span<const std::string> words, bool what_followed) {
+  return detail::open_trials(listed_dir(arguments), words, what_followed);
 }
 
 std::vector<Flag> ranking_flags() {
@@ -62,24 +69,6 @@ Objective with_chosen_scope(const Arguments& arguments, Objective objective) {
     objective.scope = scope == "best" ? Scope::Best : Scope::Last;
   }
   return objective;
-}
-
-bool is_called(const TrialInfo& trial, const std::string& word) {
-  return word == trial.label || word == trial.name || word == trial.dir_name ||
-         detail::parse_number<std::size_t>(word) == static_cast<std::size_t>(trial.id);
-}
-
-const TrialInfo& trial_called(const std::string& word, const Analysis& analysis) {
-  const std::vector<TrialInfo>& trials = analysis.trials();
-  const auto found =
-      std::ranges::find_if(trials, [&](const TrialInfo& t) { return is_called(t, word); });
-  if (found == trials.end()) {
-    throw InputError("there is no trial " + detail::in_quotes(word) + "; " +
-                     (trials.empty() ? "the experiment has none"
-                                     : "the ids run from " + trials.front().label + " to " +
-                                           trials.back().label));
-  }
-  return *found;
 }
 
 }  // namespace rung::cli

@@ -1,24 +1,24 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "cli/command.hpp"
 #include "rung/analysis.hpp"
+#include "runtime/findings.hpp"
 
 namespace rung::cli {
 
 /// The experiment that the command's first argument names.
 Analysis open_listed(const Arguments& arguments);
+/// Only some of its trials, as `open_trials` reads them.
+detail::OpenedTrials open_listed_trials(const Arguments& arguments,
+                                        std::span<const std::string> words, bool what_followed);
 
 /// `--metric` and `--mode`, and what they make of the experiment's objective.
 std::vector<Flag> ranking_flags();
 Objective chosen_objective(const Arguments& arguments, const Objective& stored);
 Objective with_chosen_scope(const Arguments& arguments, Objective objective);
-
-/// By id, number, name or directory.
-bool is_called(const TrialInfo& trial, const std::string& word);
-/// The first that is. Throws `InputError` if none is.
-const TrialInfo& trial_called(const std::string& word, const Analysis& analysis);
 
 }  // namespace rung::cli

@@ -83,11 +83,11 @@ ColumnCatalog::ColumnCatalog(const Analysis& analysis, std::vector<std::string> 
     : analysis_(analysis), result_keys_(std::move(result_keys)) {
   // A trial has its id before it has a result.
   std::erase(result_keys_, "trial_id");
+  sorted_result_keys_.insert(result_keys_.begin(), result_keys_.end());
 }
 
 bool ColumnCatalog::is_result_key(std::string_view key) const {
-  return std::ranges::find(result_keys_, key) != result_keys_.end() ||
-         (!key.empty() && key == analysis_.objective().metric);
+  return sorted_result_keys_.contains(key) || (!key.empty() && key == analysis_.objective().metric);
 }
 
 bool ColumnCatalog::is_parameter(std::string_view path) const {
@@ -96,21 +96,28 @@ bool ColumnCatalog::is_parameter(std::string_view path) const {
   });
 }
 
-ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view flag) const {
+std::optional<ListedColumn> ColumnCatalog::find(const std::string& key) const {
   if (is_result_key(key)) {
-    return {key, Source::Result, key};
+    return ListedColumn{key, Source::Result, key};
   }
   const auto without = [&](std::string_view prefix) {
     return key.substr(key.starts_with(prefix) ? prefix.size() : 0);
   };
   if (fact_named(without(trial_prefix)) != nullptr) {
-    return {key, Source::Trial, without(trial_prefix)};
+    return ListedColumn{key, Source::Trial, without(trial_prefix)};
   }
   if (is_parameter(without(config_prefix))) {
-    return {key, Source::Config, without(config_prefix)};
+    return ListedColumn{key, Source::Config, without(config_prefix)};
   }
   if (key == iteration_title) {
-    return {key, Source::Result, iteration_key};
+    return ListedColumn{key, Source::Result, iteration_key};
+  }
+  return std::nullopt;
+}
+
+ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view flag) const {
+  if (std::optional<ListedColumn> column = find(key)) {
+    return std::move(*column);
   }
   // Before the first result, nobody can tell a misspelt field from one that is yet to come.
   if (result_keys_.empty()) {
@@ -128,21 +135,20 @@ ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view 
 ListedColumns ColumnCatalog::named(const std::vector<std::string>& keys,
                                    std::string_view flag) const {
   ListedColumns columns;
+  std::set<std::string_view> taken;
   for (const std::string& key : keys) {
-    if (std::ranges::find(columns, key, &ListedColumn::title) == columns.end()) {
+    if (taken.insert(key).second) {
       columns.push_back(column_for(key, flag));
     }
   }
   return columns;
 }
 
-void ColumnCatalog::add(ListedColumns& columns, Source source, const std::string& key) const {
-  if (std::ranges::any_of(columns, [&](const ListedColumn& column) {
-        return column.source == source && column.key == key;
-      })) {
+void ColumnCatalog::add(Gathered& gathered, Source source, const std::string& key) const {
+  if (!gathered.taken.emplace(source, key).second) {
     return;
   }
-  ListedColumn& column = columns.emplace_back(with_full_title(source, key));
+  ListedColumn& column = gathered.columns.emplace_back(with_full_title(source, key));
   if (source == Source::Result && key == iteration_key) {
     const bool is_taken = is_result_key(iteration_title) || is_parameter(iteration_title);
     column.title = is_taken ? key : iteration_title;
@@ -151,16 +157,16 @@ void ColumnCatalog::add(ListedColumns& columns, Source source, const std::string
   }
 }
 
-void ColumnCatalog::add_outcome(ListedColumns& columns, const ListedColumns& sorted_by) const {
-  add(columns, Source::Result, iteration_key);
+void ColumnCatalog::add_outcome(Gathered& gathered, const ListedColumns& sorted_by) const {
+  add(gathered, Source::Result, iteration_key);
   if (!analysis_.objective().empty()) {
-    add(columns, Source::Result, analysis_.objective().metric);
+    add(gathered, Source::Result, analysis_.objective().metric);
   }
   for (const Objective& other : analysis_.other_objectives()) {
-    add(columns, Source::Result, other.metric);
+    add(gathered, Source::Result, other.metric);
   }
   for (const ListedColumn& column : sorted_by) {
-    add(columns, column.source, column.key);
+    add(gathered, column.source, column.key);
   }
 }
 
@@ -189,77 +195,77 @@ std::vector<std::string> ColumnCatalog::varied_parameters() const {
 
 ListedColumns ColumnCatalog::trial_summary(const ListedColumns& sorted_by) const {
   constexpr std::size_t most_other_metrics = 3;
-  ListedColumns metrics;
+  Gathered metrics;
   for (const std::string& key : result_keys_) {
-    if (metrics.size() < most_other_metrics && !detail::is_automatic_field(key) &&
+    if (metrics.columns.size() < most_other_metrics && !detail::is_automatic_field(key) &&
         key != analysis_.objective().metric) {
       add(metrics, Source::Result, key);
     }
   }
-  ListedColumns columns;
-  add(columns, Source::Trial, "trial_id");
-  add(columns, Source::Trial, "status");
+  Gathered gathered;
+  add(gathered, Source::Trial, "trial_id");
+  add(gathered, Source::Trial, "status");
   if (std::ranges::any_of(analysis_.trials(),
                           [](const TrialInfo& t) { return t.repeat_of.has_value(); })) {
-    add(columns, Source::Trial, "repeat_of");
+    add(gathered, Source::Trial, "repeat_of");
   }
-  add_outcome(columns, sorted_by);
+  add_outcome(gathered, sorted_by);
   // Columns are left out from the right, and with no objective the first metric stands in for it.
-  if (analysis_.objective().empty() && !metrics.empty()) {
-    add(columns, Source::Result, metrics.front().key);
+  if (analysis_.objective().empty() && !metrics.columns.empty()) {
+    add(gathered, Source::Result, metrics.columns.front().key);
   }
   for (const std::string& path : varied_parameters()) {
-    add(columns, Source::Config, path);
+    add(gathered, Source::Config, path);
   }
-  for (const ListedColumn& metric : metrics) {
-    add(columns, Source::Result, metric.key);
+  for (const ListedColumn& metric : metrics.columns) {
+    add(gathered, Source::Result, metric.key);
   }
-  add(columns, Source::Result, "time_total_s");
-  add(columns, Source::Trial, "stop_reason");
+  add(gathered, Source::Result, "time_total_s");
+  add(gathered, Source::Trial, "stop_reason");
   if (std::ranges::any_of(analysis_.trials(), &TrialInfo::num_failures)) {
-    add(columns, Source::Trial, "num_failures");
-    add(columns, Source::Trial, "error");
+    add(gathered, Source::Trial, "num_failures");
+    add(gathered, Source::Trial, "error");
   }
-  return columns;
+  return std::move(gathered.columns);
 }
 
 ListedColumns ColumnCatalog::result_summary(const ListedColumns& sorted_by) const {
-  ListedColumns columns;
-  add(columns, Source::Trial, "trial_id");
-  add_outcome(columns, sorted_by);
+  Gathered gathered;
+  add(gathered, Source::Trial, "trial_id");
+  add_outcome(gathered, sorted_by);
   for (const std::string& key : result_keys_) {
     if (!detail::is_automatic_field(key)) {
-      add(columns, Source::Result, key);
+      add(gathered, Source::Result, key);
     }
   }
-  add(columns, Source::Result, "time_total_s");
+  add(gathered, Source::Result, "time_total_s");
   if (analysis_.trials().size() > 1) {
     for (const std::string& path : varied_parameters()) {
-      add(columns, Source::Config, path);
+      add(gathered, Source::Config, path);
     }
   }
-  return columns;
+  return std::move(gathered.columns);
 }
 
 ListedColumns ColumnCatalog::trial_details(const TrialInfo& trial,
                                            const std::string& metric) const {
-  ListedColumns columns;
-  add(columns, Source::Trial, "trial_id");
-  add(columns, Source::Trial, "status");
-  add(columns, Source::Result, metric);
+  Gathered gathered;
+  add(gathered, Source::Trial, "trial_id");
+  add(gathered, Source::Trial, "status");
+  add(gathered, Source::Result, metric);
   for (const std::string& path : detail::leaf_paths(detail::ConfigAccess::peek(trial.config))) {
-    columns.push_back(with_full_title(Source::Config, path));
+    gathered.columns.push_back(with_full_title(Source::Config, path));
   }
   const Result outcome = trial.outcome();
   for (const Field& field : outcome.reported()) {
-    add(columns, Source::Result, field.key);
+    add(gathered, Source::Result, field.key);
   }
-  add(columns, Source::Result, iteration_key);
-  add(columns, Source::Result, "time_total_s");
+  add(gathered, Source::Result, iteration_key);
+  add(gathered, Source::Result, "time_total_s");
   for (const char* key : {"stop_reason", "dir", "checkpoint"}) {
-    add(columns, Source::Trial, key);
+    add(gathered, Source::Trial, key);
   }
-  return columns;
+  return std::move(gathered.columns);
 }
 
 ListedColumns ColumnCatalog::all_of_trials() const {

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "rung/analysis.hpp"
@@ -34,6 +38,7 @@ class ColumnCatalog {
  public:
   ColumnCatalog(const Analysis& analysis, std::vector<std::string> result_keys);
 
+  bool has(const std::string& key) const { return find(key).has_value(); }
   /// An unknown key throws an `InputError` that names `flag` and the nearest key.
   ListedColumns named(const std::vector<std::string>& keys, std::string_view flag) const;
 
@@ -47,17 +52,25 @@ class ColumnCatalog {
   ListedColumns all_of_results() const;
 
  private:
+  /// Columns as they are gathered, each once.
+  struct Gathered {
+    ListedColumns columns = {};
+    std::set<std::pair<ListedColumn::Source, std::string>> taken = {};
+  };
+
   bool is_result_key(std::string_view key) const;
   bool is_parameter(std::string_view path) const;
+  std::optional<ListedColumn> find(const std::string& key) const;
   ListedColumn column_for(const std::string& key, std::string_view flag) const;
   /// Adds it under its shortest title, unless it is there.
-  void add(ListedColumns& columns, ListedColumn::Source source, const std::string& key) const;
-  void add_outcome(ListedColumns& columns, const ListedColumns& sorted_by) const;
+  void add(Gathered& gathered, ListedColumn::Source source, const std::string& key) const;
+  void add_outcome(Gathered& gathered, const ListedColumns& sorted_by) const;
   std::vector<std::string> parameters() const;
   std::vector<std::string> varied_parameters() const;
 
   const Analysis& analysis_;
   std::vector<std::string> result_keys_;
+  std::set<std::string, std::less<>> sorted_result_keys_;
 };
 
 }  // namespace rung::cli

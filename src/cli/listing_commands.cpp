@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <numeric>
 #include <utility>
 
 #include "cli/command.hpp"
@@ -125,22 +126,40 @@ std::vector<std::string> chosen_statuses(const Arguments& arguments) {
   return statuses.empty() ? known : statuses;
 }
 
-std::vector<TrialId> chosen_trials(const Arguments& arguments, const Analysis& analysis) {
-  const std::vector<TrialInfo>& trials = analysis.trials();
-  const std::vector<std::string> words = items_of(arguments, "trial");
-  for (const std::string& word : words) {
-    trial_called(word, analysis);
+/// With `--trial` it reads only those.
+detail::OpenedTrials open_chosen(const Arguments& arguments, bool what_followed) {
+  if (const std::vector<std::string> words = items_of(arguments, "trial"); !words.empty()) {
+    return open_listed_trials(arguments, words, what_followed);
+  }
+  detail::OpenedTrials all{.analysis = open_listed(arguments), .named = {}};
+  all.named.resize(all.analysis.trials().size());
+  std::iota(all.named.begin(), all.named.end(), 0);
+  return all;
+}
+
+/// A key that none of these trials has may be a slip, or be another trial's.
+bool lacks_a_key(const Analysis& some, RowKind kind, const std::vector<std::string>& keys) {
+  if (keys.empty() || detail::AnalysisAccess::findings(some).has_all_trials) {
+    return false;
+  }
+  const ColumnCatalog catalog(some, ListedRows(some, kind, {}, std::nullopt).result_keys());
+  return !std::ranges::all_of(keys, [&](const std::string& key) { return catalog.has(key); });
+}
+
+/// The trials to list, and an analysis that knows the `keys` to show and to sort by.
+detail::OpenedTrials chosen_trials(const Arguments& arguments, RowKind kind,
+                                   const std::vector<std::string>& keys) {
+  const bool shows_checkpoint =
+      std::ranges::any_of(keys, [](const std::string& key) { return key.ends_with("checkpoint"); });
+  detail::OpenedTrials chosen = open_chosen(arguments, kind == RowKind::Trials || shows_checkpoint);
+  if (lacks_a_key(chosen.analysis, kind, keys)) {
+    chosen.analysis = open_listed(arguments);
   }
   const std::vector<std::string> statuses = chosen_statuses(arguments);
-  std::vector<TrialId> ids;
-  for (const TrialInfo& trial : trials) {
-    const auto names_it = [&](const std::string& word) { return is_called(trial, word); };
-    if ((words.empty() || std::ranges::any_of(words, names_it)) &&
-        std::ranges::find(statuses, to_string(trial.status)) != statuses.end()) {
-      ids.push_back(trial.id);
-    }
-  }
-  return ids;
+  std::erase_if(chosen.named, [&](TrialId id) {
+    return std::ranges::count(statuses, to_string(chosen.analysis.trial(id).status)) == 0;
+  });
+  return chosen;
 }
 
 int list_rows(const Arguments& arguments, RowKind kind) {
@@ -154,9 +173,11 @@ int list_rows(const Arguments& arguments, RowKind kind) {
     throw InputError("--desc needs --sort KEY");
   }
   const std::optional<std::size_t> limit = chosen_limit(arguments);
-  const Analysis analysis = open_listed(arguments);
-  ListedRows rows(analysis, kind, chosen_trials(arguments, analysis), limit);
-  if (format == ListingFormat::Json && sort_keys.empty() && column_keys.empty()) {
+  std::vector<std::string> keys = sort_keys;
+  keys.insert(keys.end(), column_keys.begin(), column_keys.end());
+  auto [analysis, ids] = chosen_trials(arguments, kind, keys);
+  ListedRows rows(analysis, kind, std::move(ids), limit);
+  if (format == ListingFormat::Json && keys.empty()) {
     // This saves the pass over the store that finds the keys.
     print_json(rows, {}, shape);
     return 0;

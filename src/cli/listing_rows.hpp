@@ -26,7 +26,7 @@ class ListedRows {
   /// Null if the trial has not been repeated.
   const Confirmation* confirmation_of(TrialId id) const;
 
-  /// Of all trials, chosen or not, in order of first appearance.
+  /// Of all trials that have been read, chosen or not, in order of first appearance.
   std::vector<std::string> result_keys();
   /// Equal rows keep their order. NaN and missing values come last in either direction.
   void sort(const ListedColumns& by, bool is_descending);

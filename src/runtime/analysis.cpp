@@ -51,9 +51,20 @@ void write_csv(std::ostream& out, CsvColumns& columns, RowReader* reader, ForEac
 
 }  // namespace
 
+std::size_t detail::Findings::position_of(TrialId id) const {
+  if (has_all_trials) {
+    return static_cast<std::size_t>(trial_among(trials, id).id);
+  }
+  const auto found = std::ranges::lower_bound(trials, id, {}, &TrialInfo::id);
+  if (found == trials.end() || found->id != id) {
+    throw InputError("trial " + std::to_string(id) + " has not been read");
+  }
+  return static_cast<std::size_t>(found - trials.begin());
+}
+
 bool detail::visit_history(const Findings& findings, RowReader& reader, TrialId id,
                            const std::function<bool(Result&)>& visit) {
-  const Trail trail = find_trail(reader, id, findings.last_seqs[static_cast<std::size_t>(id)]);
+  const Trail trail = find_trail(reader, id, findings.last_seqs[findings.position_of(id)]);
   return std::ranges::all_of(trail.results, [&](std::int64_t seq) {
     Event event = reader.event(seq, findings.origins);
     return visit(std::get<event::Reported>(event.what).result);
@@ -73,7 +84,7 @@ const std::vector<std::string>& Analysis::warnings() const& { return findings_->
 const std::vector<TrialInfo>& Analysis::trials() const& { return findings_->trials; }
 const std::filesystem::path& Analysis::dir() const { return findings_->folders->dir(); }
 
-const TrialInfo& Analysis::trial(TrialId id) const& { return trial_among(trials(), id); }
+const TrialInfo& Analysis::trial(TrialId id) const& { return trials()[findings_->position_of(id)]; }
 
 std::filesystem::path Analysis::dir(TrialId id) const {
   return findings_->folders->root() / trial(id).dir_name;

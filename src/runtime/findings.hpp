@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,6 +20,8 @@ namespace rung::detail {
 /// What an `Analysis` holds.
 struct Findings {
   Contest contest() const { return {trials, curves, goal_of(*this)}; }
+  /// Of a trial in the lists below. Throws `InputError` for one that is not there.
+  std::size_t position_of(TrialId id) const;
 
   std::string name = {};
   Objective objective = {};
@@ -26,6 +30,8 @@ struct Findings {
   std::optional<EndReason> end_reason = {};
   std::vector<std::string> warnings = {};
   std::vector<TrialInfo> trials = {};
+  /// False if `open_trials` made it.
+  bool has_all_trials = true;
   std::vector<ScoreCurve> curves = {};
   TimeAxis axis = {};
   /// False once it is judged by something else than the repeats were run for.
@@ -36,6 +42,18 @@ struct Findings {
   std::shared_ptr<Folders> folders = {};
   std::shared_ptr<const Archive> archive = {};
 };
+
+struct OpenedTrials {
+  Analysis analysis;
+  /// In order of creation.
+  std::vector<TrialId> named;
+};
+
+/// Reads only the trials with these ids, numbers or names, and those that they repeat, so it cannot
+/// rank. With `what_followed`, it also reads their repeats, and which of their checkpoints went
+/// after they had ended. Throws `InputError` for a word that names no trial.
+OpenedTrials open_trials(const std::filesystem::path& dir, std::span<const std::string> words,
+                         bool what_followed);
 
 /// Shows `visit` a trial's history, a result at a time. It returns false as soon as `visit` does.
 bool visit_history(const Findings& findings, RowReader& reader, TrialId id,

@@ -193,6 +193,7 @@ class Decoder {
     for (std::size_t i = 2; i + 1 < items.size(); i += 2) {
       fields.emplace_back(items[i].text(), items[i + 1]);
     }
+    ResultAccess::fields(result).index();
   }
 
   const Value& list_;
@@ -236,6 +237,12 @@ Event decode(const Row& row, const Origins& origins) {
   const Decoder decoder(payload, row, origins);
   std::visit([&](auto& what) { members(decoder, what); }, event.what);
   return event;
+}
+
+std::size_t origin_named_by(const Row& result) {
+  const Value payload = read_cbor(result.payload);
+  const Value* index = payload.find("0/1");
+  return index != nullptr ? index->as<std::size_t>() : 0;
 }
 
 std::uint32_t checksum(const Row& row) {

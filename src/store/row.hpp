@@ -35,6 +35,8 @@ using Origins = std::vector<std::shared_ptr<const Origin>>;
 Row encode(const Event& event, std::string& buffer);
 /// Throws `InputError` if the row makes no sense.
 Event decode(const Row& row, const Origins& origins);
+/// The `Origin::index` that `decode` needs for a result's row. Throws as `decode` does.
+std::size_t origin_named_by(const Row& result);
 
 /// SQLite notices damage to its own structures, but not to the data in them.
 std::uint32_t checksum(const Row& row);

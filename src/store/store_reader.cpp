@@ -14,38 +14,15 @@ namespace fs = std::filesystem;
 /// A reader lets go of its lock this often, or a writer with a rollback journal would wait.
 constexpr std::int64_t rows_for_each_lock = 4096;
 
-constexpr const char* select_rows =
-    "SELECT seq, time, kind, trial, previous, step, payload, checksum FROM events "
-    "WHERE seq BETWEEN ? AND ? ORDER BY seq";
-
-StorageError damaged_event(const Connection& store, std::int64_t seq, std::string_view why) {
-  return store.damage("event " + std::to_string(seq) + " cannot be read, since " +
-                      std::string(why));
+std::string select_rows() {
+  return std::string(select_event_columns) + " WHERE seq BETWEEN ? AND ? ORDER BY seq";
 }
 
 Row next_row(const Connection& store, Statement& select, std::int64_t seq) {
   if (!select.step() || select.integer(0) != seq) {
     throw damaged_event(store, seq, "it is missing");
   }
-  const Row row{.seq = seq,
-                .time = select.real(1),
-                .kind = select.integer(2),
-                .trial = select.integer(3),
-                .previous = select.integer(4),
-                .step = select.integer(5),
-                .payload = select.bytes(6)};
-  if (checksum(row) != select.integer(7)) {
-    throw damaged_event(store, seq, "its checksum is wrong");
-  }
-  return row;
-}
-
-Event decode_stored(const Connection& store, const Row& row, const Origins& origins) {
-  try {
-    return decode(row, origins);
-  } catch (const InputError& error) {
-    throw damaged_event(store, row.seq, error.what());
-  }
+  return checked_row(store, select);
 }
 
 /// A blob and its checksum, in the first two columns.
@@ -60,7 +37,7 @@ std::string_view checked_blob(const Connection& store, const Statement& select,
 class StoredRowReader final : public RowReader {
  public:
   explicit StoredRowReader(const fs::path& dir)
-      : store_(open_for_reading(dir)), select_(store_, select_rows) {
+      : store_(open_for_reading(dir)), select_(store_, select_rows().c_str()) {
     store_.execute("BEGIN");
   }
 
@@ -183,9 +160,36 @@ MethodStates read_method_states(const Connection& store) {
   return states;
 }
 
+StorageError damaged_event(const Connection& store, std::int64_t seq, std::string_view why) {
+  return store.damage("event " + std::to_string(seq) + " cannot be read, since " +
+                      std::string(why));
+}
+
+Row checked_row(const Connection& store, const Statement& select) {
+  const Row row{.seq = select.integer(0),
+                .time = select.real(1),
+                .kind = select.integer(2),
+                .trial = select.integer(3),
+                .previous = select.integer(4),
+                .step = select.integer(5),
+                .payload = select.bytes(6)};
+  if (checksum(row) != select.integer(7)) {
+    throw damaged_event(store, row.seq, "its checksum is wrong");
+  }
+  return row;
+}
+
+Event decode_stored(const Connection& store, const Row& row, const Origins& origins) {
+  try {
+    return decode(row, origins);
+  } catch (const InputError& error) {
+    throw damaged_event(store, row.seq, error.what());
+  }
+}
+
 void scan_events(const Connection& store, const std::function<void(const Event&)>& visit) {
   const std::int64_t last = last_seq_of(store);
-  Statement select(store, select_rows);
+  Statement select(store, select_rows().c_str());
   Origins origins;
   TrialId trials = 0;
   for (std::int64_t seq = 1; seq <= last; ++seq) {

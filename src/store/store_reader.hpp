@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "store/archive.hpp"
@@ -27,6 +28,15 @@ std::optional<Definition> read_definition(const Connection& store);
 bool has_work(const Connection& store);
 std::int64_t last_seq_of(const Connection& store);
 MethodStates read_method_states(const Connection& store);
+
+/// The start of a query whose rows `checked_row` reads.
+inline constexpr std::string_view select_event_columns =
+    "SELECT seq, time, kind, trial, previous, step, payload, checksum FROM events";
+
+// These two throw a `damaged_event`.
+Row checked_row(const Connection& store, const Statement& select);
+Event decode_stored(const Connection& store, const Row& row, const Origins& origins);
+StorageError damaged_event(const Connection& store, std::int64_t seq, std::string_view why);
 
 /// Visits, in order, the events that were committed when it began.
 void scan_events(const Connection& store, const std::function<void(const Event&)>& visit);
