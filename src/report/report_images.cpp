@@ -43,16 +43,20 @@ std::vector<std::filesystem::path> newest_images_in(const std::filesystem::path&
 
 }  // namespace
 
-Value report_images(const Analysis& analysis, std::span<const TrialId> ids) {
+Value report_images(const Analysis& analysis, std::span<const TrialId> ids, Omissions& omissions) {
   Value::List images;
   std::size_t bytes = 0;
+  std::size_t found = 0;
   const auto take_room = [&](std::size_t more) {
+    ++found;
     const bool fits = images.size() < most_images && bytes + more <= most_image_bytes;
     bytes += fits ? more : 0;
     return fits;
   };
   const auto add = [&](TrialId id, const std::string& name, Value url) {
-    images.push_back({{"trial", id}, {"name", name}, {"url", std::move(url)}});
+    images.push_back({{"label", analysis.trial(id).label},
+                      {"name", omissions.shortened(name)},
+                      {"url", std::move(url)}});
   };
   for (const TrialId id : ids.first(std::min(ids.size(), most_trials_with_images))) {
     // A study's results hold their images themselves.
@@ -69,6 +73,11 @@ Value report_images(const Analysis& analysis, std::span<const TrialId> ids) {
         }
       }
     }
+  }
+  omissions.note("newest images", images.size(), found, "the rest are in the trials' directories");
+  if (found > 0) {
+    omissions.note("trials' images", most_trials_with_images, ids.size(),
+                   "only the first trials were looked at");
   }
   return Value::list(std::move(images));
 }

@@ -188,6 +188,19 @@ class Report(Rig):
         remarks = [remark.partition(" ")[0] for remark in self.column("remark")]
         self.assertCountEqual(remarks, ["confirmed:", "", "breaks", "repeats", "repeats"])
 
+    def test_a_page_of_very_many_trials_says_what_it_leaves_out(self):
+        program = ("--", "echo", 'RUNG {"loss": {x}}')
+        goal = ("--metric=loss", "--mode=min", "--config={x: {uniform: [0, 1]}}")
+        self.ended(self.start(RUNG, "run", *goal, "--num-samples=5100", *program))
+        self.show()
+        self.assertIn("5,100 trials", self.texts("header p")[0])
+        self.assertRegex(self.texts("#left-out")[0], r"It has [\d,]+ of 5,100 trials: the best")
+        trials = self.trials()
+        ranked = sorted(trials, key=lambda trial: trial["last_result"]["loss"])
+        self.assertEqual(self.column("trial"), [trial["trial_id"] for trial in ranked[:100]])
+        records = [loss for _, loss in self.series("best-so-far")["Best"]]
+        self.assertEqual(records[-1], ranked[0]["last_result"]["loss"])
+
     def test_without_an_objective_it_says_what_to_give(self):
         self.descend("--num-samples=3", "--stop={training_iteration: 2}")
         self.show()

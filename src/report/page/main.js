@@ -2,10 +2,10 @@
 
 function showHeader() {
   document.title = `${data.name} - rung`;
-  const withStatus = (status) => trials.filter((trial) => trial.status === status).length;
+  const withStatus = (status) => totals.statuses[status];
   const counts = ["RUNNING", "PAUSED", "PENDING", "ERROR"].filter(withStatus)
     .map((status) => `${withStatus(status)} ${status === "ERROR" ? "failed" : status.toLowerCase()}`);
-  const facts = [counted(trials.length, "trial"), ...counts, `${asText(Math.max(lastTime, 0))} s`, data.ending.replaceAll("_", " ")];
+  const facts = [counted(totals.trials, "trial"), ...counts, `${asText(totals.seconds)} s`, data.ending.replaceAll("_", " ")];
   document.body.append(element("header", {}, element("h1", {}, data.name), element("p", {}, facts.join(" · "))), element("main"));
 }
 
@@ -25,8 +25,7 @@ function showBest() {
   } }, "Copy");
   parent.append(element("div", { className: "figure" }, `${metric} ${asText(best.value)}`),
     note(`${best.name}, after ${counted(best.steps, "step")}${best.remark && `; ${best.remark}`}`), config, copy);
-  const breaking = trials.filter(({ remark }) => remark.startsWith("breaks")).length;
-  if (breaking > 0) parent.append(note(`Left out for breaking a constraint: ${counted(breaking, "trial")}.`));
+  if (totals.breaking > 0) parent.append(note(`Left out for breaking a constraint: ${counted(totals.breaking, "trial")}.`));
   if (data.best.checkpoint) {
     parent.append(element("details", {}, element("summary", {}, "Checkpoint"), note(data.best.checkpoint)));
   }
@@ -34,23 +33,22 @@ function showBest() {
 
 function showImages() {
   if (data.images.length === 0) return;
-  const figures = data.images.map(({ trial, name, url }) =>
-    element("figure", {}, element("img", { src: url, alt: name }), element("figcaption", {}, `${trials[trial].label}: ${name}`)));
+  const figures = data.images.map(({ label, name, url }) =>
+    element("figure", {}, element("img", { src: url, alt: name }), element("figcaption", {}, `${label}: ${name}`)));
   section("images", "Images, best trials first").append(element("div", { className: "tiles" }, ...figures));
 }
 
 function showErrors() {
-  const byError = new Map();
-  for (const { error, label } of trials.filter((trial) => trial.error)) {
-    byError.set(error, byError.get(error) ?? []).get(error).push(label);
-  }
-  if (byError.size === 0 && data.warnings.length === 0) return;
-  const commonest = [...byError].sort((a, b) => b[1].length - a[1].length).slice(0, 100);
-  const parent = section("errors", "Errors and warnings");
-  parent.append(...data.warnings.slice(0, 100).map(note), ...commonest.map(([error, labels]) =>
-    element("details", {}, element("summary", {}, `${counted(labels.length, "trial")}: ${shortened(error.split("\n")[0], 160)}`),
-      note(shortened(labels.join(", "), 400)), element("pre", {}, error))));
-  if (commonest.length < byError.size) parent.append(note("`rung ls --json` has the other errors."));
+  if (data.errors.length === 0 && data.warnings.length === 0) return;
+  section("errors", "Errors and warnings").append(...data.warnings.map(note), ...data.errors.map(({ text, count, labels }) =>
+    element("details", {}, element("summary", {}, `${counted(count, "trial")}: ${shortened(text.split("\n")[0], 160)}`),
+      note(labels.join(", ") + (labels.length < count ? ", …" : "")), element("pre", {}, text))));
+}
+
+function showLeftOut() {
+  if (data.leftOut.length === 0) return;
+  section("left-out", "What this page leaves out").append(...data.leftOut.map(({ things, shown, all, which }) =>
+    note(`It has ${shown.toLocaleString("en")} of ${all.toLocaleString("en")} ${things}: ${which}.`)));
 }
 
 showHeader();
@@ -69,6 +67,7 @@ showLineage();
 showTable();
 showImages();
 showErrors();
+showLeftOut();
 if (data.reloadSeconds) {
   // Not while the reader types a filter or selects text.
   setInterval(() => document.activeElement.tagName !== "INPUT" && getSelection().isCollapsed && location.reload(), 1000 * data.reloadSeconds);

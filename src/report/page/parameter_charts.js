@@ -107,7 +107,7 @@ function showScatters(parameters) {
 
 function showFront() {
   if (data.front.length === 0) return;
-  const parent = section("front", `Pareto front of ${counted(data.front.length, "trial")}`);
+  const parent = section("front", `Pareto front of ${counted(totals.front, "trial")}`);
   const tiles = data.modes.length > 2 ? parent.appendChild(element("div", { className: "tiles" })) : parent;
   for (let other = 1; other < data.modes.length; ++other) {
     const pointsOf = (some) => some.map((trial) => ({ x: trial.value, y: trial.metrics[other], trial }))

@@ -2,15 +2,15 @@
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const { trials, ranking } = data;
+// `trials` may be only some, and an id is a place among them. `totals` are of all.
+const { trials, ranking, totals } = data;
 const metric = data.modes.length > 0 ? data.metrics[0] : null;
 const colours = { best: "#d55e00", main: "#0072b2", stopped: "#8b95a1", failed: "#b3123a", live: "#009e73" };
 
 // Chart.js never ends laying out an axis whose range overflows.
 const isChartable = (value) => typeof value === "number" && Math.abs(value) <= 1e300;
 
-for (const [id, trial] of trials.entries()) Object.assign(trial, { id, value: trial.metrics[0], rank: null });
-for (const [place, id] of ranking.entries()) trials[id].rank = place + 1;
+for (const [id, trial] of trials.entries()) Object.assign(trial, { id, value: trial.metrics[0] });
 const drawn = trials.filter((trial) => trial.curve !== null);
 // Worst first, so that the best lie on top.
 const drawnRanked = drawn
@@ -87,7 +87,7 @@ function metricAxis(numbers) {
 
 // From dark blue for the best to pale green for the worst.
 function colourOf(trial, alpha) {
-  const share = Math.sqrt((trial.rank - 1) / Math.max(ranking.length - 1, 1));
+  const share = Math.sqrt((trial.rank - 1) / Math.max(totals.ranked - 1, 1));
   return `hsla(${235 - 150 * share}, ${70 - 25 * share}%, ${32 + 36 * share}%, ${alpha})`;
 }
 

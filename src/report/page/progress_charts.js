@@ -7,7 +7,7 @@ const fates = {
   failed: "Failed",
 };
 
-const mostSteps = extent(trials.map(({ steps }) => steps))[1];
+const { mostSteps, seconds: lastTime } = totals;
 
 // A trial that was stopped only where the longest ended has lost nothing.
 function fateOf(trial) {
@@ -42,12 +42,10 @@ function showCurves() {
       if (best) strokeLine(ctx, scales, best.curve, colours.best, 2.5);
     },
   });
-  if (drawn.length < trials.length) {
+  if (drawn.length < totals.trials) {
     parent.append(note(`Curves and parameter charts draw ${counted(drawn.length, "trial")}: the best, and an even sample.`));
   }
 }
-
-const lastTime = extent(trials.flatMap((trial) => [trial.time ?? 0, ...trial.attempts.map(([from, to]) => to ?? from)]))[1];
 
 function showBestSoFar() {
   const records = [];
@@ -81,9 +79,12 @@ function showTimeline() {
     ({ x: (from + to) / 2, y: row + 1, trial, text: `${asText(from)} s to ${asText(to)} s` }));
   const rows = { min: 0.5, max: freeFrom.length + 0.5, reverse: true, grid: { display: false },
     ticks: { precision: 0, includeBounds: false, callback: (value) => (Number.isInteger(value) ? value : null) } };
-  addChart(section("timeline", `Timeline of ${counted(freeFrom.length, "worker")}`, "half"), "When each trial ran", {
+  // A sample fills fewer rows than there were workers.
+  const isWhole = trials.length === totals.trials;
+  const title = isWhole ? counted(freeFrom.length, "worker") : `the ${counted(trials.length, "listed trial")}`;
+  addChart(section("timeline", `Timeline of ${title}`, "half"), "When each trial ran", {
     datasets: [dots("Attempts", "transparent", marks, { pointHitRadius: 8 })],
-    scales: { x: axis("seconds run", [], { min: 0, suggestedMax: lastTime }), y: axis("worker", [], rows) },
+    scales: { x: axis("seconds run", [], { min: 0, suggestedMax: lastTime }), y: axis(isWhole ? "worker" : "row", [], rows) },
     paint(ctx, { x, y }) {
       const height = Math.max(0.8 * (y.getPixelForValue(2) - y.getPixelForValue(1)), 0.5);
       for (const { from, to, row, hasFailed, trial } of attempts) {
@@ -96,7 +97,7 @@ function showTimeline() {
 }
 
 function showLineage() {
-  const copies = trials.flatMap((trial) => trial.restarts.filter(([, donor]) => donor !== null)
+  const copies = trials.flatMap((trial) => trial.copies
     .map(([step, donor, donorStep]) => ({ x: step, y: trial.id, donor, donorStep, trial, text: `takes over ${trials[donor].label}` })));
   if (copies.length === 0) return;
   const parent = section("lineage", "Lineage: who took over whose state");
@@ -110,9 +111,8 @@ function showLineage() {
     },
   });
   const line = data.best?.lineage ?? [];
-  const valueIn = (config, path) => path.split("/").reduce((value, key) => value?.[key], config) ?? null;
   const names = data.parameters.map(({ name }) => name);
   parent.append(note("The schedule that led to the best trial"), plainTable(["trial", "iterations", ...names],
-    line.map(({ trial, from, to, config }) => [trials[trial].label, `${from} to ${to}`, ...names.map((name) => valueIn(config, name))])));
+    line.map(({ label, from, to, values }) => [label, `${from} to ${to}`, ...values])));
 }
 

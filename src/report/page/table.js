@@ -75,7 +75,8 @@ function showTable() {
   }
 
   const table = element("table", {}, element("thead", {}, element("tr", {}, ...heads)), body);
-  section("trials", "Trials").append(filter, count, element("div", { className: "scroll" }, table), more);
+  const title = trials.length < totals.trials ? `Trials: the best and a sample, ${trials.length.toLocaleString("en")} of ${totals.trials.toLocaleString("en")}` : "Trials";
+  section("trials", title).append(filter, count, element("div", { className: "scroll" }, table), more);
   update();
 }
 
