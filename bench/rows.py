@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from costs import many_metrics, new_keys, store_costs, table_costs
 from runners import Figures, Runner, command_figures, compile_seconds, report_figures
 
 # Without reuse_actors Ray starts a process for each trial, at a steady rate that a few show.
@@ -167,6 +168,30 @@ def report(run: Runner) -> Iterator[Row]:
     yield Row("Of that, opening the page, s", whole - empty, "under 3", holds=whole - empty < 3)
 
 
+def growth(
+    run: Runner, unit: str, size: int, measure: Callable[[int], dict[str, Figures]]
+) -> Iterator[Row]:
+    """Ten times the size may cost up to twice ten times as much, as caches hold less of it."""
+    few, many = run.scaled(size // 10), run.scaled(size)
+    small = measure(few)
+    for command, large in measure(many).items():
+        work = f"`{command}`, {many:,} {unit}"
+        for key, title in {"cpu_s": "CPU s", "mib": "peak MiB"}.items():
+            yield within(f"{work}, {title}", large[key], f"at {few:,}:", small[command][key], 20)
+        if "page_mib" in large:
+            page = small[command]["page_mib"]
+            yield within("The page, MiB", large["page_mib"], f"at {few:,}:", page, 1.5)
+        if "file_mib" in large:
+            yield within("The same", large["mib"], "its file", large["file_mib"], 8)
+
+
+def costs(run: Runner) -> Iterator[Row]:
+    yield from growth(run, "metrics", 10_000, many_metrics)
+    yield from growth(run, "new keys", 10_000, new_keys)
+    yield from growth(run, "curves", 20_000, table_costs)
+    yield from growth(run, "trials", 1_000_000, lambda trials: store_costs(run, trials))
+
+
 ROWS: dict[str, Callable[[Runner], Iterator[Row]]] = {
     "logged-results": logged_results,
     "logged-trials": logged_trials,
@@ -180,4 +205,5 @@ ROWS: dict[str, Callable[[Runner], Iterator[Row]]] = {
     "memory": memory,
     "compile-time": compile_time,
     "report": report,
+    "costs": costs,
 }

@@ -60,6 +60,18 @@ const Value* parameter_of(const TrialInfo& trial, std::string_view path) {
   return detail::ConfigAccess::peek(trial.config).find(path);
 }
 
+/// Those of the trials that have been read, and a sample of the others.
+std::vector<const Value*> known_configs(const Analysis& analysis) {
+  std::vector<const Value*> configs;
+  for (const TrialInfo& trial : analysis.trials()) {
+    configs.push_back(&detail::ConfigAccess::peek(trial.config));
+  }
+  for (const Config& config : detail::AnalysisAccess::findings(analysis).sample_configs) {
+    configs.push_back(&detail::ConfigAccess::peek(config));
+  }
+  return configs;
+}
+
 ListedColumn with_full_title(Source source, const std::string& key) {
   const bool is_plain = source == Source::Result || (source == Source::Trial && key == "trial_id");
   const std::string_view prefix = source == Source::Trial ? trial_prefix : config_prefix;
@@ -172,8 +184,8 @@ void ColumnCatalog::add_outcome(Gathered& gathered, const ListedColumns& sorted_
 
 std::vector<std::string> ColumnCatalog::parameters() const {
   std::set<std::string> paths;
-  for (const TrialInfo& trial : analysis_.trials()) {
-    for (std::string& path : detail::leaf_paths(detail::ConfigAccess::peek(trial.config))) {
+  for (const Value* config : known_configs(analysis_)) {
+    for (std::string& path : detail::leaf_paths(*config)) {
       paths.insert(std::move(path));
     }
   }
@@ -181,12 +193,12 @@ std::vector<std::string> ColumnCatalog::parameters() const {
 }
 
 std::vector<std::string> ColumnCatalog::varied_parameters() const {
-  const std::vector<TrialInfo>& trials = analysis_.trials();
+  const std::vector<const Value*> configs = known_configs(analysis_);
   std::vector<std::string> paths = parameters();
   std::erase_if(paths, [&](const std::string& path) {
-    const Value* first = parameter_of(trials.front(), path);
-    return trials.size() > 1 && std::ranges::all_of(trials, [&](const TrialInfo& trial) {
-             const Value* value = parameter_of(trial, path);
+    const Value* first = configs.front()->find(path);
+    return configs.size() > 1 && std::ranges::all_of(configs, [&](const Value* config) {
+             const Value* value = config->find(path);
              return first != nullptr && value != nullptr && *value == *first;
            });
   });
@@ -239,7 +251,7 @@ ListedColumns ColumnCatalog::result_summary(const ListedColumns& sorted_by) cons
     }
   }
   add(gathered, Source::Result, "time_total_s");
-  if (analysis_.trials().size() > 1) {
+  if (known_configs(analysis_).size() > 1) {
     for (const std::string& path : varied_parameters()) {
       add(gathered, Source::Config, path);
     }

@@ -105,9 +105,12 @@ class StoreReading {
     return finish();
   }
 
-  Analysis of_some(const TrialLookup::Seqs& seqs, Origins origins) {
+  Analysis of_some(const TrialLookup& lookup, const TrialLookup::Seqs& seqs) {
     findings_.has_all_trials = false;
-    findings_.origins = std::move(origins);
+    if (lookup.trials() > 1) {
+      findings_.sample_configs = lookup.sample_configs();
+    }
+    findings_.origins = lookup.origins_for(seqs);
     const std::unique_ptr<RowReader> reader = findings_.archive->reader();
     for (const auto& [id, events] : seqs) {
       const std::size_t position = findings_.trials.size();
@@ -214,8 +217,7 @@ OpenedTrials detail::open_trials(const fs::path& dir, std::span<const std::strin
     wanted.insert(repeats.begin(), repeats.end());
   }
   const TrialLookup::Seqs seqs = lookup.events_of(wanted, what_followed);
-  return {.analysis = reading.of_some(seqs, lookup.origins_for(seqs)),
-          .named = {named.begin(), named.end()}};
+  return {.analysis = reading.of_some(lookup, seqs), .named = {named.begin(), named.end()}};
 }
 
 }  // namespace rung

@@ -32,6 +32,8 @@ struct Findings {
   std::vector<TrialInfo> trials = {};
   /// False if `open_trials` made it.
   bool has_all_trials = true;
+  /// Then these tell which parameters vary.
+  std::vector<Config> sample_configs = {};
   std::vector<ScoreCurve> curves = {};
   TimeAxis axis = {};
   /// False once it is judged by something else than the repeats were run for.

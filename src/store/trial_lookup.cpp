@@ -151,6 +151,21 @@ std::vector<TrialId> TrialLookup::repeats_of(const std::set<TrialId>& ids) const
   return repeats;
 }
 
+std::vector<Config> TrialLookup::sample_configs() const {
+  constexpr std::int64_t places = 16;
+  const std::int64_t stride = (last_seq_ / places) + 1;
+  Statement select(store_, (rows_where("seq BETWEEN ? AND ? AND kind = ?") + " LIMIT 8").c_str());
+  std::vector<Config> configs;
+  for (std::int64_t from = 1; from <= last_seq_; from += stride) {
+    select.with(from, from + std::min(stride, rows_for_each_query) - 1, code_of<event::Created>());
+    while (select.step()) {
+      const Event event = decode_stored(store_, checked_row(store_, select), {});
+      configs.push_back(std::get<event::Created>(event.what).config);
+    }
+  }
+  return configs;
+}
+
 TrialLookup::Seqs TrialLookup::events_of(const std::set<TrialId>& ids,
                                          bool with_late_pruning) const {
   std::map<std::int64_t, TrialId> waiting;

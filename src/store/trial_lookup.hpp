@@ -31,6 +31,8 @@ class TrialLookup {
   std::vector<TrialId> named(std::string_view name) const;
   /// The trials that run the config of one of these again.
   std::vector<TrialId> repeats_of(const std::set<TrialId>& ids) const;
+  /// The configs of up to 128 trials, from all over the store.
+  std::vector<Config> sample_configs() const;
 
   /// Once a trial has ended, it can only lose checkpoints. Whether it has takes a pass over the
   /// rest of the store, which is made only `with_late_pruning`.

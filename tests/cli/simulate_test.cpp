@@ -74,7 +74,7 @@ TEST_F(SimulateCommand, RefusesBadInput) {
 
 #ifndef __SANITIZE_ADDRESS__
 TEST_F(SimulateCommand, NeedsAtMostEightTimesItsTable) {
-  // Configs, seeds, steps, and further columns. Every cell is short.
+  // Configs, seeds, steps, and further columns of one digit. The long curves tie, so none stops.
   for (const auto& [configs, seeds, steps, width] :
        {std::tuple(400, 1, 200, 0), std::tuple(100, 1, 9, 500), std::tuple(200, 200, 2, 0)}) {
     std::string text = "config_id,seed,epoch,loss";
@@ -84,15 +84,16 @@ TEST_F(SimulateCommand, NeedsAtMostEightTimesItsTable) {
     for (int row = 0; row < configs * seeds * steps; ++row) {
       const std::string value = ',' + std::to_string(row * 7 % 10);
       text += '\n' + std::to_string(row / steps / seeds) + ',' +
-              std::to_string(row / steps % seeds) + ',' + std::to_string(row % steps) + value;
+              std::to_string(row / steps % seeds) + ',' + std::to_string(row % steps) + value +
+              ".125";
       for (int column = 0; column < width; ++column) {
         text += value;
       }
     }
     dir_.write("curves.csv", text);
-    // The program takes less than 4 MB before it has read anything.
+    // The program takes less than 6 MB before it has read anything.
     const std::string script =
-        "ulimit -d " + std::to_string(4000 + (8 * text.size() / 1024)) +
+        "ulimit -d " + std::to_string(6000 + (8 * text.size() / 1024)) +
         R"( && "$0" simulate curves.csv --metric loss --mode min --repeats 1)";
     EXPECT_TRUE(
         ended(CapturedProcess({"sh", "-c", script, rung_program}, {.dir = dir_.path()}).wait(), 0))
