@@ -10,6 +10,7 @@
 #include "api/config_access.hpp"
 #include "report/parameter_table.hpp"
 #include "report/trial_rows.hpp"
+#include "rung/error.hpp"
 #include "runtime/findings.hpp"
 #include "text/json_text.hpp"
 

@@ -199,15 +199,15 @@ Origins TrialLookup::origins_for(const Seqs& seqs) const {
   Statement select(store_, rows_where("seq = ? AND step > 0").c_str());
   for (const auto& [id, events] : seqs) {
     // Its last result is from the latest driver.
-    for (auto seq = events.rbegin(); seq != events.rend(); ++seq) {
-      if (select.with(*seq).step()) {
-        try {
-          newest = std::max(newest, origin_named_by(checked_row(store_, select)));
-        } catch (const InputError& error) {
-          throw damaged_event(store_, *seq, error.what());
-        }
-        break;
-      }
+    const auto last = std::ranges::find_if(
+        events.rbegin(), events.rend(), [&](std::int64_t seq) { return select.with(seq).step(); });
+    if (last == events.rend()) {
+      continue;
+    }
+    try {
+      newest = std::max(newest, origin_named_by(checked_row(store_, select)));
+    } catch (const InputError& error) {
+      throw damaged_event(store_, *last, error.what());
     }
   }
   select.rewind();
