@@ -60,6 +60,18 @@ const Value* parameter_of(const TrialInfo& trial, std::string_view path) {
   return detail::ConfigAccess::peek(trial.config).find(path);
 }
 
+/// Those of the trials that have been read, and a sample of the others.
+std::vector<const Value*> known_configs(const Analysis& analysis) {
+  std::vector<const Value*> configs;
+  for (const TrialInfo& trial : analysis.trials()) {
+    configs.push_back(&detail::ConfigAccess::peek(trial.config));
+  }
+  for (const Config& config : detail::AnalysisAccess::findings(analysis).sample_configs) {
+    configs.push_back(&detail::ConfigAccess::peek(config));
+  }
+  return configs;
+}
+
 ListedColumn with_full_title(Source source, const std::string& key) {
   const bool is_plain = source == Source::Result || (source == Source::Trial && key == "trial_id");
   const std::string_view prefix = source == Source::Trial ? trial_prefix : config_prefix;
@@ -83,11 +95,11 @@ ColumnCatalog::ColumnCatalog(const Analysis& analysis, std::vector<std::string> 
     : analysis_(analysis), result_keys_(std::move(result_keys)) {
   // A trial has its id before it has a result.
   std::erase(result_keys_, "trial_id");
+  sorted_result_keys_.insert(result_keys_.begin(), result_keys_.end());
 }
 
 bool ColumnCatalog::is_result_key(std::string_view key) const {
-  return std::ranges::find(result_keys_, key) != result_keys_.end() ||
-         (!key.empty() && key == analysis_.objective().metric);
+  return sorted_result_keys_.contains(key) || (!key.empty() && key == analysis_.objective().metric);
 }
 
 bool ColumnCatalog::is_parameter(std::string_view path) const {
@@ -96,21 +108,28 @@ bool ColumnCatalog::is_parameter(std::string_view path) const {
   });
 }
 
-ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view flag) const {
+std::optional<ListedColumn> ColumnCatalog::find(const std::string& key) const {
   if (is_result_key(key)) {
-    return {key, Source::Result, key};
+    return ListedColumn{key, Source::Result, key};
   }
   const auto without = [&](std::string_view prefix) {
     return key.substr(key.starts_with(prefix) ? prefix.size() : 0);
   };
   if (fact_named(without(trial_prefix)) != nullptr) {
-    return {key, Source::Trial, without(trial_prefix)};
+    return ListedColumn{key, Source::Trial, without(trial_prefix)};
   }
   if (is_parameter(without(config_prefix))) {
-    return {key, Source::Config, without(config_prefix)};
+    return ListedColumn{key, Source::Config, without(config_prefix)};
   }
   if (key == iteration_title) {
-    return {key, Source::Result, iteration_key};
+    return ListedColumn{key, Source::Result, iteration_key};
+  }
+  return std::nullopt;
+}
+
+ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view flag) const {
+  if (std::optional<ListedColumn> column = find(key)) {
+    return std::move(*column);
   }
   // Before the first result, nobody can tell a misspelt field from one that is yet to come.
   if (result_keys_.empty()) {
@@ -128,21 +147,20 @@ ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view 
 ListedColumns ColumnCatalog::named(const std::vector<std::string>& keys,
                                    std::string_view flag) const {
   ListedColumns columns;
+  std::set<std::string_view> taken;
   for (const std::string& key : keys) {
-    if (std::ranges::find(columns, key, &ListedColumn::title) == columns.end()) {
+    if (taken.insert(key).second) {
       columns.push_back(column_for(key, flag));
     }
   }
   return columns;
 }
 
-void ColumnCatalog::add(ListedColumns& columns, Source source, const std::string& key) const {
-  if (std::ranges::any_of(columns, [&](const ListedColumn& column) {
-        return column.source == source && column.key == key;
-      })) {
+void ColumnCatalog::add(Gathered& gathered, Source source, const std::string& key) const {
+  if (!gathered.taken.emplace(source, key).second) {
     return;
   }
-  ListedColumn& column = columns.emplace_back(with_full_title(source, key));
+  ListedColumn& column = gathered.columns.emplace_back(with_full_title(source, key));
   if (source == Source::Result && key == iteration_key) {
     const bool is_taken = is_result_key(iteration_title) || is_parameter(iteration_title);
     column.title = is_taken ? key : iteration_title;
@@ -151,23 +169,23 @@ void ColumnCatalog::add(ListedColumns& columns, Source source, const std::string
   }
 }
 
-void ColumnCatalog::add_outcome(ListedColumns& columns, const ListedColumns& sorted_by) const {
-  add(columns, Source::Result, iteration_key);
+void ColumnCatalog::add_outcome(Gathered& gathered, const ListedColumns& sorted_by) const {
+  add(gathered, Source::Result, iteration_key);
   if (!analysis_.objective().empty()) {
-    add(columns, Source::Result, analysis_.objective().metric);
+    add(gathered, Source::Result, analysis_.objective().metric);
   }
   for (const Objective& other : analysis_.other_objectives()) {
-    add(columns, Source::Result, other.metric);
+    add(gathered, Source::Result, other.metric);
   }
   for (const ListedColumn& column : sorted_by) {
-    add(columns, column.source, column.key);
+    add(gathered, column.source, column.key);
   }
 }
 
 std::vector<std::string> ColumnCatalog::parameters() const {
   std::set<std::string> paths;
-  for (const TrialInfo& trial : analysis_.trials()) {
-    for (std::string& path : detail::leaf_paths(detail::ConfigAccess::peek(trial.config))) {
+  for (const Value* config : known_configs(analysis_)) {
+    for (std::string& path : detail::leaf_paths(*config)) {
       paths.insert(std::move(path));
     }
   }
@@ -175,12 +193,12 @@ std::vector<std::string> ColumnCatalog::parameters() const {
 }
 
 std::vector<std::string> ColumnCatalog::varied_parameters() const {
-  const std::vector<TrialInfo>& trials = analysis_.trials();
+  const std::vector<const Value*> configs = known_configs(analysis_);
   std::vector<std::string> paths = parameters();
   std::erase_if(paths, [&](const std::string& path) {
-    const Value* first = parameter_of(trials.front(), path);
-    return trials.size() > 1 && std::ranges::all_of(trials, [&](const TrialInfo& trial) {
-             const Value* value = parameter_of(trial, path);
+    const Value* first = configs.front()->find(path);
+    return configs.size() > 1 && std::ranges::all_of(configs, [&](const Value* config) {
+             const Value* value = config->find(path);
              return first != nullptr && value != nullptr && *value == *first;
            });
   });
@@ -189,77 +207,77 @@ std::vector<std::string> ColumnCatalog::varied_parameters() const {
 
 ListedColumns ColumnCatalog::trial_summary(const ListedColumns& sorted_by) const {
   constexpr std::size_t most_other_metrics = 3;
-  ListedColumns metrics;
+  Gathered metrics;
   for (const std::string& key : result_keys_) {
-    if (metrics.size() < most_other_metrics && !detail::is_automatic_field(key) &&
+    if (metrics.columns.size() < most_other_metrics && !detail::is_automatic_field(key) &&
         key != analysis_.objective().metric) {
       add(metrics, Source::Result, key);
     }
   }
-  ListedColumns columns;
-  add(columns, Source::Trial, "trial_id");
-  add(columns, Source::Trial, "status");
+  Gathered gathered;
+  add(gathered, Source::Trial, "trial_id");
+  add(gathered, Source::Trial, "status");
   if (std::ranges::any_of(analysis_.trials(),
                           [](const TrialInfo& t) { return t.repeat_of.has_value(); })) {
-    add(columns, Source::Trial, "repeat_of");
+    add(gathered, Source::Trial, "repeat_of");
   }
-  add_outcome(columns, sorted_by);
+  add_outcome(gathered, sorted_by);
   // Columns are left out from the right, and with no objective the first metric stands in for it.
-  if (analysis_.objective().empty() && !metrics.empty()) {
-    add(columns, Source::Result, metrics.front().key);
+  if (analysis_.objective().empty() && !metrics.columns.empty()) {
+    add(gathered, Source::Result, metrics.columns.front().key);
   }
   for (const std::string& path : varied_parameters()) {
-    add(columns, Source::Config, path);
+    add(gathered, Source::Config, path);
   }
-  for (const ListedColumn& metric : metrics) {
-    add(columns, Source::Result, metric.key);
+  for (const ListedColumn& metric : metrics.columns) {
+    add(gathered, Source::Result, metric.key);
   }
-  add(columns, Source::Result, "time_total_s");
-  add(columns, Source::Trial, "stop_reason");
+  add(gathered, Source::Result, "time_total_s");
+  add(gathered, Source::Trial, "stop_reason");
   if (std::ranges::any_of(analysis_.trials(), &TrialInfo::num_failures)) {
-    add(columns, Source::Trial, "num_failures");
-    add(columns, Source::Trial, "error");
+    add(gathered, Source::Trial, "num_failures");
+    add(gathered, Source::Trial, "error");
   }
-  return columns;
+  return std::move(gathered.columns);
 }
 
 ListedColumns ColumnCatalog::result_summary(const ListedColumns& sorted_by) const {
-  ListedColumns columns;
-  add(columns, Source::Trial, "trial_id");
-  add_outcome(columns, sorted_by);
+  Gathered gathered;
+  add(gathered, Source::Trial, "trial_id");
+  add_outcome(gathered, sorted_by);
   for (const std::string& key : result_keys_) {
     if (!detail::is_automatic_field(key)) {
-      add(columns, Source::Result, key);
+      add(gathered, Source::Result, key);
     }
   }
-  add(columns, Source::Result, "time_total_s");
-  if (analysis_.trials().size() > 1) {
+  add(gathered, Source::Result, "time_total_s");
+  if (known_configs(analysis_).size() > 1) {
     for (const std::string& path : varied_parameters()) {
-      add(columns, Source::Config, path);
+      add(gathered, Source::Config, path);
     }
   }
-  return columns;
+  return std::move(gathered.columns);
 }
 
 ListedColumns ColumnCatalog::trial_details(const TrialInfo& trial,
                                            const std::string& metric) const {
-  ListedColumns columns;
-  add(columns, Source::Trial, "trial_id");
-  add(columns, Source::Trial, "status");
-  add(columns, Source::Result, metric);
+  Gathered gathered;
+  add(gathered, Source::Trial, "trial_id");
+  add(gathered, Source::Trial, "status");
+  add(gathered, Source::Result, metric);
   for (const std::string& path : detail::leaf_paths(detail::ConfigAccess::peek(trial.config))) {
-    columns.push_back(with_full_title(Source::Config, path));
+    gathered.columns.push_back(with_full_title(Source::Config, path));
   }
   const Result outcome = trial.outcome();
   for (const Field& field : outcome.reported()) {
-    add(columns, Source::Result, field.key);
+    add(gathered, Source::Result, field.key);
   }
-  add(columns, Source::Result, iteration_key);
-  add(columns, Source::Result, "time_total_s");
+  add(gathered, Source::Result, iteration_key);
+  add(gathered, Source::Result, "time_total_s");
   for (const char* key : {"stop_reason", "dir", "checkpoint"}) {
-    add(columns, Source::Trial, key);
+    add(gathered, Source::Trial, key);
   }
-  return columns;
+  return std::move(gathered.columns);
 }
 
 ListedColumns ColumnCatalog::all_of_trials() const {

@@ -232,6 +232,7 @@ void Ledger::enter(TrialId id, const Event& event) {
     course.place = running_.insert(running_.end(), id);
   } else if (status == TrialStatus::Terminated) {
     ended_.push_back(id);
+    curves_[position(id)].close();
     enter_contest(id);
     if (!course.spare_checkpoints.empty()) {
       prunable_.push_back(id);
