@@ -17,6 +17,7 @@ namespace rung::cli {
 namespace {
 
 constexpr detail::JsonStyle strict_json{.quote_non_finite = true};
+constexpr detail::JsonStyle json_with_paths{.quote_non_finite = true, .escape_stray_bytes = true};
 
 /// Prints `text`, followed by what `append_row` adds to it for each row, in blocks.
 void print_rows(ListedRows& rows, std::string text,
@@ -42,12 +43,18 @@ void append_result_object(std::string& out, const Result& result) {
   out += '}';
 }
 
+detail::JsonStyle style_of(const ListedColumn& column) {
+  const bool is_path = column.source == ListedColumn::Source::Trial &&
+                       (column.key == "dir" || column.key == "checkpoint");
+  return is_path ? json_with_paths : strict_json;
+}
+
 void append_trial_object(std::string& out, const ListedRows& rows, const ListedRow& row) {
   const Analysis& analysis = rows.analysis();
   const auto append_fact = [&](const char* key) {
     out.append("\"").append(key).append("\": ");
     const ListedColumn fact{key, ListedColumn::Source::Trial, key};
-    detail::append_json(out, fact.read(analysis, row));
+    detail::append_json(out, fact.read(analysis, row), style_of(fact));
     out += ", ";
   };
   out += '{';
@@ -87,7 +94,7 @@ void append_trial_object(std::string& out, const ListedRows& rows, const ListedR
          {"iteration", checkpoint.result.find("training_iteration").value_or(0)}});
   }
   out += R"("checkpoints": )";
-  detail::append_json(out, Value::list(std::move(checkpoints)), strict_json);
+  detail::append_json(out, Value::list(std::move(checkpoints)), json_with_paths);
   out += '}';
 }
 
@@ -98,7 +105,7 @@ void append_row_object(std::string& out, const ListedRows& rows, const ListedCol
       out += &column == columns.data() ? "{" : ", ";
       detail::append_json_text(out, column.title);
       out += ": ";
-      detail::append_json(out, column.read(rows.analysis(), row), strict_json);
+      detail::append_json(out, column.read(rows.analysis(), row), style_of(column));
     }
     out += '}';
   } else if (rows.kind() == RowKind::Trials) {

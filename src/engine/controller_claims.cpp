@@ -30,17 +30,19 @@ void Controller::claim(TrialId id, const std::filesystem::path& path) {
 /// scored on weights that it read back.
 void Controller::disqualify(PathClaims::Claim claim, const std::string& error) {
   const TrialInfo& trial = ledger_.trial(claim.trial);
-  while (!trial.checkpoints.empty() &&
-         trial.checkpoints.back().id.index >= claim.first_checkpoint) {
-    const CheckpointInfo& mixed = trial.checkpoints.back();
-    record(trial.id, event::Pruned{.index = mixed.id.index, .path = mixed.path});
-  }
   if (trial.status == TrialStatus::Running) {
     if (disqualified_.try_emplace(trial.id, claim, error).second) {
       dismissed_.push_back(trial.id);
     }
-  } else if (trial.status != TrialStatus::Error) {
+  } else if (!trial.is_finished() ||
+             (trial.status == TrialStatus::Terminated && !trial.checkpoints.empty())) {
+    // Before the pruning: who looks up one ended trial reads on only while it has checkpoints.
     record_failure(trial.id, error, true);
+  }
+  while (!trial.checkpoints.empty() &&
+         trial.checkpoints.back().id.index >= claim.first_checkpoint) {
+    const CheckpointInfo& mixed = trial.checkpoints.back();
+    record(trial.id, event::Pruned{.index = mixed.id.index, .path = mixed.path});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cmath>
 #include <cstddef>
@@ -16,8 +17,9 @@ bool needs_care(char c) {
   return byte < 0x20 || byte >= 0x80 || c == '"' || c == '\\';
 }
 
+constexpr std::string_view hex = "0123456789abcdef";
+
 void append_escaped(std::string& out, char c) {
-  constexpr std::string_view hex = "0123456789abcdef";
   const auto byte = static_cast<unsigned char>(c);
   if (c == '"' || c == '\\') {
     out += {'\\', c};
@@ -30,6 +32,23 @@ void append_escaped(std::string& out, char c) {
   }
 }
 
+void append_path(std::string& out, std::string_view path) {
+  namespace utf = boost::locale::utf;
+  out += '"';
+  for (const auto* next = path.begin(); next != path.end();) {
+    const auto* end = next;
+    if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, path.end()))) {
+      for (; next != end; ++next) {
+        append_escaped(out, *next);
+      }
+    } else {
+      const auto byte = static_cast<unsigned char>(*next++);
+      out += {'\\', 'u', 'd', 'c', hex[byte / 16U], hex[byte % 16U]};
+    }
+  }
+  out += '"';
+}
+
 class JsonWriter {
  public:
   JsonWriter(std::string& out, JsonStyle style) : out_(out), style_(style) {}
@@ -40,7 +59,9 @@ class JsonWriter {
       case Value::Kind::Bool: out_ += value.as<bool>() ? "true" : "false"; break;
       case Value::Kind::Integer: append_integer(out_, value.as<std::int64_t>()); break;
       case Value::Kind::Real: write_real(value.as<double>()); break;
-      case Value::Kind::Text: append_json_text(out_, value.text()); break;
+      case Value::Kind::Text:
+        (style_.escape_stray_bytes ? append_path : append_json_text)(out_, value.text());
+        break;
       case Value::Kind::List: write_all('[', value.items(), ']'); break;
       case Value::Kind::Map: write_all('{', value.fields(), '}'); break;
     }

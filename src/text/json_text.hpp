@@ -13,6 +13,8 @@ struct JsonStyle {
   int indent = 0;
   /// Write `"NaN"`, which is strict JSON, in place of the bare `NaN` that Python reads and writes.
   bool quote_non_finite = false;
+  /// For paths: write a byte that is not UTF-8 as Python does, from `\udc80` to `\udcff`.
+  bool escape_stray_bytes = false;
 };
 
 // nlohmann's writer turns NaN into null and throws on invalid UTF-8, so these are rung's own.
