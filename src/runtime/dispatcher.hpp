@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <unordered_map>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct RunControls {
   std::function<void()> cancel;
   std::function<void(std::exception_ptr)> abort;
   std::function<void(const std::filesystem::path&)> prune;
+  /// Once the store is to wait for its readers no longer.
+  std::stop_token hurry = {};
 };
 
 /// Passes stored events on to the log files and the callbacks, and deletes pruned checkpoints. It

@@ -37,7 +37,7 @@ bool connect_upload(const Experiment& experiment, Opening& opening) {
             "the directory to upload to", place, "outside the experiment's own");
   }
   std::unique_ptr<Remote> remote = open_remote(place);
-  const bool is_fetched = storage.resume && fetch_experiment(*remote, dir);
+  const bool is_fetched = storage.resume && fetch_experiment(*remote, place, dir);
   opening.uploader = std::make_unique<Uploader>(dir, place, std::move(remote));
   return is_fetched;
 }
@@ -151,7 +151,8 @@ void take_charge(const Opening& opening) {
                         engine.plan.experiment.checkpoints.restore);
     }
   }
-  opening.store->begin(Definition::of(engine));
+  opening.store->begin(Definition::of(engine),
+                       {.hurry = engine.plan.experiment.execution.stop_token});
 }
 
 }  // namespace rung::detail

@@ -91,6 +91,15 @@ void Recorder::store_batches() {
   Clock::duration spacing = 250us;
   Clock::time_point last_commit;
   Batch batch;
+  // The warning cannot be stored first, since it is the store that waits.
+  const auto warn_at_once = [this](std::string text) {
+    if (dispatcher_) {
+      Batch warning;
+      warning.events.push_back({.what = event::Warned{.subject = "", .text = std::move(text)}});
+      to_dispatch_.push(warning);
+    }
+  };
+  const StoreWriter::Patience patience{.hurry = controls_.hurry, .tell = warn_at_once};
   try {
     while (to_store_.take(batch, last_commit + spacing, Clock::now() + 1h)) {
       if (batch.empty()) {
@@ -98,7 +107,7 @@ void Recorder::store_batches() {
       }
       last_commit = Clock::now();
       spacing = std::min<Clock::duration>(2 * spacing, 50ms);
-      store_->commit(batch);
+      store_->commit(batch, patience);
       if (!batch.events.empty()) {
         const std::scoped_lock lock(mutex_);
         stored_seq_ = batch.events.back().seq;

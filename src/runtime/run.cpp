@@ -35,9 +35,10 @@ class Run {
 
   /// After `Session::begin`.
   Analysis complete() {
+    // To the very end, since the last commit may wait for a reader.
+    const std::stop_callback cancel(session_.plan().experiment.execution.stop_token,
+                                    [this] { session_.cancel(); });
     try {
-      const std::stop_callback cancel(session_.plan().experiment.execution.stop_token,
-                                      [this] { session_.cancel(); });
       detail::run_slots(session_, placement_);
     } catch (...) {
       session_.abort(std::current_exception());

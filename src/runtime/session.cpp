@@ -42,14 +42,16 @@ void Session::begin() {
                   .prune =
                       [this](const std::filesystem::path& dir) {
                         opening_.uploader ? opening_.uploader->prune(dir) : delete_checkpoint(dir);
-                      }});
+                      },
+                  .hurry = hurried_.get_token()});
   if (opening_.uploader) {
-    opening_.uploader->start(plan().experiment.storage.upload_seconds, [this](std::string text) {
+    const auto warn = [this](const std::string& topic, std::string text) {
       transact([&](Controller& controller, const Ledger& ledger) {
-        controller.warn({.subject = "upload " + std::to_string(ledger.origins().size()),
+        controller.warn({.subject = topic + ' ' + std::to_string(ledger.origins().size()),
                          .text = std::move(text)});
       });
-    });
+    };
+    opening_.uploader->start(plan().experiment.storage.upload_seconds, warn);
   }
   try {
     engine_.controller.open(origin, unix_seconds_now());
@@ -89,6 +91,9 @@ std::int64_t Session::publish(std::unique_lock<std::mutex>& lock) {
   }
   if (engine_.controller.halted() && !halted_.stop_requested()) {
     to_stop.push_back(halted_);
+  }
+  if (engine_.controller.halted() == EndReason::TimeBudget && !hurried_.stop_requested()) {
+    to_stop.push_back(hurried_);
   }
   const bool wakes_a_slot = idle_slots_ > 0 && has_work();
   // A stop request runs the trials' stop callbacks, which may do anything.
@@ -254,6 +259,7 @@ std::filesystem::path Session::make_trial_dir(const Launch& launch) {
 
 void Session::cancel() {
   is_cancelled_ = true;
+  hurried_.request_stop();
   halted_.request_stop();
 }
 
@@ -265,6 +271,7 @@ void Session::abort(std::exception_ptr error) {
     }
   }
   is_aborted_ = true;
+  hurried_.request_stop();
   halted_.request_stop();
 }
 

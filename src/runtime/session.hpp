@@ -137,6 +137,8 @@ class Session {
   std::optional<Analysis> final_analysis_;
 
   std::stop_source halted_;
+  /// Unlike `halted_`, not for a run that has simply come to its end.
+  std::stop_source hurried_;
   std::atomic<bool> is_cancelled_ = false;
   std::atomic<bool> is_aborted_ = false;
   mutable std::mutex error_mutex_;

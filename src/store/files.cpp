@@ -118,14 +118,42 @@ void rename_path(const fs::path& from, const fs::path& to) {
 
 void sync_path(const fs::path& path) { File(path, O_RDONLY).sync(); }
 
+void sync_paths(const std::vector<fs::path>& paths) {
+  // Syncing a whole file system also waits for what others have written to it.
+  constexpr std::size_t most_one_by_one = 32;
+  if (paths.size() <= most_one_by_one) {
+    std::ranges::for_each(paths, sync_path);
+    return;
+  }
+  const File any(paths.front(), O_RDONLY);
+  checked("sync", paths.front(), [&] { return ::syncfs(any.descriptor()); });
+}
+
+bool is_local_file_system(std::uint32_t type) {
+  constexpr auto types = std::to_array<std::uint32_t>({
+      0xEF53,      // ext2, ext3 and ext4
+      0x58465342,  // XFS
+      0x9123683E,  // Btrfs
+      0x2FC12FC1,  // ZFS
+      0xF2F52010,  // F2FS
+      0xCA451A4E,  // bcachefs
+      0x3153464A,  // JFS
+      0x52654973,  // ReiserFS
+      0x3434,      // NILFS
+      0x4D44,      // FAT
+      0x2011BAB0,  // exFAT
+      0x7366746E,  // NTFS3
+      0x01021994,  // tmpfs
+      0x858458F6,  // ramfs
+      0x794C7630,  // overlayfs, which cannot write to a network
+  });
+  return std::ranges::find(types, type) != types.end();
+}
+
 bool is_on_network(const fs::path& dir) {
-  // NFS, SMB, SMB2, CIFS, AFS, Ceph, 9P, FUSE, Lustre, GPFS, BeeGFS.
-  constexpr auto types =
-      std::to_array<std::uint32_t>({0x6969, 0x517B, 0xFE534D42, 0xFF534D42, 0x5346414F, 0x00C36400,
-                                    0x01021997, 0x65735546, 0x0BD00BD0, 0x47504653, 0x19830326});
   struct statfs status{};
   checked("examine", dir, [&] { return ::statfs(dir.c_str(), &status); });
-  return std::ranges::find(types, static_cast<std::uint32_t>(status.f_type)) != types.end();
+  return !is_local_file_system(static_cast<std::uint32_t>(status.f_type));
 }
 
 }  // namespace rung::detail

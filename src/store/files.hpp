@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 #include "rung/error.hpp"
 
@@ -48,7 +49,12 @@ void remove_tree(const std::filesystem::path& path);
 void rename_path(const std::filesystem::path& from, const std::filesystem::path& to);
 /// Makes a file's content, or a directory's entries, survive a power cut.
 void sync_path(const std::filesystem::path& path);
+/// The same for paths of one file system. Many cost no more than a few.
+void sync_paths(const std::vector<std::filesystem::path>& paths);
 
+/// Whether this `f_type` of statfs(2) is of a file system that only one machine can mount.
+bool is_local_file_system(std::uint32_t type);
+/// Any file system that is not known to be local counts.
 bool is_on_network(const std::filesystem::path& dir);
 
 }  // namespace rung::detail

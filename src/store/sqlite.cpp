@@ -83,6 +83,10 @@ void Connection::check(int code) const {
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
     throw damage(message);
   }
+  if (code == SQLITE_BUSY) {
+    throw LockedError("could not use the store " + file_.string() +
+                      ": another program keeps it locked; end that program's transaction");
+  }
   const bool is_from_system = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
   // SQLite does not always keep the cause, for example when it cannot grow its shared index.
   if (code == SQLITE_FULL || (is_from_system && is_disk_full(file_.parent_path()))) {

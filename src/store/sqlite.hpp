@@ -15,6 +15,12 @@ struct sqlite3_stmt;
 
 namespace rung::detail {
 
+/// Another connection has held its lock for as long as this one waits.
+class LockedError : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
 class Connection {
  public:
   enum class Access {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "store/definition.hpp"
@@ -13,6 +15,14 @@ namespace rung::detail {
 /// The one writer of an experiment's store. One thread at a time may use it.
 class StoreWriter {
  public:
+  /// Without a write-ahead log any reader holds up a commit, which waits for it without limit.
+  struct Patience {
+    /// After this, a reader that stays is left with the old file, and a copy takes its place.
+    std::stop_token hurry = {};
+    /// Hears of the first long wait.
+    std::function<void(std::string)> tell = {};
+  };
+
   /// Takes the driver's lock. Until `begin`, a stored experiment is left as it is.
   explicit StoreWriter(const std::filesystem::path& dir);
   StoreWriter(const StoreWriter&) = delete;
@@ -23,12 +33,16 @@ class StoreWriter {
   const std::optional<Definition>& stored() const { return stored_; }
   const Connection& connection() const { return connection_; }
 
-  void begin(const Definition& definition);
+  void begin(const Definition& definition, const Patience& patience);
   /// Returns once the batch would survive a power cut.
-  void commit(const Batch& batch);
+  void commit(const Batch& batch, const Patience& patience);
 
  private:
-  void create(const Definition& definition);
+  void configure() const;
+  void choose_journal();
+  void transact(const std::function<void()>& work, const Patience& patience);
+  void leave_readers_behind();
+  void create(const Definition& definition, const Patience& patience);
   void write_state(const std::string& method, const std::optional<MethodState>& state);
 
   std::filesystem::path dir_;
@@ -37,6 +51,8 @@ class StoreWriter {
   std::optional<Definition> stored_;
   std::optional<Statement> insert_;
   std::string buffer_;
+  bool is_journal_chosen_ = false;
+  bool has_told_of_wait_ = false;
 };
 
 }  // namespace rung::detail

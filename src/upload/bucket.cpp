@@ -15,13 +15,12 @@
 #include "rung/error.hpp"
 #include "runtime/sleep.hpp"
 #include "text/strings.hpp"
+#include "upload/cloud_settings.hpp"
 #include "upload/remote.hpp"
 
 namespace rung::detail {
 namespace {
 
-/// What rclone makes of a symbolic link.
-constexpr std::string_view link_suffix = ".rclonelink";
 constexpr int status_of_missing_directory = 3;
 
 bool sounds_secret(std::string name) {
@@ -49,26 +48,20 @@ class Bucket final : public Remote {
  public:
   Bucket(const std::string& scheme, const std::string& path) : uri_(scheme + "://" + path) {
     const nlohmann::json remotes = configured_remotes();
-    gather_secrets(remotes);
-    const bool is_s3 = scheme == "s3";
-    // rclone 1.60 cannot start with this variable, but has a setting that means the same.
-    if (const std::string bundle = environment_variable("AWS_CA_BUNDLE");
-        is_s3 && !bundle.empty()) {
-      variables_["AWS_CA_BUNDLE"] = std::nullopt;
-      if (environment_variable("RCLONE_CA_CERT").empty()) {
-        variables_["RCLONE_CA_CERT"] = bundle;
+    CloudContext context{
+        .variable = [](const std::string& name) { return environment_variable(name.c_str()); }};
+    if (remotes.contains(scheme)) {
+      auto& settings = context.remote.emplace();
+      for (const auto& [name, value] : remotes[scheme].items()) {
+        settings[name] = value.is_string() ? value.get<std::string>() : "";
       }
     }
-    if (remotes.contains(scheme) ||
-        !environment_variable(is_s3 ? "RCLONE_CONFIG_S3_TYPE" : "RCLONE_CONFIG_GS_TYPE").empty()) {
+    variables_ = cloud_settings(scheme, context);
+    gather_secrets(remotes);
+    if (has_named_remote(scheme, context)) {
       target_ = scheme + ':' + path;
-      return;
-    }
-    target_ = (is_s3 ? ":s3:" : ":gcs:") + path;
-    // Then the cloud's own variables and files are used, unless rclone's give keys.
-    if (const char* name = is_s3 ? "RCLONE_S3_ENV_AUTH" : "RCLONE_GCS_ENV_AUTH";
-        environment_variable(name).empty()) {
-      variables_[name] = "true";
+    } else {
+      target_ = (scheme == "s3" ? ":s3:" : ":gcs:") + path;
     }
   }
 
@@ -81,13 +74,8 @@ class Bucket final : public Remote {
       check_bucket_exists();
       return {};
     }
-    check(outcome, "list");
-    const auto entries = nlohmann::json::parse(outcome.out, nullptr, /*allow_exceptions=*/false);
-    if (!entries.is_array()) {
-      throw StorageError("could not list " + uri_ + ": rclone's answer is not a list");
-    }
     FileNames names;
-    for (const auto& entry : entries) {
+    for (const auto& entry : entries_of(outcome)) {
       std::string& name = names.emplace_back(entry.value("Path", ""));
       if (name.ends_with(link_suffix)) {
         name.resize(name.size() - link_suffix.size());
@@ -118,7 +106,32 @@ class Bucket final : public Remote {
     transfer({"delete", target_}, names, "delete from");
   }
 
+  void touch(const std::string& name) override {
+    check(rclone({"touch", target_ + '/' + name}, {}, limits.stop), "upload to");
+  }
+
+  std::string version_of(const std::string& name) override {
+    const CommandOutcome outcome =
+        rclone({"lsjson", "--no-traverse", "--no-mimetype", target_ + '/' + name}, {}, limits.stop);
+    if (!outcome.is_success() && has_answered(outcome)) {
+      return "";
+    }
+    const nlohmann::json entries = entries_of(outcome);
+    return entries.empty() ? ""
+                           : std::to_string(entries[0].value("Size", std::int64_t{0})) + ' ' +
+                                 entries[0].value("ModTime", "");
+  }
+
  private:
+  nlohmann::json entries_of(const CommandOutcome& listing) const {
+    check(listing, "list");
+    auto entries = nlohmann::json::parse(listing.out, nullptr, /*allow_exceptions=*/false);
+    if (!entries.is_array()) {
+      throw StorageError("could not list " + uri_ + ": rclone's answer is not a list");
+    }
+    return entries;
+  }
+
   void gather_secrets(const nlohmann::json& remotes) {
     const auto consider = [this](const std::string& name, const std::string& value) {
       // An endpoint counts only for a password in it.
@@ -136,6 +149,9 @@ class Bucket final : public Remote {
       const std::string text = *entry;
       consider(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
     }
+    for (const auto& [name, value] : variables_) {
+      consider(name, value.value_or(""));
+    }
     std::ranges::sort(secrets_, std::greater(), &std::string::size);
   }
 
@@ -143,7 +159,7 @@ class Bucket final : public Remote {
     return value.starts_with("http") && value.find_first_of("@?") == std::string::npos;
   }
 
-  /// rclone would make one of a mistyped name.
+  /// To rclone, a missing bucket is like a missing directory.
   void check_bucket_exists() const {
     const CommandOutcome top =
         rclone({"lsf", target_.substr(0, target_.find('/'))}, {}, limits.stop);
@@ -172,14 +188,14 @@ class Bucket final : public Remote {
     if (names.empty()) {
       return;
     }
-    const auto is_unfit = [](const std::string& name) {
-      return name.find('\n') != std::string::npos;
-    };
+    limits.check();
     std::string lines;
     for (const std::string& name : names) {
-      if (!is_unfit(name)) {
-        lines.append(name).append(links_.contains(name) ? link_suffix : "").push_back('\n');
+      if (name.find('\n') != std::string::npos) {
+        throw StorageError("rclone cannot be given a file with a line break in its name: " +
+                           brief(name));
       }
+      lines.append(name).append(links_.contains(name) ? link_suffix : "").push_back('\n');
     }
     const Descriptor list(::memfd_create("files", MFD_CLOEXEC));
     if (::pwrite(list.number(), lines.data(), lines.size(), 0) != std::ssize(lines)) {
@@ -187,10 +203,6 @@ class Bucket final : public Remote {
     }
     arguments.emplace_back("--files-from-raw=-");
     check(rclone_while_reachable(std::move(arguments), list.number()), action);
-    if (const auto unfit = std::ranges::find_if(names, is_unfit); unfit != names.end()) {
-      throw StorageError("rclone cannot be given a file with a line break in its name: " +
-                         brief(*unfit));
-    }
   }
 
   /// In an outage rclone goes on to spend seconds on each file, and says nothing meanwhile.
@@ -232,7 +244,7 @@ class Bucket final : public Remote {
 
   std::string uri_;
   std::string target_;
-  std::map<std::string, std::optional<std::string>> variables_;
+  RcloneVariables variables_;
   std::vector<std::string> secrets_;
   std::set<std::string> links_;
   /// Keys for writing alone could not probe.

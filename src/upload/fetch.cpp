@@ -5,16 +5,40 @@
 #include <algorithm>
 #include <set>
 
+#include "rung/detail/upload.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/driver_lock.hpp"
 #include "store/files.hpp"
 #include "store/store_reader.hpp"
 #include "text/crc32c.hpp"
 #include "text/strings.hpp"
+#include "upload/catalogued.hpp"
+#include "upload/modes.hpp"
 
 namespace rung::detail {
 
-bool fetch_experiment(Remote& remote, const std::filesystem::path& dir) {
+FileNames companions_of_store(const FileNames& names) {
+  FileNames found;
+  for (const char* suffix : {"-wal", "-shm", "-journal"}) {
+    if (std::string name = std::string(store_file_name) + suffix;
+        std::ranges::count(names, name) > 0) {
+      found.push_back(std::move(name));
+    }
+  }
+  return found;
+}
+
+void fetch_store(Remote& remote, const FileNames& names, const std::filesystem::path& dir) {
+  FileNames parts = companions_of_store(names);
+  parts.emplace_back(store_file_name);
+  remote.get(parts, dir);
+  if (parts.size() > 1) {
+    Connection(dir / store_file_name, Connection::Access::Write)
+        .execute("PRAGMA journal_mode = DELETE");
+  }
+}
+
+bool fetch_experiment(Remote& remote, const std::string& place, const std::filesystem::path& dir) {
   // A refused run leaves an empty file.
   const auto has_store = [&] {
     std::error_code absent;
@@ -25,32 +49,44 @@ bool fetch_experiment(Remote& remote, const std::filesystem::path& dir) {
   if (has_store()) {
     return false;
   }
-  FileNames names = remote.list();
-  if (std::erase(names, store_file_name) == 0) {
+  // A driver deletes what a store names only after it has replaced that store.
+  const std::string version = remote.version_of(store_file_name);
+  const FileNames listed = remote.list();
+  if (std::ranges::count(listed, store_file_name) == 0) {
     return false;
   }
   // Half a checkpoint would pass for a directory that the trial has made.
-  const std::set<std::string> all(names.begin(), names.end());
+  const std::set<std::string> all(listed.begin(), listed.end());
+  FileNames names = listed;
   std::erase_if(names, [&](const std::string& name) {
     const std::string checkpoint = checkpoint_of(name);
-    return !checkpoint.empty() && !all.contains(checkpoint + manifest_name);
+    return is_bookkeeping(name) ||
+           (!checkpoint.empty() && !all.contains(checkpoint + manifest_name));
   });
-  make_directories(dir);
+  const bool is_new = make_directories(dir);
   const DriverLock lock(dir);
   if (has_store()) {
     return false;
   }
+  remove_abandoned_copies(dir);
   remote.get(names, dir);
-  const std::filesystem::path aside = dir / ".rung_writing_store";
-  remote.get({store_file_name}, aside);
-  rename_path(aside / store_file_name, dir / store_file_name);
-  remove_tree(aside);
+  const PrivateDir aside(dir / aside_prefix);
+  fetch_store(remote, listed, aside.path());
+  if (const auto folder = local_path_of(place);
+      remote.version_of(store_file_name) != version || (folder && DriverLock::is_held(*folder))) {
+    if (std::error_code ignored; is_new) {
+      std::filesystem::remove_all(dir, ignored);
+    }
+    throw BusyError("another driver is writing to " + place +
+                    "; wait for it to end, or choose another name");
+  }
+  rename_path(aside.path() / store_file_name, dir / store_file_name);
   return true;
 }
 
 std::filesystem::path fetch_checkpoint(const std::string& uri, const std::filesystem::path& parent,
                                        bool is_resumed) {
-  const std::unique_ptr<Remote> remote = open_remote(uri);
+  check_upload_dir(uri);
   if (const std::optional<std::filesystem::path> path = local_path_of(uri)) {
     return *path;
   }
@@ -59,6 +95,7 @@ std::filesystem::path fetch_checkpoint(const std::string& uri, const std::filesy
   if (is_resumed && exists(mark_of_whole) && exists(dir)) {
     return dir;
   }
+  const std::unique_ptr<Remote> remote = open_part_of_upload(uri);
   const FileNames names = remote->list();
   if (names.empty()) {
     throw InputError("checkpoints.restore is " + in_quotes(uri) + ", where there are no files");

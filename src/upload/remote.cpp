@@ -7,9 +7,20 @@
 #include "rung/error.hpp"
 #include "store/checkpoint_files.hpp"
 #include "store/folders.hpp"
+#include "store/store_reader.hpp"
 #include "text/strings.hpp"
+#include "upload/catalogued.hpp"
 
 namespace rung::detail {
+
+void Remote::Limits::check() const {
+  if (stop.stop_requested()) {
+    throw StorageError("the transfer was stopped");
+  }
+  if (confirm) {
+    confirm();
+  }
+}
 
 std::optional<std::filesystem::path> local_path_of(std::string_view place) {
   constexpr std::string_view file_scheme = "file://";
@@ -27,7 +38,25 @@ std::string checkpoint_of(const std::string& name) {
              : "";
 }
 
+FileNames directories_of(const std::string& name) {
+  FileNames dirs;
+  for (std::size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
+    dirs.push_back(name.substr(0, end + 1));
+  }
+  return dirs;
+}
+
+bool is_bookkeeping(const std::string& name) {
+  return name.starts_with(store_file_name) || name.starts_with(staging_prefix) ||
+         name == "rung.lock" || name == ".rung_driver" || name == catalogue_name;
+}
+
 std::unique_ptr<Remote> open_remote(const std::string& place) {
+  std::unique_ptr<Remote> remote = open_bare_remote(place);
+  return local_path_of(place) ? std::move(remote) : with_catalogue(std::move(remote));
+}
+
+std::unique_ptr<Remote> open_bare_remote(const std::string& place) {
   if (const std::optional<std::filesystem::path> path = local_path_of(place)) {
     if (path->empty()) {
       throw InputError(in_quotes(place) + " names no directory");
@@ -68,7 +97,7 @@ void upload(const std::filesystem::path& file, const std::string& dir,
   if (std::error_code absent; !std::filesystem::is_regular_file(file, absent)) {
     throw InputError("there is no file " + in_quotes(file.string()) + " to upload");
   }
-  const std::unique_ptr<Remote> remote = open_remote(dir);
+  const std::unique_ptr<Remote> remote = open_bare_remote(dir);
   remote->limits.stop = stop;
   remote->put(std::filesystem::absolute(file).parent_path(), {file.filename().string()});
 }

@@ -1,16 +1,17 @@
 #include "upload/uploader.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "rung/error.hpp"
 #include "runtime/sleep.hpp"
 #include "store/checkpoint_files.hpp"
+#include "store/driver_lock.hpp"
 #include "store/files.hpp"
 #include "store/store_reader.hpp"
 #include "text/strings.hpp"
+#include "upload/fetch.hpp"
+#include "upload/modes.hpp"
 
 namespace rung::detail {
 namespace {
@@ -18,74 +19,126 @@ namespace {
 constexpr double seconds_to_check_at_start = 20;
 constexpr int last_round_tries = 3;
 
-bool is_of_this_driver(const std::string& name) {
-  return name.starts_with(store_file_name) || name == "rung.lock" || name == ".rung_driver";
-}
-
 /// A checksum covers its event's time, so no two histories share one.
 bool is_contained_in(const Connection& theirs, const std::filesystem::path& dir) {
-  if (!read_definition(theirs) || !has_work(theirs)) {
+  if (!read_definition(theirs)) {
+    return true;
+  }
+  // A driver that only opened, warned and closed has added no work.
+  static_assert(std::same_as<std::variant_alternative_t<4, Event::What>, event::Warned>);
+  const std::int64_t seq = theirs.integer_of(
+      "SELECT seq FROM events WHERE kind NOT IN (0, 1, 4) ORDER BY seq DESC LIMIT 1");
+  if (seq == 0) {
     return true;
   }
   const Connection ours = open_for_reading(dir);
-  const std::string last =
-      "SELECT checksum FROM events WHERE seq = " + std::to_string(last_seq_of(theirs));
+  const std::string last = "SELECT checksum FROM events WHERE seq = " + std::to_string(seq);
   return read_definition(ours) && ours.integer_of(last.c_str()) == theirs.integer_of(last.c_str());
+}
+
+/// Keeps out a driver that would run in the remote directory itself, and so takes no turns.
+std::unique_ptr<DriverLock> lock_if_folder(const std::string& place) {
+  try {
+    const std::optional<std::filesystem::path> folder = local_path_of(place);
+    return folder ? std::make_unique<DriverLock>(*folder) : nullptr;
+  } catch (const StorageError&) {
+    return nullptr;  // No driver can run where there are no locks.
+  }
 }
 
 }  // namespace
 
 Uploader::Uploader(std::filesystem::path dir, std::string place, std::unique_ptr<Remote> remote)
-    : dir_(std::move(dir)), place_(std::move(place)), remote_(std::move(remote)) {}
+    : dir_(std::move(dir)),
+      place_(std::move(place)),
+      remote_(std::move(remote)),
+      turns_(open_bare_remote(place_ + '/' + turns_dir_name)) {}
 
 void Uploader::note_kept(const std::filesystem::path& checkpoint) {
-  kept_at_start_.insert(checkpoint.lexically_relative(dir_).string() + '/');
+  kept_.insert(checkpoint.lexically_relative(dir_).string() + '/');
 }
 
-void Uploader::claim() {
-  const FileNames names = remote_->list();
-  if (std::ranges::count(names, store_file_name) > 0) {
-    remove_tree(scratch());
-    remote_->get({store_file_name}, scratch());
-    const bool is_ours =
-        is_contained_in({scratch() / store_file_name, Connection::Access::ReadFrozen}, dir_);
-    remove_tree(scratch());
-    if (!is_ours) {
+bool Uploader::has_all_work_of(const FileNames& names, const std::string& store_version) {
+  const bool is_one_file = companions_of_store(names).empty();
+  if (std::ranges::count(names, store_file_name) > 0 &&
+      (store_version != checked_version_ || !is_one_file)) {
+    const PrivateDir theirs(dir_ / aside_prefix);
+    fetch_store(*remote_, names, theirs.path());
+    if (!is_contained_in({theirs.path() / store_file_name, Connection::Access::ReadFrozen}, dir_)) {
+      return false;
+    }
+  }
+  checked_version_ = is_one_file ? std::optional(store_version) : std::nullopt;
+  return true;
+}
+
+void Uploader::check_claim() {
+  remove_abandoned_copies(dir_);
+  remote_->limits.seconds = seconds_to_check_at_start;
+  try {
+    // First, so that a store which is replaced meanwhile is checked again.
+    const std::string version = remote_->version_of(store_file_name);
+    if (!has_all_work_of(remote_->list(), version)) {
       throw InputError(
           place_ + " holds an experiment with work that " + dir_.string() +
           " lacks; to carry that one on, move any local one aside and set storage.resume, or else "
           "choose another name");
     }
+  } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): the first round will warn of it.
   }
+}
+
+/// Makes sure, during a turn, that the remote may be written and that `sent_` is true of it.
+void Uploader::claim() {
+  const std::string version = remote_->version_of(store_file_name);
+  // A driver that never got to send its store may still have replaced files.
+  if (is_claimed_ && turns_.is_last_to_sign() && version == checked_version_) {
+    return;
+  }
+  is_claimed_ = false;
+  const FileNames names = remote_->list();
+  if (!has_all_work_of(names, version)) {
+    is_displaced_ = true;
+    throw UploadError(displacement());
+  }
+  turns_.sign();
+  if (const std::optional<std::filesystem::path> folder = local_path_of(place_)) {
+    remove_abandoned_copies(*folder);
+  }
+  sent_.clear();
+  sent_seq_ = -1;
+  orphans_.clear();
   for (const std::string& name : names) {
     sent_[name] = {};
-    if (const std::string checkpoint = checkpoint_of(name); !checkpoint.empty() &&
-                                                            name == checkpoint + manifest_name &&
-                                                            !kept_at_start_.contains(checkpoint)) {
+    if (const std::string checkpoint = checkpoint_of(name);
+        !checkpoint.empty() && name == checkpoint + manifest_name && !kept_.contains(checkpoint)) {
       orphans_.push_back(checkpoint);
     }
   }
+  companions_ = companions_of_store(names);
   is_claimed_ = true;
 }
 
-void Uploader::check_claim() {
-  remote_->limits.seconds = seconds_to_check_at_start;
-  try {
-    claim();
-  } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): the first round will warn of it.
-  }
-  remote_->limits = {};
+std::string Uploader::displacement() const {
+  return "another driver has put work into " + place_ + " that " + dir_.string() +
+         " lacks, so this one uploads nothing more. Its own work is whole in that directory; to "
+         "upload it, resume it with another upload_dir";
 }
 
-void Uploader::start(double seconds, std::function<void(std::string)> warn) {
+void Uploader::start(double seconds,
+                     std::function<void(const std::string& topic, std::string text)> warn) {
   thread_ = std::jthread([this, seconds, warn = std::move(warn)](const std::stop_token& stop) {
-    remote_->limits.stop = stop;
-    while (sleep_unless_stopped(seconds, stop)) {
+    while (!is_displaced_ && sleep_unless_stopped(seconds, stop)) {
       try {
-        run_round();
+        if (!is_all_sent()) {
+          run_round(stop, false);
+        }
       } catch (...) {
-        if (!stop.stop_requested()) {
-          warn("an upload failed, and will be tried again: " + describe(std::current_exception()));
+        if (is_displaced_) {
+          warn("displaced", displacement());
+        } else if (!stop.stop_requested()) {
+          warn("upload",
+               "an upload failed, and will be tried again: " + describe(std::current_exception()));
         }
       }
     }
@@ -102,25 +155,51 @@ void Uploader::prune(const std::filesystem::path& checkpoint) {
   }
 }
 
-void Uploader::run_round() {
-  if (!is_claimed_) {
+std::optional<Uploader::Version> Uploader::version_here(const std::string& name) const {
+  const std::optional<struct stat> facts =
+      is_bookkeeping(name) ? std::nullopt : facts_of(dir_ / name);
+  if (!facts) {
+    return std::nullopt;
+  }
+  if (S_ISDIR(facts->st_mode)) {
+    return Version{.bytes = 0, .mode = facts->st_mode};
+  }
+  return Version{
+      .bytes = facts->st_size, .nanoseconds = nanoseconds_of(*facts), .mode = facts->st_mode};
+}
+
+bool Uploader::is_all_sent() {
+  if (const std::scoped_lock lock(mutex_); !pruned_.empty() || !orphans_.empty()) {
+    return false;
+  }
+  return last_seq_of(open_for_reading(dir_)) == sent_seq_ &&
+         std::ranges::all_of(entries_in(dir_), [this](const std::string& name) {
+           const std::optional<Version> version = version_here(name);
+           return !version || (sent_.contains(name) && sent_.at(name) == *version);
+         });
+}
+
+void Uploader::run_round(const std::stop_token& stop, bool is_last) {
+  turns_.take(stop, is_last, [this](const Remote::Limits& limits) {
+    remote_->limits = limits;
+    const std::unique_ptr<DriverLock> folder_lock = lock_if_folder(place_);
     claim();
-  }
-  std::vector<std::string> pruned;
-  {
-    const std::scoped_lock lock(mutex_);
-    is_in_round_ = true;
-    pruned = pruned_;
-  }
-  try {
-    send(pruned);
-  } catch (...) {
+    std::vector<std::string> pruned;
+    {
+      const std::scoped_lock lock(mutex_);
+      is_in_round_ = true;
+      pruned = pruned_;
+    }
+    try {
+      send(pruned);
+    } catch (...) {
+      end_round();
+      throw;
+    }
     end_round();
-    throw;
-  }
-  end_round();
-  const std::scoped_lock lock(mutex_);
-  pruned_.erase(pruned_.begin(), pruned_.begin() + std::ssize(pruned));
+    const std::scoped_lock lock(mutex_);
+    pruned_.erase(pruned_.begin(), pruned_.begin() + std::ssize(pruned));
+  });
 }
 
 void Uploader::end_round() {
@@ -138,14 +217,20 @@ void Uploader::send(const std::vector<std::string>& pruned) {
   if (seq != sent_seq_) {
     remove_tree(scratch());
     make_directories(scratch());
+    set_mode(scratch(), S_IRWXU);
     const Connection copy(snapshot, Connection::Access::Create);
     copy.copy_from(open_for_reading(dir_));
     seq = last_seq_of(copy);
   }
   FileNames in_checkpoints;
   FileNames others;
-  for (std::string& name : files_in(dir_)) {
-    (checkpoint_of(name).empty() ? others : in_checkpoints).push_back(std::move(name));
+  for (std::string& name : entries_in(dir_)) {
+    const std::string checkpoint = checkpoint_of(name);
+    if (!checkpoint.empty() && name == checkpoint) {
+      kept_.insert(checkpoint);
+    }
+    // The top goes first, in case it is what keeps the rest private.
+    (checkpoint.empty() && name != top_name ? others : in_checkpoints).push_back(std::move(name));
   }
   send_changed(in_checkpoints);
   remove_stale_parts(in_checkpoints);
@@ -157,8 +242,7 @@ void Uploader::send(const std::vector<std::string>& pruned) {
     failure = std::current_exception();
   }
   if (seq != sent_seq_) {
-    remote_->put(scratch(), {store_file_name});
-    sent_seq_ = seq;
+    send_store(seq);
   }
   // This run may have written one anew under the same name.
   std::erase_if(orphans_, [&](const std::string& orphan) { return exists(dir_ / orphan); });
@@ -166,15 +250,31 @@ void Uploader::send(const std::vector<std::string>& pruned) {
   given_up.insert(given_up.end(), pruned.begin(), pruned.end());
   FileNames doomed;
   for (const std::string& dir : given_up) {
-    for (auto file = sent_.lower_bound(dir); file != sent_.end() && file->first.starts_with(dir);
-         ++file) {
-      doomed.push_back(file->first);
-    }
+    add_sent_below(dir, doomed);
+    kept_.erase(dir);
   }
   remove_remotely(doomed);
   orphans_.clear();
   if (failure) {
     std::rethrow_exception(failure);
+  }
+}
+
+void Uploader::send_store(std::int64_t seq) {
+  if (const std::optional<struct stat> facts = facts_of(dir_ / store_file_name)) {
+    set_mode(scratch() / store_file_name, kept_mode(*facts));
+  }
+  // SQLite would apply another store's log to this one.
+  remove_remotely(companions_);
+  companions_.clear();
+  remote_->put(scratch(), {store_file_name});
+  sent_seq_ = seq;
+  checked_version_ = remote_->version_of(store_file_name);
+}
+
+void Uploader::add_sent_below(const std::string& dir, FileNames& names) const {
+  for (auto at = sent_.lower_bound(dir); at != sent_.end() && at->first.starts_with(dir); ++at) {
+    names.push_back(at->first);
   }
 }
 
@@ -202,18 +302,24 @@ void Uploader::remove_remotely(const FileNames& names) {
 void Uploader::send_changed(const FileNames& names) {
   FileNames changed;
   std::vector<Version> versions;
+  // Files, links and directories whose name is now that of another kind.
+  FileNames in_the_way;
   for (const std::string& name : names) {
-    struct stat facts = {};
-    if (is_of_this_driver(name) || ::lstat((dir_ / name).c_str(), &facts) != 0) {
+    const std::optional<Version> version = version_here(name);
+    if (!version || sent_[name] == *version) {
       continue;
     }
-    const Version version{facts.st_size,
-                          facts.st_mtim.tv_sec * 1'000'000'000 + facts.st_mtim.tv_nsec};
-    if (sent_[name] != version) {
-      changed.push_back(name);
-      versions.push_back(version);
+    changed.push_back(name);
+    versions.push_back(*version);
+    if (const mode_t was = sent_[name].mode; was != 0 && S_ISLNK(was) != S_ISLNK(version->mode)) {
+      in_the_way.push_back(name);
+    } else if (!name.ends_with('/')) {
+      add_sent_below(name + '/', in_the_way);
+    } else if (std::string file = name.substr(0, name.size() - 1); sent_.contains(file)) {
+      in_the_way.push_back(std::move(file));
     }
   }
+  remove_remotely(in_the_way);
   remote_->put(dir_, changed);
   for (std::size_t i = 0; i < changed.size(); ++i) {
     sent_[changed[i]] = versions[i];
@@ -222,12 +328,20 @@ void Uploader::send_changed(const FileNames& names) {
 
 void Uploader::finish(bool is_in_a_hurry) {
   stop();
-  remote_->limits = {};
-  for (int tries = 1;; ++tries) {
+  for (int tries = 1; !is_displaced_; ++tries) {
     try {
-      run_round();
+      // The store's writer has let go of it, and a new driver would prune what this one sends.
+      const DriverLock lock(dir_);
+      run_round({}, true);
+      if (const std::optional<std::filesystem::path> folder = local_path_of(place_)) {
+        std::error_code is_in_use;
+        std::filesystem::remove(*folder / turns_dir_name, is_in_use);
+      }
       return;
     } catch (const Error& error) {
+      if (is_displaced_) {
+        break;
+      }
       if (is_in_a_hurry || tries == last_round_tries) {
         throw UploadError(
             "the experiment is whole in " + dir_.string() +
@@ -236,6 +350,7 @@ void Uploader::finish(bool is_in_a_hurry) {
     }
     sleep_unless_stopped(tries, {});
   }
+  throw UploadError(displacement());
 }
 
 }  // namespace rung::detail

@@ -6,18 +6,22 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "upload/remote.hpp"
+#include "upload/turns.hpp"
 
 namespace rung::detail {
 
 /// Keeps a copy of an experiment's directory that can be resumed at every moment. A round takes a
 /// snapshot of the store, sends the files that have changed, then the snapshot, and only then
 /// deletes the checkpoints that the snapshot no longer names.
+///
+/// Drivers take turns at rounds. One that finds work there which it lacks never writes again.
 class Uploader {
  public:
   Uploader(std::filesystem::path dir, std::string place, std::unique_ptr<Remote> remote);
@@ -25,31 +29,38 @@ class Uploader {
   /// Tells it of a checkpoint that the store named when it was opened. The remote keeps such a one
   /// until it is pruned, even if the local copy is deleted by hand.
   void note_kept(const std::filesystem::path& checkpoint);
-  /// Throws `InputError` if the remote holds work that the local store lacks. If it cannot be
-  /// reached, that is checked before the first upload.
+  /// Throws `InputError` if the remote holds work that the local store lacks. Each round checks
+  /// that again, so a remote that cannot be reached passes.
   void check_claim();
-  /// `warn` hears of failures, on the thread that this starts.
-  void start(double seconds, std::function<void(std::string)> warn);
+  /// `warn` hears of failures, on the thread that this starts. Those of one topic are alike.
+  void start(double seconds, std::function<void(const std::string& topic, std::string text)> warn);
   /// Deletes a checkpoint that the store has given up, as soon as no round needs it.
   void prune(const std::filesystem::path& checkpoint);
   /// Cuts a round short.
   void stop() { thread_ = {}; }
   /// The last round, once nothing is written any more. Throws `UploadError` if it keeps
-  /// failing, or in a hurry if it fails once.
+  /// failing, or in a hurry if it fails once, or if another driver's work is there.
   void finish(bool is_in_a_hurry);
 
  private:
   struct Version {
     std::int64_t bytes = -1;
     std::int64_t nanoseconds = 0;
+    std::uint32_t mode = 0;
 
     friend bool operator==(const Version&, const Version&) = default;
   };
 
+  std::optional<Version> version_here(const std::string& name) const;
+  bool is_all_sent();
+  bool has_all_work_of(const FileNames& names, const std::string& store_version);
   void claim();
-  void run_round();
+  std::string displacement() const;
+  void run_round(const std::stop_token& stop, bool is_last);
   void send(const std::vector<std::string>& pruned);
+  void send_store(std::int64_t seq);
   void send_changed(const FileNames& names);
+  void add_sent_below(const std::string& dir, FileNames& names) const;
   void remove_stale_parts(const FileNames& in_checkpoints);
   void remove_remotely(const FileNames& names);
   void end_round();
@@ -58,13 +69,20 @@ class Uploader {
   std::filesystem::path dir_;
   std::string place_;
   std::unique_ptr<Remote> remote_;
+  Turns turns_;
   bool is_claimed_ = false;
+  bool is_displaced_ = false;
+  /// Of the remote's store, when that was last known to hold nothing that the local one lacks.
+  std::optional<std::string> checked_version_;
   /// What the remote may have, and as of when if this run has sent it.
   std::map<std::string, Version> sent_;
   std::int64_t sent_seq_ = -1;
-  std::set<std::string> kept_at_start_;
+  /// Checkpoints that the store named at the start, or that this run has sent.
+  std::set<std::string> kept_;
   /// Checkpoints that an earlier driver sent and the store has given up, or never named.
   std::vector<std::string> orphans_;
+  /// What SQLite has left beside the remote's store.
+  FileNames companions_;
 
   std::mutex mutex_;
   bool is_in_round_ = false;

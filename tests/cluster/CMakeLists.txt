@@ -7,7 +7,8 @@ endif()
 
 foreach(suite IN ITEMS
     slurm_test.Allocation slurm_test.LostNode slurm_test.Queue slurm_test.LostJob slurm_test.Requeue
-    upload_test.Folder upload_test.S3 upload_test.Gcs mpi_test.Ranks mpi_test.UnderSrun)
+    upload_test.Folder upload_test.S3 upload_test.Aws upload_test.Gcs
+    mpi_test.Ranks mpi_test.UnderSrun)
   string(REPLACE "_test" "" name ${suite})
   add_test(NAME Cluster.${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMAND ${PROJECT_SOURCE_DIR}/scripts/isolated ${rung_python} -B -m unittest -v ${suite})

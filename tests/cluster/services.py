@@ -4,6 +4,9 @@ Use them only under scripts/isolated. As a program, this runs its arguments besi
 """
 
 import contextlib
+import hashlib
+import hmac
+import json
 import os
 import shutil
 import signal
@@ -13,9 +16,13 @@ import sys
 import tempfile
 import time
 import unittest
+import urllib.parse
+import urllib.request
 from pathlib import Path
+from xml.etree import ElementTree
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rung"
+S3_HOST = "127.0.0.1:9000"
 NODES = ("n1", "n2", "n3")
 os.environ["PATH"] += ":/usr/sbin"
 
@@ -151,26 +158,66 @@ class ObjectStore:
         self.daemon.wait()
 
 
-def start_s3(root):
+def start_s3(root, region=""):
+    """With a region, it refuses requests that are signed for another."""
     minio = str(CACHE / "minio/bin/minio")
     require(minio, "rclone")
     (root / "s3/bucket").mkdir(parents=True)
     key, secret = "test-access-key", "test-secret-0123456789"
     (root / "rclone.conf").write_text(
-        "[s3]\ntype = s3\nprovider = Minio\nendpoint = http://127.0.0.1:9000\n"
+        f"[s3]\ntype = s3\nprovider = Minio\nendpoint = http://{S3_HOST}\n"
         f"access_key_id = {key}\nsecret_access_key = {secret}\n"
     )
     variables = {
         "MINIO_ROOT_USER": key,
         "MINIO_ROOT_PASSWORD": secret,
+        "MINIO_SITE_REGION": region,
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
         "RCLONE_CONFIG": str(root / "rclone.conf"),
     }
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
-    command = [minio, "--certs-dir", str(root / "certs"), "server", "--address", "127.0.0.1:9000"]
+    command = [minio, "--certs-dir", str(root / "certs"), "server", "--address", S3_HOST]
     return ObjectStore([*command, str(root / "s3")], 9000, root / "s3.log", variables)
+
+
+def key_that_may(store, *actions):
+    """AWS's variables for a key to `bucket` with only these rights, from MinIO's token service."""
+    resources = ["arn:aws:s3:::bucket", "arn:aws:s3:::bucket/*"]
+    rights = {"Effect": "Allow", "Action": actions, "Resource": resources}
+    policy = json.dumps({"Version": "2012-10-17", "Statement": [rights]})
+    form = {"Action": "AssumeRole", "Version": "2011-06-15", "Policy": policy}
+    body = urllib.parse.urlencode(form).encode()
+
+    # Signature Version 4.
+    now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    scope = f"{now[:8]}/{store.variables['MINIO_SITE_REGION']}/sts/aws4_request"
+    names = "host;x-amz-date"
+    signed = f"POST\n/\n\nhost:{S3_HOST}\nx-amz-date:{now}\n\n{names}\n"
+    digest = hashlib.sha256((signed + hashlib.sha256(body).hexdigest()).encode()).hexdigest()
+    signature = f"AWS4{store.variables['MINIO_ROOT_PASSWORD']}".encode()
+    for part in (*scope.split("/"), f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{digest}"):
+        signature = hmac.digest(signature, part.encode(), "sha256")
+    headers = {
+        "X-Amz-Date": now,
+        "Authorization": f"AWS4-HMAC-SHA256 Credential={store.variables['MINIO_ROOT_USER']}/{scope}"
+        f", SignedHeaders={names}, Signature={signature.hex()}",
+    }
+
+    def answer():
+        # MinIO listens before its token service is ready.
+        with contextlib.suppress(OSError):
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with direct.open(urllib.request.Request(f"http://{S3_HOST}/", body, headers)) as reply:
+                return reply.read()
+
+    key = ElementTree.fromstring(wait_for(answer, "a key"))
+    return {
+        "AWS_ACCESS_KEY_ID": key.findtext(".//{*}AccessKeyId"),
+        "AWS_SECRET_ACCESS_KEY": key.findtext(".//{*}SecretAccessKey"),
+        "AWS_SESSION_TOKEN": key.findtext(".//{*}SessionToken"),
+    }
 
 
 def start_gcs(root):

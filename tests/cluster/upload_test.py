@@ -1,10 +1,46 @@
 import json
 import os
+import select
 import shutil
+import signal
+import socket
 import subprocess
 
 from rig import HOST, RUNG, Rig, counting, scratch_dir
-from services import output_of, start_gcs, start_s3, wait_for
+from services import S3_HOST, key_that_may, output_of, start_gcs, start_s3, wait_for
+
+# It leaves files of every kind in its trial's directory, and hands over a private checkpoint.
+ODD_FILES = r"""
+umask 022; cd "$RUNG_TRIAL_DIR"; chmod 750 ..
+mkdir -p empty/too private shut "$(printf 'two\nlines/empty')" c/empty
+for name in 'a\nb' 'a\rb' 'tab\t' 'caf\351' '\342\220\212' '\357\274\217' 'two\nlines/\1' \
+    x.rclonelink ' b*' private/key shut/in run c/weights 'c/a\nb'; do
+  echo "$name" >"$(printf "$name")"
+done
+ln -s run link; ln -s nowhere "$(printf 'li\nnk')"
+chmod 700 private c; chmod 600 private/key c/weights; chmod 755 run; chmod 555 shut; chmod 777 empty
+echo "RUNG {\"checkpoint\": \"$PWD/c\"}"
+"""
+
+# It signs a checkpoint and a log with its driver's name, once it has been released.
+SIGNING = """
+touch "ready_$WHO"; until [ -e "go_$WHO" ]; do sleep 0.02; done
+mkdir "$RUNG_TRIAL_DIR/c"; echo $WHO | tee "$RUNG_TRIAL_DIR/who" >"$RUNG_TRIAL_DIR/c/who"
+echo "RUNG {\\"who\\": \\"$WHO\\", \\"checkpoint\\": \\"$RUNG_TRIAL_DIR/c\\"}"
+"""
+
+
+def tree(top):
+    """The mode and content of everything, but for the store, which a resume adds to."""
+    found = {}
+    for path in (top, *top.rglob("*")):
+        content = path.read_bytes() if path.is_file() and path.name != "rung.db" else None
+        found[str(path.relative_to(top))] = (
+            oct(path.lstat().st_mode),
+            path.readlink() if path.is_symlink() else content,
+        )
+    found.pop("rung.lock", None)
+    return found
 
 
 class Uploads:
@@ -51,14 +87,80 @@ class Uploads:
             self.start(HOST, "run", *counting(1, 31), "--name=on", "--restore", uri, "--resume")
         )
 
-    def test_links_in_a_checkpoint_come_back_as_links(self):
-        script = 'mkdir c; echo 7 >"c/a b"; ln -s "a b" c/link; echo \'RUNG {"checkpoint": "c"}\''
-        command = [RUNG, "run", "--upload-dir", self.uri, "--resume", "--", "sh", "-c", script]
+    def test_modes_links_empty_directories_and_odd_names_come_back(self):
+        command = [RUNG, "run", "--upload-dir", self.uri, "--resume", "--", "sh", "-c", ODD_FILES]
+        local = self.dir / "rung_results/default"
         self.ended(self.start(*command))
+        (local / "rung.db").chmod(0o600)
+        self.ended(self.start(*command))
+        before = tree(local)
         shutil.rmtree(self.dir / "rung_results")
         self.ended(self.start(*command))
-        (link,) = (self.dir / "rung_results").glob("*/*/checkpoint_*/link")
-        self.assertEqual((link.is_symlink(), link.read_text()), (True, "7\n"))
+        self.assertEqual(tree(local), before)
+
+        (kept,) = local.glob("*/checkpoint_*")
+        uri = f"{self.uri}/default/{kept.parent.name}/{kept.name}"
+        script = 'cp -a "$RUNG_RESTORE" got; echo \'RUNG {"x": 1}\''
+        self.ended(self.start(RUNG, "run", "--name=on", "--restore", uri, "--", "sh", "-c", script))
+        self.assertEqual(tree(self.dir / "got"), tree(kept))
+
+    def driver(self, who, *flags):
+        """Of two trials, with a local copy and a log of its own."""
+        run = [RUNG, "run", "--upload-dir", self.uri, "--local-dir", who, "--num-samples=2", *flags]
+        logged = ["sh", "-c", f'exec "$@" 2>{who}.log', "sh"]
+        driver = self.start(*logged, "env", f"WHO={who}", *run, "--", "sh", "-c", SIGNING)
+        wait_for((self.dir / f"ready_{who}").exists, f"a trial of {who}")
+        return driver
+
+    def go(self, who):
+        (self.dir / f"go_{who}").touch()
+
+    def assert_only_one_uploaded(self, winner, loser):
+        self.assertIn("another driver has put work", (self.dir / f"{loser}.log").read_text())
+        self.copy_out("default", self.dir / "copy")
+        for place, who in {"copy": winner, f"{loser}/default": loser}.items():
+            self.assertEqual([result["who"] for result in self.results(place)], [who] * 2)
+            signed = [path.read_text() for path in (self.dir / place).rglob("who")]
+            self.assertEqual(signed, [f"{who}\n"] * 4)
+
+    def test_a_driver_that_began_first_spares_what_a_later_one_has_uploaded(self):
+        first = self.driver("a", "--upload-secs=9999")
+        self.go("b")
+        self.ended(self.driver("b"))
+        self.go("a")
+        self.ended(first, 1)
+        self.assert_only_one_uploaded("b", "a")
+
+    def test_a_driver_that_has_uploaded_spares_one_that_carried_on_from_there(self):
+        first = self.driver("a", "--upload-secs=0.1", "--num-cpus=2")
+
+        def is_idle():
+            shutil.rmtree(self.dir / "peek", ignore_errors=True)
+            self.copy_out("default", self.dir / "peek")
+            started = [each for each in self.trials("peek") if each["status"] == "PENDING"]
+            return len(started) == 2 and not list(self.dir.glob("peek/.rung_writing_turns/flag*"))
+
+        # Where it can do no harm, and holds no turn.
+        def is_frozen():
+            first.send_signal(signal.SIGSTOP)
+            os.waitpid(first.pid, os.WUNTRACED)
+            return is_idle() or first.send_signal(signal.SIGCONT)
+
+        wait_for(is_frozen, "a pause between uploads")
+        self.go("b")
+        self.ended(self.driver("b", "--resume"))
+        first.send_signal(signal.SIGCONT)
+        self.go("a")
+        self.ended(first, 1)
+        self.assert_only_one_uploaded("b", "a")
+
+    def test_of_two_drivers_that_upload_together_one_wins(self):
+        drivers = {who: self.driver(who, "--upload-secs=9999") for who in "ab"}
+        for who in drivers:
+            self.go(who)
+        by_status = {driver.wait(240): who for who, driver in drivers.items()}
+        self.assertEqual(sorted(by_status), [0, 1])
+        self.assert_only_one_uploaded(by_status[0], by_status[1])
 
     def test_another_experiment_there_is_never_written_over(self):
         command = self.uploading(1, 2)
@@ -97,6 +199,22 @@ class Folder(Uploads, Rig):
         self.ended(self.start(*self.uploading(1, 2, waits_at=2), "--resume"))
         self.assertTrue((first.with_name("checkpoint_000001") / ".rung_checkpoint.json").exists())
         self.assertEqual(list(first.parent.glob("*/shard")), [])
+
+    def test_the_copy_has_the_modes_of_the_original(self):
+        self.ended(self.start(RUNG, "run", "--upload-dir", self.uri, "--", "sh", "-c", ODD_FILES))
+        self.assertEqual(
+            tree(self.dir / "far away/default"), tree(self.dir / "rung_results/default")
+        )
+
+    def test_a_file_that_cannot_be_sent_does_not_hold_up_the_store(self):
+        # The name fits into the local path, but not into the longer remote one.
+        self.uri += "/long" * 200
+        deep = "/".join(["d" * 200] * 17)
+        script = f"""mkdir -p "$RUNG_TRIAL_DIR/{deep}"; echo 'RUNG {{"x": 1}}'"""
+        driver = self.start(RUNG, "run", "--upload-dir", self.uri, "--", "sh", "-c", script)
+        self.ended(driver, 1, "too long")
+        self.copy_out(f"{'long/' * 200}default/rung.db", self.dir / "copy")
+        self.assertEqual(len(self.results("copy")), 1)
 
     def copy_out(self, name, to):
         source = self.dir / "far away" / name
@@ -151,12 +269,6 @@ class S3(Buckets, Rig):
         for uri, words in {"s3://bukket/r": "does not exist", "s3:bucket/r": "s3://"}.items():
             self.ended(self.start(HOST, "run", *counting(1, 1), f"--upload-dir={uri}"), 2, words)
 
-    def test_a_file_that_cannot_be_sent_does_not_hold_up_the_store(self):
-        script = """touch "$RUNG_TRIAL_DIR/a\nb"; echo 'RUNG {"x": 1}'"""
-        driver = self.start(RUNG, "run", "--upload-dir", self.uri, "--", "sh", "-c", script)
-        self.ended(driver, 1, "line break")
-        self.assertEqual(self.uploaded_steps(), 1)
-
     def test_no_credential_reaches_the_log_or_the_store(self):
         secret = self.store.variables["MINIO_ROOT_PASSWORD"]
         rclone = self.dir / "bin/rclone"
@@ -183,5 +295,86 @@ class S3(Buckets, Rig):
         self.assertFalse((self.dir / "rung_results/film").exists())
 
 
+class Aws(Rig):
+    """As at AWS: a region, a key that may not create buckets, and nothing set up in rclone."""
+
+    RIGHTS = ("s3:ListBucket", "s3:GetObject", "s3:PutObject", "s3:DeleteObject")
+    URL = f"http://{S3_HOST}"
+
+    @classmethod
+    def setUpClass(cls):
+        cls.store = start_s3(scratch_dir(cls.addClassCleanup), "eu-west-3")
+        cls.addClassCleanup(cls.store.stop)
+
+    def setUp(self):
+        super().setUp()
+        # It stands for the wrong service, and as a proxy it gets whatever is meant for AWS.
+        self.decoy = socket.create_server(("127.0.0.1", 0))
+        self.addCleanup(self.decoy.close)
+        self.wrong = f"http://127.0.0.1:{self.decoy.getsockname()[1]}"
+        self.variables = key_that_may(self.store, *self.RIGHTS) | {
+            "HOME": self.dir,
+            "RCLONE_CONFIG": self.dir / "rclone.conf",
+            "HTTP_PROXY": self.wrong,
+            "HTTPS_PROXY": self.wrong,
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def start_with(self, variables, *command):
+        words = [f"{name}={value}" for name, value in (self.variables | variables).items()]
+        return self.start("env", *words, *command)
+
+    def assert_comes_back(self, **variables):
+        script = """echo 'RUNG {"x": 1}'"""
+        run = [RUNG, "run", f"--upload-dir=s3://bucket/{self.dir.name}", "--resume"]
+        self.ended(self.start_with(variables, *run, "--", "sh", "-c", script))
+        before = self.results()
+        shutil.rmtree(self.dir / "rung_results")
+        self.ended(self.start_with(variables, *run, "--", "sh", "-c", script))
+        self.assertEqual((len(before), self.results()), (1, before))
+        self.assertEqual(select.select([self.decoy], [], [], 0)[0], [])
+
+    def test_rclone_alone_needs_the_right_to_create_buckets_and_the_region(self):
+        (self.dir / "file").touch()
+        copy = ["rclone", "copy", "--retries=1", "--s3-env-auth", f"--s3-endpoint={self.URL}"]
+        copy += ["file", ":s3:bucket/plain"]
+        region, unchecked = "--s3-region=eu-west-3", "--s3-no-check-bucket"
+        self.ended(self.start_with({}, *copy, region), 1, "AccessDenied")
+        self.ended(self.start_with({}, *copy, unchecked), 1, "400")
+        self.ended(self.start_with({}, *copy, region, unchecked))
+
+    def test_the_endpoint_for_all_services(self):
+        self.assert_comes_back(AWS_ENDPOINT_URL=self.URL, AWS_DEFAULT_REGION="eu-west-3")
+
+    def test_the_endpoint_for_s3(self):
+        self.assert_comes_back(
+            AWS_ENDPOINT_URL=self.wrong, AWS_ENDPOINT_URL_S3=self.URL, AWS_REGION="eu-west-3"
+        )
+
+    def test_the_endpoint_of_a_profile(self):
+        keys = [f"{name.lower()} = {self.variables.pop(name)}\n" for name in [*self.variables][:3]]
+        (self.dir / ".aws").mkdir()
+        (self.dir / ".aws/credentials").write_text("".join(["[lab]\n", *keys]))
+        (self.dir / ".aws/config").write_text(
+            f"[default]\nendpoint_url = {self.wrong}\nregion = us-west-1\n"
+            "[profile lab]\nregion = eu-west-3\nservices = own\n"
+            f"[services own]\ns3 =\n  endpoint_url = {self.URL}\n"
+        )
+        self.assert_comes_back(AWS_PROFILE="lab")
+
+    def test_a_key_that_may_not_delete_either(self):
+        self.variables |= key_that_may(self.store, *self.RIGHTS[:-1])
+        self.assert_comes_back(AWS_ENDPOINT_URL=self.URL, AWS_REGION="eu-west-3")
+
+
 class Gcs(Buckets, Rig):
     scheme, remote, start_store = "gs", ":gcs", staticmethod(start_gcs)
+
+    def test_no_request_is_one_that_a_bucket_with_uniform_access_refuses(self):
+        # The emulator takes anything, so the requests are read in rclone's log.
+        dump = ["RCLONE_DUMP=headers", f"RCLONE_LOG_FILE={self.dir}/requests"]
+        self.ended(self.start("env", *dump, *self.uploading(1, 2)))
+        requests = (self.dir / "requests").read_text()
+        self.assertIn("POST /upload/storage/v1/b/bucket/o?", requests)
+        self.assertNotIn("predefinedAcl", requests)
+        self.assertNotIn("POST /storage/v1/b?", requests)

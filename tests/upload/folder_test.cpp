@@ -1,0 +1,93 @@
+#include <gtest/gtest.h>
+
+#include "rung/run.hpp"
+#include "store/driver_lock.hpp"
+#include "store/sqlite.hpp"
+#include "support/captured_process.hpp"
+#include "support/file_text.hpp"
+#include "support/refusal.hpp"
+#include "support/scratch_dir.hpp"
+#include "support/stored_walk.hpp"
+#include "upload/uploader.hpp"
+
+namespace rung::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class FolderUpload : public testing::Test {
+ protected:
+  Experiment walk_in(const std::string& local_dir) const {
+    Experiment walk = stored_walk(scratch_.path() / local_dir);
+    walk.storage.upload_dir = scratch_.path() / "far";
+    return walk;
+  }
+
+  QuickDir scratch_;
+  fs::path far_ = scratch_.path() / "far/walk";
+};
+
+TEST_F(FolderUpload, OfManyFilesSendsThemAll) {
+  detail::FileNames names;
+  for (int i = 0; i < 17'000; ++i) {
+    names.push_back(std::to_string(i % 100) + '/' + std::to_string(i));
+    scratch_.write("near/" + names.back(), names.back());
+  }
+  detail::open_folder(far_)->put(scratch_.path() / "near", names);
+  EXPECT_TRUE(contents_under(far_) == contents_under(scratch_.path() / "near"));
+}
+
+TEST_F(FolderUpload, IsNotKeptFromADriverByOneThatAddedNoWork) {
+  run(walk_in("a"));
+  run(walk_in("b"));
+  Experiment more = walk_in("a");
+  ++more.num_samples;
+  const std::size_t trials = run(more).trials().size();
+  EXPECT_EQ(Analysis::open(far_).trials().size(), trials);
+  EXPECT_REFUSED("holds an experiment with work", run(walk_in("b")));
+}
+
+TEST_F(FolderUpload, SparesADriverThatRunsInTheRemoteItself) {
+  cancel_walk_at(walk_in("a"), 1, 4);
+  const auto before = contents_under(far_);
+  const detail::DriverLock running(far_);
+  EXPECT_REFUSED("another driver is writing", run(walk_in("b")));
+  EXPECT_FALSE(exists(scratch_.path() / "b/walk"));
+  EXPECT_STORAGE_ERROR("another driver is running", cancel_walk_at(walk_in("a"), 2, 2));
+  std::map<std::string, std::string> after = contents_under(far_);
+  std::erase_if(after, [](const auto& file) { return file.first.starts_with(".rung_writing"); });
+  EXPECT_TRUE(after == before);
+}
+
+TEST_F(FolderUpload, SparesWorkThatIsOnlyInTheRemotesLog) {
+  cancel_walk_at(walk_in("a"), 1, 4);
+  {
+    // As a killed driver leaves it.
+    const detail::Connection store(far_ / "rung.db", detail::Connection::Access::Write);
+    store.execute(
+        "PRAGMA journal_mode = WAL;"
+        "INSERT INTO events SELECT max(seq) + 1, 0, 3, -1, 0, 0, '', 7 FROM events");
+  }
+  ASSERT_TRUE(exists(far_ / "rung.db-wal"));
+  EXPECT_REFUSED("holds an experiment with work", run(walk_in("a")));
+}
+
+TEST_F(FolderUpload, SendsAgainWhatADriverReplacedBeforeItWasCutOff) {
+  run(stored_walk(scratch_.path() / "a"));
+  const fs::path near = scratch_.path() / "a/walk";
+  scratch_.write(near / "weights", "mine");
+  detail::Uploader uploader(near, far_, detail::open_folder(far_));
+  uploader.start(
+      0.01, [](const std::string& /*topic*/, const std::string& text) { ADD_FAILURE() << text; });
+  ASSERT_TRUE(comes_true([&] { return exists(far_ / "rung.db"); }));
+  detail::Turns other(detail::open_folder(far_ / detail::turns_dir_name));
+  other.take({}, false, [&](const auto& /*limits*/) {
+    other.sign();
+    scratch_.write(far_ / "weights", "another's");
+  });
+  uploader.finish(false);
+  EXPECT_EQ(text_of(far_ / "weights"), "mine");
+}
+
+}  // namespace
+}  // namespace rung::test
