@@ -12,6 +12,8 @@
 namespace rung::detail {
 namespace {
 
+constexpr double most_unsaved_seconds = 600;
+
 /// Best first, and the newest among equals.
 void rank_for_retention(std::vector<const CheckpointInfo*>& checkpoints,
                         const Experiment& experiment) {
@@ -49,18 +51,17 @@ bool is_checkpoint_due(const CheckpointOptions& options, const Course& course, c
 }
 
 bool is_backup_due(const CheckpointOptions& options, const Course& course, const Result& result) {
-  constexpr double most_unsaved_seconds = 600;
   return !options.every_seconds &&
          stamp_of(result).totals.seconds - course.saved_seconds >= most_unsaved_seconds;
 }
 
-bool may_be_last(const Course& course, const Result& result) {
+bool may_be_last(const Result& result, double seconds_saving) {
   std::int64_t leading = result.step();
   while (leading >= 100 && leading % 10 == 0) {
     leading /= 10;
   }
   return leading < 100 || std::has_single_bit(static_cast<std::uint64_t>(result.step())) ||
-         stamp_of(result).totals.seconds - course.saved_seconds >= 1;
+         seconds_saving < 2 + (0.1 * stamp_of(result).seconds_since_restore);
 }
 
 bool has_ended_at(const TrialInfo& other, const Result& result) {
@@ -86,11 +87,15 @@ std::vector<event::Pruned> surplus_checkpoints(const Experiment& experiment, con
   const CheckpointInfo* judged = outcome_checkpoint(info, goal_of(experiment));
   std::vector<const CheckpointInfo*> asked_for;
   for (const CheckpointInfo& checkpoint : info.checkpoints) {
-    const bool is_start =
-        &checkpoint == &info.checkpoints.back() && info.status != TrialStatus::Terminated;
+    const bool is_newest = &checkpoint == &info.checkpoints.back();
+    // A failed trial's is worth its room only if it holds much training.
+    const bool is_wanted =
+        info.status == TrialStatus::Error
+            ? is_newest && stamp_of(checkpoint.result).totals.seconds >= most_unsaved_seconds
+            : (is_newest && !info.is_finished()) || (&checkpoint == judged && !is_beaten);
     if (std::ranges::count(spare, checkpoint.id.index) == 0) {
       asked_for.push_back(&checkpoint);
-    } else if (!is_in_use(checkpoint) && !is_start && (is_beaten || &checkpoint != judged)) {
+    } else if (!is_wanted && !is_in_use(checkpoint)) {
       give_up(checkpoint);
     }
   }

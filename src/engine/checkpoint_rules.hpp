@@ -13,9 +13,9 @@ bool is_checkpoint_due(const CheckpointOptions& options, const Course& course, c
 /// Whether so much training is unsaved that a running trial is saved unasked.
 bool is_backup_due(const CheckpointOptions& options, const Course& course, const Result& result);
 
-/// Whether to save a function's step in case it returns after it. Quick steps would take longer to
-/// save than to run, so of many, only those at which loops tend to end are.
-bool may_be_last(const Course& course, const Result& result);
+/// Whether to save a function's step in case it returns after it. Once saving has taken much of the
+/// attempt's time, that holds only for the steps at which loops tend to end.
+bool may_be_last(const Result& result, double seconds_saving);
 
 /// Whether `other` came to its own end at this result's iteration.
 bool has_ended_at(const TrialInfo& other, const Result& result);

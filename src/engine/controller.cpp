@@ -109,6 +109,7 @@ void Controller::close() {
   if (reason == EndReason::Finished) {
     warn_of_idle_scheduler();
     warn_of_missing_winner();
+    warn_of_unsaved_winner();
   }
   record(no_trial, event::Closed{reason});
 }

@@ -12,7 +12,6 @@
 
 #include "engine/contenders.hpp"
 #include "engine/journal.hpp"
-#include "engine/path_claims.hpp"
 #include "engine/read_watch.hpp"
 #include "engine/stamper.hpp"
 
@@ -98,9 +97,9 @@ class Controller {
   void lose_checkpoint(const Launch& launch, const std::string& why);
   /// The attempt did not load its checkpoint. The trial goes back to the queue, and to its start.
   void start_over(TrialId id);
-  /// Its program has saved to a place that others can reach. Trials that share one are
-  /// disqualified.
-  void claim(TrialId id, const std::filesystem::path& path);
+  /// Fails a trial for good, even one that has ended, and gives up its checkpoints from that index
+  /// on. A running one is dismissed first.
+  void disqualify(TrialId id, std::int64_t first_checkpoint, const std::string& error);
   /// To be called first when an attempt is over. If it returns true, there is nothing more to tell.
   bool fail_if_disqualified(TrialId id);
   void warn(event::Warned warning);
@@ -119,6 +118,8 @@ class Controller {
     bool has_offered_saver = false;
     /// Of the checkpoint that it was last told to write.
     bool is_spare = false;
+    double told_at = 0;
+    double seconds_saving = 0;
   };
 
   void record(TrialId id, Event::What what) { journal_.record(now_, id, std::move(what)); }
@@ -133,6 +134,7 @@ class Controller {
   void warn_of_idle_scheduler();
   void warn_of_failures();
   void warn_of_missing_winner();
+  void warn_of_unsaved_winner();
   void enqueue_repeats();
   bool has_matched_original(const TrialInfo& repeat, const Result& result) const;
 
@@ -144,7 +146,6 @@ class Controller {
                     bool is_best);
   bool is_automatic_checkpoint_due(TrialId id, const Result& result, bool ends);
   void prune();
-  void disqualify(PathClaims::Claim claim, const std::string& error);
   bool is_saved(TrialId id) const;
   bool is_due_to_leave(TrialId id) const;
   bool has_run_past_pause(TrialId id) const;
@@ -161,9 +162,8 @@ class Controller {
   const Ledger& ledger_;
   ReadWatch read_watch_;
   Contenders contenders_;
-  PathClaims claims_;
-  /// Running trials that fail as soon as they leave, with their errors.
-  std::map<TrialId, std::pair<PathClaims::Claim, std::string>> disqualified_;
+  /// Running trials that fail as soon as they leave, with the arguments of `disqualify`.
+  std::map<TrialId, std::pair<std::int64_t, std::string>> disqualified_;
 
   double now_ = 0;
   /// The Unix time at which `now_` would have been zero.

@@ -134,6 +134,7 @@ Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decis
       orders.checkpoint = course.next_checkpoint;
       orders.is_checkpoint_optional = !must;
       orders.is_checkpoint_automatic = is_automatic;
+      running(id).told_at = now_;
       running(id).is_spare =
           is_automatic || (experiment_.objective.scope == Scope::Best && !is_asked_for);
     }
@@ -158,6 +159,7 @@ Orders Controller::drop_step(TrialId id, bool can_save) {
 }
 
 bool Controller::saved(TrialId id) {
+  running(id).seconds_saving += now_ - running(id).told_at;
   record(id, event::Saved{.index = ledger_.course(id).next_checkpoint,
                           .is_spare = running(id).is_spare});
   settle();

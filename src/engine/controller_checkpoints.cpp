@@ -1,5 +1,6 @@
 // The controller's dealings with the checkpoints that no option asks for, and with pruning.
 
+#include "api/result_access.hpp"
 #include "engine/checkpoint_rules.hpp"
 #include "engine/controller.hpp"
 
@@ -27,10 +28,33 @@ bool Controller::is_automatic_checkpoint_due(TrialId id, const Result& result, b
   if (is_at_known_end) {
     return !ledger_.trial(id).repeat_of;
   }
-  // Whoever sets an interval has said how much saving is worth.
-  const CheckpointOptions& options = experiment_.checkpoints;
-  return options.every_iterations == 0 && !options.every_seconds && may_be_last(course, result) &&
-         contenders_.would_admit(id, result);
+  // Whoever sets a count has said which steps are worth saving. A function that has been ahead may
+  // well return its best score, so it stays in the running.
+  return experiment_.checkpoints.every_iterations == 0 &&
+         may_be_last(result, running(id).seconds_saving) &&
+         ((!course.spare_checkpoints.empty() && !ledger_.trial(id).repeat_of) ||
+          contenders_.would_admit(id, result));
+}
+
+void Controller::warn_of_unsaved_winner() {
+  const std::optional<TrialId> best = ledger_.best();
+  if (!best || !plan_.saves_unasked() || !plan_.abilities.is_function ||
+      experiment_.objective.scope == Scope::Best) {
+    return;
+  }
+  const auto iteration_of = [](const Result& result) { return stamp_of(result).totals.iteration; };
+  const TrialInfo& winner = ledger_.trial(*best);
+  const std::int64_t saved =
+      winner.checkpoints.empty() ? 0 : iteration_of(winner.checkpoints.back().result);
+  const bool saves = saved > 0 || ledger_.has_had_spare_checkpoint();
+  if (const std::int64_t last = iteration_of(winner.last_result); saves && saved != last) {
+    warn({.subject = "unsaved " + winner.name,
+          .text = "the best trial, " + winner.name + ", ended at iteration " +
+                  std::to_string(last) +
+                  (saved > 0 ? ", but was last saved at " + std::to_string(saved)
+                             : " without a checkpoint") +
+                  "; give its last report a saver and {\"done\", true}"});
+  }
 }
 
 void Controller::prune() {

@@ -234,9 +234,9 @@ void Ledger::enter(TrialId id, const Event& event) {
     ended_.push_back(id);
     curves_[position(id)].close();
     enter_contest(id);
-    if (!course.spare_checkpoints.empty()) {
-      prunable_.push_back(id);
-    }
+  }
+  if (trial(id).is_finished() && !course.spare_checkpoints.empty()) {
+    prunable_.push_back(id);
   }
 }
 

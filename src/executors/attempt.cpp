@@ -33,12 +33,13 @@ Saver contained(const Saver& save) {
 /// The driver's `Trial`: of a trainable that runs in this process, or of its stand-in.
 class Attempt final : public Trial, public Supervision, public ProgramHost {
  public:
-  Attempt(Session& session, Ticket& ticket, const Grant& grant)
+  Attempt(Session& session, Ticket& ticket, const Grant& grant, PathClaims& claims)
       : session_(session),
         experiment_(session.plan().experiment),
         ticket_(ticket),
         launch_(ticket.launch),
         grant_(grant),
+        claims_(claims),
         step_began_(session.now()) {}
 
   TrialId id() const override { return launch_.trial; }
@@ -89,10 +90,7 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
 
   const std::optional<fs::path>& quiet_restore_dir() const override { return launch_.restore_dir; }
 
-  void claim(const fs::path& path) override {
-    session_.transact(
-        [&](Controller& controller, const Ledger& /*ledger*/) { controller.claim(id(), path); });
-  }
+  void claim(const PathClaim& claim) override { claims_.add(session_, id(), claim); }
 
   const fs::path& dir() override {
     if (dir_.empty()) {
@@ -144,6 +142,29 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
   }
 
   void run(const AttemptBody& body) {
+    const bool is_program = session_.plan().abilities.is_program;
+    if (is_program) {
+      claims_.begin_attempt(session_, id(), experiment_.name + '/' + name());
+    }
+    follow(body);
+    if (is_program) {
+      claims_.end_attempt(session_, id());
+    }
+    session_.hand_in(ticket_);
+    bool is_finished = false;
+    session_.transact([&](Controller& controller, const Ledger& ledger) {
+      if (!controller.fail_if_disqualified(id())) {
+        tell_ending(controller, ledger);
+      }
+      is_finished = ledger.trial(id()).is_finished();
+    });
+    if (is_program && is_finished) {
+      claims_.end_trial(session_, id());
+    }
+  }
+
+ private:
+  void follow(const AttemptBody& body) {
     std::string how_child_ended;
     try {
       body(*this);
@@ -161,25 +182,26 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
       note_timeout(how_child_ended);
       is_dismissed_ = was_cut_short();
     }
-    session_.hand_in(ticket_);
-    session_.transact([&](Controller& controller, const Ledger& ledger) {
-      if (controller.fail_if_disqualified(id())) {
-        return;
-      }
-      // As after a kill, a trial that still owes its last checkpoint or its exports does not end.
-      if (is_lost_ || has_given_up_) {
-        controller.lose(id());
-      } else if (must_start_over_) {
-        controller.start_over(id());
-      } else if (failure_) {
-        controller.fail(id(), where_ + *failure_);
-      } else {
-        leave(controller, ledger);
-      }
-    });
+    // The trial was complete, and nobody asked for the save that its worker died in.
+    if (has_failed_last_automatic_save_ && !how_child_ended.empty()) {
+      failure_.reset();
+      is_dismissed_ = true;
+    }
   }
 
- private:
+  void tell_ending(Controller& controller, const Ledger& ledger) {
+    // As after a kill, a trial that still owes its last checkpoint or its exports does not end.
+    if (is_lost_ || has_given_up_) {
+      controller.lose(id());
+    } else if (must_start_over_) {
+      controller.start_over(id());
+    } else if (failure_) {
+      controller.fail(id(), where_ + *failure_);
+    } else {
+      leave(controller, ledger);
+    }
+  }
+
   bool deliver(Result result, const Saver& save, const Saver& export_model) override {
     if (is_dismissed_) {
       return false;
@@ -281,7 +303,8 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
       if (!orders.is_checkpoint_automatic) {
         throw;
       }
-      warn_of("automatic checkpoint", "trial " + name() + " goes on without an automatic " +
+      has_failed_last_automatic_save_ = orders.ends_trial;
+      warn_of("automatic checkpoint", "trial " + name() + " could not save an automatic " +
                                           "checkpoint: " + describe(std::current_exception()));
       return false;
     }
@@ -350,6 +373,7 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
   Ticket& ticket_;
   const Launch& launch_;
   const Grant& grant_;
+  PathClaims& claims_;
   fs::path dir_;
   double step_began_;
 
@@ -366,6 +390,7 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
   bool has_given_up_ = false;
   bool has_ended_ = false;
   bool has_dropped_step_ = false;
+  bool has_failed_last_automatic_save_ = false;
   bool can_save_ = true;
   bool has_offered_saver_ = false;
   bool lacks_last_saver_ = false;
@@ -373,7 +398,8 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
 
 }  // namespace
 
-void run_attempt(Session& session, Ticket& ticket, const Grant& grant, const AttemptBody& body) {
+void run_attempt(Session& session, Ticket& ticket, const Grant& grant, PathClaims& claims,
+                 const AttemptBody& body) {
   const Launch& launch = ticket.launch;
   if (launch.checkpoint && launch.restore_dir) {
     if (const std::optional<std::string> damage = find_checkpoint_damage(*launch.restore_dir)) {
@@ -385,7 +411,7 @@ void run_attempt(Session& session, Ticket& ticket, const Grant& grant, const Att
     }
   }
   const std::stop_callback pass_on(session.halted(), [&] { ticket.stop.request_stop(); });
-  Attempt(session, ticket, grant).run(body);
+  Attempt(session, ticket, grant, claims).run(body);
 }
 
 }  // namespace rung::detail

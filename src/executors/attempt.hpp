@@ -11,6 +11,7 @@ namespace rung::detail {
 using AttemptBody = std::function<void(Trial&)>;
 
 /// Runs `body` on this thread until the attempt is over, and tells the session how it went.
-void run_attempt(Session& session, Ticket& ticket, const Grant& grant, const AttemptBody& body);
+void run_attempt(Session& session, Ticket& ticket, const Grant& grant, PathClaims& claims,
+                 const AttemptBody& body);
 
 }  // namespace rung::detail

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "executors/path_claims.hpp"
 #include "executors/stock.hpp"
 #include "rung/resources.hpp"
 
@@ -65,6 +66,9 @@ class Pool {
                                Isolation isolation = Isolation::OwnProcess);
   void release(const Grant& grant);
 
+  /// Trials that share a pool run side by side, even those of different experiments.
+  PathClaims& claims() { return claims_; }
+
   /// How many calls of `acquire` are blocked.
   std::size_t num_waiting() const;
 
@@ -86,6 +90,7 @@ class Pool {
   std::vector<Stock> free_;
   std::vector<bool> is_retired_;
   std::vector<Waiter*> waiters_;
+  PathClaims claims_;
 };
 
 struct PoolAccess {

@@ -115,8 +115,9 @@ class Relay {
     for (const std::string& warning : awareness.warnings) {
       trial_.warn(warning);
     }
-    for (const std::string& path : awareness.claims) {
-      dynamic_cast<ProgramHost&>(trial_).claim(path);
+    for (const std::vector<std::string>& claim : awareness.claims) {
+      dynamic_cast<ProgramHost&>(trial_).claim(
+          {.place = claim.at(0), .shown = claim.at(1), .version = claim.at(2)});
     }
   }
 

@@ -90,11 +90,11 @@ class Slot {
     if (std::optional<Ticket> ticket = session_.try_start()) {
       open_next_slot();
       if (staff_.workers != nullptr) {
-        run_attempt(session_, *ticket, grant,
+        run_attempt(session_, *ticket, grant, pool_.claims(),
                     [&](Trial& trial) { staff_.workers->run(trial, session_, *ticket, grant); });
       } else {
         const AttemptBody trainable = std::cref(session_.plan().experiment.trainable);
-        arena_.execute([&] { run_attempt(session_, *ticket, grant, trainable); });
+        arena_.execute([&] { run_attempt(session_, *ticket, grant, pool_.claims(), trainable); });
       }
     }
   }
@@ -115,7 +115,7 @@ class Slot {
     was_refused_ = !ticket;
     if (ticket) {
       open_next_slot();
-      run_attempt(session_, *ticket, grant,
+      run_attempt(session_, *ticket, grant, pool_.claims(),
                   [&](Trial& trial) { staff_.crew->run(trial, *ticket, grant, seat); });
     }
   }
@@ -219,15 +219,18 @@ void run_slots(Session& session, const Placement& placement) {
   const auto run_with = [&](Staff staff) {
     std::jthread(Slot::run, std::ref(session), std::ref(pool), staff, placement.slots - 1).join();
   };
-  if (experiment.execution.executor == Executor::Inline) {
-    Slot::run(session, pool, {}, 0);
-  } else if (experiment.execution.executor == Executor::Slurm) {
-    Crew crew(session, pool);
-    run_with({.crew = &crew});
-  } else {
-    Workers workers;
-    run_with({.workers = needs_workers(experiment) ? &workers : nullptr});
-  }
+  abort_on_error(session, [&] {
+    if (experiment.execution.executor == Executor::Inline) {
+      Slot::run(session, pool, {}, 0);
+    } else if (experiment.execution.executor == Executor::Slurm) {
+      Crew crew(session, pool);
+      run_with({.crew = &crew});
+    } else {
+      Workers workers;
+      run_with({.workers = needs_workers(experiment) ? &workers : nullptr});
+    }
+  });
+  pool.claims().end_run(session);
 }
 
 }  // namespace rung::detail

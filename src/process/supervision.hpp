@@ -43,14 +43,23 @@ class Supervision {
   ~Supervision() = default;
 };
 
+/// A place outside its trial's directory that a program has saved to.
+struct PathClaim {
+  std::string place;
+  /// How messages name it.
+  std::string shown = place;
+  /// Set for a linked file that trials may merely share, such as a cached download. They do if all
+  /// have seen the same version.
+  std::string version = {};
+};
+
 /// What the driver's `Trial` and a worker's both offer to a program. Get it with `dynamic_cast`.
 class ProgramHost {
  public:
   /// As `Trial::restore_dir`, but asking does not count as loading the checkpoint.
   virtual const std::optional<std::filesystem::path>& quiet_restore_dir() const = 0;
-  /// The program has saved to this place outside its trial's directory. The trial fails if another
-  /// that runs beside it does too.
-  virtual void claim(const std::filesystem::path& path) = 0;
+  /// The trial fails if another that runs beside it claims the place too.
+  virtual void claim(const PathClaim& claim) = 0;
 
  protected:
   ProgramHost() = default;

@@ -43,9 +43,8 @@ bool Authorship::has_made(std::span<const TreeEntry> tree, bool is_private) cons
 }
 
 bool Authorship::is_left_over(const TreeEntry& entry) const {
-  const FileTime changed = entry.link_times ? entry.link_times->changed : entry.times.changed;
   return !entry.is_directory && !entry.is_below_link && entry.times.written > experiment_began_ &&
-         std::max(changed, entry.times.written) < attempt_began_;
+         std::max(entry.times.changed, entry.times.written) < attempt_began_;
 }
 
 }  // namespace rung::detail

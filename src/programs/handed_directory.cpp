@@ -108,10 +108,8 @@ void HandedDirectory::take(const ProgramPlaces& places) {
     if (!is_reached_by_link && entry.is_directory && is_checkpoint_of_rung(path)) {
       refuse(std::string("holds a checkpoint of rung's") + remedy);
     }
-    if (is_reached_by_link && !entry.is_directory && places.authorship.has_written(entry)) {
-      link_ends_.push_back(fs::canonical(path));
-    }
   }
+  claim_linked_files(places);
   const bool is_private = is_within(origin_, places.trial_dir);
   // What a link leads to was not handed over, and may be needed again.
   const bool is_link = fs::is_symlink(named_);
@@ -124,10 +122,34 @@ void HandedDirectory::take(const ProgramPlaces& places) {
   if (!is_own && !is_link) {
     left_in_place_ = entries_;
   }
-  copy_aside(places, is_private || is_link);
+  copy_aside(places);
   if (std::error_code stays; is_own) {
     fs::remove_all(origin_, stays);
     has_left_origin_ = true;
+  }
+}
+
+void HandedDirectory::claim_linked_files(const ProgramPlaces& places) {
+  const bool has_own_file = std::ranges::any_of(
+      entries_, [](const TreeEntry& entry) { return !entry.is_directory && !entry.is_linked(); });
+  for (const TreeEntry& entry : entries_) {
+    if (entry.is_directory || !entry.is_linked() || !places.authorship.has_written(entry)) {
+      continue;
+    }
+    const fs::path end = fs::canonical(origin_ / entry.name);
+    const auto count = [](FileTime time) {
+      return std::to_string(time.time_since_epoch().count());
+    };
+    const std::string version = has_own_file ? count(entry.times.written) : "";
+    if ((entry.link_times || entry.is_below_link) && !is_within(end, places.trial_dir)) {
+      link_claims_.push_back({.place = end, .version = version});
+    } else if (entry.has_other_names && entry.times.born) {
+      // Its other names are unknown, and a number alone may be used again.
+      link_claims_.push_back(
+          {.place = "inode " + std::to_string(entry.inode) + " of " + count(*entry.times.born),
+           .shown = "the hard link " + entry.name.native(),
+           .version = version});
+    }
   }
 }
 
@@ -186,14 +208,27 @@ bool HandedDirectory::move_aside(const fs::path& parent) {
   return !cause;
 }
 
-void HandedDirectory::copy_aside(const ProgramPlaces& places, bool takes_all) {
+void HandedDirectory::copy_aside(const ProgramPlaces& places) {
+  // A retry need not write again what it has been restored with.
+  const auto was_restored = [&](const TreeEntry& entry) {
+    std::error_code absent;
+    const fs::path restored = places.restore_dir.value_or("") / entry.name;
+    return places.restore_dir && fs::file_size(restored, absent) == entry.bytes &&
+           checksum_of_file(restored, entry.bytes) ==
+               checksum_of_file(origin_ / entry.name, entry.bytes);
+  };
+  const bool takes_all = is_within(origin_, places.trial_dir);
   std::vector<TreeEntry> taken;
   for (const TreeEntry& entry : entries_) {
-    if (takes_all || !places.authorship.is_left_over(entry)) {
+    if (takes_all || entry.link_times || !places.authorship.is_left_over(entry) ||
+        was_restored(entry)) {
       taken.push_back(entry);
     } else {
-      left_out_ = origin_ / entry.name;
+      left_out_ = left_out_.empty() ? origin_ / entry.name : left_out_;
     }
+  }
+  if (!left_out_.empty() && std::ranges::all_of(taken, &TreeEntry::is_directory)) {
+    refuse(std::string("holds only what earlier attempts have left") + remedy);
   }
   std::error_code cause;
   aside_ = make_aside(places.trial_dir, cause);

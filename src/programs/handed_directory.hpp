@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "process/supervision.hpp"
 #include "programs/authorship.hpp"
 
 namespace rung::detail {
@@ -40,17 +41,18 @@ class HandedDirectory {
   const std::vector<TreeEntry>& left_in_place() const { return left_in_place_; }
   /// A file that an earlier attempt left there, and that was not taken. Empty if there is none.
   const std::filesystem::path& left_out() const { return left_out_; }
-  /// The files that the attempt wrote, and that links led to.
-  const std::vector<std::filesystem::path>& link_ends() const { return link_ends_; }
+  /// On the files that the attempt wrote, and that links led to.
+  const std::vector<PathClaim>& link_claims() const { return link_claims_; }
 
  private:
   [[noreturn]] void refuse(const std::string& why) const;
   std::vector<TreeEntry> list(const std::filesystem::path& dir) const;
   void take(const ProgramPlaces& places);
+  void claim_linked_files(const ProgramPlaces& places);
   void check_place(const ProgramPlaces& places) const;
   void check_unchanged(const std::filesystem::path& dir) const;
   bool move_aside(const std::filesystem::path& parent);
-  void copy_aside(const ProgramPlaces& places, bool takes_all);
+  void copy_aside(const ProgramPlaces& places);
   void discard();
 
   std::filesystem::path named_;
@@ -62,7 +64,7 @@ class HandedDirectory {
 
   std::vector<TreeEntry> left_in_place_;
   std::filesystem::path left_out_;
-  std::vector<std::filesystem::path> link_ends_;
+  std::vector<PathClaim> link_claims_;
 };
 
 /// Marks a stored checkpoint as damaged, so that no trial goes on from it. Its files stay.

@@ -31,8 +31,12 @@ fs::path extract_named_dir(Result& result, const fs::path& working_dir) {
     throw InputError("the result field \"checkpoint\" is " + brief(named) +
                      ", not the path of a directory");
   }
-  const fs::path dir = working_dir / named.text();
-  return dir.has_filename() ? dir : dir.parent_path();
+  // A link is no longer seen as one with "/" or "/." after it.
+  fs::path dir = working_dir / named.text();
+  while (dir.has_relative_path() && (!dir.has_filename() || dir.filename() == ".")) {
+    dir = dir.parent_path();
+  }
+  return dir;
 }
 
 bool is_well_formed(std::string_view line) {
@@ -162,8 +166,11 @@ void ReportQueue::take_checkpoints(std::size_t first) {
 void ReportQueue::take_checkpoint(Entry& entry, bool has_run_ahead) {
   const fs::path& named = entry.named_dir;
   // First, since another trial may be why it cannot be taken.
-  claim(named);
   std::error_code absent;
+  if (const fs::path settled = fs::weakly_canonical(named, absent);
+      !absent && !is_within(settled, places_.trial_dir)) {
+    claim({.place = settled});
+  }
   const auto earlier = taken_.find(named);
   const bool is_gone = !fs::exists(named, absent);
   std::unique_ptr<HandedDirectory> handed;
@@ -184,23 +191,21 @@ void ReportQueue::take_checkpoint(Entry& entry, bool has_run_ahead) {
                      ": rung took it with an earlier result, maybe while it was written again; "
                      "save each checkpoint in a new directory under RUNG_TRIAL_DIR");
   }
-  for (const fs::path& file : handed->link_ends()) {
-    claim(file);
+  for (const PathClaim& linked : handed->link_claims()) {
+    claim(linked);
   }
   if (!handed->left_out().empty() && !std::exchange(has_warned_of_leftovers_, true)) {
-    trial_.warn("a checkpoint was taken without the files that earlier attempts left in " +
-                in_quotes(valid_utf8(named.native())) + "; save checkpoints under RUNG_TRIAL_DIR");
+    trial_.warn("a checkpoint was taken without files that earlier attempts left, such as " +
+                in_quotes(valid_utf8(handed->left_out().native())) +
+                "; save checkpoints under RUNG_TRIAL_DIR");
   }
   taken_[named].left_in_place = handed->left_in_place();
   entry.checkpoint = std::move(handed);
 }
 
-void ReportQueue::claim(const fs::path& path) {
-  auto* host = dynamic_cast<ProgramHost*>(&trial_);
-  std::error_code cause;
-  const fs::path settled = fs::weakly_canonical(path, cause);
-  if (host != nullptr && !cause && !is_within(settled, places_.trial_dir)) {
-    host->claim(settled);
+void ReportQueue::claim(const PathClaim& place) {
+  if (auto* host = dynamic_cast<ProgramHost*>(&trial_)) {
+    host->claim(place);
   }
 }
 

@@ -67,7 +67,7 @@ class ReportQueue {
   Entry& add_entry(std::string_view line);
   void take_checkpoints(std::size_t first);
   void take_checkpoint(Entry& entry, bool has_run_ahead);
-  void claim(const std::filesystem::path& path);
+  void claim(const PathClaim& place);
   bool drop_waiting_checkpoints(const std::filesystem::path& named_dir);
 
   Trial& trial_;

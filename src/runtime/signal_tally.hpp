@@ -24,13 +24,14 @@ class SignalTally {
     if (heard.number == SIGHUP) {
       return false;
     }
-    // timeout(1) signals its command, and then the group that it leads.
-    if (heard.is_from_group_leader) {
-      const double earlier = leader_signalled_at_.exchange(heard.seconds);
-      if (leaders_signal_.exchange(heard.number) == heard.number &&
-          heard.seconds - earlier < echo_seconds) {
-        return false;
-      }
+    // timeout(1) signals its command, and then the group that it leads. It also passes on a Ctrl-C
+    // that the terminal has sent to both.
+    const bool is_repeat = last_signal_.exchange(heard.number) == heard.number;
+    const bool is_prompt = heard.seconds - last_heard_at_.exchange(heard.seconds) < echo_seconds;
+    const bool follows_leader = was_from_leader_.exchange(heard.is_from_group_leader);
+    if (is_repeat && is_prompt &&
+        (heard.is_from_group_leader || (follows_leader && heard.number == SIGINT))) {
+      return false;
     }
     return was_asked_.exchange(true) || (heard.number == SIGINT && has_heard_before);
   }
@@ -38,7 +39,7 @@ class SignalTally {
   bool has_heard() const { return has_heard_; }
   void clear() {
     has_heard_ = was_asked_ = false;
-    leaders_signal_ = 0;
+    last_signal_ = 0;
   }
 
  private:
@@ -48,8 +49,9 @@ class SignalTally {
   std::atomic<bool> has_heard_ = false;
   /// By SIGINT or SIGTERM.
   std::atomic<bool> was_asked_ = false;
-  std::atomic<int> leaders_signal_ = 0;
-  std::atomic<double> leader_signalled_at_ = 0;
+  std::atomic<int> last_signal_ = 0;
+  std::atomic<double> last_heard_at_ = 0;
+  std::atomic<bool> was_from_leader_ = false;
 };
 
 /// As things stand in this process: "Ctrl-C again (kill -INT 12) leaves at once".

@@ -47,6 +47,7 @@ class TreeLister {
     }
     entry.bytes = entry.is_directory ? 0 : status.stx_size;
     entry.permissions = static_cast<fs::perms>(status.stx_mode) & fs::perms::all;
+    entry.inode = status.stx_ino;
     entry.times = times_in(status);
     entry.has_other_names = !entry.is_directory && status.stx_nlink > 1;
     entries_.push_back(entry);

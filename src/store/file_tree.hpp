@@ -25,6 +25,7 @@ struct TreeEntry {
   std::filesystem::path name;
   bool is_directory = false;
   std::uint64_t bytes = 0;
+  std::uint64_t inode = 0;
   std::filesystem::perms permissions = std::filesystem::perms::none;
   /// Of the content, wherever a link has led.
   FileTimes times;

@@ -31,16 +31,6 @@ struct Manifest {
   std::vector<Item> files;
 };
 
-std::uint32_t checksum_of_file(const fs::path& path, std::uintmax_t bytes) {
-  constexpr std::uintmax_t block = std::uintmax_t{1} << 18U;
-  const File file(path, O_RDONLY);
-  std::uint32_t sum = 0;
-  for (std::uintmax_t done = 0; done < bytes; done += block) {
-    sum = crc32c(file.read_at(static_cast<std::int64_t>(done), std::min(block, bytes - done)), sum);
-  }
-  return sum;
-}
-
 Manifest parse_manifest(const nlohmann::json& json) {
   const auto counted = [&](const char* key) {
     const auto& total = json.at(key);
@@ -85,6 +75,16 @@ Manifest read_manifest(const fs::path& dir) {
 }
 
 }  // namespace
+
+std::uint32_t checksum_of_file(const fs::path& path, std::uintmax_t bytes) {
+  constexpr std::uintmax_t block = std::uintmax_t{1} << 18U;
+  const File file(path, O_RDONLY);
+  std::uint32_t sum = 0;
+  for (std::uintmax_t done = 0; done < bytes; done += block) {
+    sum = crc32c(file.read_at(static_cast<std::int64_t>(done), std::min(block, bytes - done)), sum);
+  }
+  return sum;
+}
 
 void write_manifest(const fs::path& dir, std::span<const TreeEntry> entries, const Totals& totals,
                     const Config& config) {

@@ -12,6 +12,8 @@ namespace rung::detail {
 
 inline constexpr const char* manifest_name = ".rung_checkpoint.json";
 
+std::uint32_t checksum_of_file(const std::filesystem::path& path, std::uintmax_t bytes);
+
 /// Reads the files among `entries` for their checksums.
 void write_manifest(const std::filesystem::path& dir, std::span<const TreeEntry> entries,
                     const Totals& totals, const Config& config);

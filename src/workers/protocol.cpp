@@ -68,7 +68,7 @@ Awareness Awareness::from_value(const Value& value) {
           .may_heed_stop = item_of(value, 1).as<bool>(),
           .paths_read = item_of(value, 2).as<std::vector<std::string>>(),
           .warnings = item_of(value, 3).as<std::vector<std::string>>(),
-          .claims = item_of(value, 4).as<std::vector<std::string>>()};
+          .claims = item_of(value, 4).as<std::vector<std::vector<std::string>>>()};
 }
 
 Value mishap_of(const std::exception_ptr& error) {

@@ -89,7 +89,8 @@ struct Awareness {
   bool may_heed_stop = false;
   std::vector<std::string> paths_read = {};
   std::vector<std::string> warnings = {};
-  std::vector<std::string> claims = {};
+  /// The members of each `PathClaim`.
+  std::vector<std::vector<std::string>> claims = {};
 
   Value to_value() const;
   static Awareness from_value(const Value& value);

@@ -80,7 +80,9 @@ class RemoteTrial final : public Trial, public ProgramHost {
 
   const std::optional<fs::path>& quiet_restore_dir() const override { return errand_.restore_dir; }
 
-  void claim(const fs::path& path) override { claims_.push_back(path); }
+  void claim(const PathClaim& claim) override {
+    claims_.push_back({claim.place, claim.shown, claim.version});
+  }
 
   const fs::path& dir() override {
     if (dir_.empty()) {
@@ -190,7 +192,7 @@ class RemoteTrial final : public Trial, public ProgramHost {
   std::vector<int> gpus_;
   std::shared_ptr<ReadLog> reads_;
   std::vector<std::string> warnings_;
-  std::vector<std::string> claims_;
+  std::vector<std::vector<std::string>> claims_;
   fs::path dir_;
   Value returned_;
   Clock::time_point step_began_ = Clock::now();

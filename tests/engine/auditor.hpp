@@ -69,6 +69,10 @@ class Auditor {
             trial.spare.insert(saved.index);
           }
         },
+        [&](const detail::event::Failed& failed) {
+          trial.has_ended = failed.is_final;
+          running_.erase(event.trial);
+        },
         [&](const detail::event::Ended& /*ended*/) {
           trial.has_ended = true;
           running_.erase(event.trial);

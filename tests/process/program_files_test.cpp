@@ -71,6 +71,8 @@ TEST_F(ProgramFiles, TrialsThatShareAPathFailAndKeepNoMixedCheckpoint) {
            in_turn + "mkdir -p c/1; echo $x > c/1/count; report 1 c/1" + tell + "; idle",
            in_turn + "[ $x = 2 ] || mkdir d; report 1 d" + tell + "; idle",
            in_turn + "mkdir -p e/inner; [ $x = 1 ] && p=e/inner || p=e; report 1 $p" + tell,
+           in_turn + "echo $x > h; mkdir h$x; ln h h$x; report 1 h$x" + tell,
+           in_turn + "[ $x = 2 ] && mkdir crashed && exit 1; mkdir r; report 1 r" + tell,
            in_turn + "echo $x > w; mkdir f$x; ln -s ../w f$x; report 1 f$x" + tell,
        }) {
     for (const char* file : {"began1", "began2", "stored"}) {
@@ -99,6 +101,51 @@ TEST_F(ProgramFiles, ASharerThatHadEndedNoLongerWins) {
   EXPECT_THAT(analysis.ranking(), IsEmpty());
   EXPECT_THAT(text_of(analysis.dir(0) / "error.txt"), HasSubstr("also saved to"));
   EXPECT_THAT(statuses(Analysis::open(analysis.dir(0).parent_path())), Each(TrialStatus::Error));
+}
+
+TEST_F(ProgramFiles, ExperimentsThatRunSideBySideCannotShareAPathEither) {
+  std::vector<Experiment> both;
+  const ExecutionOptions machine = on_cpus(2);
+  for (const std::string name : {"a", "b"}) {
+    both.push_back(shell("touch " + name + "; await a; await b; mkdir -p c; report 1 c; idle"));
+    both.back().name = name;
+    both.back().execution = machine;
+    both.back().failures.max_failures = 1;
+  }
+  for (const Analysis& analysis : run_all(both)) {
+    EXPECT_THAT(analysis.trial(0).error, HasSubstr("also saved to"));
+  }
+}
+
+TEST_F(ProgramFiles, ASharerThatNeverNamesItsPathIsWarnedOf) {
+  const Analysis analysis = run(pair_of(
+      "touch began$x; await began1; await began2; mkdir -p a; [ $x = 2 ] || report 1 a", 2));
+  EXPECT_THAT(analysis.warnings(), testing::Contains(HasSubstr("it may have their files")));
+}
+
+TEST_F(ProgramFiles, TrialsMayLinkToOneFileThatOneOfThemFetched) {
+  const Analysis analysis = run(pair_of(R"(
+    touch began$x; await began1; await began2
+    [ $x = 1 ] && echo base > part && mv part base; await base
+    d=$RUNG_TRIAL_DIR/s; mkdir $d; echo $x > $d/count; ln -s $PWD/base $d; report 1 $d)",
+                                        2));
+  EXPECT_THAT(saved_counts(analysis, 0), ElementsAre(1));
+  EXPECT_THAT(saved_counts(analysis, 1), ElementsAre(2));
+}
+
+TEST_F(ProgramFiles, ARetryKeepsWhatItNeedNotWriteAgain) {
+  scratch_.write("work/outputs/notes", "");
+  Experiment experiment = shell(R"(
+    if [ -n "$RUNG_RESTORE" ]; then ls "$RUNG_RESTORE"; echo 2 > outputs/count; report 2 outputs; exit; fi
+    echo fixed > outputs/config; echo 1 > outputs/count; report 1 outputs; sleep 0.02; exit 1)");
+  experiment.failures.max_failures = 1;
+  EXPECT_EQ(text_of(run(experiment).trial(0).checkpoints.at(1).path / "config"), "fixed\n");
+}
+
+TEST_F(ProgramFiles, WhatALinkLeadsToStaysHoweverTheLinkIsSpelt) {
+  EXPECT_THAT(saved_counts(run(shell("mkdir a; echo 1 > a/count; ln -s a b; report 1 b/./"))),
+              ElementsAre(1));
+  EXPECT_EQ(count_in("a"), 1);
 }
 
 TEST_F(ProgramFiles, TrialsMayUseOnePathInTurnAndTheirOwnAtOnce) {

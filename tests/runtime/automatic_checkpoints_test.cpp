@@ -48,13 +48,13 @@ TEST_F(AutomaticCheckpoints, OnlyTheWinnersIsLeftAlsoAfterAResume) {
 
 TEST_F(AutomaticCheckpoints, AFunctionThatJustReturnsIsSavedAtItsLastStep) {
   for (const int steps : {7, 83, 128, 250}) {
-    int saves = 0;
+    int saves_of_losers = 0;
     Experiment experiment = stored(
         [&](Trial& trial) {
           for (int step = 1; step <= steps; ++step) {
             trial.report({{"loss", std::abs(trial.id() - 1)}, {"time_this_iter_s", 0}},
                          [&](const std::filesystem::path& dir) {
-                           ++saves;
+                           saves_of_losers += trial.id() > 1 ? 1 : 0;
                            saver_of(step)(dir);
                          });
           }
@@ -64,7 +64,7 @@ TEST_F(AutomaticCheckpoints, AFunctionThatJustReturnsIsSavedAtItsLastStep) {
     const Analysis analysis = run(experiment);
     EXPECT_THAT(saved_trials(analysis), ElementsAre(1));
     EXPECT_THAT(saved_counts(analysis, 1), ElementsAre(steps));
-    EXPECT_LE(saves, (2 * std::min(steps, 116)) + 4);
+    EXPECT_EQ(saves_of_losers, 4);
   }
 }
 
@@ -79,6 +79,44 @@ TEST_F(AutomaticCheckpoints, AFunctionIsSavedThoughOnlyWhatItReturnsMakesItWin) 
       4));
   EXPECT_THAT(saved_trials(analysis), ElementsAre(2));
   EXPECT_THAT(saved_counts(analysis, 2), ElementsAre(3));
+}
+
+TEST_F(AutomaticCheckpoints, AFunctionThatStopsAfterItsBestStepIsSavedToItsEnd) {
+  Experiment experiment = stored(
+      [](Trial& trial) {
+        const std::vector<double> losses =
+            trial.id() == 0 ? std::vector<double>{3, 2} : std::vector<double>{1, 5, 6, 7};
+        for (int step = 0; const double loss : losses) {
+          trial.report({{"loss", loss}}, saver_of(++step));
+        }
+        return std::ranges::min(losses);
+      },
+      2);
+  experiment.checkpoints.every_seconds = 1e6;
+  EXPECT_THAT(saved_counts(run(experiment), 1), ElementsAre(4));
+}
+
+TEST_F(AutomaticCheckpoints, AWinnerWhoseLastStepWasNotSavedIsToldOf) {
+  Experiment experiment = stored(
+      [](Trial& trial) {
+        for (int step = 1; step <= 5; ++step) {
+          trial.report({{"loss", 1}}, saver_of(step));
+        }
+      },
+      1);
+  experiment.checkpoints.every_iterations = 2;
+  EXPECT_THAT(run(experiment).warnings(),
+              testing::Contains(HasSubstr("ended at iteration 5, but was last saved at 4")));
+}
+
+TEST_F(AutomaticCheckpoints, AFailedTrialKeepsOneOnlyAfterLongTraining) {
+  const Analysis analysis = run(stored(
+      [](Trial& trial) {
+        trial.report({{"loss", 1}, {"time_this_iter_s", trial.id() == 1 ? 700 : 1}}, saver_of(1));
+        throw Oops();
+      },
+      3));
+  EXPECT_THAT(saved_trials(analysis), ElementsAre(1));
 }
 
 TEST_F(AutomaticCheckpoints, ARetryLosesAtMostTenMinutes) {

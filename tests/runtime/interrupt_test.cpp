@@ -80,6 +80,15 @@ TEST(SignalTally, TakesOnlyAPromptRepeatByTheGroupsLeaderForAnEcho) {
   EXPECT_TRUE(leaves_on({SIGINT, true, 5.01}));
 }
 
+TEST(SignalTally, TakesACtrlCAndTheLeadersCopyOfItForOne) {
+  for (const bool is_leader_first : {false, true}) {
+    detail::SignalTally tally;
+    EXPECT_FALSE(tally.count({SIGINT, is_leader_first, 5}));
+    EXPECT_FALSE(tally.count({SIGINT, !is_leader_first, 5.01}));
+    EXPECT_TRUE(tally.count({SIGINT, false, 6}));
+  }
+}
+
 int keep_the_hosts_choice(int signal) {
   void (*const own)(int) = [](int /*signal*/) {};
   for (const auto choice : {SIG_IGN, own}) {

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "rung/trial_info.hpp"
+
+namespace rung::detail {
+
+class Session;
+struct PathClaim;
+
+/// Where programs have saved checkpoints outside their trials' directories, in all the runs that
+/// share a pool. Two trials that run at one time and save to one place may each have taken the
+/// other's files, so both are disqualified. Any thread may use it, outside a transaction.
+class PathClaims {
+ public:
+  void begin_attempt(Session& session, TrialId trial, const std::string& name);
+  void end_attempt(Session& session, TrialId trial);
+  void end_trial(Session& session, TrialId trial);
+  void add(Session& session, TrialId trial, const PathClaim& claim);
+  /// Once its slots are done.
+  void end_run(Session& session);
+
+ private:
+  struct Party {
+    bool has_run_beside(const Party& other) const;
+
+    /// Null once its run has ended.
+    std::shared_ptr<Session*> run;
+    TrialId trial = 0;
+    std::string name;
+    /// When each attempt began and ended, by `clock_`.
+    std::vector<std::pair<std::int64_t, std::int64_t>> attempts = {};
+    bool has_had_company = false;
+  };
+
+  struct Entry {
+    std::shared_ptr<Party> party;
+    /// Its checkpoints from this index on may have come from there.
+    std::int64_t first_checkpoint = 0;
+    std::string version;
+  };
+
+  std::vector<Entry> entries_around(const std::filesystem::path& place) const;
+  void sweep();
+
+  std::mutex mutex_;
+  std::int64_t clock_ = 0;
+  std::map<Session*, std::shared_ptr<Session*>> runs_;
+  std::map<std::pair<Session*, TrialId>, std::shared_ptr<Party>> unfinished_;
+  std::vector<std::shared_ptr<Party>> running_;
+  std::multimap<std::filesystem::path, Entry> entries_;
+  std::size_t size_when_swept_ = 0;
+
+  /// While only one trial has named a place, nothing shows whether others write there too.
+  std::shared_ptr<Party> first_claimant_;
+  std::string first_place_;
+  bool has_second_claimant_ = false;
+};
+
+}  // namespace rung::detail
