@@ -226,5 +226,14 @@ TEST(WorkerFaults, WorkersThatCannotServeEndTheRun) {
   }
 }
 
+TEST(AutomaticSave, ThatKillsItsWorkerCostsNoFinishedTrial) {
+  const test::QuickDir scratch;
+  Experiment experiment = in_worker("dies_saving");
+  experiment.storage.local_dir = scratch.path();
+  const Analysis analysis = run(experiment);
+  EXPECT_EQ(analysis.trial(0).status, TrialStatus::Terminated);
+  EXPECT_THAT(analysis.warnings(), testing::Contains(HasSubstr("could not save an automatic")));
+}
+
 }  // namespace
 }  // namespace rung::rig

@@ -170,6 +170,9 @@ Registry make_registry() {
   registry.add_trainable("signalled", stepper(signalled_step));
   registry.add_trainable("hung_up", stepper(hung_up_step));
   registry.add_trainable("slow", slow);
+  registry.add_trainable("dies_saving", [](Trial& trial) {
+    trial.report({{"value", 1}, {"done", true}}, [](const std::filesystem::path&) { _exit(3); });
+  });
   registry.add_trainable("wander", wander);
   registry.add_trainable("describe_trial", describe_trial);
   registry.add_trainable("describe_worker", describe_worker);
