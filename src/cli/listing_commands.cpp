@@ -149,9 +149,14 @@ bool lacks_a_key(const Analysis& some, RowKind kind, const std::vector<std::stri
 /// The trials to list, and an analysis that knows the `keys` to show and to sort by.
 detail::OpenedTrials chosen_trials(const Arguments& arguments, RowKind kind,
                                    const std::vector<std::string>& keys) {
-  const bool shows_checkpoint =
-      std::ranges::any_of(keys, [](const std::string& key) { return key.ends_with("checkpoint"); });
-  detail::OpenedTrials chosen = open_chosen(arguments, kind == RowKind::Trials || shows_checkpoint);
+  const auto may_change_late = [](const std::string& key) {
+    const auto names = [&](std::string_view fact) { return key.ends_with(fact); };
+    return std::ranges::any_of(
+        std::array{"checkpoint", "status", "error", "num_failures", "stop_reason"}, names);
+  };
+  detail::OpenedTrials chosen = open_chosen(
+      arguments, kind == RowKind::Trials || std::ranges::any_of(keys, may_change_late) ||
+                     arguments.has("status"));
   if (lacks_a_key(chosen.analysis, kind, keys)) {
     chosen.analysis = open_listed(arguments);
   }

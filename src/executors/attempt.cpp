@@ -95,7 +95,7 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
   const fs::path& dir() override {
     if (dir_.empty()) {
       try {
-        dir_ = session_.make_trial_dir(launch_);
+        dir_ = session_.make_trial_dir(ticket_);
       } catch (const StorageError&) {
         give_up(std::current_exception());
         throw;
@@ -255,7 +255,7 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
       has_reported_ = true;
     }
     Orders orders;
-    if (!session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
+    if (!session_.transact(ticket_, [&](Controller& controller, const Ledger& /*ledger*/) {
           controller.warn_all(std::move(warnings));
           orders = is_cut_short ? controller.drop_step(id(), can_save)
                                 : controller.report(id(), std::move(result), can_save);

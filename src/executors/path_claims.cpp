@@ -12,6 +12,8 @@ namespace rung::detail {
 namespace {
 
 constexpr std::int64_t still_running = std::numeric_limits<std::int64_t>::max();
+constexpr const char* remedy =
+    ", so each may have the other's files; write each checkpoint's files under RUNG_TRIAL_DIR";
 
 void warn_run(Session& session, std::string subject, std::string text) {
   session.transact([&](Controller& controller, const Ledger& /*ledger*/) {
@@ -63,19 +65,14 @@ void PathClaims::add(Session& session, TrialId trial, const PathClaim& claim) {
     own.first_checkpoint = ledger.course(trial).next_checkpoint;
   });
   const std::string shown = in_quotes(valid_utf8(claim.shown));
-  if (!first_claimant_) {
-    first_claimant_ = own.party;
-    first_place_ = shown;
-  }
-  has_second_claimant_ = has_second_claimant_ || first_claimant_ != own.party;
+  note_first_claim(own, claim);
 
   const auto disqualify = [&](const Entry& entry, const Entry& other) {
     if (Session* run = *entry.party->run) {
       run->transact([&](Controller& controller, const Ledger& /*ledger*/) {
         controller.disqualify(entry.party->trial, entry.first_checkpoint,
                               "trial " + other.party->name + " ran at the same time, and also " +
-                                  "saved to " + shown + ", so each may have the other's files; " +
-                                  "write each checkpoint's files under RUNG_TRIAL_DIR");
+                                  "saved to " + shown + remedy);
       });
     }
   };
@@ -104,24 +101,50 @@ void PathClaims::add(Session& session, TrialId trial, const PathClaim& claim) {
 
 void PathClaims::end_run(Session& session) {
   const std::scoped_lock lock(mutex_);
-  auto run = runs_.extract(&session);
+  const auto run = runs_.extract(&session);
   if (!run) {
     return;
   }
-  const bool is_in_doubt = first_claimant_ && !has_second_claimant_ &&
-                           first_claimant_->run == run.mapped() && first_claimant_->has_had_company;
+  settle_doubts(session);
   *run.mapped() = nullptr;
   std::erase_if(unfinished_, [&](const auto& entry) { return entry.first.first == &session; });
-  if (is_in_doubt) {
-    warn_run(session, "unclaimed path",
-             "trial " + first_claimant_->name + " saved to " + first_place_ +
-                 " while others ran that ended without a checkpoint; if they write there too, it "
-                 "may have their files, so save checkpoints under RUNG_TRIAL_DIR");
-  }
   if (runs_.empty()) {
     entries_.clear();
-    first_claimant_.reset();
-    has_second_claimant_ = false;
+    first_claims_.clear();
+    do_places_differ_ = false;
+  }
+}
+
+void PathClaims::note_first_claim(const Entry& entry, const PathClaim& claim) {
+  if (!claim.version.empty() || std::exchange(entry.party->has_claimed, true) ||
+      do_places_differ_) {
+    return;
+  }
+  do_places_differ_ = !first_claims_.empty() && claim.place != first_place_;
+  first_place_ = claim.place;
+  first_claims_.push_back(entry);
+}
+
+/// If every trial that named a place named the same, so would those have that were stopped first.
+void PathClaims::settle_doubts(Session& session) {
+  const std::string place = in_quotes(valid_utf8(first_place_));
+  for (const Entry& entry : first_claims_) {
+    const Party& party = *entry.party;
+    if (do_places_differ_ || *party.run != &session || !party.has_had_company) {
+      continue;
+    }
+    if (first_claims_.size() == 1) {
+      warn_run(session, "unclaimed path",
+               "trial " + party.name + " saved to " + place +
+                   " while others ran that ended without a checkpoint; if they write there too, "
+                   "it may have their files, so save checkpoints under RUNG_TRIAL_DIR");
+      continue;
+    }
+    session.transact([&](Controller& controller, const Ledger& /*ledger*/) {
+      controller.disqualify(
+          party.trial, entry.first_checkpoint,
+          "all trials save to " + place + ", and another ran at the same time" + remedy);
+    });
   }
 }
 

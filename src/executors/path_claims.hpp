@@ -39,6 +39,7 @@ class PathClaims {
     /// When each attempt began and ended, by `clock_`.
     std::vector<std::pair<std::int64_t, std::int64_t>> attempts = {};
     bool has_had_company = false;
+    bool has_claimed = false;
   };
 
   struct Entry {
@@ -50,6 +51,8 @@ class PathClaims {
 
   std::vector<Entry> entries_around(const std::filesystem::path& place) const;
   void sweep();
+  void note_first_claim(const Entry& entry, const PathClaim& claim);
+  void settle_doubts(Session& session);
 
   std::mutex mutex_;
   std::int64_t clock_ = 0;
@@ -59,10 +62,11 @@ class PathClaims {
   std::multimap<std::filesystem::path, Entry> entries_;
   std::size_t size_when_swept_ = 0;
 
-  /// While only one trial has named a place, nothing shows whether others write there too.
-  std::shared_ptr<Party> first_claimant_;
+  /// A trial that never names its place may have written there all the same. These are the first
+  /// claims of all trials, for as long as they are all on one place.
+  std::vector<Entry> first_claims_;
   std::string first_place_;
-  bool has_second_claimant_ = false;
+  bool do_places_differ_ = false;
 };
 
 }  // namespace rung::detail

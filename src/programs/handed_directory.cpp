@@ -1,7 +1,9 @@
 #include "programs/handed_directory.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <iterator>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -38,6 +40,14 @@ bool has_file_newer_than_manifest(const fs::path& checkpoint) {
   });
 }
 
+/// Programs keep these open, and a line more or less does not spoil a checkpoint.
+bool is_log(const TreeEntry& entry) {
+  const std::string name = entry.name.filename();
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+  return std::ranges::any_of(
+      std::array{"log", "tfevents", ".csv", ".jsonl", ".txt", ".out", ".err"}, has);
+}
+
 /// An empty directory, under a name that a resume sweeps from a trial's directory.
 fs::path make_aside(const fs::path& parent, std::error_code& cause) {
   std::string name = parent / (std::string(staging_prefix) + "XXXXXX");
@@ -62,7 +72,8 @@ HandedDirectory::HandedDirectory(fs::path named, const ProgramPlaces& places)
   try {
     if (!fs::is_directory(named_)) {
       refuse(fs::exists(named_) ? "is a file; put it in a directory of its own, and name that"
-                                : "does not exist");
+                                : "does not exist; rung takes it a moment after the line is "
+                                  "printed, so leave it there");
     }
     origin_ = fs::canonical(named_);
     check_place(places);
@@ -113,7 +124,13 @@ void HandedDirectory::take(const ProgramPlaces& places) {
   const bool is_private = is_within(origin_, places.trial_dir);
   // What a link leads to was not handed over, and may be needed again.
   const bool is_link = fs::is_symlink(named_);
-  const bool is_own = !is_link && places.authorship.has_made(entries_, is_private);
+  // Moving a file that is open would let the program write into the checkpoint.
+  const auto is_open = [&](const TreeEntry& entry) {
+    return !entry.is_directory && !entry.is_linked() && is_being_written(origin_ / entry.name);
+  };
+  std::ranges::copy_if(entries_, std::back_inserter(open_files_), is_open);
+  const bool is_own =
+      !is_link && open_files_.empty() && places.authorship.has_made(entries_, is_private);
   if (is_own && std::ranges::none_of(entries_, &TreeEntry::is_linked) &&
       (move_aside(places.trial_dir) || move_aside(origin_.parent_path()))) {
     has_left_origin_ = true;
@@ -147,7 +164,7 @@ void HandedDirectory::claim_linked_files(const ProgramPlaces& places) {
       // Its other names are unknown, and a number alone may be used again.
       link_claims_.push_back(
           {.place = "inode " + std::to_string(entry.inode) + " of " + count(*entry.times.born),
-           .shown = "the hard link " + entry.name.native(),
+           .shown = end,
            .version = version});
     }
   }
@@ -191,7 +208,18 @@ void HandedDirectory::check_place(const ProgramPlaces& places) const {
 }
 
 void HandedDirectory::check_unchanged(const fs::path& dir) const {
-  if (!is_unchanged(entries_, list(dir))) {
+  const auto without_open_logs = [&](std::vector<TreeEntry> entries) {
+    std::erase_if(entries, [&](const TreeEntry& entry) {
+      return is_log(entry) && std::ranges::count(open_files_, entry.name, &TreeEntry::name) > 0;
+    });
+    return entries;
+  };
+  const auto has_grown = [&](const TreeEntry& entry) {
+    std::error_code absent;
+    return !is_log(entry) && fs::file_size(origin_ / entry.name, absent) != entry.bytes;
+  };
+  if (!is_unchanged(without_open_logs(entries_), without_open_logs(list(dir))) ||
+      std::ranges::any_of(open_files_, has_grown)) {
     refuse("changed after it was handed over; close its files before printing the RUNG line");
   }
 }

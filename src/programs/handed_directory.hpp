@@ -60,6 +60,7 @@ class HandedDirectory {
   std::filesystem::path aside_;
   std::filesystem::path stored_as_;
   std::vector<TreeEntry> entries_;
+  std::vector<TreeEntry> open_files_;
   bool has_left_origin_ = false;
 
   std::vector<TreeEntry> left_in_place_;

@@ -50,6 +50,9 @@ class ProgramAttempt {
     std::optional<std::string> failure;
     try {
       has_ended_by_itself = follow();
+      if (!has_ended_by_itself && !is_dismissed_) {
+        take_parting_checkpoint();
+      }
     } catch (const InputError& error) {
       failure = error.what();
     }
@@ -65,7 +68,7 @@ class ProgramAttempt {
     if (has_ended_by_itself ? !ending.is_success() : trial_.stop_requested()) {
       throw ChildFailure("the program " + ending.describe() +
                          (has_ended_by_itself ? memory_limit_note(trial_.resources()) : "") +
-                         log_.last_words());
+                         queue_.note_on_moves(log_.last_words()) + log_.last_words());
     }
   }
 
@@ -104,6 +107,30 @@ class ProgramAttempt {
     return true;
   }
 
+  /// Programs that are written for batch systems save when they get SIGTERM.
+  void take_parting_checkpoint() {
+    const Countdown& patience = terminate();
+    bool has_read = true;
+    while (queue_.empty() && patience.seconds_left() > 0 && (has_read || !child_.is_gone())) {
+      wait_for_input({&child_.out(), &child_.err(), &child_.news()},
+                     child_.is_gone() ? 0 : patience.seconds_left());
+      child_.take_news();
+      has_read = read();
+    }
+    if (queue_.is_checkpoint_next()) {
+      report_one();
+    }
+  }
+
+  /// Returns how long it has to obey.
+  const Countdown& terminate() {
+    if (!patience_) {
+      patience_.emplace(seconds_to_obey_sigterm);
+      child_.terminate();
+    }
+    return *patience_;
+  }
+
   /// Whether there was anything.
   bool read() {
     const std::string_view out = child_.out().read_some();
@@ -123,23 +150,27 @@ class ProgramAttempt {
 
   /// Whether the trial goes on.
   bool report_all() {
-    Answer answer = Answer::GoOn;
-    while (answer == Answer::GoOn && !queue_.empty()) {
-      const bool saves = queue_.is_checkpoint_next();
-      if (saves) {
-        read_ahead();
-      }
-      // Asking for the directory tells the trial that its checkpoint was loaded.
-      if (restore_watch_.take_verdict()) {
-        trial_.restore_dir();
-      }
-      answer = queue_.report_next();
-      if (saves) {
-        read_ahead();
-      }
+    while (!is_dismissed_ && !queue_.empty()) {
+      report_one();
+    }
+    return !is_dismissed_;
+  }
+
+  void report_one() {
+    const bool saves = queue_.is_checkpoint_next();
+    if (saves) {
+      read_ahead();
+    }
+    // Asking for the directory tells the trial that its checkpoint was loaded.
+    if (restore_watch_.take_verdict()) {
+      trial_.restore_dir();
+    }
+    const Answer answer = queue_.report_next();
+    if (saves) {
+      read_ahead();
     }
     is_done_ = answer == Answer::Done;
-    return answer == Answer::GoOn;
+    is_dismissed_ = answer != Answer::GoOn;
   }
 
   void end_child() {
@@ -150,8 +181,7 @@ class ProgramAttempt {
     if (child_.ending()) {
       log_until(seconds_to_read_after_exit, [&] { return child_.is_gone(); });
     } else {
-      child_.terminate();
-      log_until(seconds_to_obey_sigterm, [&] { return child_.is_gone(); });
+      log_until(terminate().seconds_left(), [&] { return child_.is_gone(); });
     }
     child_.kill();
     log_.drain(child_);
@@ -176,6 +206,8 @@ class ProgramAttempt {
   ReportQueue queue_;
   RestoreWatch restore_watch_;
   Child child_;
+  std::optional<Countdown> patience_;
+  bool is_dismissed_ = false;
   bool is_done_ = false;
 };
 

@@ -1,12 +1,14 @@
 #include "programs/report_queue.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "api/result_access.hpp"
 #include "process/supervision.hpp"
 #include "programs/result_line.hpp"
 #include "rung/error.hpp"
+#include "store/manifest.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
@@ -14,8 +16,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A program may have changed into its trial's directory, and a namesake may lie where it began.
+const fs::path& base_of(const fs::path& named, const ProgramPlaces& places) {
+  const fs::path own = (places.trial_dir / named / "").lexically_normal().parent_path();
+  std::error_code absent;
+  const bool is_own =
+      own != places.trial_dir && is_within(own, places.trial_dir) &&
+      fs::is_directory(own, absent) && !fs::exists(own / manifest_name, absent) &&
+      fs::last_write_time(own, absent) > fs::last_write_time(places.working_dir / named, absent);
+  return is_own ? places.trial_dir : places.working_dir;
+}
+
 /// Takes the `checkpoint` field out of the result. The path is empty if it names no directory.
-fs::path extract_named_dir(Result& result, const fs::path& working_dir) {
+fs::path extract_named_dir(Result& result, const ProgramPlaces& places) {
   std::vector<Field>& fields = ResultAccess::reported(result);
   const auto field = std::ranges::find(fields, checkpoint_key, &Field::key);
   if (field == fields.end()) {
@@ -32,7 +45,7 @@ fs::path extract_named_dir(Result& result, const fs::path& working_dir) {
                      ", not the path of a directory");
   }
   // A link is no longer seen as one with "/" or "/." after it.
-  fs::path dir = working_dir / named.text();
+  fs::path dir = base_of(named.text(), places) / named.text();
   while (dir.has_relative_path() && (!dir.has_filename() || dir.filename() == ".")) {
     dir = dir.parent_path();
   }
@@ -125,7 +138,7 @@ void ReportQueue::add_piece(LineReader::Piece piece) {
 }
 
 void ReportQueue::add_result(Result result, std::string_view line) {
-  fs::path named_dir = extract_named_dir(result, places_.working_dir);
+  fs::path named_dir = extract_named_dir(result, places_);
   Entry& entry = add_entry(line);
   entry.result = std::move(result);
   entry.named_dir = std::move(named_dir);
@@ -182,10 +195,16 @@ void ReportQueue::take_checkpoint(Entry& entry, bool has_run_ahead) {
                   is_unchanged(earlier->second.left_in_place, handed->left_in_place()));
   // What was last taken from there may then hold a later step than its result's.
   const bool was_waiting = (has_nothing_new || has_run_ahead) && drop_waiting_checkpoints(named);
+  if ((has_nothing_new || has_run_ahead) && !was_waiting && earlier != taken_.end() &&
+      !earlier->second.stored_as.empty()) {
+    withdraw_checkpoint(earlier->second.stored_as);
+  }
+  if (has_run_ahead) {
+    trial_.warn(
+        "checkpoints are lost, since a program writes one directory again before rung has "
+        "taken it; save each in a new directory under RUNG_TRIAL_DIR");
+  }
   if (has_nothing_new) {
-    if (!was_waiting && !earlier->second.stored_as.empty()) {
-      withdraw_checkpoint(earlier->second.stored_as);
-    }
     throw InputError("the checkpoint " + in_quotes(valid_utf8(named.native())) +
                      (is_gone ? " is gone" : " has not changed") +
                      ": rung took it with an earlier result, maybe while it was written again; "
@@ -246,6 +265,19 @@ ReportQueue::Answer ReportQueue::report_next() {
     log_.write_out(std::exchange(output_after_, {}));
   }
   return Answer::GoOn;
+}
+
+std::string ReportQueue::note_on_moves(std::string_view last_words) const {
+  for (const auto& [named, taken] : taken_ | std::views::reverse) {
+    if (taken.left_in_place.empty() &&
+        last_words.find(named.filename().native()) != std::string_view::npos &&
+        last_words.find("No such file") != std::string_view::npos) {
+      return "; rung has moved " + in_quotes(valid_utf8(named.native())) +
+             ", as it does with a directory that is handed over, so hand over a copy of what the "
+             "program still needs";
+    }
+  }
+  return {};
 }
 
 void ReportQueue::close() {

@@ -39,6 +39,8 @@ class ReportQueue {
   enum class Answer { GoOn, Done, Stop };
   /// Throws `InputError` when it comes to something that fails the attempt.
   Answer report_next();
+  /// For the error of a program that misses a directory which it has handed over. Empty otherwise.
+  std::string note_on_moves(std::string_view last_words) const;
   /// Logs all that is not reported by now, as it was printed.
   void close();
 

@@ -55,14 +55,19 @@ class Chronicle {
 
   /// Each step and its value in turn.
   Value curve(const std::string& metric, Thinning& steps) const {
-    Value::List numbers;
-    for (const std::size_t at : steps.places(trail_.results.size())) {
-      const Event event = reader_->event(trail_.results[at], findings_.origins);
+    std::vector<std::pair<std::int64_t, double>> measured;
+    for (const std::int64_t seq : trail_.results) {
+      const Event event = reader_->event(seq, findings_.origins);
       const Result& result = std::get<event::Reported>(event.what).result;
       if (const std::optional<double> value = result.number(metric)) {
-        numbers.emplace_back(result.step());
-        numbers.emplace_back(*value);
+        measured.emplace_back(result.step(), *value);
       }
+    }
+    // Only now, or thinning could miss every step that has the metric.
+    Value::List numbers;
+    for (const std::size_t at : steps.places(measured.size())) {
+      numbers.emplace_back(measured[at].first);
+      numbers.emplace_back(measured[at].second);
     }
     return Value::list(std::move(numbers));
   }

@@ -243,7 +243,9 @@ double Session::check_deadlines() {
   std::vector<std::stop_source> overdue;
   transact_at_once([&](Controller& /*controller*/, const Ledger& /*ledger*/) {
     for (const auto& [id, watched] : watched_) {
-      if (watched.deadline <= checked_at) {
+      if (watched.held_at) {
+        next = std::min(next, checked_at + std::max(*watched.held_at, 0.01));
+      } else if (watched.deadline <= checked_at) {
         overdue.push_back(watched.stop);
       } else {
         next = std::min(next, watched.deadline);
@@ -256,9 +258,26 @@ double Session::check_deadlines() {
   return next;
 }
 
-std::filesystem::path Session::make_trial_dir(const Launch& launch) {
-  wait_until_stored(launch.created_seq);
-  return opening_.folders->make_trial_dir(launch.dir_name);
+void Session::off_the_clock(Ticket& ticket, const std::function<void()>& wait) {
+  const double left = ticket.deadline == never ? 0 : ticket.deadline - now();
+  if (left <= 0) {
+    wait();
+    return;
+  }
+  const auto hold = [&](std::optional<double> held_at) {
+    const std::scoped_lock lock(mutex_);
+    ticket.deadline = now() + left;
+    watched_.at(ticket.launch.trial) = {
+        .stop = ticket.stop, .deadline = ticket.deadline, .held_at = held_at};
+  };
+  hold(left);
+  wait();
+  hold(std::nullopt);
+}
+
+std::filesystem::path Session::make_trial_dir(Ticket& ticket) {
+  off_the_clock(ticket, [&] { wait_until_stored(ticket.launch.created_seq); });
+  return opening_.folders->make_trial_dir(ticket.launch.dir_name);
 }
 
 void Session::cancel() {

@@ -58,6 +58,14 @@ class Session {
     return seq;
   }
 
+  /// The same for an attempt, whose timeout does not run while it waits.
+  template <class Change>
+  std::optional<std::int64_t> transact(Ticket& ticket, Change change) {
+    const std::optional<std::int64_t> seq = transact_at_once(change);
+    off_the_clock(ticket, [this] { keep_pace(); });
+    return seq;
+  }
+
   /// Blocks until `try_start` is worth calling. False if nothing more will start.
   bool wait_for_work();
   std::optional<Ticket> try_start();
@@ -72,7 +80,7 @@ class Session {
   Grace& grace() { return grace_; }
 
   /// Waits for the trial to be stored first, so that a kill leaves no directory without a trial.
-  std::filesystem::path make_trial_dir(const Launch& launch);
+  std::filesystem::path make_trial_dir(Ticket& ticket);
   void wait_until_stored(std::int64_t seq) { recorder().wait_until_stored(seq); }
 
   // These two take no lock, so a predicate or a scheduler may call them.
@@ -89,6 +97,8 @@ class Session {
   struct Watched {
     std::stop_source stop;
     double deadline = 0;
+    /// The seconds that are left, while the attempt waits for rung itself.
+    std::optional<double> held_at = {};
   };
 
   template <class Change>
@@ -112,6 +122,7 @@ class Session {
   std::int64_t publish(std::unique_lock<std::mutex>& lock);
   void break_down(std::unique_lock<std::mutex>& lock);
   void keep_pace();
+  void off_the_clock(Ticket& ticket, const std::function<void()>& wait);
   void update_searcher();
   bool has_work() const;
   Ticket issue_ticket(Launch launch);

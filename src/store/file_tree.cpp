@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 
 #include "rung/error.hpp"
+#include "store/files.hpp"
 #include "text/strings.hpp"
 
 namespace rung::detail {
@@ -96,6 +99,17 @@ bool is_within(const fs::path& inner, const fs::path& outer) {
 }
 
 FileTimes times_of(const fs::path& path) { return times_in(examine(path, 0)); }
+
+bool is_being_written(const fs::path& file) {
+  const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  // A read lease is refused while there is a writer. One that comes while it is held causes a
+  // signal, and SIGURG does nothing by default.
+  const bool is_refused = ::fcntl(descriptor, F_SETSIG, SIGURG) == 0 &&
+                          ::fcntl(descriptor, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+  ::fcntl(descriptor, F_SETLEASE, F_UNLCK);
+  ::close(descriptor);
+  return is_refused && !is_on_network(file);
+}
 
 std::vector<TreeEntry> list_tree(const fs::path& top) {
   TreeLister lister;

@@ -44,6 +44,9 @@ bool is_within(const std::filesystem::path& inner, const std::filesystem::path& 
 
 FileTimes times_of(const std::filesystem::path& path);
 
+/// Whether some process has it open for writing. False if the file system cannot tell.
+bool is_being_written(const std::filesystem::path& file);
+
 /// `top` and all below it, with links followed, sorted by name. It leaves out pipes, sockets and
 /// devices. Throws `InputError` for a link that leads nowhere, or in a circle.
 std::vector<TreeEntry> list_tree(const std::filesystem::path& top);

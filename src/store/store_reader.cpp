@@ -91,6 +91,9 @@ Connection open_for_reading(const fs::path& dir) {
   const fs::path file = dir / store_file_name;
   try {
     return open_and_touch(file, Connection::Access::Read);
+  } catch (const LockedError&) {
+    // A writer is at work, so a read without the lock could be torn.
+    throw;
   } catch (const StorageError&) {
     std::error_code missing;
     // A driver died in a commit, and only a writer may roll that back.

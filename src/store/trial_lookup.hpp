@@ -34,8 +34,9 @@ class TrialLookup {
   /// The configs of up to 128 trials, from all over the store.
   std::vector<Config> sample_configs() const;
 
-  /// Once a trial has ended, it can only lose checkpoints. Whether it has takes a pass over the
-  /// rest of the store, which is made only `with_late_pruning`.
+  /// Once a trial has ended, it can only lose checkpoints, or be disqualified while it has some.
+  /// Whether it has takes a pass over the rest of the store, which is made only
+  /// `with_late_pruning`.
   Seqs events_of(const std::set<TrialId>& ids, bool with_late_pruning) const;
   /// As many as the results among these events need.
   Origins origins_for(const Seqs& seqs) const;

@@ -15,6 +15,8 @@
 #include "api/result_access.hpp"
 #include "process/supervision.hpp"
 #include "rung/error.hpp"
+#include "runtime/origin.hpp"
+#include "store/files.hpp"
 
 namespace rung::detail {
 namespace {
@@ -81,7 +83,13 @@ class RemoteTrial final : public Trial, public ProgramHost {
   const std::optional<fs::path>& quiet_restore_dir() const override { return errand_.restore_dir; }
 
   void claim(const PathClaim& claim) override {
-    claims_.push_back({claim.place, claim.shown, claim.version});
+    // Another node's /tmp is another place.
+    const fs::path parent = fs::path(claim.place).parent_path();
+    std::error_code absent;
+    const bool is_shared =
+        !parent.empty() && (!fs::exists(parent, absent) || is_on_network(parent));
+    claims_.push_back({(is_shared ? "" : this_origin().hostname + ':') + claim.place, claim.shown,
+                       claim.version});
   }
 
   const fs::path& dir() override {

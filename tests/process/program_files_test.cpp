@@ -123,6 +123,55 @@ TEST_F(ProgramFiles, ASharerThatNeverNamesItsPathIsWarnedOf) {
   EXPECT_THAT(analysis.warnings(), testing::Contains(HasSubstr("it may have their files")));
 }
 
+TEST_F(ProgramFiles, WhenAllSaveToOnePathThoseBesideASilentTrialFail) {
+  Experiment experiment = pair_of(R"(
+    touch began$x; mkdir -p a; echo $x > a/count
+    if [ $x = 1 ]; then await began2; report 1 a; fi
+    if [ $x = 2 ]; then await began1; await_gone a; fi
+    if [ $x = 3 ]; then report 1 a; fi)",
+                                  2);
+  experiment.space = {{"x", grid({1, 2, 3})}};
+  experiment.failures.max_failures = 0;
+  const Analysis analysis = run(experiment);
+  EXPECT_THAT(analysis.trial(0).error, HasSubstr("under RUNG_TRIAL_DIR"));
+  EXPECT_THAT(saved_counts(analysis, 0), IsEmpty());
+}
+
+TEST_F(ProgramFiles, ALogThatIsOpenStaysWithTheProgram) {
+  const Analysis analysis = run(shell(R"(
+    mkdir a; exec 3>> a/train.log; echo 1 > a/count; echo early >&3; report 1 a
+    await "$RUNG_TRIAL_DIR/checkpoint_000000"; echo late >&3)"));
+  EXPECT_EQ(text_of("a/train.log"), "early\nlate\n");
+  EXPECT_EQ(text_of(analysis.trial(0).checkpoints.at(0).path / "train.log"), "early\n");
+}
+
+TEST_F(ProgramFiles, ARelativePathMayStartAtTheTrialsDirectory) {
+  scratch_.write("work/a/count", "7");
+  std::filesystem::last_write_time("a", last_write_time(scratch_.path()) - std::chrono::hours(1));
+  EXPECT_THAT(saved_counts(run(shell("cd $RUNG_TRIAL_DIR; mkdir a; echo 1 > a/count; report 1 a"))),
+              ElementsAre(1));
+}
+
+TEST_F(ProgramFiles, AProgramThatMissesWhatItHandedOverIsToldWhy) {
+  const Analysis analysis =
+      run(shell("mkdir best; report 1 best; await_gone best; LC_ALL=C cat best/w"));
+  EXPECT_THAT(analysis.trial(0).error, HasSubstr("rung has moved"));
+}
+
+TEST_F(ProgramFiles, ACheckpointThatIsSavedOnSigtermIsKept) {
+  std::stop_source cancel;
+  Experiment experiment = shell(R"(
+    trap 'mkdir a; echo 7 > a/count; report 7 a; exit' TERM; touch ready; idle)");
+  experiment.execution.stop_token = cancel.get_token();
+  const std::jthread user([&] {
+    await_file("ready");
+    cancel.request_stop();
+  });
+  const Analysis analysis = run(experiment);
+  EXPECT_THAT(statuses(analysis), ElementsAre(TrialStatus::Pending));
+  EXPECT_THAT(saved_counts(analysis), ElementsAre(7));
+}
+
 TEST_F(ProgramFiles, TrialsMayLinkToOneFileThatOneOfThemFetched) {
   const Analysis analysis = run(pair_of(R"(
     touch began$x; await began1; await began2

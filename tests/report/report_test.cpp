@@ -34,6 +34,16 @@ TEST(Report, ALongCurveIsThinnedAndKeepsItsEnds) {
   EXPECT_EQ(curve.back(), analysis.best().last_result.get<double>("loss"));
 }
 
+TEST(Report, ThinningLosesNoneOfAFewEvaluations) {
+  const auto evaluate_seldom = [](Trial& trial) {
+    for (int step = 1; step <= 2000; ++step) {
+      trial.report({{step % 100 == 0 ? "loss" : "other", step}});
+    }
+  };
+  const Analysis analysis = run({.trainable = evaluate_seldom, .objective = minimize("loss")});
+  EXPECT_EQ(detail::report_data(analysis, {}).find("trials/0/curve")->items().size(), 2 * 20);
+}
+
 TEST(Report, ListsEveryTrialOfALargeExperimentAndDrawsTheBestAmongASample) {
   const Analysis analysis = counted_down(2500, 1);
   const Value data = detail::report_data(analysis, {});

@@ -2,12 +2,14 @@
 
 #include <atomic>
 #include <optional>
+#include <thread>
 
 #include "rung/callback.hpp"
 #include "rung/run.hpp"
 #include "store/files.hpp"
 #include "store/sqlite.hpp"
 #include "support/captured_process.hpp"
+#include "support/patience.hpp"
 #include "support/scratch_dir.hpp"
 #include "support/stored_walk.hpp"
 
@@ -98,6 +100,34 @@ TEST_F(SlowReader, IsWaitedForAtTheEndOfARunUntilThatIsCancelled) {
   stop.request_stop();
   running.wait();
   EXPECT_EQ(outcome_of(dir_), undisturbed());
+}
+
+TEST_F(SlowReader, UsesUpNoTrialsTimeout) {
+  reader_.reset();
+  EXPECT_TRUE(holds_with_enough_time(0.25, [&](double seconds) {
+    const QuickDir scratch;
+    std::jthread holder;
+    // The second trial's directory has to wait for a commit.
+    const auto trainable = [&](Trial& trial) {
+      trial.dir();
+      if (trial.id() == 0) {
+        detail::Connection store(scratch.path() / "default/rung.db",
+                                 detail::Connection::Access::Write);
+        store.execute("BEGIN IMMEDIATE");
+        holder = std::jthread([held = std::move(store), seconds]() mutable {
+          std::this_thread::sleep_for(std::chrono::duration<double>(2 * seconds));
+          held.execute("ROLLBACK");
+        });
+      }
+      trial.report({{"n", 1}});
+    };
+    const Analysis analysis = run({.trainable = trainable,
+                                   .num_samples = 2,
+                                   .failures = {.trial_timeout_seconds = seconds},
+                                   .storage = {.local_dir = scratch.path()},
+                                   .execution = {.max_concurrent = 1}});
+    return analysis.trial(1).status == TrialStatus::Terminated;
+  }));
 }
 
 TEST(FileSystem, CountsAsLocalOnlyIfItIsKnownTo) {
