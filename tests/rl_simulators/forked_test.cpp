@@ -67,7 +67,8 @@ TEST_F(EnvProcesses, ChangeNoBitOfTrainingOrOfARestore) {
 }
 
 TEST_F(EnvProcesses, TurnACrashOrAHangIntoAFailedAttempt) {
-  const auto failure = [&](const char* fault, double seconds = test::patience.count()) {
+  const auto failure = [&](const char* fault,
+                           double seconds = std::chrono::duration<double>(test::patience).count()) {
     return failure_of(experiment(
         apart("Unsafe").with("env_config/fault", fault).with("env_timeout_s", seconds), 1));
   };

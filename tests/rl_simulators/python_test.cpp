@@ -255,7 +255,7 @@ TEST_F(Python, AFaultFailsTheAttemptWithItsTracebackAndTheTrialRetries) {
              trial.status == TrialStatus::Terminated && trial.last_result.attempt() == 2;
     };
     EXPECT_TRUE(name == "hang" ? test::holds_with_enough_time(1, recovers)
-                               : recovers(test::patience.count()))
+                               : recovers(std::chrono::duration<double>(test::patience).count()))
         << name;
     EXPECT_THAT(failure, HasSubstr(words));
   }
