@@ -34,6 +34,7 @@ namespace {
 std::string in_command_line_words(std::string message) {
   constexpr auto wordings = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"set storage.resume", "pass --resume"},
+      {"choose another name or upload_dir", "choose another --experiment-name or --upload-dir"},
       {"choose another name", "choose another --experiment-name or --local-dir"},
       {"checkpoints.restore is", "the checkpoint to restore is"},
       {"because 'space", "because 'config"},

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "api/result_access.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/detail/upload.hpp"
 #include "rung/error.hpp"
@@ -40,6 +41,61 @@ bool connect_upload(const Experiment& experiment, Opening& opening) {
   const bool is_fetched = storage.resume && fetch_experiment(*remote, place, dir);
   opening.uploader = std::make_unique<Uploader>(dir, place, std::move(remote));
   return is_fetched;
+}
+
+std::vector<event::Warned> find_fetched_damage(const Ledger& ledger) {
+  std::vector<event::Warned> warnings;
+  for (const TrialInfo& trial : ledger.trials()) {
+    for (const CheckpointInfo& checkpoint : trial.checkpoints) {
+      if (const std::optional<std::string> damage = find_checkpoint_damage(checkpoint.path)) {
+        const std::string name = checkpoint.path.filename().string() + " of " + trial.name;
+        warnings.push_back(
+            {.subject = "fetched " + name + ' ' + std::to_string(ledger.origins().size()),
+             .text = name + " was fetched damaged (" + *damage +
+                     "); resuming from a local copy that is whole repairs the upload"});
+      }
+    }
+  }
+  return warnings;
+}
+
+/// The remote's copy of a checkpoint that was given up as damaged may be the only good one.
+void note_kept_checkpoints(const Opening& opening) {
+  const Ledger& ledger = opening.engine->ledger();
+  for (const TrialInfo& trial : ledger.trials()) {
+    opening.uploader->note_trial(trial.dir_name);
+    for (const CheckpointInfo& checkpoint : trial.checkpoints) {
+      opening.uploader->note_kept(checkpoint.path);
+    }
+    for (std::int64_t index = 0; index < ledger.course(trial.id).next_checkpoint; ++index) {
+      // Only this warning of `Controller::lose_checkpoint` tells it from a pruned one.
+      if (const std::string name = checkpoint_dir_name(index);
+          ledger.has_warned_of("lost " + name + " of " + trial.name)) {
+        opening.uploader->note_kept(opening.folders->dir() / trial.dir_name / name);
+      }
+    }
+  }
+}
+
+/// So that no trial falls back further than it has to.
+void fetch_lost_checkpoints(Opening& opening) {
+  const Ledger& ledger = opening.engine->ledger();
+  for (const TrialInfo& trial : ledger.trials()) {
+    for (auto at = trial.checkpoints.rbegin();
+         at != trial.checkpoints.rend() && !trial.is_finished(); ++at) {
+      const std::optional<std::string> damage = find_checkpoint_damage(at->path);
+      if (!damage) {
+        break;
+      }
+      if (opening.uploader->fetch_again(*at)) {
+        const std::string name = at->path.filename().string() + " of " + trial.name;
+        opening.warnings.push_back(
+            {.subject = "repaired " + name + ' ' + std::to_string(ledger.origins().size()),
+             .text = name + " was damaged (" + *damage + "), so its upload takes its place"});
+        break;
+      }
+    }
+  }
 }
 
 /// An upload sends files that are newer than its copy of the store.
@@ -118,6 +174,7 @@ Opening open_and_replay(Experiment experiment, bool is_hosted) {
   scan_events(opening.store->connection(), [&](const Event& event) { engine.replay(event); });
   if (is_fetched) {
     remove_unknown_trials(dir, engine.ledger());
+    opening.warnings = find_fetched_damage(engine.ledger());
   }
   return opening;
 }
@@ -127,12 +184,9 @@ Opening open_and_replay(Experiment experiment, bool is_hosted) {
 Opening open_experiment(Experiment experiment, bool is_hosted) {
   Opening opening = open_and_replay(std::move(experiment), is_hosted);
   if (opening.uploader) {
-    for (const TrialInfo& trial : opening.engine->ledger().trials()) {
-      for (const CheckpointInfo& checkpoint : trial.checkpoints) {
-        opening.uploader->note_kept(checkpoint.path);
-      }
-    }
+    note_kept_checkpoints(opening);
     opening.uploader->check_claim();
+    fetch_lost_checkpoints(opening);
   }
   return opening;
 }

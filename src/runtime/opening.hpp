@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "engine/engine.hpp"
 #include "store/folders.hpp"
@@ -17,6 +18,8 @@ struct Opening {
   std::unique_ptr<StoreWriter> store;
   /// Null without an `upload_dir`.
   std::unique_ptr<Uploader> uploader;
+  /// For the controller, once it is open.
+  std::vector<event::Warned> warnings;
 };
 
 /// Bad settings are refused before anything is written, and a refused resume changes nothing.

@@ -59,6 +59,7 @@ void Session::begin() {
   }
   try {
     engine_.controller.open(origin, unix_seconds_now());
+    engine_.controller.warn_all(std::move(opening_.warnings));
     publish(lock);
   } catch (...) {
     break_down(lock);

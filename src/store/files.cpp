@@ -119,9 +119,10 @@ void rename_path(const fs::path& from, const fs::path& to) {
 void sync_path(const fs::path& path) { File(path, O_RDONLY).sync(); }
 
 void sync_paths(const std::vector<fs::path>& paths) {
-  // Syncing a whole file system also waits for what others have written to it.
+  // Syncing a whole file system also waits for what others have written to it, and an
+  // ordinary FUSE daemon never hears of it.
   constexpr std::size_t most_one_by_one = 32;
-  if (paths.size() <= most_one_by_one) {
+  if (paths.size() <= most_one_by_one || is_on_network(paths.front())) {
     std::ranges::for_each(paths, sync_path);
     return;
   }

@@ -49,7 +49,7 @@ void remove_tree(const std::filesystem::path& path);
 void rename_path(const std::filesystem::path& from, const std::filesystem::path& to);
 /// Makes a file's content, or a directory's entries, survive a power cut.
 void sync_path(const std::filesystem::path& path);
-/// The same for paths of one file system. Many cost no more than a few.
+/// The same for paths of one file system. On a local one, many cost no more than a few.
 void sync_paths(const std::vector<std::filesystem::path>& paths);
 
 /// Whether this `f_type` of statfs(2) is of a file system that only one machine can mount.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ctime>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <thread>
@@ -42,6 +43,20 @@ nlohmann::json configured_remotes() {
   } catch (const InputError& error) {
     throw InputError(std::string("s3:// and gs:// need rclone, but ") + error.what());
   }
+}
+
+/// Of a time like `2024-05-06T07:08:09.123+02:00`.
+std::int64_t parse_nanoseconds(const std::string& time) {
+  std::tm parts = {};
+  const char* rest = ::strptime(time.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  const std::size_t zone = time.find_last_of("Z+-");
+  std::tm offset = {};
+  if (rest == nullptr || ::strptime(&time[zone], "%z", &offset) == nullptr) {
+    throw StorageError("rclone gives " + in_quotes(time) + " as the time of a file");
+  }
+  std::string fraction = *rest == '.' ? std::string(rest + 1, &time[zone]) : "";
+  fraction.resize(9, '0');
+  return (::timegm(&parts) - offset.tm_gmtoff) * 1'000'000'000 + std::stoll(fraction);
 }
 
 class Bucket final : public Remote {
@@ -104,6 +119,26 @@ class Bucket final : public Remote {
 
   void remove(const FileNames& names) override {
     transfer({"delete", target_}, names, "delete from");
+  }
+
+  FileStamps stamps_of(const FileNames& names) override {
+    FileStamps stamps;
+    if (names.empty()) {
+      return stamps;
+    }
+    const CommandOutcome outcome = rclone_on(
+        {"lsjson", "--recursive", "--files-only", "--no-traverse", "--no-mimetype", target_},
+        names);
+    if (!outcome.is_success() && has_answered(outcome)) {
+      return stamps;
+    }
+    for (const auto& entry : entries_of(outcome)) {
+      if (const std::string name = entry.value("Path", ""); !name.ends_with(link_suffix)) {
+        stamps[name] = {.bytes = entry.value("Size", std::int64_t{0}),
+                        .nanoseconds = parse_nanoseconds(entry.value("ModTime", ""))};
+      }
+    }
+    return stamps;
   }
 
   void touch(const std::string& name) override {
@@ -185,9 +220,12 @@ class Bucket final : public Remote {
 
   void transfer(std::vector<std::string> arguments, const FileNames& names,
                 const char* action) const {
-    if (names.empty()) {
-      return;
+    if (!names.empty()) {
+      check(rclone_on(std::move(arguments), names), action);
     }
+  }
+
+  CommandOutcome rclone_on(std::vector<std::string> arguments, const FileNames& names) const {
     limits.check();
     std::string lines;
     for (const std::string& name : names) {
@@ -202,7 +240,7 @@ class Bucket final : public Remote {
       throw_system_error("list the files for rclone");
     }
     arguments.emplace_back("--files-from-raw=-");
-    check(rclone_while_reachable(std::move(arguments), list.number()), action);
+    return rclone_while_reachable(std::move(arguments), list.number());
   }
 
   /// In an outage rclone goes on to spend seconds on each file, and says nothing meanwhile.

@@ -230,6 +230,14 @@ class Catalogued final : public Remote {
     store_catalogue();
   }
 
+  FileStamps stamps_of(const FileNames& names) override {
+    FileStamps stamps;
+    for (const auto& [object, stamp] : objects().stamps_of(objects_of(names))) {
+      stamps[catalogue_.name_of(object)] = stamp;
+    }
+    return stamps;
+  }
+
   void touch(const std::string& name) override { objects().touch(name); }
   std::string version_of(const std::string& name) override { return objects().version_of(name); }
 

@@ -36,6 +36,12 @@ class Backend {
          context_.variable(variable_of(setting)), is_in_file ? context_.remote->at(setting) : ""});
   }
 
+  /// An alias, crypt or union remote, whose own endpoint a variable would override.
+  bool wraps_another() const {
+    const std::string type = given("type");
+    return !type.empty() && type != "s3" && type != "gcs" && !type.starts_with("google");
+  }
+
   void fill_in(const std::string& setting, const std::string& value) {
     if (!value.empty() && given(setting).empty()) {
       variables[variable_of(setting)] = value;
@@ -66,7 +72,7 @@ void fill_in_from_aws(Backend& s3, const CloudContext& context) {
   const bool is_named = has_named_remote("s3", context);
   // A remote with an endpoint and keys of its own has nothing to do with AWS's settings.
   const bool has_own_keys = is_named && in_capitals(s3.given("env_auth")) != "TRUE";
-  if (has_own_keys && !s3.given("endpoint").empty()) {
+  if (s3.wraps_another() || (has_own_keys && !s3.given("endpoint").empty())) {
     return;
   }
   const std::string endpoint =
@@ -99,6 +105,9 @@ void fill_in_from_google(Backend& gcs, const CloudContext& context) {
   // A bucket with uniform access refuses an object that comes with an access list.
   if (gcs.given("object_acl").empty()) {
     gcs.fill_in("bucket_policy_only", "true");
+  }
+  if (gcs.wraps_another()) {
+    return;
   }
   std::string emulator = context.variable("STORAGE_EMULATOR_HOST");
   if (!emulator.empty()) {

@@ -3,10 +3,8 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <set>
 
 #include "rung/detail/upload.hpp"
-#include "store/checkpoint_files.hpp"
 #include "store/driver_lock.hpp"
 #include "store/files.hpp"
 #include "store/store_reader.hpp"
@@ -55,14 +53,8 @@ bool fetch_experiment(Remote& remote, const std::string& place, const std::files
   if (std::ranges::count(listed, store_file_name) == 0) {
     return false;
   }
-  // Half a checkpoint would pass for a directory that the trial has made.
-  const std::set<std::string> all(listed.begin(), listed.end());
   FileNames names = listed;
-  std::erase_if(names, [&](const std::string& name) {
-    const std::string checkpoint = checkpoint_of(name);
-    return is_bookkeeping(name) ||
-           (!checkpoint.empty() && !all.contains(checkpoint + manifest_name));
-  });
+  std::erase_if(names, is_bookkeeping);
   const bool is_new = make_directories(dir);
   const DriverLock lock(dir);
   if (has_store()) {
@@ -78,7 +70,7 @@ bool fetch_experiment(Remote& remote, const std::string& place, const std::files
       std::filesystem::remove_all(dir, ignored);
     }
     throw BusyError("another driver is writing to " + place +
-                    "; wait for it to end, or choose another name");
+                    "; wait for it to end, or choose another name or upload_dir");
   }
   rename_path(aside.path() / store_file_name, dir / store_file_name);
   return true;

@@ -142,12 +142,27 @@ class Folder final : public Remote {
       limits.check();
       const fs::path path = name.ends_with('/') ? (dir_ / name).parent_path() : dir_ / name;
       std::error_code cause;
-      fs::remove_all(path, cause);
-      if (cause) {
+      fs::remove(path, cause);
+      if (cause == std::errc::permission_denied) {
         fs::permissions(path.parent_path(), fs::perms::owner_all, fs::perm_options::add, cause);
-        remove_tree(path);
+        fs::remove(path, cause);
+      }
+      if (cause && cause != std::errc::directory_not_empty) {
+        throw storage_error("remove", path, cause);
       }
     }
+  }
+
+  FileStamps stamps_of(const FileNames& names) override {
+    FileStamps stamps;
+    for (const std::string& name : names) {
+      // A name that cannot be looked up cannot be written over either.
+      if (struct stat facts = {};
+          ::lstat((dir_ / name).c_str(), &facts) == 0 && S_ISREG(facts.st_mode)) {
+        stamps[name] = {.bytes = facts.st_size, .nanoseconds = nanoseconds_of(facts)};
+      }
+    }
+    return stamps;
   }
 
   void touch(const std::string& name) override {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -21,6 +23,15 @@ inline constexpr std::string_view link_suffix = ".rclonelink";
 /// Of a directory whose files are on their way.
 inline constexpr std::string_view aside_prefix = ".rung_writing_aside_";
 
+/// A file's size and when it was last written, both of which a transfer keeps.
+struct FileStamp {
+  std::int64_t bytes = 0;
+  std::int64_t nanoseconds = 0;
+
+  friend bool operator==(const FileStamp&, const FileStamp&) = default;
+};
+using FileStamps = std::map<std::string, FileStamp>;
+
 /// A directory elsewhere. Each file appears there whole or not at all. Failures are `StorageError`s
 /// that hold no credential.
 class Remote {
@@ -35,6 +46,9 @@ class Remote {
   /// It passes over files that are the same there, or that no longer exist here.
   virtual void put(const std::filesystem::path& from, const FileNames& names) = 0;
   virtual void get(const FileNames& names, const std::filesystem::path& to) = 0;
+  /// Of those that are regular files there.
+  virtual FileStamps stamps_of(const FileNames& names) = 0;
+  /// A directory stays if it still holds something.
   virtual void remove(const FileNames& names) = 0;
   /// Makes an empty file, which need not survive a power cut.
   virtual void touch(const std::string& name) = 0;

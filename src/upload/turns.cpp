@@ -99,6 +99,8 @@ void Turns::wait_for_turn(const std::stop_token& stop) {
   const std::string place_in_line =
       std::string(flag_prefix) + zero_padded(now / std::chrono::microseconds(1), 17);
   Rivals rivals;
+  std::function<void()> tell = on_long_wait;
+  const double since = seconds_since_boot();
   for (double pause = 0.01;; pause = std::min(2 * pause, 1.0)) {
     if (raised_.empty()) {
       flag_ = place_in_line + '.' + std::to_string(renewals_) + '.' + driver_;
@@ -121,7 +123,12 @@ void Turns::wait_for_turn(const std::stop_token& stop) {
     if (!raised_.empty() && !rivals.is_any_live && rivals.abandoned.empty()) {
       return;
     }
-    if (!sleep_unless_stopped(pause, stop)) {
+    if (tell && rivals.is_any_live && pause >= 1) {
+      std::exchange(tell, nullptr)();
+    }
+    const bool is_tired =
+        rivals.is_any_live && patience_seconds && seconds_since_boot() - since > *patience_seconds;
+    if (is_tired || !sleep_unless_stopped(pause, stop)) {
       throw StorageError("the wait for another driver's upload was stopped");
     }
   }

@@ -33,6 +33,11 @@ class Turns {
   void take(const std::stop_token& stop, bool is_last,
             const std::function<void(const Remote::Limits&)>& work);
 
+  /// Called once in a wait that takes more than a moment.
+  std::function<void()> on_long_wait;
+  /// After so long a wait, `take` throws `StorageError`.
+  std::optional<double> patience_seconds;
+
   // These two are for `work`.
   /// Whether nobody else has signed since this driver did.
   bool is_last_to_sign() const;

@@ -1,8 +1,12 @@
 #include "upload/uploader.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
+#include <iostream>
 #include <utility>
 
+#include "api/result_access.hpp"
 #include "rung/error.hpp"
 #include "runtime/sleep.hpp"
 #include "store/checkpoint_files.hpp"
@@ -17,6 +21,7 @@ namespace rung::detail {
 namespace {
 
 constexpr double seconds_to_check_at_start = 20;
+constexpr double seconds_to_wait_in_a_hurry = 15;
 constexpr int last_round_tries = 3;
 
 /// A checksum covers its event's time, so no two histories share one.
@@ -52,7 +57,23 @@ Uploader::Uploader(std::filesystem::path dir, std::string place, std::unique_ptr
     : dir_(std::move(dir)),
       place_(std::move(place)),
       remote_(std::move(remote)),
-      turns_(open_bare_remote(place_ + '/' + turns_dir_name)) {}
+      turns_(open_bare_remote(place_ + '/' + turns_dir_name)) {
+  turns_.on_long_wait = [this] {
+    warn("turn", "the upload to " + place_ +
+                     " waits for another driver's, or for 60 s if that one was killed");
+  };
+}
+
+void Uploader::warn(const std::string& topic, std::string text) {
+  if (!warned_.insert(topic).second) {
+    return;
+  }
+  if (warn_) {
+    warn_(topic, std::move(text));
+  } else {
+    std::cerr << "warning: " + text + '\n';
+  }
+}
 
 void Uploader::note_kept(const std::filesystem::path& checkpoint) {
   kept_.insert(checkpoint.lexically_relative(dir_).string() + '/');
@@ -78,13 +99,47 @@ void Uploader::check_claim() {
   try {
     // First, so that a store which is replaced meanwhile is checked again.
     const std::string version = remote_->version_of(store_file_name);
-    if (!has_all_work_of(remote_->list(), version)) {
+    FileNames names = remote_->list();
+    if (!has_all_work_of(names, version)) {
       throw InputError(
           place_ + " holds an experiment with work that " + dir_.string() +
           " lacks; to carry that one on, move any local one aside and set storage.resume, or else "
-          "choose another name");
+          "choose another name or upload_dir");
     }
+    first_listing_ = std::move(names);
   } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): the first round will warn of it.
+  }
+}
+
+bool Uploader::fetch_again(const CheckpointInfo& checkpoint) {
+  const std::string dir = checkpoint.path.lexically_relative(dir_).string() + '/';
+  FileNames names;
+  std::ranges::copy_if(first_listing_, std::back_inserter(names),
+                       [&](const std::string& name) { return name.starts_with(dir); });
+  if (names.empty()) {
+    return false;
+  }
+  remote_->limits = {};
+  try {
+    const PrivateDir theirs(dir_ / aside_prefix);
+    remote_->get(names, theirs.path());
+    // An attempt that the store never heard of may have sent another under that name.
+    if (verify_against_manifest(theirs.path() / dir).iteration !=
+        stamp_of(checkpoint.result).totals.iteration) {
+      return false;
+    }
+    std::filesystem::path beside = checkpoint.path;
+    while (facts_of(beside)) {
+      beside += ".damaged";
+    }
+    if (beside != checkpoint.path) {
+      rename_path(checkpoint.path, beside);
+    }
+    make_directories(checkpoint.path.parent_path());
+    rename_path(theirs.path() / dir, checkpoint.path);
+    return true;
+  } catch (const Error&) {
+    return false;
   }
 }
 
@@ -95,6 +150,7 @@ void Uploader::claim() {
   if (is_claimed_ && turns_.is_last_to_sign() && version == checked_version_) {
     return;
   }
+  is_contested_ = is_contested_ || (is_claimed_ && !turns_.is_last_to_sign());
   is_claimed_ = false;
   const FileNames names = remote_->list();
   if (!has_all_work_of(names, version)) {
@@ -104,6 +160,10 @@ void Uploader::claim() {
   turns_.sign();
   if (const std::optional<std::filesystem::path> folder = local_path_of(place_)) {
     remove_abandoned_copies(*folder);
+  }
+  claimed_nanoseconds_.reset();
+  for (const auto& [name, stamp] : remote_->stamps_of({store_file_name})) {
+    claimed_nanoseconds_ = stamp.nanoseconds;
   }
   sent_.clear();
   sent_seq_ = -1;
@@ -126,8 +186,9 @@ std::string Uploader::displacement() const {
 }
 
 void Uploader::start(double seconds,
-                     std::function<void(const std::string& topic, std::string text)> warn) {
-  thread_ = std::jthread([this, seconds, warn = std::move(warn)](const std::stop_token& stop) {
+                     std::function<void(const std::string& topic, std::string text)> tell) {
+  warn_ = std::move(tell);
+  thread_ = std::jthread([this, seconds](const std::stop_token& stop) {
     while (!is_displaced_ && sleep_unless_stopped(seconds, stop)) {
       try {
         if (!is_all_sent()) {
@@ -168,19 +229,22 @@ std::optional<Uploader::Version> Uploader::version_here(const std::string& name)
       .bytes = facts->st_size, .nanoseconds = nanoseconds_of(*facts), .mode = facts->st_mode};
 }
 
+bool Uploader::has_changed(const std::string& name) const {
+  const std::optional<Version> version = version_here(name);
+  return version && !(sent_.contains(name) && sent_.at(name) == *version);
+}
+
 bool Uploader::is_all_sent() {
-  if (const std::scoped_lock lock(mutex_); !pruned_.empty() || !orphans_.empty()) {
+  if (const std::scoped_lock lock(mutex_); !pruned_.empty()) {
     return false;
   }
   return last_seq_of(open_for_reading(dir_)) == sent_seq_ &&
-         std::ranges::all_of(entries_in(dir_), [this](const std::string& name) {
-           const std::optional<Version> version = version_here(name);
-           return !version || (sent_.contains(name) && sent_.at(name) == *version);
-         });
+         std::ranges::none_of(entries_in(dir_),
+                              [this](const std::string& name) { return has_changed(name); });
 }
 
 void Uploader::run_round(const std::stop_token& stop, bool is_last) {
-  turns_.take(stop, is_last, [this](const Remote::Limits& limits) {
+  turns_.take(stop, is_last, [&](const Remote::Limits& limits) {
     remote_->limits = limits;
     const std::unique_ptr<DriverLock> folder_lock = lock_if_folder(place_);
     claim();
@@ -191,7 +255,7 @@ void Uploader::run_round(const std::stop_token& stop, bool is_last) {
       pruned = pruned_;
     }
     try {
-      send(pruned);
+      send(pruned, is_last);
     } catch (...) {
       end_round();
       throw;
@@ -211,7 +275,7 @@ void Uploader::end_round() {
   remove_tree(scratch());
 }
 
-void Uploader::send(const std::vector<std::string>& pruned) {
+void Uploader::send(const std::vector<std::string>& pruned, bool is_last) {
   const std::filesystem::path snapshot = scratch() / store_file_name;
   std::int64_t seq = last_seq_of(open_for_reading(dir_));
   if (seq != sent_seq_) {
@@ -222,39 +286,36 @@ void Uploader::send(const std::vector<std::string>& pruned) {
     copy.copy_from(open_for_reading(dir_));
     seq = last_seq_of(copy);
   }
-  FileNames in_checkpoints;
-  FileNames others;
-  for (std::string& name : entries_in(dir_)) {
-    const std::string checkpoint = checkpoint_of(name);
-    if (!checkpoint.empty() && name == checkpoint) {
-      kept_.insert(checkpoint);
+  // This run may have written one anew under the same name.
+  std::erase_if(orphans_,
+                [&](const std::string& orphan) { return exists(dir_ / orphan / manifest_name); });
+  std::set<std::string> given_up(pruned.begin(), pruned.end());
+  for (const std::string& orphan : orphans_) {
+    // A trial may have started since the store was opened.
+    if (const std::string top = directories_of(orphan).front();
+        trial_dirs_.contains(top) || exists(dir_ / top / "params.json")) {
+      given_up.insert(orphan);
     }
-    // The top goes first, in case it is what keeps the rest private.
-    (checkpoint.empty() && name != top_name ? others : in_checkpoints).push_back(std::move(name));
   }
-  send_changed(in_checkpoints);
-  remove_stale_parts(in_checkpoints);
+  Outgoing outgoing = sort_out(given_up);
+  FileNames moved = moved_into(outgoing.saved);
+  send_saved(std::move(outgoing.saved));
   // A resume needs none of these, and one that a trial keeps rewriting may fail again and again.
   std::exception_ptr failure;
   try {
-    send_changed(others);
+    send_others(std::move(outgoing.others), is_last);
   } catch (const StorageError&) {
     failure = std::current_exception();
   }
   if (seq != sent_seq_) {
     send_store(seq);
   }
-  // This run may have written one anew under the same name.
-  std::erase_if(orphans_, [&](const std::string& orphan) { return exists(dir_ / orphan); });
-  std::vector<std::string> given_up = orphans_;
-  given_up.insert(given_up.end(), pruned.begin(), pruned.end());
-  FileNames doomed;
+  remove_saved(given_up);
   for (const std::string& dir : given_up) {
-    add_sent_below(dir, doomed);
     kept_.erase(dir);
   }
-  remove_remotely(doomed);
-  orphans_.clear();
+  std::erase_if(orphans_, [&](const std::string& orphan) { return given_up.contains(orphan); });
+  remove_moved(std::move(moved));
   if (failure) {
     std::rethrow_exception(failure);
   }
@@ -264,6 +325,8 @@ void Uploader::send_store(std::int64_t seq) {
   if (const std::optional<struct stat> facts = facts_of(dir_ / store_file_name)) {
     set_mode(scratch() / store_file_name, kept_mode(*facts));
   }
+  // A file there that is later than this did not come with it.
+  ::utimensat(AT_FDCWD, (scratch() / store_file_name).c_str(), nullptr, 0);
   // SQLite would apply another store's log to this one.
   remove_remotely(companions_);
   companions_.clear();
@@ -278,18 +341,19 @@ void Uploader::add_sent_below(const std::string& dir, FileNames& names) const {
   }
 }
 
-/// An earlier attempt may have put other files under the name of a checkpoint.
-void Uploader::remove_stale_parts(const FileNames& in_checkpoints) {
-  const std::set<std::string> files(in_checkpoints.begin(), in_checkpoints.end());
-  FileNames stale;
-  for (const auto& [name, version] : sent_) {
-    if (const std::string checkpoint = checkpoint_of(name);
-        !checkpoint.empty() && !files.contains(name) &&
-        files.contains(checkpoint + manifest_name)) {
-      stale.push_back(name);
-    }
+/// Files, links and directories there whose name is now that of another kind.
+FileNames Uploader::in_the_way_of(const std::string& name) const {
+  FileNames found;
+  const std::optional<Version> version = version_here(name);
+  if (const mode_t was = sent_.contains(name) ? sent_.at(name).mode : 0;
+      was != 0 && version && S_ISLNK(was) != S_ISLNK(version->mode)) {
+    found.push_back(name);
+  } else if (!name.ends_with('/')) {
+    add_sent_below(name + '/', found);
+  } else if (std::string file = name.substr(0, name.size() - 1); sent_.contains(file)) {
+    found.push_back(std::move(file));
   }
-  remove_remotely(stale);
+  return found;
 }
 
 void Uploader::remove_remotely(const FileNames& names) {
@@ -302,7 +366,6 @@ void Uploader::remove_remotely(const FileNames& names) {
 void Uploader::send_changed(const FileNames& names) {
   FileNames changed;
   std::vector<Version> versions;
-  // Files, links and directories whose name is now that of another kind.
   FileNames in_the_way;
   for (const std::string& name : names) {
     const std::optional<Version> version = version_here(name);
@@ -311,13 +374,7 @@ void Uploader::send_changed(const FileNames& names) {
     }
     changed.push_back(name);
     versions.push_back(*version);
-    if (const mode_t was = sent_[name].mode; was != 0 && S_ISLNK(was) != S_ISLNK(version->mode)) {
-      in_the_way.push_back(name);
-    } else if (!name.ends_with('/')) {
-      add_sent_below(name + '/', in_the_way);
-    } else if (std::string file = name.substr(0, name.size() - 1); sent_.contains(file)) {
-      in_the_way.push_back(std::move(file));
-    }
+    std::ranges::move(in_the_way_of(name), std::back_inserter(in_the_way));
   }
   remove_remotely(in_the_way);
   remote_->put(dir_, changed);
@@ -328,6 +385,10 @@ void Uploader::send_changed(const FileNames& names) {
 
 void Uploader::finish(bool is_in_a_hurry) {
   stop();
+  warn_ = nullptr;
+  if (is_in_a_hurry) {
+    turns_.patience_seconds = seconds_to_wait_in_a_hurry;
+  }
   for (int tries = 1; !is_displaced_; ++tries) {
     try {
       // The store's writer has let go of it, and a new driver would prune what this one sends.

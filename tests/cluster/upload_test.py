@@ -29,6 +29,16 @@ mkdir "$RUNG_TRIAL_DIR/c"; echo $WHO | tee "$RUNG_TRIAL_DIR/who" >"$RUNG_TRIAL_D
 echo "RUNG {\\"who\\": \\"$WHO\\", \\"checkpoint\\": \\"$RUNG_TRIAL_DIR/c\\"}"
 """
 
+# It saves each of three steps, and notes where it starts. The last waits while there is a `held`.
+SAVING = """
+from=$(cat "$RUNG_RESTORE/w" 2>/dev/null || echo 0); echo $from >>starts
+for step in $(seq $((from + 1)) 3); do
+  d="$RUNG_TRIAL_DIR/step_$step"; mkdir -p "$d"; echo $step >"$d/w"
+  while [ $step = 3 -a -e held ]; do sleep 0.02; done
+  echo "RUNG {\\"x\\": $step, \\"checkpoint\\": \\"$d\\"}"
+done
+"""
+
 
 def tree(top):
     """The mode and content of everything, but for the store, which a resume adds to."""
@@ -104,6 +114,129 @@ class Uploads:
         self.ended(self.start(RUNG, "run", "--name=on", "--restore", uri, "--", "sh", "-c", script))
         self.assertEqual(tree(self.dir / "got"), tree(kept))
 
+    def saving(self, *flags):
+        run = [RUNG, "run", "--upload-dir", self.uri, "--upload-secs=0.1", "--resume", *flags]
+        return self.start(*run, "--", "sh", "-c", SAVING)
+
+    def trial_dir(self):
+        return next(self.dir.glob("rung_results/default/*/params.json")).parent
+
+    def uploaded(self, pattern):
+        """The text of each file there that matches, in the order of their names."""
+        shutil.rmtree(self.dir / "peek", ignore_errors=True)
+        self.copy_out("default", self.dir / "peek")
+        return [path.read_text() for path in sorted((self.dir / "peek").glob(pattern))]
+
+    def write_there(self, name, text):
+        (self.dir / "written").write_text(text)
+        self.copy_in(self.dir / "written", f"default/{name}")
+
+    def peeked_paths(self):
+        return [each["path"] for each in self.trials("peek")[0]["checkpoints"]]
+
+    def held_in_the_last_step(self, *flags):
+        (self.dir / "held").touch()
+        driver = self.saving(*flags)
+        # A snapshot may have a step without its checkpoint.
+        wait_for(
+            lambda: self.uploaded_steps() == 2 and "checkpoint_000001" in str(self.peeked_paths()),
+            "an upload",
+        )
+        return driver
+
+    def killed_in_the_last_step(self, *flags):
+        driver = self.held_in_the_last_step(*flags)
+        driver.kill()
+        driver.wait()
+        (self.dir / "held").unlink()
+
+    def test_a_damaged_checkpoint_changes_nothing_there(self):
+        self.ended(self.saving())
+        first, second, third = sorted(self.trial_dir().glob("checkpoint_*"))
+        (first / "w").write_text("9\n")
+        (second / "w").unlink()
+        (third / "w").write_text("")
+        (third / ".rung_checkpoint.json").unlink()
+        self.ended(self.saving())
+        self.assertEqual(self.log().count("is left as it is"), 3, self.log())
+        self.assertEqual(self.uploaded("*/checkpoint_*/w"), ["1\n", "2\n", "3\n"])
+
+    def test_damage_there_is_told_by_a_fetch_and_repaired_by_a_whole_copy(self):
+        self.ended(self.saving())
+        self.write_there(f"{self.trial_dir().name}/checkpoint_000001/w", "9\n")
+        self.ended(self.saving("--local-dir=other"), 0, "was fetched damaged")
+        self.ended(self.saving())
+        self.assertEqual(self.uploaded("*/checkpoint_*/w"), ["1\n", "2\n", "3\n"])
+
+    def test_a_resume_fetches_the_checkpoint_that_it_needs(self):
+        self.killed_in_the_last_step()
+        (self.trial_dir() / "checkpoint_000001/w").write_text("9\n")
+        self.ended(self.saving(), 0, "its upload takes its place")
+        self.assertEqual((self.dir / "starts").read_text().split(), ["0", "2"])
+        self.assertEqual(self.uploaded("*/checkpoint_000001*/w"), ["2\n", "9\n"])
+
+    def test_a_checkpoint_that_was_given_up_as_damaged_stays_there(self):
+        self.killed_in_the_last_step()
+        (self.trial_dir() / "checkpoint_000001/w").write_text("9\n")
+        self.ended(self.saving("--upload-dir=elsewhere"), 0, "falling back")
+        self.ended(self.saving())
+        self.assertEqual(self.uploaded("*/checkpoint_000001/w"), ["2\n"])
+
+    def test_pruning_deletes_only_what_rung_has_saved(self):
+        self.killed_in_the_last_step("--keep-checkpoints-num=1")
+        trial = self.trial_dir()
+        for name in ("w", ".rung_checkpoint.json"):
+            source = trial / "checkpoint_000001" / name
+            self.copy_in(source, f"default/keep/checkpoint_000001/{name}")
+        self.write_there(f"{trial.name}/checkpoint_000001/eval.txt", "good")
+        self.ended(self.saving("--keep-checkpoints-num=1"))
+        self.assertEqual(self.uploaded(f"{trial.name}/checkpoint_000001/*"), ["good"])
+        self.assertEqual(self.uploaded("keep/*/w"), ["2\n"])
+        shutil.rmtree(self.dir / "rung_results")
+        self.ended(self.saving("--keep-checkpoints-num=1"))
+        self.assertEqual((trial / "checkpoint_000001/eval.txt").read_text(), "good")
+
+    def test_a_file_that_was_sent_before_it_became_a_checkpoint_goes(self):
+        driver = self.held_in_the_last_step()
+
+        def is_sent():
+            shutil.rmtree(self.dir / "peek", ignore_errors=True)
+            self.copy_out(f"default/{self.trial_dir().name}/step_3/w", self.dir / "peek")
+            return (self.dir / "peek/w").exists()
+
+        wait_for(is_sent, "an upload")
+        (self.dir / "held").unlink()
+        self.ended(driver)
+        self.assertEqual(self.uploaded("*/step_*"), [])
+
+    def test_no_file_that_others_have_written_there_is_lost(self):
+        local = self.dir / "rung_results/default"
+        (local / "kind").mkdir(parents=True)
+        self.write_there("first", "theirs")
+        self.write_there("kind", "theirs")
+        for name in ("first", "kind/inner", "later", "both", "own"):
+            (local / name).write_text("mine")
+        self.ended(self.saving(), 0, "is kept as first.remote_")
+        trial = self.trial_dir()
+        for name in ("later", "both", f"{trial.name}/checkpoint_000000/eval.txt"):
+            self.write_there(name, "theirs")
+        self.write_there(f"{trial.name}/progress.csv", "theirs")
+        for name in ("both", "own"):
+            (local / name).write_text("again")
+        self.ended(self.saving(), 0, "stays, and is copied to later.remote_")
+        for pattern, texts in {
+            "first*": ["mine", "theirs"],
+            "kind/inner": ["mine"],
+            "kind.*": ["theirs"],
+            "later*": ["theirs", "theirs"],
+            "both*": ["again", "theirs"],
+            "own*": ["again"],
+            "*/checkpoint_000000/eval.txt": ["theirs"],
+            "*/progress.csv*": [(trial / "progress.csv").read_text()],
+        }.items():
+            self.assertEqual(self.uploaded(pattern), texts, pattern)
+        self.assertEqual((local / "later").read_text(), "mine")
+
     def driver(self, who, *flags):
         """Of two trials, with a local copy and a log of its own."""
         run = [RUNG, "run", "--upload-dir", self.uri, "--local-dir", who, "--num-samples=2", *flags]
@@ -167,6 +300,7 @@ class Uploads:
         self.ended(self.start(*command))
         shutil.rmtree(self.dir / "rung_results")
         self.ended(self.start(*command), 2, "--resume")
+        self.assertIn("another --experiment-name or --upload-dir", self.log())
         self.ended(self.start(*command, "--resume", "--num-samples=2"))
         self.assertEqual(self.uploaded_steps(), 4)
 
@@ -195,6 +329,10 @@ class Folder(Uploads, Rig):
         for name in ("checkpoint_000001", "checkpoint_000002"):
             shutil.copytree(first, first.with_name(name))
             (first.with_name(name) / "shard").touch()
+            manifest = first.with_name(name) / ".rung_checkpoint.json"
+            listed = json.loads(manifest.read_text())
+            listed["files"].append({"name": "shard", "bytes": 0, "crc32c": 0})
+            manifest.write_text(json.dumps(listed))
         self.release()
         self.ended(self.start(*self.uploading(1, 2, waits_at=2), "--resume"))
         self.assertTrue((first.with_name("checkpoint_000001") / ".rung_checkpoint.json").exists())
@@ -215,6 +353,24 @@ class Folder(Uploads, Rig):
         self.ended(driver, 1, "too long")
         self.copy_out(f"{'long/' * 200}default/rung.db", self.dir / "copy")
         self.assertEqual(len(self.results("copy")), 1)
+
+    def test_a_directory_in_the_way_of_a_file_is_kept_beside_it(self):
+        self.write_there("notes/inner", "theirs")
+        (self.dir / "rung_results/default").mkdir(parents=True)
+        (self.dir / "rung_results/default/notes").write_text("mine")
+        self.ended(self.saving())
+        self.assertEqual(self.uploaded("notes") + self.uploaded("notes.*/*"), ["mine", "theirs"])
+
+    def test_a_wait_for_a_turn_is_explained(self):
+        self.write_there(".rung_writing_turns/flag.1.0.far-1-1.1", "")
+        driver = self.saving()
+        wait_for(lambda: "waits for another driver" in self.log(), "a warning")
+        (self.dir / "far away/default/.rung_writing_turns/flag.1.0.far-1-1.1").unlink(True)
+        self.ended(driver)
+
+    def copy_in(self, source, name):
+        (self.dir / "far away" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, self.dir / "far away" / name)
 
     def copy_out(self, name, to):
         source = self.dir / "far away" / name
@@ -237,6 +393,9 @@ class Buckets(Uploads):
         super().setUp()
         self.uri = f"{self.scheme}://bucket/{self.dir.name}"
         self.target = f"{self.remote}:bucket/{self.dir.name}"
+
+    def copy_in(self, source, name):
+        output_of("rclone", "copyto", str(source), f"{self.target}/{name}")
 
     def copy_out(self, name, to):
         output_of("rclone", "copy", "--retries=1", f"{self.target}/{name}", str(to))

@@ -65,6 +65,19 @@ TEST_F(CloudSettings, NeedNoRightToBucketsOrAccessLists) {
   EXPECT_EQ(told("RCLONE_GCS_BUCKET_POLICY_ONLY"), "-");
 }
 
+TEST_F(CloudSettings, LeaveTheRemoteUnderAnotherAlone) {
+  set_["AWS_ENDPOINT_URL"] = set_["STORAGE_EMULATOR_HOST"] = "http://other";
+  set_["AWS_REGION"] = "r-other";
+  for (const char* type : {"alias", "crypt", "union"}) {
+    remote_ = Settings{{"type", type}};
+    EXPECT_EQ(endpoint() + region() + told("RCLONE_GCS_ENDPOINT"), "---");
+  }
+  remote_ = Settings{{"type", "s3"}};
+  EXPECT_EQ(endpoint(), "http://other");
+  remote_ = Settings{{"type", "google cloud storage"}};
+  EXPECT_EQ(told("RCLONE_GCS_ENDPOINT"), "http://other/storage/v1/");
+}
+
 TEST_F(CloudSettings, FollowTheOrderOfAwsTools) {
   home_.write(".aws/config", aws_config);
   EXPECT_EQ(endpoint() + ' ' + region(), "http://default r-default");

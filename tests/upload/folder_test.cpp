@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "rung/run.hpp"
+#include "store/checkpoint_files.hpp"
 #include "store/driver_lock.hpp"
 #include "store/sqlite.hpp"
 #include "support/captured_process.hpp"
@@ -70,6 +71,16 @@ TEST_F(FolderUpload, SparesWorkThatIsOnlyInTheRemotesLog) {
   }
   ASSERT_TRUE(exists(far_ / "rung.db-wal"));
   EXPECT_REFUSED("holds an experiment with work", run(walk_in("a")));
+}
+
+TEST_F(FolderUpload, SparesTheCopyOfADamagedExport) {
+  const std::string trial = run(walk_in("a")).trial(0).dir_name;
+  const fs::path model = scratch_.path() / "a/walk" / trial / "export/model";
+  detail::write_checkpoint(model, [](const fs::path& dir) { Walk().save(dir); }, {});
+  run(walk_in("a"));
+  scratch_.write(model / "walk", "");
+  run(walk_in("a"));
+  EXPECT_EQ(text_of(far_ / trial / "export/model/walk"), "0 0");
 }
 
 TEST_F(FolderUpload, SendsAgainWhatADriverReplacedBeforeItWasCutOff) {

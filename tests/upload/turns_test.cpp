@@ -63,6 +63,14 @@ TEST_F(Turn, IsWaitedForWhileAnotherMachinesLeaseLasts) {
   EXPECT_THAT(marks(), testing::Contains("flag.1.0.far-1-1.1"));
 }
 
+TEST_F(Turn, IsNotWaitedForLongInAHurry) {
+  marks_.write("flag.1.0.far-1-1.1", "");
+  Turns turns = driver();
+  turns.patience_seconds = 0.1;
+  EXPECT_STORAGE_ERROR("stopped",
+                       turns.take({}, true, [](const auto& /*limits*/) { ADD_FAILURE(); }));
+}
+
 TEST_F(Turn, IsTakenFromADriverThatHasGoneSilent) {
   marks_.write("flag.1.0.far-1-1.1", "");
   bool has_worked = false;
