@@ -309,6 +309,7 @@ void Controller::lose_checkpoint(const Launch& launch, const std::string& why) {
   record(launch.trial, event::Interrupted{});
   if (ledger_.find_checkpoint(id) != nullptr) {
     const std::string name = checkpoint_dir_name(id.index) + " of " + ledger_.trial(id.trial).name;
+    // A resume tells by this subject which checkpoints the remote has to keep.
     warn(
         {.subject = "lost " + name,
          .text = name + " is damaged (" + why + "); falling back on the one before, or the start"});
