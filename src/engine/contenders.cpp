@@ -36,8 +36,8 @@ bool Contenders::would_admit(TrialId id, const Result& result) {
     const std::optional<double> latest = result.number(by.metric);
     const std::optional<double> value = latest ? latest : outcome_number(trial, by.metric);
     const double own = as_score(by, value);
-    const double others = score_by(by, ledger_.trial(other));
-    return value && (outranks(others, own) || (others == own && other < id));
+    const double rival = score_by(by, ledger_.trial(other));
+    return value && (outranks(rival, own) || (rival == own && other < id));
   };
   std::vector<TrialId> ahead;
   std::ranges::copy_if(members_, std::back_inserter(ahead), [&](TrialId other) {

@@ -18,8 +18,10 @@ class Nvml {
   explicit Nvml(void* library) : library_(library) {}
 
   /// Whether it succeeded. A driver from before MIG lacks some functions.
+  /// NVML's own enum and handle types match these in the ABI, but not by name.
   template <class... Arguments>
-  bool call(const char* name, Arguments... arguments) const {
+  __attribute__((no_sanitize("undefined"))) bool call(const char* name,
+                                                      Arguments... arguments) const {
     const auto function = reinterpret_cast<int (*)(Arguments...)>(::dlsym(library_, name));
     return function != nullptr && function(arguments...) == nvml_success;
   }

@@ -67,12 +67,12 @@ void PathClaims::add(Session& session, TrialId trial, const PathClaim& claim) {
   const std::string shown = in_quotes(valid_utf8(claim.shown));
   note_first_claim(own, claim);
 
-  const auto disqualify = [&](const Entry& entry, const Entry& other) {
+  const auto disqualify = [&](const Entry& entry, const std::string& sharer) {
     if (Session* run = *entry.party->run) {
       run->transact([&](Controller& controller, const Ledger& /*ledger*/) {
-        controller.disqualify(entry.party->trial, entry.first_checkpoint,
-                              "trial " + other.party->name + " ran at the same time, and also " +
-                                  "saved to " + shown + remedy);
+        controller.disqualify(
+            entry.party->trial, entry.first_checkpoint,
+            "trial " + sharer + " ran at the same time, and also " + "saved to " + shown + remedy);
       });
     }
   };
@@ -85,8 +85,8 @@ void PathClaims::add(Session& session, TrialId trial, const PathClaim& claim) {
                "the checkpoints of several trials have one file, by way of " + shown +
                    "; if each trial writes its own, write it under RUNG_TRIAL_DIR");
     } else {
-      disqualify(own, other);
-      disqualify(other, own);
+      disqualify(own, other.party->name);
+      disqualify(other, own.party->name);
     }
   }
   const auto [first, last] = entries_.equal_range(claim.place);

@@ -66,15 +66,17 @@ TEST_F(ProgramFiles, WhatAnEarlierTrialLeftIsNotTaken) {
 TEST_F(ProgramFiles, TrialsThatShareAPathFailAndKeepNoMixedCheckpoint) {
   const std::string together = "touch began$x; await began1; await began2\n";
   const std::string in_turn = together + "[ $x = 1 ] || await stored\n";
-  const std::string tell = "; await $RUNG_TRIAL_DIR/checkpoint_000000; touch stored";
-  for (const std::string& script : {
-           in_turn + "mkdir -p c/1; echo $x > c/1/count; report 1 c/1" + tell + "; idle",
-           in_turn + "[ $x = 2 ] || mkdir d; report 1 d" + tell + "; idle",
-           in_turn + "mkdir -p e/inner; [ $x = 1 ] && p=e/inner || p=e; report 1 $p" + tell,
-           in_turn + "echo $x > h; mkdir h$x; ln h h$x; report 1 h$x" + tell,
-           in_turn + "[ $x = 2 ] && mkdir crashed && exit 1; mkdir r; report 1 r" + tell,
-           in_turn + "echo $x > w; mkdir f$x; ln -s ../w f$x; report 1 f$x" + tell,
+  const std::string tell = "; await $RUNG_TRIAL_DIR/checkpoint_000000; touch stored; idle";
+  for (const char* saving : {
+           "mkdir -p c/1; echo $x > c/1/count; report 1 c/1",
+           "[ $x = 2 ] || mkdir d; report 1 d",
+           "mkdir -p e/inner; [ $x = 1 ] && p=e/inner || p=e; report 1 $p",
+           "echo $x > h; mkdir h$x; ln h h$x; report 1 h$x",
+           "[ $x = 2 ] && mkdir crashed && exit 1; mkdir r; report 1 r",
+           "echo $x > w; mkdir f$x; ln -s ../w f$x; report 1 f$x",
        }) {
+    // The first is still running when the second names the path.
+    const std::string script = std::string(in_turn).append(saving).append(tell);
     for (const char* file : {"began1", "began2", "stored"}) {
       std::filesystem::remove(file);
     }

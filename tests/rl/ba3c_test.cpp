@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <future>
+#include <thread>
 
 #include "rl/ba3c/predictors.hpp"
 #include "rl/ba3c/step_queue.hpp"
