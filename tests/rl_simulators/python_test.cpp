@@ -16,7 +16,6 @@
 namespace rung::rl::detail::rig {
 namespace {
 
-using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 

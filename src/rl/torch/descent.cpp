@@ -10,8 +10,8 @@
 
 namespace rung::rl::detail::libtorch {
 
-Descent::Descent(OptimizerRule rule, at::Tensor weights, const Device& device)
-    : rule_(std::move(rule)), device_(device), weights_(std::move(weights)) {
+Descent::Descent(OptimizerRule rule, at::Tensor weights, Device device)
+    : rule_(std::move(rule)), device_(std::move(device)), weights_(std::move(weights)) {
   const bool is_on_host = rule_.kind == OptimizerRule::Kind::Custom;
   memory_ = at::zeros({static_cast<std::int64_t>(rule_.slots()), weights_.numel()},
                       is_on_host ? at::TensorOptions(at::kFloat) : device_.floats());

@@ -12,7 +12,7 @@ namespace rung::rl::detail::libtorch {
 /// An `OptimizerRule` at work on one flat tensor of weights. Use it inside `Device::run`.
 class Descent {
  public:
-  Descent(OptimizerRule rule, at::Tensor weights, const Device& device);
+  Descent(OptimizerRule rule, at::Tensor weights, Device device);
 
   /// Returns the gradients' norm before clipping, which stays on the device.
   at::Tensor step(const at::Tensor& gradients, double learning_rate);
