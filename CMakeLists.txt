@@ -37,12 +37,15 @@ endif()
 if(NOT TARGET Eigen3::Eigen)
   find_package(Eigen3 3.4 REQUIRED CONFIG)
 endif()
+if(NOT TARGET fmt::fmt)
+  find_package(fmt 9 REQUIRED)
+endif()
 if(NOT TARGET TBB::tbb)
   find_package(TBB 2021.5 REQUIRED)
 endif()
 
 file(GLOB_RECURSE rung_sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB_RECURSE rung_other_sources src/cli/*.cpp src/rl/*.cpp src/spec/*.cpp)
+file(GLOB_RECURSE rung_other_sources src/cli/*.cpp src/rl/*.cpp)
 list(REMOVE_ITEM rung_sources ${rung_other_sources})
 add_library(rung ${rung_sources})
 add_library(rung::rung ALIAS rung)
@@ -50,7 +53,7 @@ rung_set_up_library(rung)
 target_link_libraries(rung
   PUBLIC nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen> SQLite::SQLite3
-          GIF::GIF PNG::PNG TBB::tbb PkgConfig::rung_pcre2 ${CMAKE_DL_LIBS})
+          fmt::fmt GIF::GIF PNG::PNG TBB::tbb PkgConfig::rung_pcre2 ${CMAKE_DL_LIBS})
 # The linker would otherwise mix it with a host's Eigen, which may be for another instruction set.
 target_compile_definitions(rung PRIVATE Eigen=RungEigen)
 include(cmake/Report.cmake)

@@ -14,9 +14,9 @@
 #include <thread>
 #include <vector>
 
-#include "conformance/rehearsal.hpp"
 #include "harness.hpp"
 #include "rung/random.hpp"
+#include "tools/conformance/rehearsal.hpp"
 
 namespace rung::bench {
 namespace {

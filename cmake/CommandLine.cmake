@@ -22,13 +22,14 @@ if(NOT TARGET Boost::program_options OR NOT TARGET ${rung_yaml_target})
   return()
 endif()
 
-file(GLOB rung_cli_sources CONFIGURE_DEPENDS src/cli/*.cpp src/spec/*.cpp)
-list(REMOVE_ITEM rung_cli_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
+file(GLOB_RECURSE rung_cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+list(REMOVE_ITEM rung_cli_sources ${PROJECT_SOURCE_DIR}/src/cli/commands/main.cpp)
 add_library(rung_cli ${rung_cli_sources})
 add_library(rung::cli ALIAS rung_cli)
 rung_set_up_library(rung_cli)
 set_target_properties(rung_cli PROPERTIES EXPORT_NAME cli)
-target_link_libraries(rung_cli PUBLIC rung PRIVATE Boost::program_options ${rung_yaml_target})
+target_link_libraries(rung_cli PUBLIC rung
+  PRIVATE Boost::program_options fmt::fmt ${rung_yaml_target})
 
 # Where the RL plug-in is looked for: from the running program, and then where it was when a user's
 # own program was built. Installations can be moved, so rung's own files hold no absolute path.
@@ -40,7 +41,7 @@ target_compile_definitions(rung_cli
   INTERFACE $<BUILD_INTERFACE:RUNG_DETAIL_RL_PLUGIN="${PROJECT_BINARY_DIR}/lib/rung/rl.so">
             $<INSTALL_INTERFACE:RUNG_DETAIL_RL_PLUGIN="${rung_lib_dir}/rung/rl.so">)
 
-add_executable(rung_program src/cli/main.cpp)
+add_executable(rung_program src/cli/commands/main.cpp)
 set_target_properties(rung_program PROPERTIES OUTPUT_NAME rung)
 target_link_libraries(rung_program PRIVATE rung_cli)
 rung_set_warnings(rung_program)

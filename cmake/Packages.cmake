@@ -12,7 +12,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What a program needs to link rung::rung; and then to link the other targets, or to upload.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "nlohmann-json3-dev, libsqlite3-dev, libtbb-dev, libgif-dev, libpng-dev, libpcre2-dev, pkgconf")
+  "nlohmann-json3-dev, libfmt-dev, libsqlite3-dev, libtbb-dev, libgif-dev, libpng-dev, libpcre2-dev, pkgconf")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libboost-program-options-dev, libyaml-cpp-dev, liblz4-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libtorch-dev, libopenblas0-openmp, libboost-mpi-dev, rclone")
 

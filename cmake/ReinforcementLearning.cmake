@@ -12,7 +12,7 @@ if(NOT rung_lz4_FOUND)
   return()
 endif()
 
-set(rung_rl_libraries PkgConfig::rung_lz4 TBB::tbb)
+set(rung_rl_libraries PkgConfig::rung_lz4 fmt::fmt TBB::tbb)
 
 set(RUNG_WITH_TORCH AUTO CACHE STRING "Give rung::rl LibTorch: ON, OFF, or AUTO if it is found")
 set(RUNG_TORCH_ROOT "" CACHE PATH "The directory with LibTorch's include/ and lib/")

@@ -20,8 +20,8 @@ std::string_view rung::detail::page::${function}() {
 " PARENT_SCOPE)
 endfunction()
 
-set(rung_page ${PROJECT_SOURCE_DIR}/src/report/page)
-set(rung_page_source "#include \"report/page_files.hpp\"\n")
+set(rung_page ${PROJECT_SOURCE_DIR}/src/tools/report/page)
+set(rung_page_source "#include \"tools/report/page_files.hpp\"\n")
 rung_embed(style ${rung_page}/style.css)
 rung_embed(scripts ${rung_page}/parts.js ${rung_page}/table.js ${rung_page}/progress_charts.js
   ${rung_page}/parameter_charts.js ${rung_page}/main.js)

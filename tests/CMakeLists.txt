@@ -14,7 +14,7 @@ target_compile_definitions(rung_test_settings INTERFACE
 # Optimising test code takes far longer than running it.
 target_compile_options(rung_test_settings INTERFACE -O0 -ffp-contract=off)
 target_link_libraries(rung_test_settings INTERFACE
-  rung::rung Boost::headers SQLite::SQLite3 TBB::tbb GTest::gmock)
+  rung::rung Boost::headers fmt::fmt SQLite::SQLite3 TBB::tbb GTest::gmock)
 
 file(GENERATE OUTPUT precompiled.cpp CONTENT "")
 add_library(rung_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "api/config_access.hpp"
-#include "api/paths.hpp"
+#include "core/base/config_access.hpp"
+#include "core/base/paths.hpp"
 #include "support/refusal.hpp"
 
 namespace rung {

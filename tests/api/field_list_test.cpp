@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "api/result_access.hpp"
+#include "core/base/result_access.hpp"
 #include "rung/random.hpp"
 
 namespace rung {

@@ -1,6 +1,6 @@
 // A trial's outcome is kept up step by step. Here it is worked out afresh from all results.
 
-#include "engine/outcome.hpp"
+#include "core/engine/outcome.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "engine/stamper.hpp"
+#include "core/engine/stamper.hpp"
 #include "rung/random.hpp"
 
 namespace rung {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "api/result_access.hpp"
+#include "core/base/result_access.hpp"
 #include "rung/objective.hpp"
 #include "support/refusal.hpp"
 

@@ -6,9 +6,9 @@
 
 #include "cli/run_rig.hpp"
 #include "cli/rung_command.hpp"
-#include "spec/experiment_file.hpp"
-#include "spec/layers.hpp"
-#include "spec/specification.hpp"
+#include "cli/spec/experiment_file.hpp"
+#include "cli/spec/layers.hpp"
+#include "cli/spec/specification.hpp"
 
 namespace rung::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "cli/run_rig.hpp"
-#include "process/descriptor.hpp"
+#include "os/process/descriptor.hpp"
 #include "support/patience.hpp"
 
 namespace rung::test {

@@ -7,7 +7,7 @@
 
 #include "cli/listed_experiment.hpp"
 #include "rung/study.hpp"
-#include "store/sqlite.hpp"
+#include "storage/sqlite/sqlite.hpp"
 
 namespace rung::test {
 namespace {

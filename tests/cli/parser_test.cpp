@@ -1,4 +1,4 @@
-#include "cli/parser.hpp"
+#include "cli/commands/parser.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/spec/document.hpp"
 #include "rung/analysis.hpp"
-#include "spec/document.hpp"
 #include "support/captured_process.hpp"
 #include "support/file_text.hpp"
 #include "support/scratch_dir.hpp"

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "conformance/rehearsal.hpp"
 #include "rung/random.hpp"
+#include "tools/conformance/rehearsal.hpp"
 
 namespace rung::test {
 

@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <map>
 
-#include "conformance/made_up_trials.hpp"
-#include "conformance/rehearsal.hpp"
 #include "engine/auditor.hpp"
 #include "engine/methods.hpp"
+#include "tools/conformance/made_up_trials.hpp"
+#include "tools/conformance/rehearsal.hpp"
 
 namespace rung::test {
 namespace {

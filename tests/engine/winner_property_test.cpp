@@ -12,8 +12,8 @@
 #include <tuple>
 #include <vector>
 
-#include "conformance/rehearsal.hpp"
 #include "rung/rung.hpp"
+#include "tools/conformance/rehearsal.hpp"
 
 namespace rung::detail {
 namespace {

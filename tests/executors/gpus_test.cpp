@@ -1,4 +1,4 @@
-#include "executors/gpus.hpp"
+#include "os/machine/gpus.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "executors/pool.hpp"
-#include "process/supervision.hpp"
+#include "executors/attempt/supervision.hpp"
 #include "rung/detail/environment_variable.hpp"
 #include "rung/rung.hpp"
+#include "session/pool.hpp"
 #include "support/scratch_dir.hpp"
 
 // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs while a variable is set.

@@ -1,4 +1,4 @@
-#include "executors/machine.hpp"
+#include "os/machine/machine.hpp"
 
 #include <gtest/gtest.h>
 #include <sched.h>

@@ -1,4 +1,4 @@
-#include "executors/pool.hpp"
+#include "session/pool.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,11 +1,11 @@
 // What needs no Slurm. tests/cluster has the rest.
 
-#include "cluster/slurm.hpp"
+#include "executors/slurm/slurm.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "cluster/srun.hpp"
+#include "executors/slurm/srun.hpp"
 #include "rung/error.hpp"
 
 namespace rung::detail {

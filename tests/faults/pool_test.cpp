@@ -1,6 +1,6 @@
 // Experiments that fail, pause and are cancelled share one pool, on real threads.
 
-#include "executors/pool.hpp"
+#include "session/pool.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,10 +4,10 @@
 
 #include <iostream>
 
-#include "conformance/made_up_trials.hpp"
 #include "engine/auditor.hpp"
 #include "faults/campaign.hpp"
 #include "rung/rung.hpp"
+#include "tools/conformance/made_up_trials.hpp"
 
 namespace rung::test {
 namespace {

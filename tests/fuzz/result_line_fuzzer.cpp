@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "programs/line_reader.hpp"
-#include "programs/result_line.hpp"
+#include "executors/programs/line_reader.hpp"
+#include "executors/programs/result_line.hpp"
 #include "rung/error.hpp"
 
 namespace {

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/text/unicode_text.hpp"
 #include "rung/rung.hpp"
 #include "support/python.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
-#include "text/unicode_text.hpp"
 
 namespace rung {
 namespace {

@@ -1,11 +1,11 @@
-#include "output/progress_view.hpp"
+#include "output/terminal/progress_view.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "output/terminal_text.hpp"
+#include "output/terminal/terminal_text.hpp"
 
 namespace rung::detail {
 namespace {

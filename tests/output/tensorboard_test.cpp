@@ -1,4 +1,4 @@
-#include "output/tensorboard.hpp"
+#include "output/logs/tensorboard.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -13,10 +13,10 @@
 #include <numeric>
 #include <set>
 
-#include "api/result_access.hpp"
+#include "core/base/result_access.hpp"
+#include "core/text/crc32c.hpp"
 #include "rung/random.hpp"
 #include "support/scratch_dir.hpp"
-#include "text/crc32c.hpp"
 
 namespace rung::detail {
 namespace {

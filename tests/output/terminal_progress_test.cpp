@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "output/pseudo_terminal.hpp"
-#include "output/screen.hpp"
+#include "output/terminal/screen.hpp"
 #include "rung/error.hpp"
 #include "support/scratch_dir.hpp"
 

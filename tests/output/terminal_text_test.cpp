@@ -1,4 +1,4 @@
-#include "output/terminal_text.hpp"
+#include "output/terminal/terminal_text.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "process/child.hpp"
+#include "os/process/child.hpp"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "process/child_output.hpp"
-#include "process/supervision.hpp"
+#include "executors/attempt/supervision.hpp"
+#include "os/process/child_output.hpp"
 #include "support/captured_process.hpp"
 #include "support/processes.hpp"
 #include "support/scratch_dir.hpp"

@@ -1,5 +1,5 @@
+#include "executors/programs/command_check.hpp"
 #include "process/program_rig.hpp"
-#include "programs/command_check.hpp"
 #include "rung/registry.hpp"
 #include "rung/schedulers/population_based_training.hpp"
 #include "support/refusal.hpp"

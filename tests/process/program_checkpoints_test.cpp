@@ -1,7 +1,7 @@
+#include "executors/programs/handed_directory.hpp"
 #include "process/program_rig.hpp"
-#include "programs/handed_directory.hpp"
 #include "runtime/scripted_scheduler.hpp"
-#include "store/checkpoint_files.hpp"
+#include "storage/checkpoints/checkpoint_files.hpp"
 #include "support/refusal.hpp"
 
 namespace rung::rig {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "programs/line_reader.hpp"
-#include "programs/result_line.hpp"
+#include "executors/programs/line_reader.hpp"
+#include "executors/programs/result_line.hpp"
 #include "rung/random.hpp"
 #include "support/refusal.hpp"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "programs/metric_gatherer.hpp"
+#include "executors/programs/metric_gatherer.hpp"
 #include "support/refusal.hpp"
 
 namespace rung::detail {

@@ -1,8 +1,8 @@
 #include <csignal>
 
+#include "executors/programs/arguments.hpp"
+#include "executors/programs/program_attempt.hpp"
 #include "process/program_rig.hpp"
-#include "programs/arguments.hpp"
-#include "programs/program_attempt.hpp"
 #include "runtime/scripted_scheduler.hpp"
 #include "support/patience.hpp"
 #include "support/refusal.hpp"

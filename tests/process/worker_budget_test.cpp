@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "process/worker_rig.hpp"
-#include "runtime/grace.hpp"
 #include "runtime/rig.hpp"
+#include "session/grace.hpp"
 #include "support/file_text.hpp"
 #include "support/patience.hpp"
 #include "support/processes.hpp"

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "process/descriptor.hpp"
+#include "os/process/descriptor.hpp"
 #include "process/worker_rig.hpp"
 #include "runtime/scripted_scheduler.hpp"
 #include "support/captured_process.hpp"

@@ -3,11 +3,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "report/page_files.hpp"
-#include "report/report_data.hpp"
 #include "rung/rung.hpp"
 #include "support/file_text.hpp"
 #include "support/scratch_dir.hpp"
+#include "tools/report/page_files.hpp"
+#include "tools/report/report_data.hpp"
 
 namespace rung::test {
 namespace {

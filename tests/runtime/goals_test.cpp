@@ -5,11 +5,11 @@
 #include <cmath>
 #include <set>
 
-#include "conformance/made_up_trials.hpp"
-#include "conformance/rehearsal.hpp"
 #include "rung/rung.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
+#include "tools/conformance/made_up_trials.hpp"
+#include "tools/conformance/rehearsal.hpp"
 
 namespace rung::rig {
 namespace {

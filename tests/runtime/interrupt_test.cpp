@@ -10,8 +10,8 @@
 #include <latch>
 #include <stop_token>
 
+#include "output/terminal/signal_tally.hpp"
 #include "rung/error.hpp"
-#include "runtime/signal_tally.hpp"
 
 namespace rung {
 namespace {

@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <span>
 
-#include "conformance/made_up_trials.hpp"
 #include "rung/conformance.hpp"
 #include "rung/rung.hpp"
 #include "schedulers/simulated.hpp"
 #include "support/refusal.hpp"
+#include "tools/conformance/made_up_trials.hpp"
 
 namespace rung::rig {
 namespace {

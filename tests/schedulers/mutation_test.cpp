@@ -1,4 +1,4 @@
-#include "schedulers/mutation.hpp"
+#include "core/schedulers/mutation.hpp"
 
 #include <gmock/gmock.h>
 

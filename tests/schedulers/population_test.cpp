@@ -2,9 +2,9 @@
 #include <fstream>
 #include <set>
 
+#include "core/schedulers/mutation.hpp"
 #include "rung/conformance.hpp"
 #include "rung/rung.hpp"
-#include "schedulers/mutation.hpp"
 #include "schedulers/simulated.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"

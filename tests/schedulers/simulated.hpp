@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "conformance/rehearsal.hpp"
+#include "tools/conformance/rehearsal.hpp"
 
 namespace rung::rig {
 

@@ -1,9 +1,9 @@
-#include "search/history.hpp"
+#include "core/searchers/history.hpp"
 
 #include <set>
 
-#include "search/outliers.hpp"
-#include "search/pareto_choice.hpp"
+#include "core/searchers/outliers.hpp"
+#include "core/searchers/pareto_choice.hpp"
 #include "search/rig.hpp"
 
 namespace rung::rig {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "core/searchers/box_minimiser.hpp"
+#include "core/searchers/matern_process.hpp"
 #include "rung/random.hpp"
-#include "search/box_minimiser.hpp"
-#include "search/matern_process.hpp"
 
 namespace rung::detail {
 namespace {

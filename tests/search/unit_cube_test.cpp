@@ -1,4 +1,4 @@
-#include "search/unit_cube.hpp"
+#include "core/searchers/unit_cube.hpp"
 
 #include <set>
 

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
+#include "core/space/node.hpp"
 #include "rung/json.hpp"
 #include "rung/space.hpp"
-#include "space/node.hpp"
 #include "support/refusal.hpp"
 
 namespace rung {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "core/text/strings.hpp"
 #include "rung/space.hpp"
 #include "support/refusal.hpp"
-#include "text/strings.hpp"
 
 namespace rung {
 namespace {

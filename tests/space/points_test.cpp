@@ -1,4 +1,4 @@
-#include "space/points.hpp"
+#include "core/space/points.hpp"
 
 #include <gtest/gtest.h>
 

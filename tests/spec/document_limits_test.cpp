@@ -4,8 +4,8 @@
 
 #include <array>
 
+#include "cli/spec/limits.hpp"
 #include "spec/documents.hpp"
-#include "spec/limits.hpp"
 #include "support/refusal.hpp"
 
 namespace rung::test {

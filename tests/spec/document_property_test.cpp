@@ -4,9 +4,9 @@
 #include <bit>
 #include <boost/locale/encoding_utf.hpp>
 
+#include "core/text/json_text.hpp"
 #include "spec/documents.hpp"
 #include "spec/every_reader.hpp"
-#include "text/json_text.hpp"
 
 namespace rung::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "spec/document.hpp"
-#include "spec/space_reader.hpp"
+#include "cli/spec/document.hpp"
+#include "cli/spec/space_reader.hpp"
 #include "support/scratch_dir.hpp"
 
 namespace rung::test {

@@ -2,9 +2,9 @@
 
 #include <string_view>
 
+#include "cli/spec/parsers.hpp"
+#include "cli/spec/space_reader.hpp"
 #include "rung/error.hpp"
-#include "spec/parsers.hpp"
-#include "spec/space_reader.hpp"
 
 namespace rung::test {
 

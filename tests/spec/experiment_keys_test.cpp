@@ -3,11 +3,11 @@
 #include <fstream>
 #include <iterator>
 
-#include "spec/built_in_methods.hpp"
-#include "spec/experiment_file.hpp"
-#include "spec/keys.hpp"
-#include "spec/layers.hpp"
-#include "spec/method_choice.hpp"
+#include "cli/spec/built_in_methods.hpp"
+#include "cli/spec/experiment_file.hpp"
+#include "cli/spec/keys.hpp"
+#include "cli/spec/layers.hpp"
+#include "cli/spec/method_choice.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
 

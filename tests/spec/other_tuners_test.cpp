@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "cli/spec/experiment_file.hpp"
 #include "spec/documents.hpp"
-#include "spec/experiment_file.hpp"
 #include "support/refusal.hpp"
 
 namespace rung::test {

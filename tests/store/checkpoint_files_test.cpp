@@ -1,4 +1,4 @@
-#include "store/checkpoint_files.hpp"
+#include "storage/checkpoints/checkpoint_files.hpp"
 
 #include <gmock/gmock.h>
 

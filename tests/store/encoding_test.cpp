@@ -5,10 +5,10 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "api/result_access.hpp"
+#include "core/base/cbor.hpp"
+#include "core/base/result_access.hpp"
 #include "rung/rung.hpp"
-#include "store/cbor.hpp"
-#include "store/row.hpp"
+#include "storage/sqlite/row.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
 

@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "rung/rung.hpp"
-#include "store/sqlite.hpp"
+#include "storage/sqlite/sqlite.hpp"
 #include "support/file_text.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"

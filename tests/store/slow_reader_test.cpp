@@ -4,10 +4,10 @@
 #include <optional>
 #include <thread>
 
+#include "os/files/files.hpp"
 #include "rung/callback.hpp"
 #include "rung/run.hpp"
-#include "store/files.hpp"
-#include "store/sqlite.hpp"
+#include "storage/sqlite/sqlite.hpp"
 #include "support/captured_process.hpp"
 #include "support/patience.hpp"
 #include "support/scratch_dir.hpp"

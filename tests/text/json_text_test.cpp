@@ -1,4 +1,4 @@
-#include "text/json_text.hpp"
+#include "core/text/json_text.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "core/text/strings.hpp"
 #include "rung/random.hpp"
-#include "text/strings.hpp"
 
 namespace rung::detail {
 namespace {

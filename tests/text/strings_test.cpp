@@ -1,4 +1,4 @@
-#include "text/strings.hpp"
+#include "core/text/strings.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "upload/cloud_settings.hpp"
+#include "storage/remote/cloud_settings.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,15 +1,15 @@
 #include <gtest/gtest.h>
 
 #include "rung/run.hpp"
-#include "store/checkpoint_files.hpp"
-#include "store/driver_lock.hpp"
-#include "store/sqlite.hpp"
+#include "storage/checkpoints/checkpoint_files.hpp"
+#include "storage/remote/uploader.hpp"
+#include "storage/sqlite/driver_lock.hpp"
+#include "storage/sqlite/sqlite.hpp"
 #include "support/captured_process.hpp"
 #include "support/file_text.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
 #include "support/stored_walk.hpp"
-#include "upload/uploader.hpp"
 
 namespace rung::test {
 namespace {

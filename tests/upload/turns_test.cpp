@@ -1,4 +1,4 @@
-#include "upload/turns.hpp"
+#include "storage/remote/turns.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,0 +1,101 @@
+#include "cli/commands/run_log.hpp"
+
+#include <cstdio>
+#include <set>
+
+#include "core/base/config_access.hpp"
+#include "output/terminal/terminal_text.hpp"
+
+namespace rung::cli {
+namespace {
+
+class RunLog final : public Callback {
+ public:
+  RunLog(int verbosity, bool wants_resume) : verbosity_(verbosity), wants_resume_(wants_resume) {}
+
+  void on_run_start(RunContext& run) override {
+    if (wants_resume_ && !run.is_resumed()) {
+      print_remark(run.name() + ": there is nothing to resume, so it starts afresh");
+    }
+  }
+
+  void on_run_end(RunContext& run, const Progress& progress) override {
+    if (run.is_resumed() && !has_started_a_trial_ && progress.end_reason == EndReason::Finished) {
+      print_remark(run.name() +
+                   ": every trial had ended already; raise --num-samples for more, or train one "
+                   "on with --restore");
+    }
+  }
+
+  void on_trial_start(RunContext& run, const TrialInfo& trial) override {
+    has_started_a_trial_ = true;
+    if (verbosity_ >= 1) {
+      tell(run, trial,
+           trial.num_attempts > 1
+               ? "started again"
+               : "started with " + to_string(detail::ConfigAccess::peek(trial.config)));
+    }
+  }
+
+  void on_result(RunContext& run, const TrialInfo& trial, const Result& result) override {
+    if (verbosity_ >= 2) {
+      std::string text = "step " + std::to_string(result.step()) + ':';
+      for (const Field& field : result.reported()) {
+        text += ' ' + field.key + '=' + to_string(field.value);
+      }
+      tell(run, trial, text);
+    }
+  }
+
+  void on_checkpoint(RunContext& run, const TrialInfo& trial,
+                     const CheckpointInfo& checkpoint) override {
+    if (verbosity_ >= 1) {
+      tell(run, trial, "saved " + checkpoint.path.filename().string());
+    }
+  }
+
+  void on_trial_pause(RunContext& run, const TrialInfo& trial) override {
+    if (verbosity_ >= 1) {
+      tell(run, trial, "paused");
+    }
+  }
+
+  void on_trial_end(RunContext& run, const TrialInfo& trial) override {
+    if (verbosity_ >= 1) {
+      tell(run, trial,
+           "ended: " + std::string(to_string(trial.stop_reason.value_or(StopReason::Completed))));
+    }
+  }
+
+ private:
+  static void tell(const RunContext& run, const TrialInfo& trial, const std::string& text) {
+    print_remark(run.name() + ": trial " + trial.name + ' ' + text);
+  }
+
+  int verbosity_;
+  bool wants_resume_;
+  bool has_started_a_trial_ = false;
+};
+
+}  // namespace
+
+// One write of one line, which the live table makes room for.
+void print_remark(std::string_view line) {
+  const std::string text = detail::printable(line) + '\n';
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+void print_notices(const spec::Notices& notices) {
+  std::set<std::string_view> told;
+  for (const std::string& notice : notices) {
+    if (told.insert(notice).second) {
+      print_remark("notice: " + notice);
+    }
+  }
+}
+
+std::shared_ptr<Callback> run_log(int verbosity, bool wants_resume) {
+  return std::make_shared<RunLog>(verbosity, wants_resume);
+}
+
+}  // namespace rung::cli

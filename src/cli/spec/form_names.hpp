@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cli/spec/document.hpp"
+
+namespace rung::spec {
+
+/// Whether the key names a form whose value is a list: `grid_search`, `choice` or a distribution.
+bool is_list_form(std::string_view key);
+
+/// The form that an entry would be but for a slip in its key, as in `grid_serch: [1, 2]`.
+std::optional<std::string> misspelt_form(const Entry& entry);
+
+/// The form that other tools call by this key, which a config may well use for itself.
+std::optional<std::string> form_known_as(const Entry& entry);
+
+}  // namespace rung::spec

@@ -1,0 +1,212 @@
+#include "cli/spec/method_choice.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "cli/spec/built_in_methods.hpp"
+#include "cli/spec/grid_order.hpp"
+#include "cli/spec/objective_reader.hpp"
+#include "core/text/strings.hpp"
+#include "rung/detail/suggest_names.hpp"
+#include "rung/error.hpp"
+
+namespace rung::spec {
+namespace {
+
+std::string method_name(const Specification& spec, const std::string& kind,
+                        const std::vector<std::string>& registered) {
+  const Setting* setting = spec.settings.find(kind);
+  if (setting == nullptr) {
+    return kind == "scheduler" ? "FIFO" : "grid";
+  }
+  const std::string name = setting->text();
+  return kind == "scheduler" && std::ranges::count(registered, name) == 0 ? own_scheduler_name(name)
+                                                                          : name;
+}
+
+bool is_available(Specification& spec, const std::string& kind,
+                  const std::vector<std::string>& registered, bool has_unloaded_plugins) {
+  const Setting* setting = spec.settings.find(kind);
+  const std::string name = method_name(spec, kind, registered);
+  if (setting == nullptr || std::ranges::count(registered, name) > 0) {
+    return true;
+  }
+  const std::string subject = "is " + detail::in_quotes(name) + ", which ";
+  if (has_unloaded_plugins) {
+    spec.notices.push_back(setting->says(subject + "is not checked, since no plug-in is loaded"));
+    return false;
+  }
+  setting->refuse(subject + "is unknown; " + detail::suggest_names(name, registered, kind + 's'));
+}
+
+/// The line of the option that a message names first, or else that of the whole map.
+Place place_of_complaint(const Setting& options, std::string_view message) {
+  Place place = options.place;
+  std::pair<std::size_t, std::ptrdiff_t> best{std::string_view::npos, 0};
+  for (const Entry& option : options.value.entries) {
+    const std::pair mention{message.find(option.key), -std::ssize(option.key)};
+    if (mention.first != std::string_view::npos && mention < best) {
+      best = mention;
+      place = option.place;
+    }
+  }
+  return place;
+}
+
+/// Calls a registry's maker, and puts the place in front of what it refuses.
+template <class Make>
+auto with_method_options(const Specification& spec, const std::string& kind, const Make& make) {
+  const Setting* options = spec.settings.find(kind + "_config");
+  if (options == nullptr) {
+    return make(Value::map());
+  }
+  if (options->value.kind != Value::Kind::Map) {
+    options->must_be("a map of the " + kind + "'s options");
+  }
+  try {
+    return make(options->value.to_value());
+  } catch (const InputError& error) {
+    const Setting at{.name = options->name + ':',
+                     .place = place_of_complaint(*options, error.what()),
+                     .is_flag = options->is_flag};
+    at.refuse(error.what());
+  }
+}
+
+/// Options that give only one of `metric` and `mode` take the other from the experiment.
+Value with_whole_objective(Value options, const Objective& objective) {
+  const auto has = [&](std::string_view key) {
+    const Value* found = options.find(key);
+    return found != nullptr && !found->is_null();
+  };
+  if (has("mode") && !has("metric") && !has("reward_attr") && !objective.empty()) {
+    options.set("metric", objective.metric);
+  } else if (has("metric") && !has("mode")) {
+    const Value metric = *options.find("metric");
+    if (metric == Value(objective.metric)) {
+      options.set("mode", objective.mode == Mode::Min ? "min" : "max");
+    } else if (is_mean_reward(metric.text("metric"))) {
+      options.set("mode", "max");
+    }
+  }
+  return options;
+}
+
+/// Whether --metric or --mode overrides the objective in a file's options of a method.
+bool is_objective_overridden(const Settings& settings, const std::string& kind) {
+  const auto is_flag = [&](const std::string& key) {
+    const Setting* setting = settings.find(key);
+    return setting != nullptr && setting->is_flag;
+  };
+  return (is_flag("metric") || is_flag("mode")) && !is_flag(kind + "_config");
+}
+
+/// For a built-in method, whose options are known to mean this.
+Value with_settled_objective(Value options, const Specification& spec, const std::string& kind) {
+  if (is_objective_overridden(spec.settings, kind)) {
+    for (const std::string_view key : objective_options) {
+      options.erase(key);
+    }
+  }
+  return with_whole_objective(std::move(options), spec.experiment.objective);
+}
+
+void require_objective(Specification& spec, const std::string& key, const std::string& what) {
+  if (spec.experiment.objective.empty()) {
+    spec.obstacles.push_back(
+        spec.settings.find(key)->says(what +
+                                      " compares trials by a result field; add --metric FIELD and "
+                                      "--mode min or max, or the keys 'metric' and 'mode'"));
+  }
+}
+
+/// Ray's HyperOpt is FIFO with a searcher that goes by a scheduler's name.
+void unfold_hyperopt(Specification& spec, const Registry& registry) {
+  auto& settings = spec.settings.by_key;
+  const std::vector<std::string> registered = registry.scheduler_names();
+  if (method_name(spec, "scheduler", registered) != "HyperOpt" ||
+      std::ranges::count(registered, "HyperOpt") > 0) {
+    return;
+  }
+  Setting searcher = std::move(settings.extract("scheduler").mapped());
+  if (const Setting* other = spec.settings.find("searcher");
+      other != nullptr && other->text() != "tpe") {
+    searcher.refuse("is HyperOpt, which means the searcher tpe; leave out it or " + other->name);
+  }
+  searcher.value = scalar_item("tpe", searcher.place);
+  settings.try_emplace("searcher", std::move(searcher));
+  auto options = settings.extract("scheduler_config");
+  if (options.empty()) {
+    return;
+  }
+  if (const Setting* other = spec.settings.find("searcher_config")) {
+    options.mapped().refuse("is for HyperOpt, whose options are the searcher's; move them into " +
+                            other->name);
+  }
+  const std::map<std::string, Setting> given = options.mapped().members();
+  if (const auto limit = given.find("max_concurrent");
+      limit != given.end() && !settings.contains("max_concurrent")) {
+    spec.experiment.execution.max_concurrent = static_cast<int>(limit->second.integer(1));
+  }
+  std::erase_if(options.mapped().value.entries,
+                [](const Entry& entry) { return entry.key == "max_concurrent"; });
+  settings["searcher_config"] = std::move(options.mapped());
+}
+
+void choose_scheduler(Specification& spec, const Registry& registry) {
+  const std::string name = method_name(spec, "scheduler", registry.scheduler_names());
+  const bool is_built_in = is_built_in_scheduler(name);
+  spec.experiment.scheduler = with_method_options(spec, "scheduler", [&](const Value& options) {
+    return registry.scheduler(
+        name, is_built_in ? with_settled_objective(options, spec, "scheduler") : options);
+  });
+  if (is_built_in && name != "FIFO") {
+    require_objective(spec, "scheduler", "is " + name + ", which");
+  }
+}
+
+void choose_searcher(Specification& spec, const Registry& registry) {
+  const std::string name = method_name(spec, "searcher", registry.searcher_names());
+  const bool learns = is_built_in_learner(name);
+  spec.experiment.searcher = with_method_options(spec, "searcher", [&](const Value& options) {
+    return registry.searcher(name,
+                             learns ? with_settled_objective(options, spec, "searcher") : options);
+  });
+  if (learns) {
+    require_objective(spec, "searcher", "asks for " + name + ", which");
+  }
+  const std::unique_ptr<Searcher> made = spec.experiment.searcher.make();
+  if (dynamic_cast<const GridSearch*>(made.get()) == nullptr) {
+    return;
+  }
+  GridOrderOptions order{.counts_trials = spec.settings.find("num_trials") != nullptr};
+  order.grid.constant_grid_search = made->settings().find("constant_grid_search")->as<bool>();
+  if (spec.varies_run && spec.settings.find("run")->value.find("grid_search") != nullptr) {
+    for (const std::string& run : spec.runs) {
+      order.slowest.push_back({{run_key, run}});
+    }
+  }
+  if (order.counts_trials || !order.slowest.empty()) {
+    spec.experiment.searcher = GridOrder(std::move(order));
+  }
+}
+
+}  // namespace
+
+bool choose_methods(Specification& spec, const Registry& registry, bool has_unloaded_plugins) {
+  unfold_hyperopt(spec, registry);
+  if (spec.experiment.confirm.top > 0) {
+    require_objective(spec, "confirm", "picks the best, and so");
+  }
+  if (is_available(spec, "scheduler", registry.scheduler_names(), has_unloaded_plugins)) {
+    choose_scheduler(spec, registry);
+  }
+  const bool has_searcher =
+      is_available(spec, "searcher", registry.searcher_names(), has_unloaded_plugins);
+  if (has_searcher) {
+    choose_searcher(spec, registry);
+  }
+  return has_searcher;
+}
+
+}  // namespace rung::spec

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "cli/spec/document.hpp"
+
+namespace rung::spec {
+
+/// The text of a file or an argument: valid UTF-8, with `\n` for line ends, and with no byte order
+/// mark or control characters.
+class SourceText {
+ public:
+  /// These throw `InputError`.
+  static SourceText of_file(const std::filesystem::path& file);
+  static SourceText of_bytes(std::string_view bytes, const std::string& file_name);
+  static SourceText of_argument(std::string_view bytes, const std::string& flag);
+
+  const std::string& text() const { return text_; }
+  bool is_argument() const { return is_argument_; }
+
+  /// Line 0 stands for the whole source.
+  Place place(int line = 0) const { return {.source = name_, .line = is_argument_ ? 0 : line}; }
+  int line_at(std::size_t offset) const;
+  std::string_view line_around(std::size_t offset) const;
+
+  /// Throws `InputError` with the line's number, and shows the text around the offset.
+  [[noreturn]] void refuse_at(std::size_t offset, const std::string& message) const;
+
+ private:
+  SourceText(std::string_view bytes, std::string name, bool is_argument);
+
+  void check_characters() const;
+
+  std::shared_ptr<const std::string> name_;
+  bool is_argument_;
+  std::string text_;
+};
+
+}  // namespace rung::spec

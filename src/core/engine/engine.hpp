@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "core/engine/controller.hpp"
+
+namespace rung::detail {
+
+/// The parts of the engine, put together for one run.
+struct Engine {
+  explicit Engine(Plan run_plan)
+      : plan(std::move(run_plan)),
+        scheduler(make_scheduler(plan)),
+        desk(plan, TimeAxis::of(scheduler->settings()).time_attr),
+        journal(plan, *scheduler, desk),
+        controller(plan, journal) {}
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  /// To take over a stored run: `load_states`, `replay` for each event, `controller.open`.
+  void load_states(const MethodStates& states) {
+    journal.load_states(states);
+    if (states.searcher) {
+      desk.load_state(*states.searcher);
+    }
+  }
+
+  void replay(const Event& event) {
+    journal.replay(event);
+    desk.observe(journal.take_notices());
+    if (const auto* created = event.as<event::Created>()) {
+      desk.remember(*created);
+    }
+  }
+
+  const Ledger& ledger() const { return journal.ledger(); }
+
+  const Plan plan;
+  const std::unique_ptr<Scheduler> scheduler;
+  SearchDesk desk;
+  Journal journal;
+  Controller controller;
+};
+
+}  // namespace rung::detail

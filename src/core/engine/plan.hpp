@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/engine/trial_fold.hpp"
+#include "rung/experiment.hpp"
+
+namespace rung::detail {
+
+/// Everything that the engine is told about a run before it begins.
+struct Plan {
+  Experiment experiment;
+  Identity identity = {};
+  Abilities abilities = {};
+  /// A `Study`: the host runs the trials, and keeps their state without checkpoints.
+  bool is_hosted = false;
+  /// Those of `CheckpointOptions::restore`.
+  Totals restore_totals = {};
+  /// Its trials follow recorded curves, and end with them.
+  bool is_replayed = false;
+  /// On a resume, the `Definition::fixed` of the store.
+  Value stored = {};
+
+  bool is_stored() const { return !experiment.storage.local_dir.empty(); }
+  /// A program decides for itself when to save.
+  bool saves_unasked() const {
+    return experiment.checkpoints.automatic && is_stored() && abilities.saves &&
+           !abilities.is_program && !is_hosted;
+  }
+};
+
+/// How many trials come from each source, apart from those that are enqueued.
+struct Quota {
+  std::int64_t points = 0;
+  /// Unset if there is no limit.
+  std::optional<std::int64_t> searched;
+};
+
+/// The remedy for a trainable that does not save.
+std::string how_to_save(const Abilities& abilities);
+
+/// Throws `InputError` for settings that make no sense, whatever the machine and the disk.
+void check_plan(const Plan& plan);
+
+}  // namespace rung::detail

@@ -1,0 +1,127 @@
+#include "core/engine/search_desk.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <utility>
+
+#include "core/base/config_access.hpp"
+#include "core/base/paths.hpp"
+#include "core/text/strings.hpp"
+#include "rung/error.hpp"
+
+namespace rung::detail {
+namespace {
+
+MethodContext context_of(const Plan& plan, const std::string& kind) {
+  const Value* stored = plan.stored.find(kind + "/settings");
+  return {.space = plan.experiment.space,
+          .objective = plan.experiment.objective,
+          .seed = plan.identity.seed,
+          .other_objectives = plan.experiment.other_objectives,
+          .constraints = plan.experiment.constraints,
+          .is_hosted = plan.is_hosted,
+          .is_unlimited = plan.experiment.num_samples == unlimited,
+          .checkpoints_depend_on = plan.experiment.trainable.preflight().checkpoints_depend_on,
+          .stop_at_least = plan.experiment.stop.at_least,
+          .trials_end = plan.is_hosted || plan.is_replayed || plan.abilities.is_function,
+          .stored_settings = stored != nullptr ? *stored : Value()};
+}
+
+template <class Base>
+std::unique_ptr<Base> make_method(const AnyMethod<Base>& any, const MethodContext& context) {
+  std::unique_ptr<Base> method = any.make();
+  if (!method) {
+    throw InputError("the factory of the scheduler or the searcher returned null");
+  }
+  method->setup(context);
+  return method;
+}
+
+std::unique_ptr<Searcher> make_searcher(const Plan& plan, const std::string& time_attr) {
+  MethodContext context = context_of(plan, "searcher");
+  context.time_attr = time_attr;
+  return make_method(plan.experiment.searcher, context);
+}
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_scheduler(const Plan& plan) {
+  return make_method(plan.experiment.scheduler, context_of(plan, "scheduler"));
+}
+
+SearchDesk::SearchDesk(const Plan& plan, const std::string& time_attr)
+    : plan_(plan),
+      searcher_(make_searcher(plan, time_attr)),
+      points_(plan.experiment.space, plan.experiment.points_to_evaluate, searcher_->walks_grid()),
+      namer_(plan),
+      seed_(derive_seed(plan.identity.seed, "search")) {
+  if (!plan.experiment.warm_start.empty() && !searcher_->is_adaptive()) {
+    throw InputError("warm_start is given, but the searcher " + in_quotes(searcher_->name()) +
+                     " learns nothing; use tpe, gp or cmaes");
+  }
+}
+
+Quota SearchDesk::quota() const {
+  const Experiment& experiment = plan_.experiment;
+  Quota quota{.points = points_.num_trials(), .searched = std::nullopt};
+  if (experiment.num_samples != unlimited) {
+    const std::int64_t samples = std::max<std::int64_t>(
+        experiment.num_samples - std::ssize(experiment.points_to_evaluate), 0);
+    const std::int64_t each = searcher_->walks_grid() ? experiment.space.grid_size() : 1;
+    quota.searched = std::min(samples, std::numeric_limits<std::int64_t>::max() / each) * each;
+  }
+  return quota;
+}
+
+void SearchDesk::observe(const std::vector<Notice>& notices) {
+  for (const Notice& notice : notices) {
+    switch (notice.kind) {
+      case Notice::Kind::Add:
+        searcher_->on_trial_add(notice.trial, notice.config, notice.note);
+        break;
+      case Notice::Kind::Result: searcher_->on_result(notice.trial, notice.result); break;
+      case Notice::Kind::Pause: searcher_->on_trial_pause(notice.trial); break;
+      case Notice::Kind::Restart: searcher_->on_trial_restart(notice.trial, notice.config); break;
+      case Notice::Kind::Past:
+        searcher_->on_past_trial(notice.config, notice.result, notice.reason);
+        break;
+      case Notice::Kind::End:
+        searcher_->on_trial_end(notice.trial, notice.result, notice.reason);
+        break;
+    }
+  }
+}
+
+Proposal SearchDesk::propose(const Requisition& requisition) {
+  observe(requisition.notices);
+  const std::uint64_t seed = derive_seed(seed_, static_cast<std::uint64_t>(requisition.trial));
+  Proposal proposal{.seq = requisition.seq};
+  event::Created& created = proposal.created;
+  created.source = requisition.source;
+  if (requisition.source == Source::Enqueued) {
+    const auto& [point, repeat_of] = requisition.enqueued;
+    created.repeat_of = repeat_of;
+    created.config =
+        repeat_of ? point
+                  : complete_point(plan_.experiment.space, point, seed, "the enqueued config");
+  } else if (requisition.source == Source::Point) {
+    created.config = points_.config(requisition.index, seed);
+  } else {
+    Suggestion suggestion =
+        searcher_->suggest({.trial = requisition.trial, .index = requisition.index, .seed = seed});
+    check_depth(suggestion.note, "the searcher's note");
+    proposal.kind = suggestion.kind;
+    created.config = ConfigAccess::observed(std::move(suggestion.config), nullptr);
+    created.note = std::move(suggestion.note);
+    if (std::optional<std::string> state = searcher_->save_state()) {
+      proposal.searcher_state = MethodState{.seq = requisition.seq, .bytes = std::move(*state)};
+    }
+  }
+  if (proposal.kind == Suggestion::Kind::Config) {
+    namer_.name(requisition.trial, created);
+  }
+  return proposal;
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/engine/plan.hpp"
+#include "core/engine/trial_namer.hpp"
+#include "core/space/points.hpp"
+
+namespace rung::detail {
+
+/// Something for the searcher's observers.
+struct Notice {
+  enum class Kind { Add, Result, Pause, Restart, End, Past };
+
+  Kind kind = Kind::Add;
+  TrialId trial = 0;
+  Config config = {};
+  Value note = {};
+  Result result = {};
+  StopReason reason = StopReason::Completed;
+};
+
+/// A call for the next trial, as of the event `seq`.
+struct Requisition {
+  std::int64_t seq = 0;
+  TrialId trial = 0;
+  Source source = Source::Searcher;
+  /// How many trials have come from that source.
+  std::int64_t index = 0;
+  event::Enqueued enqueued = {};
+  std::vector<Notice> notices = {};
+};
+
+struct Proposal {
+  std::int64_t seq = 0;
+  Suggestion::Kind kind = Suggestion::Kind::Config;
+  event::Created created = {};
+  std::optional<MethodState> searcher_state = {};
+};
+
+/// Makes new trials: the searcher, the points to try and the name creators. It shares no state
+/// with the controller, so a driver may let it work while trials report.
+class SearchDesk {
+ public:
+  /// `time_attr` is the scheduler's.
+  explicit SearchDesk(const Plan& plan, const std::string& time_attr = "training_iteration");
+
+  const Searcher& searcher() const { return *searcher_; }
+  Quota quota() const;
+
+  void load_state(const MethodState& state) { searcher_->load_state(state.bytes); }
+  void remember(const event::Created& created) { namer_.reserve(created.dir_name); }
+  void observe(const std::vector<Notice>& notices);
+  Proposal propose(const Requisition& requisition);
+
+ private:
+  const Plan& plan_;
+  std::unique_ptr<Searcher> searcher_;
+  Points points_;
+  TrialNamer namer_;
+  std::uint64_t seed_;
+};
+
+/// The run's own copy, set up.
+std::unique_ptr<Scheduler> make_scheduler(const Plan& plan);
+
+}  // namespace rung::detail

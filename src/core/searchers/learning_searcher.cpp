@@ -1,0 +1,116 @@
+#include "rung/detail/learning_searcher.hpp"
+
+#include <utility>
+
+#include "core/searchers/search_model.hpp"
+#include "core/searchers/tried_points.hpp"
+#include "rung/detail/checks.hpp"
+#include "rung/error.hpp"
+
+namespace rung::detail {
+
+struct LearningSearcher::State {
+  explicit State(History start) : history(std::move(start)), tried(history.cube()) {}
+
+  /// The first of the points that is untried, or else one near the first, or else any.
+  std::optional<Config> untried(const std::vector<Point>& points, std::uint64_t seed) const {
+    if (tried.is_used_up()) {
+      return std::nullopt;
+    }
+    const double resolution = model->resolution();
+    for (const Point& point : points) {
+      if (Config config = history.cube().build(point, seed); !tried.has(config, resolution)) {
+        return config;
+      }
+    }
+    std::optional<Config> near = tried.find_untried_near(points.front(), resolution, seed);
+    return near ? near : tried.find_untried(resolution, seed);
+  }
+
+  History history;
+  TriedPoints tried;
+  std::unique_ptr<SearchModel> model;
+};
+
+Value LearningSearcher::with_shared_settings(Value own) const {
+  own.set("never_repeat", shared_.never_repeat);
+  // A resume compares these, and stores have this name for an option that was left unset.
+  own.set("time_attr", shared_.time_attr.empty() ? "training_iteration" : shared_.time_attr);
+  own.set("objective", describe(shared_.objective));
+  return own;
+}
+
+void LearningSearcher::setup(const MethodContext& context) {
+  if (!context.other_objectives.empty() && !shared_.takes_several_objectives) {
+    throw InputError("the searcher " + name() + " takes one objective; use tpe for several");
+  }
+  std::vector<Objective> objectives = context.other_objectives;
+  objectives.insert(objectives.begin(),
+                    choose_objective(name(), shared_.objective, context.objective));
+  state_ = std::make_shared<State>(
+      History(UnitCube(context.space, context.seed), std::move(objectives), context.constraints,
+              shared_.time_attr.empty() ? context.time_attr : shared_.time_attr));
+  state_->model = make_model(state_->history);
+}
+
+LearningSearcher::State& LearningSearcher::state() const {
+  if (!state_) {
+    throw Error("the searcher " + name() + " is used before its setup");
+  }
+  return *state_;
+}
+
+Suggestion LearningSearcher::suggest(const SearchRequest& request) const {
+  const State& known = state();
+  const UnitCube& cube = known.history.cube();
+  Candidates candidates = cube.size() > 0 ? known.model->propose(request) : Candidates();
+  if (candidates.points.empty()) {
+    candidates.points.push_back(cube.quasi_random(request.index));
+  }
+  std::optional<Config> config = known.untried(candidates.points, request.seed);
+  if (!config && shared_.never_repeat) {
+    return Suggestion::exhausted();
+  }
+  return Suggestion::of(
+      config ? std::move(*config) : cube.build(candidates.points.front(), request.seed),
+      std::move(candidates.note));
+}
+
+void LearningSearcher::on_trial_add(TrialId trial, const Config& config, const Value& note) {
+  state().tried.add(state().history.add(trial, config));
+  if (!note.is_null()) {
+    state().model->on_note(note);
+  }
+}
+
+void LearningSearcher::on_result(TrialId trial, const Result& result) {
+  state().history.report(trial, result);
+}
+
+void LearningSearcher::on_trial_pause(TrialId trial) {
+  state().history.pause(trial);
+  state().model->on_outcome();
+}
+
+void LearningSearcher::on_trial_restart(TrialId trial, const Config& config) {
+  on_trial_add(trial, config, {});
+  state().model->on_outcome();
+}
+
+void LearningSearcher::on_trial_end(TrialId trial, const Result& last_result, StopReason reason) {
+  state().history.end(trial, last_result, reason);
+  state().model->on_outcome();
+}
+
+void LearningSearcher::on_past_trial(const Config& config, const Result& last_result,
+                                     StopReason reason) {
+  constexpr TrialId past = -1;
+  const Point& point = state().history.add(past, config);
+  // One with other constants, such as another data set, says where to look but is another config.
+  if (state().history.cube().space().contains(config)) {
+    state().tried.add(point);
+  }
+  on_trial_end(past, last_result, reason);
+}
+
+}  // namespace rung::detail

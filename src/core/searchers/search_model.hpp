@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "core/searchers/history.hpp"
+#include "rung/searcher.hpp"
+
+namespace rung::detail {
+
+struct Candidates {
+  /// Best first. The later ones stand in for one that has been tried.
+  std::vector<Point> points = {};
+  /// Stored with the trial, and handed to `on_note`.
+  Value note = {};
+};
+
+/// Proposes points from a `History`. As for any method, only the `on_` members may change it.
+class SearchModel {
+ public:
+  SearchModel() = default;
+  SearchModel(const SearchModel&) = delete;
+  SearchModel& operator=(const SearchModel&) = delete;
+  virtual ~SearchModel() = default;
+
+  /// None while it knows too little, and the Sobol sequence is then followed.
+  virtual Candidates propose(const SearchRequest& request) const = 0;
+  /// The share of a continuous range within which another trial would tell it nothing new.
+  virtual double resolution() const = 0;
+  virtual void on_note(const Value& /*note*/) {}
+  /// The history may have a new outcome.
+  virtual void on_outcome() {}
+};
+
+}  // namespace rung::detail

@@ -1,0 +1,136 @@
+#include "core/space/points.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <limits>
+#include <utility>
+
+#include "core/base/paths.hpp"
+#include "core/space/resolve.hpp"
+#include "core/text/strings.hpp"
+#include "rung/detail/suggest_names.hpp"
+#include "rung/error.hpp"
+
+namespace rung::detail {
+namespace {
+
+std::string_view type_in_words(const Value& value) {
+  switch (value.kind()) {
+    case Value::Kind::Null: return "null";
+    case Value::Kind::Bool: return "a boolean";
+    case Value::Kind::Text: return "text";
+    case Value::Kind::List: return "a list";
+    case Value::Kind::Map: return "a map";
+    default: return "a number";
+  }
+}
+
+/// What a node gives, in words. Empty where its options or its function decide.
+std::string_view type_given_by(const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::Constant: return type_in_words(node.constant);
+    case Node::Kind::Number:
+      return node.distribution && node.distribution->is_integer() ? "a whole number" : "a number";
+    case Node::Kind::List: return "a list";
+    case Node::Kind::Map: return "a map";
+    default: return {};
+  }
+}
+
+bool takes_type_of(const Node& node, const Value& value) {
+  const std::string_view type = type_given_by(node);
+  if (type == "a whole number" && value.kind() == Value::Kind::Real) {
+    return std::trunc(value.as<double>()) == value.as<double>();
+  }
+  if (type == "a list" && value.kind() == Value::Kind::Map) {
+    return std::ranges::all_of(
+        value.fields(), [](const Field& item) { return list_position(item.key).has_value(); });
+  }
+  return node.kind == Node::Kind::Computed ||
+         type_in_words(value) == (type == "a whole number" ? "a number" : type);
+}
+
+/// Refuses a value of a type that no config of the space has in its place.
+void check_types(const Layout& layout, const Value& value, const std::string& path,
+                 std::string_view name) {
+  const auto [first, last] = layout.by_path.equal_range(path);
+  const auto takes_it = [&](const auto& entry) { return takes_type_of(*entry.second, value); };
+  if (std::none_of(first, last, takes_it)) {
+    std::string types;
+    for (auto entry = first; entry != last; ++entry) {
+      const std::string_view type = type_given_by(*entry->second);
+      if (types.find(type) == std::string::npos) {
+        types.append(types.empty() ? "" : " or ").append(type);
+      }
+    }
+    // A constant null only says that nothing is set.
+    if (!types.empty() && (types != "null" || std::next(first) != last)) {
+      throw InputError(std::string(name) + " has " + brief(value) + " for " + in_quotes(path) +
+                       ", where the space has " + types);
+    }
+  }
+  if (value.kind() == Value::Kind::Map) {
+    for (const Field& field : value.fields()) {
+      check_types(layout, field.value, join_path(path, field.key), name);
+    }
+  } else if (value.kind() == Value::Kind::List) {
+    for (std::size_t i = 0; i < value.items().size(); ++i) {
+      check_types(layout, value.items()[i], join_path(path, std::to_string(i)), name);
+    }
+  }
+}
+
+/// Refuses a point whose keys do not all reach the config, whatever is drawn for the rest.
+void check_point(const Layout& layout, const Value& point, std::string_view name) {
+  // A conditional key reaches only the configs in which its parent has the right value.
+  constexpr std::uint64_t tries = 64;
+  std::vector<std::string> missing = leaf_paths(point);
+  Config config;
+  for (std::uint64_t seed = 0; seed < tries && !missing.empty(); ++seed) {
+    config = draw(layout, seed, nullptr, &point);
+    std::erase_if(missing, [&](const std::string& path) { return config.contains(path); });
+  }
+  if (!missing.empty()) {
+    throw InputError(
+        std::string(name) + " has " + in_quotes(missing[0]) +
+        ", which the space does not have or leaves out for this point; " +
+        detail::suggest_names(missing[0], leaf_paths(config.to_value()), "parameters"));
+  }
+}
+
+}  // namespace
+
+Config complete_point(const Space& space, const Config& point, std::uint64_t seed,
+                      std::string_view name) {
+  const Layout& layout = SpaceAccess::layout(space);
+  check_point(layout, ConfigAccess::peek(point), name);
+  return draw(layout, seed, nullptr, &ConfigAccess::peek(point));
+}
+
+void check_point_types(const Space& space, const Config& point, std::string_view name) {
+  check_types(SpaceAccess::layout(space), ConfigAccess::peek(point), {}, name);
+}
+
+Points::Points(Space space, const std::vector<Config>& points, bool walk_grids)
+    : space_(std::move(space)), walk_grids_(walk_grids) {
+  const Layout& layout = SpaceAccess::layout(space_);
+  for (const Config& point : points) {
+    const Value& fixed = ConfigAccess::peek(point);
+    check_point(layout, fixed, "points_to_evaluate[" + std::to_string(entries_.size()) + "]");
+    GridWalk walk = walk_grids ? GridWalk(layout, &fixed) : GridWalk();
+    const std::int64_t room = std::numeric_limits<std::int64_t>::max() - num_trials();
+    const std::int64_t end = num_trials() + std::min(walk.size(), room);
+    entries_.push_back({.point = point, .walk = std::move(walk), .end = end});
+  }
+}
+
+Config Points::config(std::int64_t index, std::uint64_t seed) const {
+  const auto entry = std::ranges::upper_bound(entries_, index, {}, &Entry::end);
+  const std::int64_t first = entry == entries_.begin() ? 0 : std::prev(entry)->end;
+  const std::vector<std::size_t> options = entry->walk.options(index - first);
+  return draw(SpaceAccess::layout(space_), seed, walk_grids_ ? &options : nullptr,
+              &ConfigAccess::peek(entry->point));
+}
+
+}  // namespace rung::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/base/config_access.hpp"
+#include "core/space/layout.hpp"
+
+namespace rung::detail {
+
+using Chooser = std::function<double(const Dimension&)>;
+
+/// Turns a space into one config. Values in `fixed`, if it is given, take the place of choices.
+Config resolve(const Layout& layout, const Chooser& choose, std::uint64_t seed,
+               const Value* fixed = nullptr);
+
+/// What a new config takes over from an earlier one, by the node that it stands for.
+struct Carried {
+  Value earlier = {};
+  /// These stand as they are.
+  std::map<const Node*, Value> values = {};
+  /// These stand unless their function reads something that differs from `earlier`.
+  std::map<const Node*, Value> computed = {};
+  /// The entries of a map that the space knows nothing of.
+  std::map<const Node*, Value::Map> extras = {};
+  /// By dimension.
+  std::map<std::size_t, std::size_t> options = {};
+};
+
+/// As `resolve`, drawing at random what is not carried over.
+Config draw_the_rest(const Layout& layout, const Carried& carried, std::uint64_t seed);
+
+/// As `resolve`, drawing at random. Grids are drawn too, unless `grid_options` gives them.
+Config draw(const Layout& layout, std::uint64_t seed, const std::vector<std::size_t>* grid_options,
+            const Value* fixed = nullptr);
+
+/// Tells `observer` what the conditions and computed parameters of a finished config read.
+void note_dependencies(const Layout& layout, const Config& config,
+                       const std::shared_ptr<ReadObserver>& observer);
+
+/// Whether a node agrees with a value, which may leave parts out or lie out of bounds.
+bool agrees(const Node& node, const Value& given);
+
+/// The first option of a grid or a choice that agrees with a value, which may leave parts out.
+std::optional<std::size_t> matching_option(const Node& node, const Value& given);
+
+std::vector<std::optional<double>> locate(const Layout& layout, const Value& config);
+
+/// Whether the tree can give exactly this config.
+bool can_give(const Node& root, const Value& config);
+
+}  // namespace rung::detail

@@ -1,0 +1,50 @@
+#include "executors/programs/authorship.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <thread>
+
+#include "os/files/files.hpp"
+
+namespace rung::detail {
+namespace {
+
+/// The file system's own clock, which ticks coarsely, and may be a server's.
+FileTime touch(const std::filesystem::path& dir) {
+  if (::utimensat(AT_FDCWD, dir.c_str(), nullptr, 0) != 0) {
+    throw storage_error("touch", dir, {errno, std::generic_category()});
+  }
+  return times_of(dir).written;
+}
+
+}  // namespace
+
+Authorship::Authorship(const std::filesystem::path& trial_dir) : attempt_began_(touch(trial_dir)) {
+  experiment_began_ = times_of(trial_dir.parent_path()).born.value_or(FileTime::max());
+  // A file that was made just before the experiment must not bear the time of its first attempt.
+  constexpr std::chrono::milliseconds longest_tick(10);
+  for (std::chrono::milliseconds waited(0);
+       attempt_began_ == experiment_began_ && waited <= longest_tick; ++waited) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    attempt_began_ = touch(trial_dir);
+  }
+}
+
+bool Authorship::has_made(std::span<const TreeEntry> tree, bool is_private) const {
+  return std::ranges::all_of(tree, [&](const TreeEntry& entry) {
+    const FileTimes& times = entry.link_times ? *entry.link_times : entry.times;
+    const bool is_new_hard_link = entry.has_other_names && times.changed >= attempt_began_;
+    return entry.is_below_link || is_new_hard_link || times.born >= attempt_began_ ||
+           (is_private && (entry.is_directory || times.written >= attempt_began_));
+  });
+}
+
+bool Authorship::is_left_over(const TreeEntry& entry) const {
+  return !entry.is_directory && !entry.is_below_link && entry.times.written > experiment_began_ &&
+         std::max(entry.times.changed, entry.times.written) < attempt_began_;
+}
+
+}  // namespace rung::detail

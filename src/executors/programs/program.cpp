@@ -1,0 +1,51 @@
+#include "rung/program.hpp"
+
+#include <filesystem>
+#include <utility>
+
+#include "core/base/trainable_access.hpp"
+#include "core/text/strings.hpp"
+#include "executors/programs/arguments.hpp"
+#include "executors/programs/program_attempt.hpp"
+#include "os/process/executable.hpp"
+#include "rung/error.hpp"
+
+namespace rung {
+namespace {
+
+void check_command(const std::vector<std::string>& command) {
+  if (command.empty() || command.front().empty()) {
+    throw InputError("the command is empty; give a program and its arguments");
+  }
+  for (const std::string& argument : command) {
+    if (argument.find('\0') != std::string::npos) {
+      throw InputError("the command has " + detail::brief(argument) +
+                       ", but no argument can hold a NUL character");
+    }
+  }
+  if (!detail::may_have_placeholder(command.front())) {
+    detail::find_executable(command.front());
+  }
+}
+
+}  // namespace
+
+AnyTrainable program(ProgramOptions options) {
+  check_command(options.command);
+  std::string name = detail::may_have_placeholder(options.command.front())
+                         ? "program"
+                         : std::filesystem::path(options.command.front()).filename();
+  const Value recipe{{"command", options.command}, {"patterns", options.metric_patterns}};
+  detail::Program checked{
+      .command = std::move(options.command),
+      .patterns = {options.metric_patterns.begin(), options.metric_patterns.end()}};
+  AnyTrainable any = [checked = std::move(checked)](Trial& trial) {
+    detail::run_program(checked, trial);
+  };
+  detail::TrainableAccess::abilities(any) = {.exports_model = false, .is_program = true};
+  any = any.named(std::move(name));
+  detail::TrainableAccess::recipe(any) = recipe;
+  return any;
+}
+
+}  // namespace rung

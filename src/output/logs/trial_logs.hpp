@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/engine/plan.hpp"
+#include "output/logs/log_text.hpp"
+#include "storage/sqlite/archive.hpp"
+
+namespace rung::detail {
+
+/// Keeps the log files in the trials' directories equal to what the store says. It appends while
+/// it can, and otherwise makes a trial's files again from the store. No file is held open, so any
+/// number of trials may be unfinished.
+class TrialLogs {
+ public:
+  TrialLogs(const Plan& plan, std::shared_ptr<const Archive> archive, Origins origins);
+
+  /// Checks and repairs the files of the stored trials, given each one's last event.
+  void take_over(const std::vector<std::int64_t>& last_seqs);
+  /// `event` is in the store, and `trial` is as the event left it.
+  void see(const Event& event, const TrialInfo& trial);
+  /// For an event that changes a trial that had finished.
+  void see_after_end(const Event& event);
+  void add_origin(std::shared_ptr<const Origin> origin) { origins_.push_back(std::move(origin)); }
+  void flush();
+
+ private:
+  struct Log {
+    explicit Log(LogOptions options) : text(std::move(options)) {}
+
+    LogText text;
+    std::filesystem::path dir;
+    std::array<bool, log_files.size()> is_begun{};
+    std::int64_t last_seq = 0;
+    /// The steps that the files are to hold. While a trial repeats some, it has made more.
+    std::int64_t shown_steps = 0;
+    std::int64_t furthest_step = 0;
+    /// The steps of all rewrites that a new column has caused.
+    std::int64_t rewritten_steps = 0;
+    bool is_stale = false;
+    bool is_touched = false;
+    bool is_finished = false;
+  };
+
+  const std::string& name_of(LogFile file) const;
+  void update(Log& log, const Event& event, const TrialInfo& trial) const;
+  static bool may_rewrite_for_header(const Log& log);
+  void append(Log& log) const;
+  void rebuild(Log& log, TrialId id, RowReader& reader) const;
+
+  const Plan& plan_;
+  LogOptions options_;
+  std::filesystem::path root_;
+  std::array<std::string, log_files.size()> names_;
+  std::shared_ptr<const Archive> archive_;
+  Origins origins_;
+  std::unordered_map<TrialId, Log> logs_;
+  std::vector<TrialId> touched_;
+  std::size_t pending_bytes_ = 0;
+};
+
+}  // namespace rung::detail

@@ -1,0 +1,303 @@
+#include "rung/study.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "core/base/result_access.hpp"
+#include "os/machine/origin.hpp"
+#include "rung/error.hpp"
+#include "session/session.hpp"
+
+namespace rung {
+namespace {
+
+using namespace detail;
+
+std::int64_t default_num_samples(const StudyOptions& options) {
+  const std::vector<Dimension>& dimensions = options.space.dimensions();
+  const std::unique_ptr<Searcher> searcher = options.searcher.make();
+  const bool is_finite = searcher && searcher->walks_grid() && !dimensions.empty() &&
+                         std::ranges::all_of(dimensions, &Dimension::is_grid);
+  return is_finite ? std::ssize(options.points_to_evaluate) + 1 : unlimited;
+}
+
+Experiment as_experiment(StudyOptions options) {
+  const std::int64_t num_samples =
+      options.num_samples ? *options.num_samples : default_num_samples(options);
+  return {.name = std::move(options.name),
+          .space = std::move(options.space),
+          .objective = std::move(options.objective),
+          .other_objectives = std::move(options.other_objectives),
+          .constraints = std::move(options.constraints),
+          .num_samples = num_samples,
+          .scheduler = std::move(options.scheduler),
+          .searcher = std::move(options.searcher),
+          .points_to_evaluate = std::move(options.points_to_evaluate),
+          .warm_start = std::move(options.warm_start),
+          .confirm = options.confirm,
+          .seed = options.seed,
+          .stop = std::move(options.stop),
+          .storage = std::move(options.storage),
+          .callbacks = std::move(options.callbacks)};
+}
+
+void require_unfinished(const Ledger& ledger, TrialId id) {
+  const TrialInfo& trial = ledger.trial(id);
+  if (trial.is_finished() || trial.num_attempts == 0) {
+    throw InputError("trial " + std::to_string(id) +
+                     (trial.is_finished() ? " has already ended" : " has not been handed out"));
+  }
+}
+
+/// The restart that the trial has not reported since, if any.
+std::optional<Restart> fresh_restart(const Ledger& ledger, TrialId id) {
+  const std::vector<Restart>& restarts = ledger.trial(id).restarts;
+  return !restarts.empty() && restarts.back().step == ledger.course(id).step
+             ? std::optional(restarts.back())
+             : std::nullopt;
+}
+
+}  // namespace
+
+/// Stands where an executor would: it turns the host's calls into the controller's.
+class Study::Host {
+ public:
+  explicit Host(StudyOptions options)
+      : can_pause_(options.can_pause), session_(as_experiment(std::move(options)), true) {
+    session_.begin();
+    session_.rethrow_if_aborted();
+  }
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  ~Host() {
+    try {
+      finish();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a host that wants to know calls `finish`.
+    }
+  }
+
+  Analysis finish() {
+    const std::scoped_lock lock(finishing_);
+    if (!std::exchange(is_finished_, true)) {
+      return session_.finish();
+    }
+    session_.rethrow_if_aborted();
+    return session_.snapshot();
+  }
+
+  Session& session() { return session_; }
+
+  /// `check` may refuse the call by throwing, which unlike a throw from `change` does no harm.
+  template <class Check, class Change>
+  std::int64_t call(Check check, Change change) {
+    session_.rethrow_if_aborted();
+    std::exception_ptr refusal;
+    const auto seq = session_.transact([&](Controller& controller, const Ledger& ledger) {
+      try {
+        check(controller, ledger);
+      } catch (const InputError&) {
+        refusal = std::current_exception();
+        return;
+      }
+      change(controller, ledger);
+    });
+    if (refusal) {
+      std::rethrow_exception(refusal);
+    }
+    if (!seq) {
+      // The thread that broke the controller may still be on its way to saying why.
+      session_.rethrow_if_aborted();
+      throw Error("the study has been finished, or ended by an error");
+    }
+    return *seq;
+  }
+
+  template <class Change>
+  std::int64_t call(Change change) {
+    return call([](Controller& /*controller*/, const Ledger& /*ledger*/) {}, change);
+  }
+
+  std::optional<Assignment> ask() {
+    std::optional<Ticket> ticket = session_.try_start();
+    std::optional<Restart> restart;
+    std::optional<TrialId> repeat_of;
+    session_.wait_until_stored(call([&](Controller& /*controller*/, const Ledger& ledger) {
+      if (ticket) {
+        restart = fresh_restart(ledger, ticket->launch.trial);
+        repeat_of = ledger.trial(ticket->launch.trial).repeat_of;
+        desks_.insert_or_assign(ticket->launch.trial, Desk{.stamper = std::move(ticket->stamper),
+                                                           .since = session_.now(),
+                                                           .config = ticket->launch.config});
+      }
+    }));
+    if (!ticket) {
+      return std::nullopt;
+    }
+    Launch& launch = ticket->launch;
+    return Assignment{.id = launch.trial,
+                      .config = std::move(launch.config),
+                      .seed = launch.seed,
+                      .step = launch.start.step,
+                      .restart = std::move(restart),
+                      .repeat_of = repeat_of};
+  }
+
+  Decision report(TrialId id, Result result) {
+    std::vector<event::Warned> warnings;
+    Decision decision = Decision::Continue;
+    call(
+        [&](Controller& controller, const Ledger& ledger) {
+          require_unfinished(ledger, id);
+          if (ledger.trial(id).status != TrialStatus::Running) {
+            throw InputError("trial " + std::to_string(id) +
+                             " is paused; it may report once ask has handed it out again");
+          }
+          warnings = stamp(controller, id, result);
+        },
+        [&](Controller& controller, const Ledger& /*ledger*/) {
+          controller.warn_all(std::move(warnings));
+          const Orders orders = controller.report(id, std::move(result), can_pause_);
+          if (orders.ends_trial) {
+            decision = Decision::Stop;
+          } else if (orders.pause || (orders.leave && can_set_aside(controller))) {
+            desks_.erase(id);
+            controller.leave(id, Exit::Dismissed);
+            decision = Decision::Pause;
+          }
+        });
+    return decision;
+  }
+
+  void tell(TrialId id, std::optional<Result> result) {
+    std::vector<event::Warned> warnings;
+    session_.wait_until_stored(call(
+        [&](Controller& controller, const Ledger& ledger) {
+          require_unfinished(ledger, id);
+          if (!result) {
+            return;
+          }
+          result = summing_up(ledger.trial(id).last_result, *result);
+          warnings = stamp(controller, id, *result);
+        },
+        [&](Controller& controller, const Ledger& /*ledger*/) {
+          controller.warn_all(std::move(warnings));
+          if (result) {
+            controller.report(id, std::move(*result), false);
+          }
+          desks_.erase(id);
+          controller.leave(id, Exit::Returned);
+        }));
+  }
+
+  void fail(TrialId id, const std::string& error) {
+    session_.wait_until_stored(call(
+        [&](Controller& /*controller*/, const Ledger& ledger) { require_unfinished(ledger, id); },
+        [&](Controller& controller, const Ledger& /*ledger*/) {
+          desks_.erase(id);
+          controller.fail(id, error);
+        }));
+  }
+
+  std::vector<Assignment> outstanding() {
+    std::vector<Assignment> assignments;
+    call([&](Controller& /*controller*/, const Ledger& ledger) {
+      for (const TrialId id : ledger.ids(TrialStatus::Running)) {
+        const TrialInfo& trial = ledger.trial(id);
+        const auto desk = desks_.find(id);
+        assignments.push_back({.id = id,
+                               .config = desk == desks_.end()
+                                             ? trial.config
+                                             : desk->second.config.value_or(trial.config),
+                               .seed = trial.seed,
+                               .step = ledger.course(id).step,
+                               .restart = fresh_restart(ledger, id),
+                               .repeat_of = trial.repeat_of});
+      }
+    });
+    return assignments;
+  }
+
+ private:
+  struct Desk {
+    Stamper stamper;
+    /// When its present step began.
+    double since = 0;
+    /// The copy that `ask` gave, from which reading a parameter counts.
+    std::optional<Config> config = {};
+  };
+
+  /// After a callback has cancelled, trials that the host holds simply go on.
+  bool can_set_aside(const Controller& controller) const {
+    return can_pause_ || !controller.halted();
+  }
+
+  std::vector<event::Warned> stamp(const Controller& controller, TrialId id, Result& result) {
+    const double now = session_.now();
+    auto desk = desks_.find(id);
+    if (desk == desks_.end()) {
+      desk = desks_.emplace(id, Desk{.stamper = controller.stamper(id), .since = now}).first;
+    }
+    auto warnings =
+        desk->second.stamper.stamp(result, now - desk->second.since, unix_seconds_now());
+    desk->second.since = now;
+    return warnings;
+  }
+
+  bool can_pause_;
+  Session session_;
+  std::mutex finishing_;
+  bool is_finished_ = false;
+  /// For the trials that this process has handed out or heard from, under the session's lock.
+  std::unordered_map<TrialId, Desk> desks_;
+};
+
+Study::Study(StudyOptions options) : host_(std::make_unique<Host>(std::move(options))) {}
+Study::Study(Study&& other) noexcept = default;
+Study& Study::operator=(Study&& other) noexcept = default;
+Study::~Study() = default;
+
+Study::Host& Study::host() const {
+  if (!host_) {
+    throw Error("this Study has been moved from");
+  }
+  return *host_;
+}
+
+std::optional<Assignment> Study::ask() { return host().ask(); }
+
+bool Study::is_exhausted() const {
+  bool exhausted = false;
+  host().call([&](Controller& controller, const Ledger& ledger) {
+    exhausted = controller.halted() || (!ledger.any_waiting() && !controller.may_add_repeats());
+  });
+  return exhausted;
+}
+
+Decision Study::report(TrialId id, Result result) { return host().report(id, std::move(result)); }
+
+void Study::tell(TrialId id, double value) {
+  const Objective& objective = host().session().plan().experiment.objective;
+  tell(id, Result().set(objective.empty() ? "value" : objective.metric, value));
+}
+
+void Study::tell(TrialId id, Result result) { host().tell(id, std::move(result)); }
+void Study::tell(TrialId id) { host().tell(id, std::nullopt); }
+void Study::fail(TrialId id, const std::string& error) { host().fail(id, error); }
+
+void Study::enqueue(const Config& config) {
+  Session& session = host().session();
+  check_point_types(session.plan().experiment.space, config, "the enqueued config");
+  complete_point(session.plan().experiment.space, config, 0, "the enqueued config");
+  session.wait_until_stored(host().call(
+      [&](Controller& controller, const Ledger& /*ledger*/) { controller.enqueue(config); }));
+}
+
+std::vector<Assignment> Study::outstanding() const { return host().outstanding(); }
+Analysis Study::finish() { return host().finish(); }
+Progress Study::progress() const { return host().session().progress(); }
+Analysis Study::snapshot() const { return host().session().snapshot(); }
+
+}  // namespace rung

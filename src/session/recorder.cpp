@@ -1,0 +1,159 @@
+#include "session/recorder.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "storage/sqlite/store_reader.hpp"
+
+namespace rung::detail {
+namespace {
+
+using Clock = BatchQueue::Clock;
+using namespace std::chrono_literals;
+
+/// The recorder whose dispatcher runs on this thread. A callback must not wait for itself.
+thread_local const Recorder* dispatching_for = nullptr;
+
+}  // namespace
+
+Recorder::Recorder(std::unique_ptr<StoreWriter> store, const Plan& plan, const Ledger& ledger,
+                   const std::shared_ptr<Folders>& folders, const RunControls& controls)
+    : store_(std::move(store)), controls_(controls), stored_seq_(ledger.seq()) {
+  if (store_) {
+    archive_ = std::make_shared<StoredArchive>(folders->dir());
+  } else {
+    archive_ = memory_ = std::make_shared<MemoryArchive>();
+  }
+  if (Dispatcher::is_needed(plan)) {
+    dispatcher_ = std::make_unique<Dispatcher>(plan, ledger, folders, archive_, controls);
+  }
+  try {
+    if (store_) {
+      storing_ = std::thread([this] { store_batches(); });
+    }
+    if (dispatcher_) {
+      dispatching_ = std::thread([this] { dispatch_batches(); });
+    }
+  } catch (...) {
+    close();
+    throw;
+  }
+}
+
+void Recorder::record(Batch& batch) {
+  if (!memory_) {
+    to_store_.push(batch);
+    return;
+  }
+  memory_->append(batch.events);
+  if (dispatcher_) {
+    to_dispatch_.push(batch);
+  }
+  batch.clear();
+}
+
+void Recorder::wait_for_room() {
+  to_store_.wait_for_room();
+  if (dispatching_for != this) {
+    to_dispatch_.wait_for_room();
+  }
+}
+
+void Recorder::wait_until_stored(std::int64_t seq) {
+  if (memory_) {
+    return;
+  }
+  std::unique_lock lock(mutex_);
+  if (stored_seq_ < seq) {
+    to_store_.hurry();
+    has_stored_.wait(lock, [&] { return stored_seq_ >= seq || store_error_; });
+  }
+  if (stored_seq_ < seq) {
+    std::rethrow_exception(store_error_);
+  }
+}
+
+void Recorder::close() {
+  to_store_.close();
+  if (storing_.joinable()) {
+    storing_.join();
+  }
+  to_dispatch_.close();
+  if (dispatching_.joinable()) {
+    dispatching_.join();
+  }
+  store_.reset();
+}
+
+void Recorder::store_batches() {
+  // Commits are spaced out to share each sync, but gradually, so that first results show at once.
+  Clock::duration spacing = 250us;
+  Clock::time_point last_commit;
+  Batch batch;
+  // The warning cannot be stored first, since it is the store that waits.
+  const auto warn_at_once = [this](std::string text) {
+    if (dispatcher_) {
+      Batch warning;
+      warning.events.push_back({.what = event::Warned{.subject = "", .text = std::move(text)}});
+      to_dispatch_.push(warning);
+    }
+  };
+  const StoreWriter::Patience patience{.hurry = controls_.hurry, .tell = warn_at_once};
+  try {
+    while (to_store_.take(batch, last_commit + spacing, Clock::now() + 1h)) {
+      if (batch.empty()) {
+        continue;
+      }
+      last_commit = Clock::now();
+      spacing = std::min<Clock::duration>(2 * spacing, 50ms);
+      store_->commit(batch, patience);
+      if (!batch.events.empty()) {
+        const std::scoped_lock lock(mutex_);
+        stored_seq_ = batch.events.back().seq;
+      }
+      has_stored_.notify_all();
+      if (dispatcher_) {
+        batch.states = {};
+        to_dispatch_.push(batch);
+      }
+    }
+  } catch (...) {
+    controls_.abort(std::current_exception());
+    to_store_.close();
+    const std::scoped_lock lock(mutex_);
+    store_error_ = std::current_exception();
+    has_stored_.notify_all();
+  }
+}
+
+void Recorder::dispatch_batches() {
+  constexpr auto progress_interval = 200ms;
+  dispatching_for = this;
+  Clock::time_point progress_due = Clock::now() + progress_interval;
+  const auto report_progress_if_due = [&] {
+    if (Clock::now() >= progress_due) {
+      dispatcher_->report_progress();
+      progress_due = Clock::now() + progress_interval;
+    }
+  };
+  try {
+    dispatcher_->start();
+    Batch batch;
+    // In memory nothing else groups the events, and each would cost a wake-up.
+    while (to_dispatch_.take(batch, Clock::now() + (memory_ ? 1ms : 0ms), progress_due)) {
+      for (const Event& event : batch.events) {
+        dispatcher_->dispatch(event);
+        report_progress_if_due();
+      }
+      dispatcher_->flush();
+      report_progress_if_due();
+    }
+    dispatcher_->finish();
+  } catch (...) {
+    controls_.abort(std::current_exception());
+    to_dispatch_.close();
+  }
+}
+
+}  // namespace rung::detail

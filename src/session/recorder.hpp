@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "session/batch_queue.hpp"
+#include "session/dispatcher.hpp"
+#include "storage/sqlite/memory_archive.hpp"
+#include "storage/sqlite/store_writer.hpp"
+
+namespace rung::detail {
+
+/// Takes a run's events to the store and then to the dispatcher, each on a thread of its own, so
+/// that a report waits for neither. An experiment in memory with nothing to dispatch needs none.
+class Recorder {
+ public:
+  /// With a null `store`, events are kept in memory.
+  Recorder(std::unique_ptr<StoreWriter> store, const Plan& plan, const Ledger& ledger,
+           const std::shared_ptr<Folders>& folders, const RunControls& controls);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder() { close(); }
+
+  const std::shared_ptr<const Archive>& archive() const { return archive_; }
+
+  /// Empties `batch`, without blocking. Calls must come in the order of the events.
+  void record(Batch& batch);
+  /// Blocks while the store or the dispatcher is too far behind.
+  void wait_for_room();
+  /// Throws the store's error if the event will never be stored.
+  void wait_until_stored(std::int64_t seq);
+  /// Returns once everything is stored and dispatched, and the driver's lock is released.
+  void close();
+
+ private:
+  void store_batches();
+  void dispatch_batches();
+
+  std::unique_ptr<StoreWriter> store_;
+  std::shared_ptr<MemoryArchive> memory_;
+  std::shared_ptr<const Archive> archive_;
+  std::unique_ptr<Dispatcher> dispatcher_;
+  RunControls controls_;
+
+  // The first limit is about what can be committed in a few hundredths of a second.
+  BatchQueue to_store_{std::size_t{2} << 20U};
+  BatchQueue to_dispatch_{std::size_t{32} << 20U};
+
+  std::mutex mutex_;
+  std::condition_variable has_stored_;
+  std::int64_t stored_seq_;
+  std::exception_ptr store_error_;
+
+  std::thread storing_;
+  std::thread dispatching_;
+};
+
+}  // namespace rung::detail

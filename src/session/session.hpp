@@ -1,0 +1,167 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <unordered_map>
+
+#include "rung/analysis.hpp"
+#include "session/grace.hpp"
+#include "session/opening.hpp"
+#include "session/recorder.hpp"
+
+namespace rung::detail {
+
+struct Findings;
+
+/// The right to run one attempt.
+struct Ticket {
+  Launch launch;
+  Stamper stamper;
+  /// Requested when the scheduler stops the trial or its time is up.
+  std::stop_source stop;
+  /// In seconds of `Session::now`.
+  double deadline = 0;
+};
+
+/// One driver's time with an experiment: the engine behind a lock, on the real clock, with its
+/// events recorded. Executors and `Study` drive it, from any number of threads.
+class Session {
+ public:
+  /// Checks the experiment and takes its store, but does not begin.
+  Session(Experiment experiment, bool is_hosted);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  void begin();
+  /// Once nothing runs. Returns when all is stored, or throws what aborted the run.
+  Analysis finish();
+
+  const Plan& plan() const { return engine_.plan; }
+  /// The seconds that the experiment has run.
+  double now() const;
+
+  /// Calls `change(controller, ledger)` under the lock and records what comes of it, then waits if
+  /// the store or the searcher is far behind. Returns the last event's `seq`, or nothing if the
+  /// controller is out of use; if `change` throws, the run is aborted and it is so from then on.
+  template <class Change>
+  std::optional<std::int64_t> transact(Change change) {
+    const std::optional<std::int64_t> seq = transact_at_once(change);
+    keep_pace();
+    return seq;
+  }
+
+  /// The same for an attempt, whose timeout does not run while it waits.
+  template <class Change>
+  std::optional<std::int64_t> transact(Ticket& ticket, Change change) {
+    const std::optional<std::int64_t> seq = transact_at_once(change);
+    off_the_clock(ticket, [this] { keep_pace(); });
+    return seq;
+  }
+
+  /// Blocks until `try_start` is worth calling. False if nothing more will start.
+  bool wait_for_work();
+  std::optional<Ticket> try_start();
+  /// How many are running, waiting to or still to come.
+  std::int64_t trials_to_run() const;
+  /// Starts the trial timeout from now, or lifts it.
+  void set_deadline(Ticket& ticket, bool is_running);
+  /// Before the controller is told that the attempt is over.
+  void hand_in(const Ticket& ticket);
+  /// Enforces the time budget and the timeouts. Returns when to call again, in seconds of `now`.
+  double check_deadlines();
+  Grace& grace() { return grace_; }
+
+  /// Waits for the trial to be stored first, so that a kill leaves no directory without a trial.
+  std::filesystem::path make_trial_dir(Ticket& ticket);
+  void wait_until_stored(std::int64_t seq) { recorder().wait_until_stored(seq); }
+
+  // These two take no lock, so a predicate or a scheduler may call them.
+  void cancel();
+  void abort(std::exception_ptr error);
+  void rethrow_if_aborted() const;
+  /// Requested once nothing more will start.
+  std::stop_token halted() const { return halted_.get_token(); }
+
+  Progress progress() const;
+  Analysis snapshot();
+
+ private:
+  struct Watched {
+    std::stop_source stop;
+    double deadline = 0;
+    /// The seconds that are left, while the attempt waits for rung itself.
+    std::optional<double> held_at = {};
+  };
+
+  template <class Change>
+  std::optional<std::int64_t> transact_at_once(Change change) {
+    std::unique_lock lock(mutex_);
+    if (is_out_of_use_) {
+      return std::nullopt;
+    }
+    try {
+      catch_up();
+      change(engine_.controller, engine_.ledger());
+      return publish(lock);
+    } catch (...) {
+      break_down(lock);
+      return std::nullopt;
+    }
+  }
+
+  Recorder& recorder() { return *recorder_; }
+  void catch_up();
+  std::int64_t publish(std::unique_lock<std::mutex>& lock);
+  void break_down(std::unique_lock<std::mutex>& lock);
+  void keep_pace();
+  void off_the_clock(Ticket& ticket, const std::function<void()>& wait);
+  void update_searcher();
+  bool has_work() const;
+  Ticket issue_ticket(Launch launch);
+  Findings findings_without_trials() const;
+  void tell_of_waiting(Progress& progress) const;
+
+  Opening opening_;
+  Engine& engine_;
+  std::chrono::steady_clock::time_point began_at_;
+  double seconds_before_ = 0;
+  Grace grace_{plan().experiment.stop.budget_grace_seconds};
+  std::atomic<bool> is_upload_over_ = false;
+
+  /// Taken before `mutex_`. It guards the search desk, which works without the latter.
+  std::mutex search_mutex_;
+  std::atomic<bool> is_searcher_behind_ = false;
+  bool has_searcher_thrown_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any work_changed_;
+  int idle_slots_ = 0;
+  /// The last event when a slot was last told to wait.
+  std::int64_t refused_at_ = -1;
+  std::int64_t recorded_seq_ = 0;
+  bool is_out_of_use_ = false;
+  std::unordered_map<TrialId, Watched> watched_;
+  std::optional<Progress> final_progress_;
+  std::optional<Analysis> final_analysis_;
+
+  std::stop_source halted_;
+  /// Unlike `halted_`, not for a run that has simply come to its end.
+  std::stop_source hurried_;
+  std::atomic<bool> is_cancelled_ = false;
+  std::atomic<bool> is_aborted_ = false;
+  mutable std::mutex error_mutex_;
+  std::exception_ptr error_;
+
+  /// Last, because its threads use the rest.
+  std::unique_ptr<Recorder> recorder_;
+};
+
+}  // namespace rung::detail

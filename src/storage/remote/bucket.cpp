@@ -1,0 +1,298 @@
+// A remote in S3 or Google Cloud Storage, through rclone.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <ctime>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "core/text/strings.hpp"
+#include "os/machine/sleep.hpp"
+#include "os/process/command.hpp"
+#include "rung/detail/environment_variable.hpp"
+#include "rung/error.hpp"
+#include "storage/remote/cloud_settings.hpp"
+#include "storage/remote/remote.hpp"
+
+namespace rung::detail {
+namespace {
+
+constexpr int status_of_missing_directory = 3;
+
+bool sounds_secret(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return std::ranges::any_of(
+      std::array{"key", "secret", "token", "pass", "credential", "endpoint"},
+      [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
+nlohmann::json configured_remotes() {
+  try {
+    const CommandOutcome dump =
+        run_command({.arguments = {"rclone", "config", "dump", "--ask-password=false"}}, 60);
+    const auto remotes = nlohmann::json::parse(dump.out, nullptr, /*allow_exceptions=*/false);
+    if (!dump.is_success() || !remotes.is_object()) {
+      throw InputError("'rclone config dump' fails");
+    }
+    return remotes;
+  } catch (const InputError& error) {
+    throw InputError(std::string("s3:// and gs:// need rclone, but ") + error.what());
+  }
+}
+
+/// Of a time like `2024-05-06T07:08:09.123+02:00`.
+std::int64_t parse_nanoseconds(const std::string& time) {
+  std::tm parts = {};
+  const char* rest = ::strptime(time.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  const std::size_t zone = time.find_last_of("Z+-");
+  std::tm offset = {};
+  if (rest == nullptr || ::strptime(&time[zone], "%z", &offset) == nullptr) {
+    throw StorageError("rclone gives " + in_quotes(time) + " as the time of a file");
+  }
+  std::string fraction = *rest == '.' ? std::string(rest + 1, &time[zone]) : "";
+  fraction.resize(9, '0');
+  return (::timegm(&parts) - offset.tm_gmtoff) * 1'000'000'000 + std::stoll(fraction);
+}
+
+class Bucket final : public Remote {
+ public:
+  Bucket(const std::string& scheme, const std::string& path) : uri_(scheme + "://" + path) {
+    const nlohmann::json remotes = configured_remotes();
+    CloudContext context{
+        .variable = [](const std::string& name) { return environment_variable(name.c_str()); }};
+    if (remotes.contains(scheme)) {
+      auto& settings = context.remote.emplace();
+      for (const auto& [name, value] : remotes[scheme].items()) {
+        settings[name] = value.is_string() ? value.get<std::string>() : "";
+      }
+    }
+    variables_ = cloud_settings(scheme, context);
+    gather_secrets(remotes);
+    if (has_named_remote(scheme, context)) {
+      target_ = scheme + ':' + path;
+    } else {
+      target_ = (scheme == "s3" ? ":s3:" : ":gcs:") + path;
+    }
+  }
+
+  FileNames list() override {
+    const CommandOutcome outcome =
+        rclone({"lsjson", "--recursive", "--files-only", "--no-modtime", "--no-mimetype", target_},
+               {}, limits.stop);
+    can_list_ = can_list_ || has_answered(outcome);
+    if (!outcome.is_success() && has_answered(outcome)) {
+      check_bucket_exists();
+      return {};
+    }
+    FileNames names;
+    for (const auto& entry : entries_of(outcome)) {
+      std::string& name = names.emplace_back(entry.value("Path", ""));
+      if (name.ends_with(link_suffix)) {
+        name.resize(name.size() - link_suffix.size());
+        links_.insert(name);
+      }
+    }
+    return names;
+  }
+
+  void put(const std::filesystem::path& from, const FileNames& names) override {
+    for (const std::string& name : names) {
+      if (std::error_code absent; std::filesystem::is_symlink(from / name, absent)) {
+        links_.insert(name);
+      } else {
+        links_.erase(name);
+      }
+    }
+    // Logs grow while they are sent.
+    transfer({"copy", "--no-traverse", "--local-no-check-updated", from.string(), target_}, names,
+             "upload to");
+  }
+
+  void get(const FileNames& names, const std::filesystem::path& to) override {
+    transfer({"copy", "--no-traverse", target_, to.string()}, names, "fetch from");
+  }
+
+  void remove(const FileNames& names) override {
+    transfer({"delete", target_}, names, "delete from");
+  }
+
+  FileStamps stamps_of(const FileNames& names) override {
+    FileStamps stamps;
+    if (names.empty()) {
+      return stamps;
+    }
+    const CommandOutcome outcome = rclone_on(
+        {"lsjson", "--recursive", "--files-only", "--no-traverse", "--no-mimetype", target_},
+        names);
+    if (!outcome.is_success() && has_answered(outcome)) {
+      return stamps;
+    }
+    for (const auto& entry : entries_of(outcome)) {
+      if (const std::string name = entry.value("Path", ""); !name.ends_with(link_suffix)) {
+        stamps[name] = {.bytes = entry.value("Size", std::int64_t{0}),
+                        .nanoseconds = parse_nanoseconds(entry.value("ModTime", ""))};
+      }
+    }
+    return stamps;
+  }
+
+  void touch(const std::string& name) override {
+    check(rclone({"touch", target_ + '/' + name}, {}, limits.stop), "upload to");
+  }
+
+  std::string version_of(const std::string& name) override {
+    const CommandOutcome outcome =
+        rclone({"lsjson", "--no-traverse", "--no-mimetype", target_ + '/' + name}, {}, limits.stop);
+    if (!outcome.is_success() && has_answered(outcome)) {
+      return "";
+    }
+    const nlohmann::json entries = entries_of(outcome);
+    return entries.empty() ? ""
+                           : std::to_string(entries[0].value("Size", std::int64_t{0})) + ' ' +
+                                 entries[0].value("ModTime", "");
+  }
+
+ private:
+  nlohmann::json entries_of(const CommandOutcome& listing) const {
+    check(listing, "list");
+    auto entries = nlohmann::json::parse(listing.out, nullptr, /*allow_exceptions=*/false);
+    if (!entries.is_array()) {
+      throw StorageError("could not list " + uri_ + ": rclone's answer is not a list");
+    }
+    return entries;
+  }
+
+  void gather_secrets(const nlohmann::json& remotes) {
+    const auto consider = [this](const std::string& name, const std::string& value) {
+      // An endpoint counts only for a password in it.
+      const bool is_address = is_plain_address(value);
+      if (value.size() >= 6 && sounds_secret(name) && !is_address) {
+        secrets_.push_back(value);
+      }
+    };
+    for (const auto& remote : remotes) {
+      for (const auto& [name, value] : remote.items()) {
+        consider(name, value.is_string() ? value.get<std::string>() : "");
+      }
+    }
+    for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+      const std::string text = *entry;
+      consider(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+    }
+    for (const auto& [name, value] : variables_) {
+      consider(name, value.value_or(""));
+    }
+    std::ranges::sort(secrets_, std::greater(), &std::string::size);
+  }
+
+  static bool is_plain_address(const std::string& value) {
+    return value.starts_with("http") && value.find_first_of("@?") == std::string::npos;
+  }
+
+  /// To rclone, a missing bucket is like a missing directory.
+  void check_bucket_exists() const {
+    const CommandOutcome top =
+        rclone({"lsf", target_.substr(0, target_.find('/'))}, {}, limits.stop);
+    if (!top.is_success() && has_answered(top)) {
+      throw InputError("the bucket of " + uri_ + " does not exist");
+    }
+  }
+
+  static bool has_answered(const CommandOutcome& listing) {
+    return listing.is_success() ||
+           (listing.ending && listing.ending->status == status_of_missing_directory);
+  }
+
+  CommandOutcome rclone(std::vector<std::string> arguments, std::optional<int> input,
+                        const std::stop_token& stop) const {
+    arguments.insert(arguments.begin(),
+                     {"rclone", "--ask-password=false", "--links", "--retries=1",
+                      "--low-level-retries=2", "--contimeout=15s", "--timeout=30s"});
+    return run_command(
+        {.arguments = std::move(arguments), .variables = variables_, .input_descriptor = input},
+        limits.seconds, stop);
+  }
+
+  void transfer(std::vector<std::string> arguments, const FileNames& names,
+                const char* action) const {
+    if (!names.empty()) {
+      check(rclone_on(std::move(arguments), names), action);
+    }
+  }
+
+  CommandOutcome rclone_on(std::vector<std::string> arguments, const FileNames& names) const {
+    limits.check();
+    std::string lines;
+    for (const std::string& name : names) {
+      if (name.find('\n') != std::string::npos) {
+        throw StorageError("rclone cannot be given a file with a line break in its name: " +
+                           brief(name));
+      }
+      lines.append(name).append(links_.contains(name) ? link_suffix : "").push_back('\n');
+    }
+    const Descriptor list(::memfd_create("files", MFD_CLOEXEC));
+    if (::pwrite(list.number(), lines.data(), lines.size(), 0) != std::ssize(lines)) {
+      throw_system_error("list the files for rclone");
+    }
+    arguments.emplace_back("--files-from-raw=-");
+    return rclone_while_reachable(std::move(arguments), list.number());
+  }
+
+  /// In an outage rclone goes on to spend seconds on each file, and says nothing meanwhile.
+  CommandOutcome rclone_while_reachable(std::vector<std::string> arguments, int input) const {
+    std::stop_source give_up;
+    const std::stop_callback pass_on(limits.stop, [&] { give_up.request_stop(); });
+    std::optional<CommandOutcome> outage;
+    std::jthread probing([&](const std::stop_token& done) {
+      for (int pause = 1; can_list_ && !outage && sleep_unless_stopped(pause, done);
+           pause = std::min(2 * pause, 30)) {
+        try {
+          CommandOutcome probe = rclone({"lsf", target_ + "/.rung_probe"}, {}, done);
+          if (probe.ending && !has_answered(probe)) {
+            outage = std::move(probe);
+            give_up.request_stop();
+          }
+        } catch (const std::exception&) {
+          continue;
+        }
+      }
+    });
+    CommandOutcome outcome = rclone(std::move(arguments), input, give_up.get_token());
+    probing = {};
+    return outage && !outcome.ending ? *outage : outcome;
+  }
+
+  void check(const CommandOutcome& outcome, const std::string& action) const {
+    if (outcome.is_success()) {
+      return;
+    }
+    std::string cause = outcome.complaint();
+    for (const std::string& secret : secrets_) {
+      for (std::size_t at = 0; (at = cause.find(secret, at)) != std::string::npos; at += 3) {
+        cause.replace(at, secret.size(), "***");
+      }
+    }
+    throw StorageError("could not " + action + ' ' + uri_ + ": rclone says: " + cause);
+  }
+
+  std::string uri_;
+  std::string target_;
+  RcloneVariables variables_;
+  std::vector<std::string> secrets_;
+  std::set<std::string> links_;
+  /// Keys for writing alone could not probe.
+  bool can_list_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Remote> open_bucket(const std::string& scheme, const std::string& path) {
+  return std::make_unique<Bucket>(scheme, path);
+}
+
+}  // namespace rung::detail

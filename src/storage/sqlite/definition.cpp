@@ -1,0 +1,151 @@
+#include "storage/sqlite/definition.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "core/base/config_access.hpp"
+#include "core/base/paths.hpp"
+#include "core/space/node.hpp"
+#include "core/text/strings.hpp"
+#include "rung/detail/checks.hpp"
+#include "rung/error.hpp"
+
+namespace rung::detail {
+namespace {
+
+Value describe_method(const Method& method) {
+  Value settings = method.settings();
+  check_depth(settings, "the settings of " + in_quotes(method.name()));
+  return {{"name", method.name()}, {"settings", std::move(settings)}};
+}
+
+const Value& member(const Value& map, std::string_view key) {
+  const Value* found = map.find(key);
+  if (found == nullptr) {
+    throw InputError("it has no " + in_quotes(key));
+  }
+  return *found;
+}
+
+Objective objective_from(const Value& described) {
+  if (described.is_null()) {
+    return {};
+  }
+  return {.metric = member(described, "metric").text(),
+          .mode = member(described, "mode").text() == "min" ? Mode::Min : Mode::Max,
+          .scope = described.find("scope") != nullptr ? Scope::Best : Scope::Last};
+}
+
+Value::List items_at(const Value& map, std::string_view key) {
+  const Value* found = map.find(key);
+  return found != nullptr ? found->items() : Value::List();
+}
+
+/// These are left out while they are empty.
+Value with_goals(Value fixed, const Experiment& experiment) {
+  Value::List objectives;
+  for (const Objective& objective : experiment.other_objectives) {
+    objectives.push_back(describe(objective));
+  }
+  Value::List constraints;
+  for (const Constraint& each : experiment.constraints) {
+    constraints.push_back({{"metric", each.metric}, {"low", each.low}, {"high", each.high}});
+  }
+  if (!objectives.empty()) {
+    fixed.set("other_objectives", Value::list(std::move(objectives)));
+  }
+  if (!constraints.empty()) {
+    fixed.set("constraints", Value::list(std::move(constraints)));
+  }
+  return fixed;
+}
+
+/// "`path` was this and is now that", for the deepest place at which two maps part.
+std::string difference(const std::string& path, const Value* stored, const Value* given) {
+  const auto is_map = [](const Value* value) {
+    return value != nullptr && value->kind() == Value::Kind::Map;
+  };
+  if (is_map(stored) && is_map(given)) {
+    for (const Field& field : stored->fields()) {
+      const Value* now = given->find(field.key);
+      if (now == nullptr || *now != field.value) {
+        return difference(join_path(path, field.key), &field.value, now);
+      }
+    }
+    for (const Field& field : given->fields()) {
+      if (stored->find(field.key) == nullptr) {
+        return difference(join_path(path, field.key), nullptr, &field.value);
+      }
+    }
+  }
+  const auto show = [](const Value* value) { return value != nullptr ? brief(*value) : "absent"; };
+  return in_quotes(path) + " was " + show(stored) + " and is now " + show(given);
+}
+
+}  // namespace
+
+Definition Definition::of(const Engine& engine) {
+  const Plan& plan = engine.plan;
+  Value::List points;
+  for (const Config& point : plan.experiment.points_to_evaluate) {
+    points.push_back(ConfigAccess::peek(point));
+  }
+  return {.name = plan.experiment.name,
+          .id_prefix = plan.identity.id_prefix,
+          .created_unix_seconds = plan.identity.created_unix_seconds,
+          .seed = plan.identity.seed,
+          .objective = plan.experiment.objective,
+          .other_objectives = plan.experiment.other_objectives,
+          .constraints = plan.experiment.constraints,
+          .fixed = with_goals({{"driver", plan.is_hosted ? "Study" : "run"},
+                               {"space", stored_form(plan.experiment.space)},
+                               {"objective", describe(plan.experiment.objective)},
+                               {"scheduler", describe_method(engine.journal.scheduler())},
+                               {"searcher", describe_method(engine.desk.searcher())},
+                               {"points_to_evaluate", Value::list(std::move(points))},
+                               {"seed", std::bit_cast<std::int64_t>(plan.identity.seed)}},
+                              plan.experiment)};
+}
+
+Value Definition::to_value() const {
+  return {{"name", name},
+          {"id_prefix", id_prefix},
+          {"created", created_unix_seconds},
+          {"fixed", fixed}};
+}
+
+Definition Definition::from_value(const Value& value) {
+  std::vector<Objective> others;
+  for (const Value& each : items_at(value, "fixed/other_objectives")) {
+    others.push_back(objective_from(each));
+  }
+  std::vector<Constraint> constraints;
+  for (const Value& each : items_at(value, "fixed/constraints")) {
+    constraints.push_back({.metric = member(each, "metric").text(),
+                           .low = member(each, "low").as<double>(),
+                           .high = member(each, "high").as<double>()});
+  }
+  return {.name = member(value, "name").text(),
+          .id_prefix = member(value, "id_prefix").text(),
+          .created_unix_seconds = member(value, "created").as<std::int64_t>(),
+          .seed = std::bit_cast<std::uint64_t>(member(value, "fixed/seed").as<std::int64_t>()),
+          .objective = objective_from(member(value, "fixed/objective")),
+          .other_objectives = std::move(others),
+          .constraints = std::move(constraints),
+          .fixed = member(value, "fixed")};
+}
+
+void Definition::check_resumable_as(const Definition& wanted,
+                                    const std::filesystem::path& dir) const {
+  if (fixed == wanted.fixed) {
+    return;
+  }
+  // A `Value` would show a large seed as negative.
+  const std::string why = seed == wanted.seed ? difference("", &fixed, &wanted.fixed)
+                                              : "'seed' was " + std::to_string(seed) +
+                                                    " and is now " + std::to_string(wanted.seed);
+  throw InputError("the experiment in " + dir.string() + " cannot be resumed, because " + why +
+                   "; change that back, or choose another name");
+}
+
+}  // namespace rung::detail

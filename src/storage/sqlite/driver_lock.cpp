@@ -1,0 +1,55 @@
+#include "storage/sqlite/driver_lock.hpp"
+
+#include <fcntl.h>
+
+#include <cerrno>
+
+namespace rung::detail {
+namespace {
+
+constexpr const char* file_name = "rung.lock";
+
+struct flock whole_file() {
+  struct flock range{};
+  range.l_type = F_WRLCK;
+  range.l_whence = SEEK_SET;
+  return range;
+}
+
+}  // namespace
+
+// Locks of an open file description, unlike plain POSIX ones, also keep threads apart; unlike
+// those of flock(2), they can be looked at without being taken.
+
+DriverLock::DriverLock(const std::filesystem::path& dir)
+    : file_(dir / file_name, O_RDWR | O_CREAT) {
+  struct flock range = whole_file();
+  if (::fcntl(file_.descriptor(), F_OFD_SETLK, &range) == 0) {
+    return;
+  }
+  const int cause = errno;
+  if (cause == EAGAIN || cause == EACCES) {
+    throw BusyError("another driver is running the experiment in " + dir.string() +
+                    "; wait for it to end, or choose another name");
+  }
+  throw storage_error("lock", dir / file_name, {cause, std::generic_category()});
+}
+
+DriverLock::~DriverLock() {
+  // Closing the file is not enough while a process that the host forked still has it open.
+  struct flock range = whole_file();
+  range.l_type = F_UNLCK;
+  ::fcntl(file_.descriptor(), F_OFD_SETLK, &range);
+}
+
+bool DriverLock::is_held(const std::filesystem::path& dir) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(dir / file_name, ignored)) {
+    return false;
+  }
+  const File file(dir / file_name, O_RDONLY);
+  struct flock range = whole_file();
+  return ::fcntl(file.descriptor(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
+}  // namespace rung::detail

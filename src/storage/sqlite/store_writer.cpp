@@ -1,0 +1,200 @@
+#include "storage/sqlite/store_writer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/cbor.hpp"
+#include "core/text/crc32c.hpp"
+#include "os/machine/sleep.hpp"
+#include "storage/layout/reserved_names.hpp"
+#include "storage/sqlite/row.hpp"
+#include "storage/sqlite/store_reader.hpp"
+
+namespace rung::detail {
+namespace {
+
+constexpr const char* schema = R"(
+  DROP TABLE IF EXISTS experiment;
+  DROP TABLE IF EXISTS events;
+  DROP TABLE IF EXISTS method_states;
+  CREATE TABLE experiment(definition BLOB NOT NULL, checksum INTEGER NOT NULL);
+  CREATE TABLE events(
+    seq INTEGER PRIMARY KEY, time REAL NOT NULL, kind INTEGER NOT NULL, trial INTEGER NOT NULL,
+    previous INTEGER NOT NULL, step INTEGER NOT NULL, payload BLOB NOT NULL,
+    checksum INTEGER NOT NULL);
+  CREATE TABLE method_states(
+    method TEXT PRIMARY KEY, seq INTEGER NOT NULL, state BLOB NOT NULL, checksum INTEGER NOT NULL);
+)";
+
+constexpr const char* insert_event = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+
+// A writer that waits keeps new readers out, so it steps back long before they would give up.
+constexpr int first_wait_milliseconds = 2'000;
+constexpr int longest_wait_milliseconds = 8'000;
+constexpr int last_wait_milliseconds = 5'000;
+constexpr double seconds_between_waits = 0.25;
+
+std::filesystem::path copy_in_the_making(const std::filesystem::path& dir) {
+  return dir / (std::string(staging_prefix) + "copy");
+}
+
+std::filesystem::path made(const std::filesystem::path& dir) {
+  make_directories(dir);
+  return dir;
+}
+
+void in_transaction(const Connection& store, const std::function<void()>& work) {
+  store.execute("BEGIN IMMEDIATE");
+  try {
+    work();
+    store.execute("COMMIT");
+  } catch (...) {
+    store.attempt("ROLLBACK");
+    throw;
+  }
+}
+
+}  // namespace
+
+StoreWriter::StoreWriter(const std::filesystem::path& dir)
+    : dir_(dir),
+      lock_(made(dir)),
+      connection_(dir / store_file_name, Connection::Access::Create),
+      stored_(read_definition(connection_)) {
+  if (stored_ && !has_work(connection_)) {
+    stored_.reset();
+  }
+}
+
+StoreWriter::~StoreWriter() {
+  if (insert_) {
+    insert_.reset();
+    // One plain file can be copied, and read in a read-only place. A reader prevents the change.
+    connection_.wait_for_locks(0);
+    connection_.attempt("PRAGMA journal_mode = DELETE");
+  }
+}
+
+void StoreWriter::begin(const Definition& definition, const Patience& patience) {
+  remove_tree(copy_in_the_making(dir_));
+  configure();
+  if (!stored_) {
+    create(definition, patience);
+  } else {
+    try {
+      choose_journal();
+    } catch (const LockedError&) {  // NOLINT(bugprone-empty-catch): the first commit waits for it.
+    }
+  }
+  insert_.emplace(connection_, insert_event);
+}
+
+void StoreWriter::configure() const {
+  connection_.tidy_on_close(true);
+  connection_.execute("PRAGMA synchronous = FULL");
+  // Or each insert of a large batch would wait for the readers, and not only its commit.
+  connection_.execute("PRAGMA cache_spill = OFF");
+  connection_.wait_for_locks(first_wait_milliseconds);
+}
+
+void StoreWriter::choose_journal() {
+  if (!is_journal_chosen_) {
+    // A write-ahead log needs memory that all users of the file share.
+    connection_.execute(is_on_network(dir_) ? "PRAGMA journal_mode = DELETE"
+                                            : "PRAGMA journal_mode = WAL");
+    is_journal_chosen_ = true;
+  }
+}
+
+void StoreWriter::transact(const std::function<void()>& work, const Patience& patience) {
+  for (int wait = first_wait_milliseconds;; wait = std::min(2 * wait, longest_wait_milliseconds)) {
+    const bool is_last_try = patience.hurry.stop_requested();
+    connection_.wait_for_locks(is_last_try ? last_wait_milliseconds : wait);
+    try {
+      choose_journal();
+      in_transaction(connection_, work);
+      return;
+    } catch (const LockedError&) {
+      if (is_last_try) {
+        break;
+      }
+    }
+    if (patience.tell && !std::exchange(has_told_of_wait_, true)) {
+      patience.tell("waiting for a reader to let go of " + connection_.file().string() +
+                    "; nothing is stored until it does, or until the run is cancelled");
+    }
+    sleep_unless_stopped(seconds_between_waits, {});
+  }
+  leave_readers_behind();
+  in_transaction(connection_, work);
+}
+
+void StoreWriter::leave_readers_behind() {
+  is_journal_chosen_ = true;
+  const std::filesystem::path file = dir_ / store_file_name;
+  // Readers of a write-ahead log hold up only the change to another journal.
+  if (connection_.integer_of("SELECT journal_mode = 'wal' FROM pragma_journal_mode") != 0) {
+    return;
+  }
+  const std::filesystem::path aside = copy_in_the_making(dir_);
+  std::error_code has_no_modes;
+  make_directories(aside);
+  permissions(aside, std::filesystem::perms::owner_all, has_no_modes);
+  const std::filesystem::path copy = aside / store_file_name;
+  Connection(copy, Connection::Access::Create).copy_from(connection_);
+  permissions(copy, status(file, has_no_modes).permissions(), has_no_modes);
+  sync_path(copy);
+  rename_path(copy, file);
+  remove_tree(aside);
+  sync_path(dir_);
+  const bool is_begun = insert_.has_value();
+  insert_.reset();
+  connection_ = Connection(file, Connection::Access::Create);
+  configure();
+  if (is_begun) {
+    insert_.emplace(connection_, insert_event);
+  }
+}
+
+void StoreWriter::create(const Definition& definition, const Patience& patience) {
+  std::string bytes;
+  CborWriter(bytes).value(definition.to_value());
+  const auto make_tables = [&] {
+    connection_.execute(schema);
+    connection_.execute("PRAGMA application_id = " + std::to_string(store_application_id));
+    connection_.execute("PRAGMA user_version = " + std::to_string(store_format_version));
+    Statement(connection_, "INSERT INTO experiment VALUES (?, ?)")
+        .with(bytes, std::int64_t{crc32c(bytes)})
+        .step();
+  };
+  transact(make_tables, patience);
+  sync_path(dir_.parent_path());
+}
+
+void StoreWriter::commit(const Batch& batch, const Patience& patience) {
+  if (!insert_) {
+    throw Error("the store was written before it was begun");
+  }
+  const auto write_batch = [&] {
+    for (const Event& event : batch.events) {
+      const Row row = encode(event, buffer_);
+      insert_
+          ->with(row.seq, row.time, row.kind, row.trial, row.previous, row.step, row.payload,
+                 std::int64_t{checksum(row)})
+          .step();
+    }
+    write_state("scheduler", batch.states.scheduler);
+    write_state("searcher", batch.states.searcher);
+  };
+  transact(write_batch, patience);
+}
+
+void StoreWriter::write_state(const std::string& method, const std::optional<MethodState>& state) {
+  if (state) {
+    Statement(connection_, "REPLACE INTO method_states VALUES (CAST(? AS TEXT), ?, ?, ?)")
+        .with(method, state->seq, state->bytes, std::int64_t{crc32c(state->bytes)})
+        .step();
+  }
+}
+
+}  // namespace rung::detail
