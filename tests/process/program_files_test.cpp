@@ -127,10 +127,8 @@ TEST_F(ProgramFiles, ASharerThatNeverNamesItsPathIsWarnedOf) {
 
 TEST_F(ProgramFiles, WhenAllSaveToOnePathThoseBesideASilentTrialFail) {
   Experiment experiment = pair_of(R"(
-    touch began$x; mkdir -p a; echo $x > a/count
-    if [ $x = 1 ]; then await began2; report 1 a; fi
-    if [ $x = 2 ]; then await began1; await_gone a; fi
-    if [ $x = 3 ]; then report 1 a; fi)",
+    touch began$x; await began2
+    if [ $x = 2 ]; then await began3; else mkdir a; report 1 a; fi)",
                                   2);
   experiment.space = {{"x", grid({1, 2, 3})}};
   experiment.failures.max_failures = 0;

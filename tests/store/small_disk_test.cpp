@@ -162,7 +162,7 @@ TEST_F(SmallDisk, FullForTheLogs) {
     // The store holds a config once, and `result.json` on every line.
     walk_.space = {{"x", uniform(0, 1)}, {"text", std::string(20'000, 't')}};
     walk_.stop.at_least = {{"training_iteration", 50}};
-    walk_.checkpoints = {};
+    walk_.checkpoints = {.automatic = false};
     Experiment unlogged = walk_;
     unlogged.storage.logs = LogOptions::none();
     // The logs fill the disk, but the store may be the first to notice.
