@@ -27,6 +27,8 @@ struct Abilities {
   bool exports_model = true;
   /// It starts a process of its own for each attempt, and so needs no worker.
   bool is_program = false;
+  /// It is a function whose score may come only after its last report.
+  bool returns_score = false;
 };
 
 struct TrainableAccess;
@@ -112,7 +114,10 @@ class AnyTrainable {
           } else {
             detail::report_returned(trial, detail::call_with(*shared, trial));
           }
-        }) {}
+        }) {
+    abilities_.returns_score =
+        !std::is_void_v<decltype(detail::call_with(std::declval<F&>(), std::declval<Trial&>()))>;
+  }
 
   template <class F>
     requires(!std::same_as<F, AnyTrainable>) && detail::MutableTrialFunction<F>

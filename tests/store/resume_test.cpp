@@ -54,6 +54,52 @@ TEST_F(Resume, OfAFinishedRunRunsNothing) {
   EXPECT_EQ(outcome_of(dir_), before);
 }
 
+TEST_F(Resume, GetsTheScoreThatAKilledFunctionWasAboutToReturn) {
+  struct Listener final : Callback {
+    void on_result(RunContext& /*run*/, const TrialInfo& /*trial*/, const Result& result) override {
+      if (result.step() == 3) {
+        last_is_stored.count_down();
+      }
+    }
+    std::latch last_is_stored{1};
+  };
+  const auto scoring = [](bool saves, bool says_done, const std::function<void()>& evaluate) {
+    return [=](Trial& trial) {
+      const Saver save = saves ? Saver([](const fs::path& /*dir*/) {}) : Saver();
+      for (std::int64_t epoch = trial.iteration(); epoch < 3; ++epoch) {
+        trial.report({{"loss", 9}, {"done", says_done && epoch == 2}}, save);
+      }
+      evaluate();
+      return 0.25;
+    };
+  };
+  walk_.num_samples = 1;
+  walk_.space = {};
+  walk_.stop.at_least = {{"training_iteration", 3}};
+  walk_.checkpoints = {};
+  for (const auto& [saves, says_done] : {std::pair(false, false), {true, false}, {true, true}}) {
+    walk_.name += '_';
+    const pid_t driver = fork();
+    if (driver == 0) {
+      const auto listener = std::make_shared<Listener>();
+      walk_.callbacks = {listener};
+      walk_.trainable = scoring(saves, says_done, [&] {
+        listener->last_is_stored.wait();
+        _exit(0);
+      });
+      run(walk_);
+      _exit(1);
+    }
+    int status = -1;
+    waitpid(driver, &status, 0);
+    ASSERT_EQ(status, 0);
+    walk_.trainable = scoring(saves, says_done, [] {});
+    const TrialInfo best = run(walk_).best();
+    EXPECT_EQ(best.outcome().number("loss"), 0.25) << saves << says_done;
+    EXPECT_EQ(best.last_result.number("training_iteration"), 3);
+  }
+}
+
 TEST_F(Resume, WithMoreSamplesEndsAsIfTheyHadBeenAskedForAtOnce) {
   walk_.space = {{"x", uniform(0, 1)}, {"side", grid({"left", "right"})}};
   walk_.trainable = walker([](Trial& trial, std::int64_t) { trial.config().at("side"); });

@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::size_t max_error_bytes = std::size_t{64} << 10U;
 
+/// What a function returns is its only result, or else repeats the iteration of the one before.
+bool may_be_returned(const Result& result) {
+  return result.step() == 1 || stamp_of(result).totals.iteration != result.step();
+}
+
 }  // namespace
 
 Controller::Running& Controller::running(TrialId id) {
@@ -254,7 +259,10 @@ void Controller::take_over(TrialId id) {
                              (plan_.abilities.saves && owes_checkpoint()));
   };
   const bool has_reported = last.attempt() == ledger_.trial(id).num_attempts;
-  if (has_reported && is_due_to_leave(id) && !owes_files() && !has_run_past_pause(id)) {
+  const bool owes_score = plan_.abilities.returns_score && course.must_end() &&
+                          !(course.stop == StopReason::Completed && may_be_returned(last));
+  if (has_reported && is_due_to_leave(id) && !owes_files() && !owes_score &&
+      !has_run_past_pause(id)) {
     conclude(id, Exit::Dismissed);
   } else {
     record(id, event::Interrupted{});
