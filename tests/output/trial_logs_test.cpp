@@ -264,6 +264,28 @@ TEST_F(TrialFiles, DeletedDuringTheRunComeBackWhole) {
   EXPECT_EQ(outcome_of(run(walk_).dir()), outcome_of(run(undisturbed).dir()));
 }
 
+TEST_F(TrialFiles, LeaveTheirNamesToATrialThatWritesItsOwn) {
+  walk_.num_samples = 1;
+  walk_.trainable = walker([](Trial& trial, std::int64_t step) {
+    if (step == 3) {
+      // Once rung has nothing more to write to them.
+      while (std::ranges::count(text_of(trial.dir() / "progress.csv"), '\n') < 3) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      }
+      std::ofstream(trial.dir() / "progress.csv") << "its,own\n";
+      std::ofstream(trial.dir() / "result.json") << "{}";
+    }
+  });
+  walk_.checkpoints.automatic = false;
+  for (const char* when : {"run", "resumed"}) {
+    const fs::path dir = run(walk_).dir(0);
+    EXPECT_EQ(text_of(dir / "progress.csv"), "its,own\n") << when;
+    EXPECT_EQ(text_of(dir / "result.json"), "{}") << when;
+    EXPECT_EQ(std::ranges::count(text_of(dir / "rung_progress.csv"), '\n'), 7) << when;
+    EXPECT_EQ(std::ranges::count(text_of(dir / "rung_result.json"), '\n'), 6) << when;
+  }
+}
+
 TEST_F(TrialFiles, EachOptionGivesItsOwnAndAResumeAddsTheRest) {
   walk_.num_samples = 1;
   walk_.trainable = [](Trial& trial) {

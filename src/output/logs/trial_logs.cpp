@@ -37,15 +37,15 @@ class Mender {
     bytes.clear();
   }
 
-  /// Returns whether the file has content.
-  bool finish() const {
+  /// Returns the file's size.
+  std::int64_t finish() const {
+    std::error_code absent;
     if (!file_) {
-      std::error_code absent;
       std::filesystem::resize_file(path_, 0, absent);
     } else if (file_->size() > size_) {
       file_->truncate(size_);
     }
-    return size_ > 0;
+    return absent ? LogPlaces::no_file : size_;
   }
 
  private:
@@ -90,7 +90,9 @@ TrialLogs::TrialLogs(const Plan& plan, std::shared_ptr<const Archive> archive, O
       archive_(std::move(archive)),
       origins_(std::move(origins)) {}
 
-const std::string& TrialLogs::name_of(LogFile file) const { return names_.at(position(file)); }
+std::filesystem::path TrialLogs::path_of(const Log& log, LogFile file) const {
+  return log.dir / log.places.name_of(file, names_);
+}
 
 void TrialLogs::take_over(const std::vector<std::int64_t>& last_seqs) {
   const std::unique_ptr<RowReader> reader = last_seqs.empty() ? nullptr : archive_->reader();
@@ -142,6 +144,7 @@ void TrialLogs::update(Log& log, const Event& event, const TrialInfo& trial) con
   }
   if (event.as<event::Created>() != nullptr) {
     log.dir = root_ / trial.dir_name;
+    log.places = LogPlaces::for_new_trial();
     log.text.set_config(trial.config);
   } else if (event.as<event::Restarted>() != nullptr) {
     log.text.set_config(trial.config);
@@ -175,6 +178,10 @@ void TrialLogs::flush() {
   std::unique_ptr<RowReader> reader;
   for (const TrialId id : std::exchange(touched_, {})) {
     Log& log = logs_.at(id);
+    const bool has_anything_to_write = log.is_stale || log.text.pending_bytes() > 0;
+    if (has_anything_to_write || (log.is_finished && has_files(options_, true))) {
+      log.is_stale = log.places.give_way(log.dir, names_) || log.is_stale;
+    }
     try {
       if (!log.is_stale) {
         append(log);
@@ -209,13 +216,12 @@ void TrialLogs::append(Log& log) const {
     }
     const bool goes_on = std::exchange(log.is_begun.at(position(file)), true);
     const int mode = goes_on && file != LogFile::Params ? O_APPEND : O_CREAT | O_TRUNC;
-    if (const std::size_t replaced = file == LogFile::Results ? log.text.take_replaced_bytes() : 0;
-        replaced > 0) {
-      const File results(log.dir / name_of(file), O_WRONLY);
-      results.write_at(results.size() - static_cast<std::int64_t>(replaced), bytes);
-    } else {
-      File(log.dir / name_of(file), O_WRONLY | mode).write(bytes);
-    }
+    const std::size_t replaced = file == LogFile::Results ? log.text.take_replaced_bytes() : 0;
+    log.places.set_size(file, std::nullopt);
+    const File opened(path_of(log, file), O_WRONLY | (replaced > 0 ? 0 : mode));
+    const std::int64_t start = opened.size() - static_cast<std::int64_t>(replaced);
+    opened.write_at(start, bytes);
+    log.places.set_size(file, start + std::ssize(bytes));
     // Paused trials would otherwise each keep the room of their largest burst.
     std::string().swap(bytes);
   }
@@ -250,6 +256,7 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
     }
   }
   log.dir = root_ / trial.dir_name;
+  log.places.recall(log.dir, names_);
   log.is_finished = trial.is_finished();
   if (text.pending_bytes() > 0 || has_files(options_, !shown.empty())) {
     make_directories(log.dir);
@@ -258,7 +265,8 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
   std::array<std::optional<Mender>, log_files.size()> menders;
   const auto feed = [&](LogFile file) -> Mender& {
     std::optional<Mender>& slot = menders.at(position(file));
-    Mender& mender = slot ? *slot : slot.emplace(log.dir / name_of(file));
+    log.places.set_size(file, std::nullopt);
+    Mender& mender = slot ? *slot : slot.emplace(path_of(log, file));
     mender.feed(text.pending(file));
     return mender;
   };
@@ -286,7 +294,9 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
   }
   for (const LogFile file : log_files) {
     if (is_wanted(options_, file, trial)) {
-      log.is_begun.at(position(file)) = feed(file).finish();
+      const std::int64_t bytes = feed(file).finish();
+      log.is_begun.at(position(file)) = bytes > 0;
+      log.places.set_size(file, bytes);
     }
   }
   log.text = std::move(text);

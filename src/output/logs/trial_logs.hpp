@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/engine/plan.hpp"
+#include "output/logs/log_places.hpp"
 #include "output/logs/log_text.hpp"
 #include "storage/sqlite/archive.hpp"
 
@@ -36,6 +37,7 @@ class TrialLogs {
 
     LogText text;
     std::filesystem::path dir;
+    LogPlaces places;
     std::array<bool, log_files.size()> is_begun{};
     std::int64_t last_seq = 0;
     /// The steps that the files are to hold. While a trial repeats some, it has made more.
@@ -48,7 +50,7 @@ class TrialLogs {
     bool is_finished = false;
   };
 
-  const std::string& name_of(LogFile file) const;
+  std::filesystem::path path_of(const Log& log, LogFile file) const;
   void update(Log& log, const Event& event, const TrialInfo& trial) const;
   static bool may_rewrite_for_header(const Log& log);
   void append(Log& log) const;
@@ -57,7 +59,7 @@ class TrialLogs {
   const Plan& plan_;
   LogOptions options_;
   std::filesystem::path root_;
-  std::array<std::string, log_files.size()> names_;
+  LogNames names_;
   std::shared_ptr<const Archive> archive_;
   Origins origins_;
   std::unordered_map<TrialId, Log> logs_;
