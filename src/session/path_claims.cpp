@@ -49,6 +49,9 @@ void PathClaims::end_attempt(Session& session, TrialId trial) {
   const std::shared_ptr<Party>& party = unfinished_.at({&session, trial});
   party->attempts.back().second = ++clock_;
   std::erase(running_, party);
+  for (const auto& [place, first_checkpoint] : std::exchange(party->places, {})) {
+    check_other_runs(*party, place, first_checkpoint);
+  }
 }
 
 void PathClaims::end_trial(Session& session, TrialId trial) {
@@ -65,6 +68,11 @@ void PathClaims::add(Session& session, TrialId trial, const PathClaim& claim) {
   });
   const std::string shown = in_quotes(valid_utf8(claim.shown));
   note_first_claim(own, claim);
+  if (claim.version.empty()) {
+    locks_.hold(claim.place);
+    own.party->places.try_emplace(claim.place, own.first_checkpoint);
+    check_other_runs(*own.party, claim.place, own.first_checkpoint);
+  }
 
   const auto disqualify = [&](const Entry& entry, const std::string& sharer) {
     if (Session* run = *entry.party->run) {
@@ -109,8 +117,20 @@ void PathClaims::end_run(Session& session) {
   std::erase_if(unfinished_, [&](const auto& entry) { return entry.first.first == &session; });
   if (runs_.empty()) {
     entries_.clear();
+    locks_.release_all();
     first_claims_.clear();
     do_places_differ_ = false;
+  }
+}
+
+void PathClaims::check_other_runs(const Party& party, const std::string& place,
+                                  std::int64_t first_checkpoint) const {
+  if (locks_.is_held_by_another(place)) {
+    (*party.run)->transact([&](Controller& controller, const Ledger& /*ledger*/) {
+      controller.disqualify(
+          party.trial, first_checkpoint,
+          "another run on this machine also saves to " + in_quotes(valid_utf8(place)) + remedy);
+    });
   }
 }
 

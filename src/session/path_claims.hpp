@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "rung/trial_info.hpp"
+#include "session/place_locks.hpp"
 
 namespace rung::detail {
 
@@ -27,7 +28,8 @@ struct PathClaim {
 
 /// Where programs have saved checkpoints outside their trials' directories, in all the runs that
 /// share a pool. Two trials that run at one time and save to one place may each have taken the
-/// other's files, so both are disqualified. Any thread may use it, outside a transaction.
+/// other's files, so both are disqualified. So is one that saves where another run on the machine
+/// does. Any thread may use it, outside a transaction.
 class PathClaims {
  public:
   void begin_attempt(Session& session, TrialId trial, const std::string& name);
@@ -47,6 +49,8 @@ class PathClaims {
     std::string name;
     /// When each attempt began and ended, by `clock_`.
     std::vector<std::pair<std::int64_t, std::int64_t>> attempts = {};
+    /// Where its present attempt has saved, and the index of its first checkpoint from each place.
+    std::map<std::string, std::int64_t> places = {};
     bool has_had_company = false;
     bool has_claimed = false;
   };
@@ -59,6 +63,8 @@ class PathClaims {
   };
 
   std::vector<Entry> entries_around(const std::filesystem::path& place) const;
+  void check_other_runs(const Party& party, const std::string& place,
+                        std::int64_t first_checkpoint) const;
   void sweep();
   void note_first_claim(const Entry& entry, const PathClaim& claim);
   void settle_doubts(Session& session);
@@ -70,6 +76,7 @@ class PathClaims {
   std::vector<std::shared_ptr<Party>> running_;
   std::multimap<std::filesystem::path, Entry> entries_;
   std::size_t size_when_swept_ = 0;
+  PlaceLocks locks_;
 
   /// A trial that never names its place may have written there all the same. These are the first
   /// claims of all trials, for as long as they are all on one place.

@@ -1,5 +1,6 @@
 // A hand-over takes what the attempt wrote, and harms nothing else.
 
+#include "executors/programs/authorship.hpp"
 #include "process/program_rig.hpp"
 
 namespace rung::rig {
@@ -117,6 +118,45 @@ TEST_F(ProgramFiles, ExperimentsThatRunSideBySideCannotShareAPathEither) {
   for (const Analysis& analysis : run_all(both)) {
     EXPECT_THAT(analysis.trial(0).error, HasSubstr("also saved to"));
   }
+}
+
+TEST_F(ProgramFiles, NorCanRunsThatKnowNothingOfEachOther) {
+  const auto saving = [&](const std::string& name, const std::string& script) {
+    Experiment experiment = shell(script);
+    experiment.name = name;
+    return experiment;
+  };
+  const RunHandle first = start(saving("first", R"(
+    mkdir c; report 1 c; await "$RUNG_TRIAL_DIR/checkpoint_000000"; touch stored; await clashed)"));
+  await_file("stored");
+  // Its second trial keeps the run going until the first has ended.
+  Experiment later = saving("second", R"(
+    if [ {x} = 1 ]; then mkdir c; report 1 c; else touch clashed; await over; fi)");
+  later.space = {{"x", grid({1, 2})}};
+  const RunHandle second = start(later);
+  const Analysis ended_first = first.wait();
+  scratch_.write("work/over", "");
+  for (const Analysis& analysis : {ended_first, second.wait()}) {
+    EXPECT_THAT(analysis.trial(0).error, HasSubstr("another run on this machine also saves to"));
+    EXPECT_THAT(saved_counts(analysis), IsEmpty());
+  }
+  EXPECT_EQ(run(saving("third", "mkdir -p c; report 1 c")).trial(0).checkpoints.size(), 1U);
+}
+
+TEST_F(ProgramFiles, AFileThatCameLongBeforeTheRestMayBeTheUsersAndKeepsItsDirectoryInPlace) {
+  scratch_.write("trial/a", "");
+  const detail::Authorship authorship(scratch_.path() / "trial");
+  const auto written = [now = std::chrono::system_clock::now()](int from, int to) {
+    const auto at = [&](int seconds) { return now + std::chrono::seconds(60 + seconds); };
+    detail::TreeEntry file;
+    file.times = {.born = at(from), .written = at(to), .changed = at(to)};
+    return file;
+  };
+  const std::vector long_save{written(300, 301), written(0, 299), written(5, 6)};
+  EXPECT_TRUE(authorship.has_made(long_save, false));
+  const std::vector with_a_note{written(300, 301), written(0, 0)};
+  EXPECT_FALSE(authorship.has_made(with_a_note, false));
+  EXPECT_TRUE(authorship.has_made(with_a_note, true));
 }
 
 TEST_F(ProgramFiles, ASharerThatNeverNamesItsPathIsWarnedOf) {

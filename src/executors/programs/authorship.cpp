@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "os/files/files.hpp"
 
@@ -18,6 +20,27 @@ FileTime touch(const std::filesystem::path& dir) {
     throw storage_error("touch", dir, {errno, std::generic_category()});
   }
   return times_of(dir).written;
+}
+
+/// Birth times do not say who made a file. A program saves in one go, so a file that came well
+/// before or after the others may be one that the user has put there.
+bool is_one_save(std::span<const TreeEntry> tree) {
+  constexpr std::chrono::seconds longest_pause(10);
+  std::vector<std::pair<FileTime, FileTime>> writings;
+  for (const TreeEntry& entry : tree) {
+    if (!entry.is_directory && !entry.is_linked()) {
+      writings.emplace_back(entry.times.born.value_or(entry.times.changed), entry.times.changed);
+    }
+  }
+  std::ranges::sort(writings);
+  FileTime busy_until = writings.empty() ? FileTime() : writings.front().first;
+  for (const auto& [began, ended] : writings) {
+    if (began > busy_until + longest_pause) {
+      return false;
+    }
+    busy_until = std::max(busy_until, ended);
+  }
+  return true;
 }
 
 }  // namespace
@@ -34,12 +57,13 @@ Authorship::Authorship(const std::filesystem::path& trial_dir) : attempt_began_(
 }
 
 bool Authorship::has_made(std::span<const TreeEntry> tree, bool is_private) const {
-  return std::ranges::all_of(tree, [&](const TreeEntry& entry) {
+  const auto is_new = [&](const TreeEntry& entry) {
     const FileTimes& times = entry.link_times ? *entry.link_times : entry.times;
     const bool is_new_hard_link = entry.has_other_names && times.changed >= attempt_began_;
     return entry.is_below_link || is_new_hard_link || times.born >= attempt_began_ ||
            (is_private && (entry.is_directory || times.written >= attempt_began_));
-  });
+  };
+  return std::ranges::all_of(tree, is_new) && (is_private || is_one_save(tree));
 }
 
 bool Authorship::is_left_over(const TreeEntry& entry) const {
