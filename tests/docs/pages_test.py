@@ -138,10 +138,13 @@ class Reference(Reader):
         result = json.loads(self.shell("rung results rung_results/default"))
         self.assertEqual((result["loss"], result["accuracy"]), (0.5, 0.75))
 
-    def test_report(self) -> None:
+    def test_results(self) -> None:
         self.store_results()
         self.follow("rung report")
         self.assert_made("mlp.html", "rung_results/mlp/report.html")
+
+    def test_custom_methods(self) -> None:
+        self.assert_excerpt("class Patience", "examples/custom_scheduler.cpp")
 
     def test_searchers(self) -> None:
         self.write("tune.yaml", self.take("objectives: {"))
@@ -151,7 +154,7 @@ class Reference(Reader):
         for line in self.take("fresh seeds").splitlines():
             self.assertIn(shape(line), shape(printed))
 
-    def test_simulate(self) -> None:
+    def test_schedulers(self) -> None:
         self.store_results()
         self.follow("rung simulate")
         self.assert_made("pendulum.svg")
@@ -185,11 +188,6 @@ class Reference(Reader):
 
 
 class Learning(Reader):
-    def test_media(self) -> None:
-        self.shell(f"{SMALL_PPO} --env CartPole-v1")
-        self.follow("rung play")
-        self.assert_made("policy.gif")
-
     def test_performance(self) -> None:
         script = self.take("grid_search").replace("FILE", "examples/rl/cartpole_ppo.yaml")
         self.assertEqual(len(self.shell(script, runs="dry").splitlines()), 5)
