@@ -82,7 +82,7 @@ class Reference(Reader):
             "add_executable(my_program main.cpp)\n" + self.take("FetchContent_Declare"),
             "-DRUNG_URL=unused -DFETCHCONTENT_SOURCE_DIR_RUNG=$PWD/third_party/rung",
         )
-        for words in ["cmake --install", "RUNG_TRACE_DIR", "file_fuzzer"]:
+        for words in ["scripts/test", "cmake --install", "RUNG_TRACE_DIR", "file_fuzzer"]:
             self.look_over(words)
 
     def test_command_line(self) -> None:
@@ -185,17 +185,10 @@ class Reference(Reader):
 
 
 class Learning(Reader):
-    def test_media(self) -> None:
-        self.shell(f"{SMALL_PPO} --env CartPole-v1")
-        self.follow("rung play")
-        self.assert_made("policy.gif")
-
     def test_performance(self) -> None:
+        self.look_over("scripts/bench")
         script = self.take("grid_search").replace("FILE", "examples/rl/cartpole_ppo.yaml")
         self.assertEqual(len(self.shell(script, runs="dry").splitlines()), 5)
-
-    def test_pixels(self) -> None:
-        self.take("bounded queue")  # A drawing.
 
     def test_rl(self) -> None:
         self.assertIn("episode_reward_std", self.follow("rung eval", runs="brief"))
@@ -206,17 +199,31 @@ class Learning(Reader):
             self.write("act.py", script + "assert actions.shape == (3,)\n")
             self.shell(f"cd rung_results/default/*/export/model && '{python}' '{self.dir}/act.py'")
 
-    def test_rl_backends(self) -> None:
-        # LibTorch's headers are too slow to compile once more.
-        self.assert_excerpt("struct Linear", "tests/consumers/custom_model/custom_model.cpp")
+        self.shell(f"rm -r rung_results && {SMALL_PPO} --env CartPole-v1")
+        self.follow("rung play")
+        self.assert_made("policy.gif")
 
-    def test_rl_experience(self) -> None:
+        self.take("bounded queue")  # A drawing.
         self.follow("previous_stage", runs="brief")
         self.assert_made("rung_results/hard/*/earlier_stages.json")
 
-    def test_simulators(self) -> None:
+    def test_rl_backends(self) -> None:
+        printed = self.shell("exec 2>&1\n" + self.take("log_device_placement"), runs="brief")
+        self.assertRegex(printed, "eigen (baseline|avx2|avx512)")
+        # LibTorch's headers are too slow to compile once more.
+        self.assert_excerpt("struct Linear", "tests/consumers/custom_model/custom_model.cpp")
+        # tests/cluster runs the ranks.
+        self.assertTrue(self.follow("mpirun", runs="dry"))
+
+    def test_rl_environments(self) -> None:
         script = self.look_over("scripts/setup")
         self.assertTrue(self.shell(re.sub(r"(?m)^scripts/.*", "", script), runs="dry"))
+
+    def test_rl_keys(self) -> None:
+        self.write("cartpole.yaml", self.take("lr_schedule"))
+        self.shell("rung run -f cartpole.yaml", runs="brief")
+        result = json.loads(self.shell("rung results rung_results/cartpole"))
+        self.assertEqual(result["timesteps_total"], 1000)
 
 
 class Cluster(Reader):
@@ -231,9 +238,6 @@ class Cluster(Reader):
         self.write("tune.sbatch", self.take("#SBATCH"))
         for words in ["sbatch tune.sbatch", "--queue-trials"]:
             self.assertTrue(self.follow(words, runs="dry"))
-
-    def test_mpi(self) -> None:
-        self.assertTrue(self.follow("mpirun", runs="dry"))
 
     def test_upload(self) -> None:
         self.write("more.yaml", TUNE_YAML)
