@@ -93,7 +93,9 @@ class Reference(Reader):
         self.shell(f"rm -r rung_results && '{BUILT}/docs_own_main' run --run mlp")
         self.shell("rm -r rung_results")
         self.assertIn("episode_reward_std", self.follow("rung eval", runs="brief"))
-        self.store_results()
+        self.write("tune.yaml", TUNE_YAML)
+        self.shell(f"cp '{PLUGIN}' libmlp.so")
+        self.assertIn("loss", self.follow("-f tune.yaml"))
         # scripts/test does not install jq.
         lacking = "" if shutil.which("jq") else "jq() { cat; }\n"
         self.assertIn('"lr"', self.shell(lacking + self.take("rung ls")))
@@ -109,7 +111,6 @@ class Reference(Reader):
         self.assertEqual(shape(json.dumps(json.loads(listed[0]))), shape(shown))
         self.assertEqual(len(json.loads(self.shell("rung ls rung_results/mlp --json"))), 160)
 
-    def test_file_syntax(self) -> None:
         def configs(words: str) -> list[dict[str, object]]:
             self.write("tune.yaml", self.take(words))
             listed = self.shell("rung run -f tune.yaml --run mlp --dry-run")
@@ -122,11 +123,6 @@ class Reference(Reader):
         self.shell("cp examples/systems/ray_tune.yaml experiment.yaml")
         self.assertTrue(self.follow("--dry-run"))
         self.follow("PenaltyPPO", runs="brief")
-
-    def test_processes(self) -> None:
-        self.shell(f"'{BUILT}/docs_workers'")
-        self.shell(f"cp '{PLUGIN}' mlp.so")
-        self.follow("--executor process")
 
     def test_programs(self) -> None:
         self.take("json.dumps")
@@ -164,6 +160,9 @@ class Reference(Reader):
         self.assertIn(shape(trial.name), shape(layout).lower())
         for path in [*trial.iterdir(), *trial.parent.glob("rung.*")]:
             self.assertIn(re.sub(r"tfevents\..*", "tfevents.*", path.name), layout)
+
+        self.write("more.yaml", TUNE_YAML)
+        self.assertTrue(self.follow("--upload-dir", runs="dry"))
 
         formula = self.take("CRC-32C(payload)")
         for notation, python in {
@@ -220,13 +219,17 @@ class Learning(Reader):
 
 
 class Cluster(Reader):
-    """Only dry runs: tests/cluster has the daemons."""
+    """What needs a cluster gets only a dry run: tests/cluster has the daemons."""
 
     def setUp(self) -> None:
         super().setUp()
         self.write("tune.yaml", TUNE_YAML)
 
-    def test_cluster(self) -> None:
+    def test_executors(self) -> None:
+        self.shell(f"'{BUILT}/docs_workers'")
+        self.shell(f"cp '{PLUGIN}' mlp.so")
+        self.follow("--executor process")
+
         self.assert_excerpt("#SBATCH", "examples/cluster/tune.sbatch")
         self.write("tune.sbatch", self.take("#SBATCH"))
         for words in ["sbatch tune.sbatch", "--queue-trials"]:
@@ -234,10 +237,6 @@ class Cluster(Reader):
 
     def test_mpi(self) -> None:
         self.assertTrue(self.follow("mpirun", runs="dry"))
-
-    def test_upload(self) -> None:
-        self.write("more.yaml", TUNE_YAML)
-        self.assertTrue(self.follow("--upload-dir", runs="dry"))
 
 
 class Coverage(unittest.TestCase):

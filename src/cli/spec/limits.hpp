@@ -1,6 +1,6 @@
 #pragma once
 
-// What an experiment file may ask for. docs/file-syntax.md states each of these.
+// What an experiment file may ask for. docs/experiment-files.md states each of these.
 
 #include <cstddef>
 
