@@ -16,6 +16,7 @@ option(RUNG_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_WARNINGS_AS_ERRORS "Fail on a compiler warning in rung's own code" OFF)
 
 include(GNUInstallDirs)
+include(cmake/ImportLibrary.cmake)
 include(cmake/Library.cmake)
 include(cmake/Warnings.cmake)
 if(PROJECT_IS_TOP_LEVEL)
@@ -26,10 +27,6 @@ endif()
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(SQLite3 3.37 REQUIRED)
-find_package(GIF 5.2 REQUIRED)
-find_package(PNG 1.6.29 REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(rung_pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.34)
 # A host that builds its own copy must not end up with a second one.
 if(NOT TARGET nlohmann_json::nlohmann_json)
   find_package(nlohmann_json 3.11 REQUIRED)
@@ -53,9 +50,10 @@ rung_set_up_library(rung)
 target_link_libraries(rung
   PUBLIC nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen> SQLite::SQLite3
-          fmt::fmt GIF::GIF PNG::PNG TBB::tbb PkgConfig::rung_pcre2 ${CMAKE_DL_LIBS})
+          fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
 # The linker would otherwise mix it with a host's Eigen, which may be for another instruction set.
 target_compile_definitions(rung PRIVATE Eigen=RungEigen)
+include(cmake/OptionalLibraries.cmake)
 include(cmake/Report.cmake)
 
 if(RUNG_BUILD_CLI OR NOT PROJECT_IS_TOP_LEVEL)

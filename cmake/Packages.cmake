@@ -11,8 +11,13 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What a program needs to link rung::rung; and then to link the other targets, or to upload.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "nlohmann-json3-dev, libfmt-dev, libsqlite3-dev, libtbb-dev, libgif-dev, libpng-dev, libpcre2-dev, pkgconf")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "nlohmann-json3-dev, libfmt-dev, libsqlite3-dev, libtbb-dev")
+foreach(name IN ITEMS PNG GIF PCRE2)
+  if(rung_has_${name})
+    string(TOLOWER ", lib${name}-dev" package)
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS "${package}")
+  endif()
+endforeach()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libboost-program-options-dev, libyaml-cpp-dev, liblz4-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libtorch-dev, libopenblas0-openmp, libboost-mpi-dev, rclone")
 

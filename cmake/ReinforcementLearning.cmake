@@ -1,18 +1,16 @@
 # The library rung::rl, and the plug-in that gives it to the rung program. Without RUNG_BUILD_RL, a
 # host project still gets both, but compiles them only if it uses them.
 
-if(RUNG_BUILD_RL)
-  set(rung_rl_need REQUIRED)
-else()
-  set(rung_rl_need QUIET)
-endif()
-pkg_check_modules(rung_lz4 ${rung_rl_need} IMPORTED_TARGET liblz4>=1.8)
-if(NOT rung_lz4_FOUND)
-  message(STATUS "rung::rl is left out: it needs liblz4")
+rung_import_library(lz4 lz4frame.h lz4)
+if(NOT TARGET rung::lz4)
+  if(RUNG_BUILD_RL)
+    message(FATAL_ERROR "rung::rl needs liblz4 (liblz4-dev). Install it, or set RUNG_BUILD_RL to OFF.")
+  endif()
+  message(STATUS "rung::rl is left out: it needs liblz4 (liblz4-dev)")
   return()
 endif()
 
-set(rung_rl_libraries PkgConfig::rung_lz4 fmt::fmt TBB::tbb)
+set(rung_rl_libraries rung::lz4 fmt::fmt TBB::tbb)
 
 set(RUNG_WITH_TORCH AUTO CACHE STRING "Give rung::rl LibTorch: ON, OFF, or AUTO if it is found")
 set(RUNG_TORCH_ROOT "" CACHE PATH "The directory with LibTorch's include/ and lib/")

@@ -25,7 +25,8 @@ set_tests_properties(Consumers.MutableLambdaIsExplained PROPERTIES
 
 # This gives clang-tidy the files' flags.
 add_library(consumer_source OBJECT EXCLUDE_FROM_ALL
-  main.cpp command_line/own_main.cpp command_line/plugin.cpp reinforcement/learner.cpp)
+  main.cpp command_line/own_main.cpp command_line/plugin.cpp fetched/missing_libraries.cpp
+  reinforcement/learner.cpp)
 target_link_libraries(consumer_source PRIVATE rung::rung)
 rung_set_warnings(consumer_source)
 if(rung_torch_version)

@@ -12,6 +12,7 @@
 #include "os/files/files.hpp"
 #include "os/machine/origin.hpp"
 #include "output/logs/media_log.hpp"
+#include "output/media/data_url.hpp"
 #include "storage/checkpoints/checkpoint_files.hpp"
 
 namespace rung::detail {
@@ -252,6 +253,9 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
     if (!is_cut_short) {
       warnings = ticket_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
       move_images_to_files(result, [this] { return dir(); }, logs().tensorboard);
+      if (std::optional<std::string> text = unjoined_frames_warning(result.reported())) {
+        warnings.push_back({.subject = "unjoined frames", .text = std::move(*text)});
+      }
       has_reported_ = true;
     }
     Orders orders;

@@ -1,5 +1,14 @@
 #include "executors/programs/metric_pattern.hpp"
 
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/text/strings.hpp"
+#include "rung/error.hpp"
+
+#if RUNG_HAS_PCRE2
+
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -7,10 +16,6 @@
 #include <cstdint>
 #include <map>
 #include <new>
-#include <utility>
-
-#include "core/text/strings.hpp"
-#include "rung/error.hpp"
 
 namespace rung::detail {
 namespace {
@@ -38,7 +43,7 @@ std::string pcre2_message(int error) {
 }
 
 [[noreturn]] void refuse_pattern(std::string_view pattern, const std::string& why) {
-  throw InputError("the metric pattern " + in_quotes(valid_utf8(pattern)) + ' ' + why);
+  throw InputError(fmt::format("the metric pattern '{}' {}", valid_utf8(pattern), why));
 }
 
 Owned<pcre2_code> compile(const std::string& pattern) {
@@ -48,8 +53,8 @@ Owned<pcre2_code> compile(const std::string& pattern) {
       pcre2_compile(code_units(pattern), pattern.size(),
                     PCRE2_UTF | PCRE2_DUPNAMES | PCRE2_NEVER_BACKSLASH_C, &error, &offset, nullptr);
   if (code == nullptr) {
-    refuse_pattern(
-        pattern, "is not valid at offset " + std::to_string(offset) + ": " + pcre2_message(error));
+    refuse_pattern(pattern,
+                   fmt::format("is not valid at offset {}: {}", offset, pcre2_message(error)));
   }
   // Where this fails, matching is only slower.
   pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
@@ -92,9 +97,11 @@ MetricPattern::MetricPattern(std::string pattern) : pattern_(std::move(pattern))
   if (compiled.names.empty()) {
     const auto groups = pattern_info<std::uint32_t>(*compiled.code, PCRE2_INFO_CAPTURECOUNT);
     if (groups != 1) {
-      refuse_pattern(pattern_, "has " + std::to_string(groups) +
-                                   " groups and names none; name each one that is a metric, as in "
-                                   "'loss=(?<loss>\\S+)'");
+      refuse_pattern(
+          pattern_,
+          fmt::format("has {} groups and names none; name each one that is a metric, as in "
+                      "'loss=(?<loss>\\S+)'",
+                      groups));
     }
     compiled.names[1] = "";
   }
@@ -117,8 +124,9 @@ std::optional<std::vector<Field>> MetricPattern::match(std::string_view line) co
     return std::nullopt;
   }
   if (outcome < 0) {
-    refuse_pattern(pattern_, "gave up on the line " + brief(line) + " (" + pcre2_message(outcome) +
-                                 "); avoid a repeat inside a repeat");
+    refuse_pattern(pattern_,
+                   fmt::format("gave up on the line {} ({}); avoid a repeat inside a repeat",
+                               brief(line), pcre2_message(outcome)));
   }
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data.get());
   std::vector<Field> groups;
@@ -132,3 +140,29 @@ std::optional<std::vector<Field>> MetricPattern::match(std::string_view line) co
 }
 
 }  // namespace rung::detail
+
+#else
+
+namespace rung::detail {
+namespace {
+
+[[noreturn]] void refuse_without_pcre2(std::string_view pattern) {
+  throw InputError(fmt::format(
+      "the metric pattern '{}' needs PCRE2, which this rung was built without; install it "
+      "(libpcre2-dev) and build rung again, or have the program print RUNG lines",
+      valid_utf8(pattern)));
+}
+
+}  // namespace
+
+MetricPattern::MetricPattern(std::string pattern) : pattern_(std::move(pattern)) {
+  refuse_without_pcre2(pattern_);
+}
+
+std::optional<std::vector<Field>> MetricPattern::match(std::string_view /*line*/) const {
+  refuse_without_pcre2(pattern_);
+}
+
+}  // namespace rung::detail
+
+#endif

@@ -13,7 +13,8 @@ namespace rung::detail {
 /// A regular expression whose groups are result fields. Any number of threads may use one.
 class MetricPattern {
  public:
-  /// Throws `InputError` if it is not valid, or if it leaves open what its groups stand for.
+  /// Throws `InputError` if it is not valid, if it has no named group and not exactly one other,
+  /// or if rung was built without PCRE2.
   explicit MetricPattern(std::string pattern);
 
   /// The text of each group that took part in the line's first match, by name. A sole unnamed

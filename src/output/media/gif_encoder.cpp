@@ -1,3 +1,8 @@
+#include "rung/error.hpp"
+#include "rung/image.hpp"
+
+#if RUNG_HAS_GIF
+
 #include <gif_lib.h>
 
 #include <algorithm>
@@ -162,9 +167,6 @@ struct GifEncoder::Stream {
 
 GifEncoder::GifEncoder(double frames_per_second)
     : centiseconds_(centiseconds_at(frames_per_second)) {}
-GifEncoder::GifEncoder(GifEncoder&&) noexcept = default;
-GifEncoder& GifEncoder::operator=(GifEncoder&&) noexcept = default;
-GifEncoder::~GifEncoder() = default;
 
 void GifEncoder::add(const Image& frame) {
   detail::check_image(frame);
@@ -199,5 +201,33 @@ std::string GifEncoder::finish() {
   stream->file.reset();
   return std::move(stream->bytes);
 }
+
+}  // namespace rung
+
+#else
+
+namespace rung {
+
+constexpr const char* giflib_is_missing =
+    "GIFs need giflib, which this rung was built without; install it (libgif-dev) and build rung "
+    "again";
+
+struct GifEncoder::Stream {};
+
+GifEncoder::GifEncoder(double /*frames_per_second*/) : centiseconds_(0) {
+  throw InputError(giflib_is_missing);
+}
+void GifEncoder::add(const Image& /*frame*/) { throw InputError(giflib_is_missing); }
+std::string GifEncoder::finish() { throw InputError(giflib_is_missing); }
+
+}  // namespace rung
+
+#endif
+
+namespace rung {
+
+GifEncoder::GifEncoder(GifEncoder&&) noexcept = default;
+GifEncoder& GifEncoder::operator=(GifEncoder&&) noexcept = default;
+GifEncoder::~GifEncoder() = default;
 
 }  // namespace rung

@@ -7,3 +7,6 @@ FetchContent_MakeAvailable(rung)
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE rung::rung)
+
+add_executable(missing_libraries missing_libraries.cpp)
+target_link_libraries(missing_libraries PRIVATE rung::rung)
