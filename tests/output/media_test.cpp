@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/text/unicode_text.hpp"
+#include "os/files/bounded_read.hpp"
 #include "rung/rung.hpp"
 #include "support/python.hpp"
 #include "support/refusal.hpp"

@@ -83,6 +83,7 @@ TEST(ProgramLines, ReadsWhatProgramsPrint) {
        {{"NaN", R"(NaN " null inf \)"}, {"b", not_a_number}}},
       {R"({"eval": {"loss": 1, "top": {"1": true}}})", {{"eval/loss", 1}, {"eval/top/1", true}}},
       {R"({"a": {"x": 1}, "b": {"y": 1, "y": 2}, "a": 3})", {{"a", 3}, {"b/y", 2}}},
+      {"\xEF\xBB\xBF{\"a\":\rNaN\r}", {{"a", not_a_number}}},
       {R"({"a": 18446744073709551615})", {{"a", 0x1p64}}},
       {"{\"a\": \"caf\xE9\"}\r\n", {{"a", "caf\xEF\xBF\xBD"}}},
   };
@@ -97,6 +98,8 @@ TEST(ProgramLines, RefusesAndQuotesWhatMakesNoResult) {
       {"{'loss': 1}\n", "'RUNG {'loss': 1}': invalid literal"},
       {R"({"a": 1} and more)", "expected end of input"},
       {R"({"a": nullnan})", "invalid literal"},
+      {R"({"a": 1,})", "unexpected '}'"},
+      {R"({"a": 1} # note)", "expected end of input"},
       {R"({"a": 1e999})", "number overflow"},
       {"\n", "unexpected end of input"},
       {"0.3", "needs a JSON object"},

@@ -34,9 +34,11 @@ class CurveTables : public testing::Test {
 TEST_F(CurveTables, ReadTheSameHoweverTheyWereSaved) {
   const std::string clean =
       "config_id,lr,epoch,loss,seconds\na,0.1,1,0.5,2\na,0.1,2,-0.25,\nb,,1,nan,1.5\n";
+  std::string with_tabs;
   std::string utf16 = "\xFF\xFE";
   for (const char c : clean) {
-    utf16.append({c == ',' ? '\t' : c, '\0'});
+    with_tabs += c == ',' ? '\t' : c;
+    utf16.append({with_tabs.back(), '\0'});
   }
   const std::string by_excel =
       "\xEF\xBB\xBF"
@@ -50,9 +52,10 @@ TEST_F(CurveTables, ReadTheSameHoweverTheyWereSaved) {
   const std::string by_pandas =
       ",trial_id,training_iteration,loss,time_this_iter_s\n"
       "0,a,1,0.5,2\n1,b,1,NaN,1.5\n2,a,2,-0.25,\n";
-  for (const std::string& saved : {clean, utf16, by_excel, with_bars, by_hand, by_pandas}) {
+  for (const std::string& saved : {clean, with_tabs, by_excel, with_bars, by_hand, by_pandas}) {
     EXPECT_EQ(read(saved), "a: 0.5/2 -0.25/1\nb: NaN/1.5 cut\n") << saved;
   }
+  EXPECT_REFUSED("save it as UTF-8", read(utf16));
 }
 
 TEST_F(CurveTables, KeepSeedsApartAndPassOverAMissingMetric) {

@@ -40,8 +40,8 @@ TEST(JsonDocument, KnowsLinesAndEqualKeys) {
 TEST(JsonDocument, NamesTheLineAndTheSlip) {
   for (const auto& [text, words] : std::initializer_list<Reading>{
            {"{\"a\": 1\n \"b\": 2}", "tune.json:2: this is not valid JSON: unexpected string"},
-           {"{\n\"a\": \"x,\n\"b\": 2}", ":2: this is not valid JSON: the quote is never closed"},
-           {"{\n'a': 1}", ":2: this is not valid JSON: text needs double quotes"},
+           {"{\n\"a\": \"x,\n\"b\": 2}", ":2: this is not valid JSON: invalid string"},
+           {"{\n'a': 1}", ":2: this is not valid JSON: invalid literal"},
            {"{\"a\": [1,\n2\n\n", ":2: this is not valid JSON: unexpected end of input"},
            {"[,]", "unexpected ','"},
            {"[1-2]", "unexpected number"},
@@ -54,6 +54,12 @@ TEST(JsonDocument, NamesTheLineAndTheSlip) {
   }
 }
 
+TEST(JsonDocument, IsReadOnlyInUtf8) {
+  EXPECT_EQ(read_saved("\uFEFF{\"a\": NaN,\r\n\"b\": 1}\r\n", "tune.json").find("b")->place.line,
+            2);
+  EXPECT_REFUSED("save it as UTF-8", read_saved(in_utf16("{}"), "tune.json"));
+}
+
 TEST(FlagArgument, IsJsonOrElseYaml) {
   for (const char* text :
        {R"({"a":true,"b":[1,null]})", "{'a': True, 'b': [1, None]}", "{a: true, b: [1, ~]}"}) {
@@ -63,10 +69,10 @@ TEST(FlagArgument, IsJsonOrElseYaml) {
 
 TEST(FlagArgument, DoesNotMistakeBrokenJsonForYaml) {
   for (const auto& [text, words] : std::initializer_list<Reading>{
-           {R"({"a": 1)", "--config: this is neither JSON nor YAML: a map in braces lacks"},
+           {R"({"a": 1)", "--config: this is neither JSON nor YAML: end of map flow not found"},
            {R"({"a": })", "a value is missing"},
            {R"({"a": 1, "b"})", "--config: this is neither JSON nor YAML"},
-           {R"({"a": "x})", "the quote is never closed"},
+           {R"({"a": "x})", "illegal EOF in scalar"},
            {R"({"a": x"})", "a double quote is unmatched"},
            {R"({\"a\": 1})", "has a backslash before it"},
            {"{a:1}", "a key needs a colon and a space"},

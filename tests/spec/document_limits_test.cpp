@@ -35,8 +35,8 @@ TEST(DocumentSource, MustBeReadableText) {
            {"a: 1\nb: \xEF\xBF", ":2: there are bytes that are not UTF-8"},
            {"a: 1\n\x04z: 2", ":2: there is a control character (code 4)"},
            {"a\0:\0"sv, ":1: there is a control character (code 0)"},
-           {"\xFF\xFEx\0:"sv, "it begins as UTF-16, but is cut short or damaged"},
-           {"\xFF\xFE\0\xD8x\0"sv, "it begins as UTF-16, but is cut short or damaged"},
+           {"\xE9t\xE9: 1\n", ":1: there are bytes that are not UTF-8; save it as UTF-8"},
+           {"\xFF\xFE\0\xDCx\0"sv, ":1: there are bytes that are not UTF-8; save it as UTF-8"},
        }) {
     EXPECT_REFUSED(words, read_saved(bytes)) << words;
   }

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <boost/locale/encoding_utf.hpp>
 
 #include "core/text/json_text.hpp"
 #include "spec/documents.hpp"
@@ -57,23 +56,19 @@ std::string as_yaml(const Value& value, const std::string& indent, Random& rando
   return block.empty() || random.below(4) == 0 ? ' ' + to_string(value) + comment : comment + block;
 }
 
-std::string saved_by_some_editor(std::string_view text, Random& random) {
-  const std::string_view line_end = std::array{"\n", "\r\n", "\r"}.at(random.below(3));
+std::string saved_by_some_editor(std::string_view text, bool may_be_utf16, Random& random) {
+  const std::uint64_t encoding = random.below(may_be_utf16 ? 4 : 2);
+  // The old Macs that ended lines in CR had no UTF-16.
+  const std::string_view line_end =
+      std::array{"\n", "\r\n", "\r"}.at(random.below(encoding < 2 ? 3 : 2));
   std::string utf8;
   for (const char c : text) {
     utf8 += c == '\n' ? line_end : std::string_view(&c, 1);
   }
-  const std::uint64_t encoding = random.below(4);
   if (encoding < 2) {
     return encoding == 0 ? utf8 : "\uFEFF" + utf8;
   }
-  std::string bytes;
-  for (const char16_t unit : boost::locale::conv::utf_to_utf<char16_t>("\uFEFF" + utf8)) {
-    const auto high = static_cast<char>(unit / 256);
-    const auto low = static_cast<char>(unit % 256);
-    bytes += encoding == 2 ? std::string{low, high} : std::string{high, low};
-  }
-  return bytes;
+  return in_utf16(utf8, encoding == 3);
 }
 
 TEST(DocumentProperty, ATreeIsReadBackHoweverItIsSaved) {
@@ -84,9 +79,11 @@ TEST(DocumentProperty, ATreeIsReadBackHoweverItIsSaved) {
     detail::append_json(json, tree, {.indent = static_cast<int>(random.below(3))});
     const std::string yaml = "---" + as_yaml(tree, "", random) + times(random.below(3), "\n");
     // As text, because 1 equals 1.0.
-    ASSERT_EQ(to_string(read_saved(saved_by_some_editor(json, random), "tune.json").to_value()),
-              to_string(tree));
-    ASSERT_EQ(to_string(read_saved(saved_by_some_editor(yaml, random)).to_value()), to_string(tree))
+    ASSERT_EQ(
+        to_string(read_saved(saved_by_some_editor(json, false, random), "tune.json").to_value()),
+        to_string(tree));
+    ASSERT_EQ(to_string(read_saved(saved_by_some_editor(yaml, true, random)).to_value()),
+              to_string(tree))
         << yaml;
   }
 }
@@ -111,6 +108,9 @@ TEST(DocumentProperty, DamagedTextIsReadOrRefusedAsBadInput) {
                    syntax[random.below(syntax.size())]);
     }
     ASSERT_NO_THROW(made += makes_a_config(text) ? 1 : 0) << text;
+    if (seed % 5 == 0) {
+      ASSERT_NO_THROW(makes_a_config(in_utf16(text))) << text;
+    }
   }
   EXPECT_GT(made, 100);
   EXPECT_LT(made, 1400);

@@ -82,27 +82,28 @@ TEST(YamlDocument, KeepsOrderLinesAndSpellings) {
 
 TEST(YamlDocument, NamesTheLineAndTheSlip) {
   for (const auto& [text, words] : std::initializer_list<Reading>{
-           {"a: 1\nb: \"x\nc: 2\n", ":2: this is not valid YAML: the quote is never closed"},
-           {"a: \"x\"\nb: 'x\n\n  ", ":2: this is not valid YAML: the quote is never closed"},
-           {"a: \"x\nb: \"y\"\n",
-            ":1: this is not valid YAML: the quote is not closed on its line"},
+           {"a: 1\nb: \"x\nc: 2\n",
+            ":3: this is not valid YAML: illegal EOF in scalar (check from line 2 on)"},
+           {"a: \"x\"\nb: 'x\n\n  ",
+            ":2: this is not valid YAML: illegal EOF in scalar, at: b: 'x"},
+           {"a: \"x\nb: \"y\"\n", "(check from line 1 on), at: b: "},
            {"a:\n\tb: 1\n", ":2: this is not valid YAML: a tab indents the line"},
            {"a:\n\u00A0\u00A0b: 1\n", ":2: this is not valid YAML: the line has a no-break space"},
-           {"a:\n  b: 1\n c: 2\n", ":3: this is not valid YAML: check the indentation"},
-           {"a: 1\nb\n", ":2: this is not valid YAML: the line lacks a key"},
+           {"a:\n  b: 1\n c: 2\n", ":3: this is not valid YAML: end of map not found"},
+           {"a: 1\nb\n", ":2: this is not valid YAML: end of map not found"},
            {"a: {lr:0.1}", "a key needs a colon and a space"},
            {"a: {lr: 0,1}", "a key needs a colon and a space"},
            {"a: [1,,2]", "a list item is missing"},
-           {"a: [1, 2\n", ":1: this is not valid YAML: a list in brackets lacks"},
+           {"a: [1, 2\n", ":1: this is not valid YAML: end of sequence flow not found"},
            {"command: [prog, --lr={lr}]", R"(in quotes, as in "--lr={lr}", at: command: [prog)"},
            {"command:\n- {name}.txt", ":2: this is not valid YAML: put text that has braces in"},
            {"command: [{{lr}}]", "a list or a map cannot be a key"},
-           {R"(a: "C:\data")", "use single quotes"},
+           {R"(a: "C:\data")", "unknown escape character: d"},
            {R"(a: "\_")", R"(write \u00A0)"},
            {"a: 1\n---\nb: 2\n", ":3: a second document begins here"},
            {"  a: 1\nb: 2\n", ":2: a second document begins here"},
            {",", "a comma or a bracket is out of place"},
-           {"a: *b", "the alias names no anchor"},
+           {"a: *b", "the referenced anchor is not defined"},
            {"a: &a\n  b: [*a]", ":2: the alias stands inside the value that it names"},
            {"a: &a {<<: *a}", "makes a cycle"},
            {"a: {<<: base}", "the merge key '<<' takes a map or a list of maps"},
@@ -114,6 +115,29 @@ TEST(YamlDocument, NamesTheLineAndTheSlip) {
            {"# later\n---\n", "tune.yaml: the file is empty"},
        }) {
     EXPECT_REFUSED(words, read_saved(text)) << text;
+  }
+}
+
+TEST(YamlDocument, IsReadInUtf16WithItsLines) {
+  for (const bool is_big_endian : {false, true}) {
+    const auto read = [&](std::string_view text) {
+      return read_saved(in_utf16(std::string(text), is_big_endian));
+    };
+    const spec::Item document =
+        read("# \u043E\r\na: [\u00E9\U0001F600, null, {lr}]\r\nb:\r\nc: |\r\n  x\r\nd: {e: ~}\r\n");
+    EXPECT_EQ(to_string(document.to_value()),
+              "{\"a\": [\"\u00E9\U0001F600\", null, {\"lr\": null}], \"b\": null, \"c\": \"x\\n\", "
+              "\"d\": {\"e\": null}}");
+    EXPECT_EQ(document.entries.back().place.line, 6);
+    for (const auto& [text, words] : std::initializer_list<Reading>{
+             {"a:\r\n  b: 1\r\n c: 2\r\n", ":3: this is not valid YAML: end of map not found"},
+             {"a: 1\r\nb: \"x\r\nc: 2\r\n", "illegal EOF in scalar (check from line 2 on)"},
+             {"a: 1\r\nb: {lr:0.1  }", ":2: this is not valid YAML: a key needs a colon"},
+             {"a: {lr: 0,1}", "a key needs a colon"},
+             {"a: 1\r\n---\r\nb: 2", ":3: a second document begins here"},
+         }) {
+      EXPECT_REFUSED(words, read(text)) << text;
+    }
   }
 }
 

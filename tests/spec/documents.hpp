@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/locale/encoding_utf.hpp>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,17 @@ inline Space space_saved_as(std::string_view bytes, spec::Notices& notices) {
 inline Space space_saved_as(std::string_view bytes) {
   spec::Notices notices;
   return space_saved_as(bytes, notices);
+}
+
+/// With a byte order mark, as Windows saves it.
+inline std::string in_utf16(const std::string& text, bool is_big_endian = false) {
+  std::string bytes;
+  for (const char16_t unit : boost::locale::conv::utf_to_utf<char16_t>("\uFEFF" + text)) {
+    const auto high = static_cast<char>(unit / 256);
+    const auto low = static_cast<char>(unit % 256);
+    bytes += is_big_endian ? std::string{high, low} : std::string{low, high};
+  }
+  return bytes;
 }
 
 inline std::string times(std::size_t count, std::string_view text) {

@@ -1,11 +1,14 @@
 #include "cli/spec/source_text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "cli/spec/limits.hpp"
 #include "core/text/strings.hpp"
 #include "core/text/unicode_text.hpp"
+#include "os/files/bounded_read.hpp"
 
 namespace rung::spec {
 namespace {
@@ -37,34 +40,33 @@ SourceText SourceText::of_argument(std::string_view bytes, const std::string& fl
 SourceText::SourceText(std::string_view bytes, std::string name, bool is_argument)
     : name_(std::make_shared<const std::string>(std::move(name))), is_argument_(is_argument) {
   if (bytes.size() > max_file_bytes) {
-    refuse(place(), "it is larger than the limit of " + std::to_string(max_file_bytes >> 20) +
-                        " MiB; keep data in a file of its own, and give its path");
+    refuse(place(), fmt::format("it is larger than the limit of {} MiB; keep data in a file of its "
+                                "own, and give its path",
+                                max_file_bytes >> 20));
   }
-  try {
-    text_ = detail::plain_text(std::string(bytes));
-  } catch (const InputError& error) {
-    refuse(place(), error.what());
+  if (!is_argument && detail::valid_utf8_length(bytes) == 0) {
+    undecoded_ = bytes;
+    return;
   }
+  text_ = detail::plain_text(std::string(bytes));
   check_characters();
 }
 
 void SourceText::check_characters() const {
-  const auto line_of = [&](std::string::const_iterator position) {
-    return place(line_at(static_cast<std::size_t>(position - text_.begin())));
-  };
   if (const auto control = std::ranges::find_if(text_, is_control_character);
       control != text_.end()) {
-    refuse(line_of(control), "there is a control character (code " +
-                                 std::to_string(static_cast<int>(*control)) +
-                                 "); remove it, or save the text as UTF-8");
+    refuse(
+        place(line_at(static_cast<std::size_t>(control - text_.begin()))),
+        fmt::format("there is a control character (code {}); remove it, or save the text as UTF-8",
+                    static_cast<int>(*control)));
   }
-  if (const std::string valid = detail::valid_utf8(text_); valid != text_) {
-    refuse(line_of(std::ranges::mismatch(text_, valid).in1),
-           "there are bytes that are not UTF-8; save the text as UTF-8");
+  if (const std::size_t length = detail::valid_utf8_length(text_); length < text_.size()) {
+    refuse(place(line_at(length)), "there are bytes that are not UTF-8; save it as UTF-8");
   }
 }
 
 int SourceText::line_at(std::size_t offset) const {
+  offset = std::min(offset, text_.find_last_not_of(" \t\n"));
   return 1 + static_cast<int>(std::ranges::count(std::string_view(text_).substr(0, offset), '\n'));
 }
 
@@ -82,8 +84,9 @@ void SourceText::refuse_at(std::size_t offset, const std::string& message) const
   const std::size_t column = offset - static_cast<std::size_t>(line.data() - text_.data());
   std::string_view shown = line.substr(detail::cut(line, column - std::min(column, reach)).size());
   shown.remove_prefix(std::min(shown.find_first_not_of(" \t"), shown.size()));
-  refuse(place(line_at(offset)),
-         shown.empty() ? message : message + ", at: " + std::string(detail::cut(shown, 2 * reach)));
+  refuse(
+      place(line_at(offset)),
+      shown.empty() ? message : fmt::format("{}, at: {}", message, detail::cut(shown, 2 * reach)));
 }
 
 }  // namespace rung::spec

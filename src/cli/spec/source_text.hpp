@@ -9,8 +9,11 @@
 
 namespace rung::spec {
 
-/// The text of a file or an argument: valid UTF-8, with `\n` for line ends, and with no byte order
+/// A file or an argument. Its text is valid UTF-8, with `\n` for line ends, and with no byte order
 /// mark or control characters.
+///
+/// A file whose very first byte is not UTF-8, as in UTF-16, has no text. It is kept undecoded for
+/// yaml-cpp, which may still be able to read it.
 class SourceText {
  public:
   /// These throw `InputError`.
@@ -19,10 +22,13 @@ class SourceText {
   static SourceText of_argument(std::string_view bytes, const std::string& flag);
 
   const std::string& text() const { return text_; }
+  /// Empty if there is text.
+  const std::string& undecoded() const { return undecoded_; }
   bool is_argument() const { return is_argument_; }
 
   /// Line 0 stands for the whole source.
   Place place(int line = 0) const { return {.source = name_, .line = is_argument_ ? 0 : line}; }
+  /// An offset past the last word counts as on that word's line.
   int line_at(std::size_t offset) const;
   std::string_view line_around(std::size_t offset) const;
 
@@ -37,6 +43,7 @@ class SourceText {
   std::shared_ptr<const std::string> name_;
   bool is_argument_;
   std::string text_;
+  std::string undecoded_;
 };
 
 }  // namespace rung::spec

@@ -1,13 +1,13 @@
 // Only yaml-cpp's events are used. Its own tree keeps the first of equal keys, ignores merge keys,
 // and takes cycles and any amount of alias expansion.
 
+#include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <sstream>
 #include <utility>
 
@@ -28,9 +28,10 @@ std::string tag_as_written(const std::string& tag) {
 }
 
 [[noreturn]] void refuse_tag(const std::string& tag, const Place& place) {
-  refuse(place, "the tag " + detail::in_quotes(detail::valid_utf8(detail::cut(tag, 120))) +
-                    " is not supported here; write plain data, and put text that begins with '!' "
-                    "in quotes");
+  refuse(place,
+         fmt::format("the tag '{}' is not supported here; write plain data, and put text that "
+                     "begins with '!' in quotes",
+                     detail::valid_utf8(detail::cut(tag, 120))));
 }
 
 Item text_scalar(const std::string& text, Place place) {
@@ -60,13 +61,9 @@ Item tagged_scalar(const std::string& tag, const std::string& text, const Place&
     item.scalar = *item.scalar.number();
   }
   if (item.kind != wanted->second) {
-    refuse(place, detail::brief(text) + " does not fit its tag, " + tag);
+    refuse(place, fmt::format("{} does not fit its tag, {}", detail::brief(text), tag));
   }
   return item;
-}
-
-std::size_t offset_of(const YAML::Mark& mark) {
-  return static_cast<std::size_t>(std::max(mark.pos, 0));
 }
 
 class YamlEvents final : public YAML::EventHandler {
@@ -76,7 +73,7 @@ class YamlEvents final : public YAML::EventHandler {
   void OnDocumentStart(const YAML::Mark& mark) override {
     // yaml-cpp starts one document after another at a token that it cannot place.
     if (std::exchange(document_start_, mark.pos) == mark.pos) {
-      refuse_yaml(source_, offset_of(mark), "a comma or a bracket is out of place");
+      refuse_yaml(source_, mark, "a comma or a bracket is out of place");
     }
   }
   void OnDocumentEnd() override {}
@@ -98,20 +95,18 @@ class YamlEvents final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     if (tag == "?" && is_at_key() && text.starts_with("\u00A0")) {
-      refuse_yaml(source_, offset_of(mark), {});
+      refuse_yaml(source_, mark, "the line has a no-break space; use plain spaces");
+    }
+    // yaml-cpp puts U+FFFD for damaged UTF-16, and hands on other encodings' bytes as they are.
+    if (!has_text() && detail::valid_utf8(text).find("\uFFFD") != std::string::npos) {
+      refuse(place_of(mark), "there are bytes that are not UTF-8; save it as UTF-8");
     }
     if (tag == "?" && source_.is_argument() && text.find('"') != std::string::npos) {
-      refuse_yaml(source_, offset_of(mark),
-                  "a double quote is unmatched or has a backslash before it");
+      refuse_yaml(source_, mark, "a double quote is unmatched or has a backslash before it");
     }
     add(tag == "?" ? plain_scalar(text, place_of(mark))
                    : tagged_scalar(tag_as_written(tag), text, place_of(mark)),
         mark, anchor);
-    const std::string_view written = text_from(mark);
-    if ((written.starts_with('"') || written.starts_with('\'')) &&
-        written.substr(0, written.find(written[0], 1)).find('\n') != std::string_view::npos) {
-      runaway_quote_ = offset_of(mark);
-    }
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -143,8 +138,8 @@ class YamlEvents final : public YAML::EventHandler {
     levels_.pop_back();
   }
 
-  /// Where the last scalar began, if its quotes span lines. An error that follows is its fault.
-  std::optional<std::size_t> runaway_quote() const { return runaway_quote_; }
+  /// The line on which the latest key, value, list or map began, or 0.
+  int last_line_read() const { return last_line_read_; }
 
  private:
   /// A list or a map that is still open.
@@ -158,12 +153,19 @@ class YamlEvents final : public YAML::EventHandler {
 
   Place place_of(const YAML::Mark& mark) const { return source_.place(mark.line + 1); }
 
+  bool has_text() const { return source_.undecoded().empty(); }
+
   bool is_at_key() const {
     return !levels_.empty() && levels_.back().is_map && levels_.back().parts % 2 == 0;
   }
   bool is_at_value() const { return !levels_.empty() && levels_.back().is_map && !is_at_key(); }
 
   bool has_colon(const Level& level, const YAML::Mark& value_mark) const {
+    if (!has_text()) {
+      // All that can be known is whether there is room for ": " before whatever comes next.
+      return level.plain_key.find_first_of(":=") == std::string::npos &&
+             value_mark.pos - level.key_mark.pos >= std::ssize(level.plain_key) + 2;
+    }
     const std::string_view rest = text_from(level.key_mark);
     if (level.plain_key.empty() || !rest.starts_with(level.plain_key)) {
       return value_mark.pos > level.key_mark.pos;
@@ -177,7 +179,11 @@ class YamlEvents final : public YAML::EventHandler {
     return text.substr(std::min(offset_of(mark), text.size()));
   }
 
+  /// yaml-cpp reports `null` and a value that is left out alike. This is empty for the latter.
   std::string null_spelling(const YAML::Mark& mark) const {
+    if (!has_text()) {
+      return "null";
+    }
     std::string_view word = text_from(mark).substr(0, 5);
     const std::size_t end = word.find_first_of(is_at_key() ? " \t\n,]}:" : " \t\n,]}");
     word = word.substr(0, end);
@@ -190,8 +196,7 @@ class YamlEvents final : public YAML::EventHandler {
     const Level& level = levels_.back();
     if (!is_at_value()) {
       if (level.is_map || level.is_flow) {
-        refuse_yaml(source_, offset_of(mark),
-                    level.is_map ? "a key is missing" : "a list item is missing");
+        refuse_yaml(source_, mark, level.is_map ? "a key is missing" : "a list item is missing");
       }
       return;
     }
@@ -202,20 +207,20 @@ class YamlEvents final : public YAML::EventHandler {
       if (const auto range = split_sweep_at(source_, offset_of(level.key_mark))) {
         source_.refuse_at(offset_of(level.key_mark), detail::describe_foreign_range(*range));
       }
-      refuse_yaml(source_, offset_of(level.key_mark),
+      refuse_yaml(source_, level.key_mark,
                   "a key needs a colon and a space after it, as in 'lr: 0.1'");
     }
     if (source_.is_argument()) {
-      refuse_yaml(source_, offset_of(level.key_mark), "a value is missing; write null for none");
+      refuse_yaml(source_, level.key_mark, "a value is missing; write null for none");
     }
   }
 
   void begin_part(const YAML::Mark& mark, const std::string& plain_text) {
-    runaway_quote_.reset();
+    last_line_read_ = mark.line + 1;
     if (levels_.empty()) {
       if (!outline_.empty()) {
-        source_.refuse_at(
-            offset_of(mark),
+        refuse_at_mark(
+            source_, mark,
             source_.is_argument()
                 ? "more text follows the value"
                 : "a second document begins here, and only one is read; remove the '---' "
@@ -248,12 +253,21 @@ class YamlEvents final : public YAML::EventHandler {
   std::vector<Level> levels_;
   std::map<YAML::anchor_t, std::size_t> anchors_;
   int document_start_ = -1;
-  std::optional<std::size_t> runaway_quote_;
+  int last_line_read_ = 0;
 };
 
-/// yaml-cpp takes a quote that is never closed if the text ends in a blank line, so such a line
-/// becomes a comment.
-std::string with_comment_at_the_end(const std::string& text) {
+/// yaml-cpp accepts a quote that is never closed if the input ends in a blank line, so that line
+/// is made a comment.
+std::string with_comment_at_the_end(const SourceText& source) {
+  if (const std::string& bytes = source.undecoded(); !bytes.empty()) {
+    // A line end in UTF-16 is two bytes, and the '#' goes in the same order.
+    std::string unit = bytes.substr(bytes.size() - std::min<std::size_t>(bytes.size(), 2));
+    const bool is_line_end =
+        unit.find('\n') != std::string::npos && unit.find('\0') != std::string::npos;
+    std::ranges::replace(unit, '\n', '#');
+    return is_line_end ? bytes + unit : bytes;
+  }
+  const std::string& text = source.text();
   const std::size_t last = text.find_last_not_of(" \t");
   return last != std::string::npos && text[last] == '\n' ? text.substr(0, last + 1) + '#' : text;
 }
@@ -262,11 +276,13 @@ std::string with_comment_at_the_end(const std::string& text) {
 /// would come too late.
 void check_punctuation(const SourceText& source) {
   const auto count =
-      std::ranges::count_if(source.text(), [](char c) { return c == ',' || c == '[' || c == '{'; });
+      std::ranges::count_if(source.undecoded().empty() ? source.text() : source.undecoded(),
+                            [](char c) { return c == ',' || c == '[' || c == '{'; });
   if (std::cmp_greater(count, max_values)) {
     refuse(source.place(),
-           "lists and maps are too long or nested too deeply: there are more than the limit of " +
-               std::to_string(max_values) + " commas and opening brackets");
+           fmt::format("lists and maps are too long or nested too deeply: there are more than the "
+                       "limit of {} commas and opening brackets",
+                       max_values));
   }
 }
 
@@ -276,17 +292,13 @@ Outline parse_yaml(const SourceText& source) {
   check_punctuation(source);
   Outline outline;
   YamlEvents events(source, outline);
-  std::istringstream stream(with_comment_at_the_end(source.text()));
+  std::istringstream stream(with_comment_at_the_end(source));
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(events)) {
     }
   } catch (const YAML::Exception& error) {
-    if (events.runaway_quote() && error.msg.starts_with("end of")) {
-      refuse_yaml(source, *events.runaway_quote(), "the quote is not closed on its line");
-    }
-    refuse_yaml(source, error.mark.is_null() ? source.text().size() : offset_of(error.mark),
-                error.msg);
+    refuse_yaml(source, error.mark, error.msg, events.last_line_read());
   }
   return outline;
 }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cmath>
 #include <cstddef>
 
 #include "core/text/strings.hpp"
+#include "core/text/unicode_text.hpp"
 
 namespace rung::detail {
 namespace {
@@ -33,19 +33,14 @@ void append_escaped(std::string& out, char c) {
 }
 
 void append_path(std::string& out, std::string_view path) {
-  namespace utf = boost::locale::utf;
-  out += '"';
-  for (const auto* next = path.begin(); next != path.end();) {
-    const auto* end = next;
-    if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, path.end()))) {
-      for (; next != end; ++next) {
-        append_escaped(out, *next);
-      }
-    } else {
-      const auto byte = static_cast<unsigned char>(*next++);
-      out += {'\\', 'u', 'd', 'c', hex[byte / 16U], hex[byte % 16U]};
-    }
+  std::string escaped;
+  for (const char c : path) {
+    append_escaped(escaped, c);
   }
+  out += '"';
+  out += replace_stray_bytes(escaped, [](std::string& text, unsigned char byte) {
+    text += {'\\', 'u', 'd', 'c', hex[byte / 16U], hex[byte % 16U]};
+  });
   out += '"';
 }
 

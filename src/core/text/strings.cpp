@@ -1,6 +1,7 @@
 #include "core/text/strings.hpp"
 
 #include <cxxabi.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +13,7 @@
 #include <numeric>
 #include <typeinfo>
 
+#include "core/text/unicode_text.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
@@ -27,21 +29,7 @@ bool is_part_of(std::string_view part, std::string_view name) {
 }  // namespace
 
 std::string valid_utf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) {
-    return std::string(text);
-  }
-  namespace utf = boost::locale::utf;
-  std::string valid;
-  valid.reserve(text.size());
-  while (!text.empty()) {
-    const auto* end = text.begin();
-    const utf::code_point point = utf::utf_traits<char>::decode(end, text.end());
-    const bool is_bad = point == utf::illegal || point == utf::incomplete;
-    const auto length = is_bad ? 1 : static_cast<std::size_t>(end - text.begin());
-    valid += is_bad ? "\xEF\xBF\xBD" : text.substr(0, length);
-    text.remove_prefix(length);
-  }
-  return valid;
+  return replace_stray_bytes(text, [](std::string& out, unsigned char) { out += "\xEF\xBF\xBD"; });
 }
 
 std::string_view cut(std::string_view text, std::size_t bytes) {
@@ -61,8 +49,7 @@ std::string brief(const Value& value) {
 std::string in_quotes(std::string_view text) { return '\'' + std::string(text) + '\''; }
 
 std::string zero_padded(std::int64_t number, std::size_t width) {
-  const std::string digits = std::to_string(number);
-  return std::string(width - std::min(width, digits.size()), '0') + digits;
+  return fmt::format("{:0>{}}", number, width);
 }
 
 std::string significant(double number, int digits) {
@@ -140,7 +127,7 @@ std::string describe(const std::exception_ptr& error) {
   } catch (const Error& thrown) {
     return thrown.what();
   } catch (const std::exception& thrown) {
-    return boost::core::demangle(typeid(thrown).name()) + ": " + thrown.what();
+    return fmt::format("{}: {}", boost::core::demangle(typeid(thrown).name()), thrown.what());
   } catch (const std::string& text) {
     return text;
   } catch (const char* text) {
@@ -159,12 +146,12 @@ std::string suggest_names(std::string_view wanted, const std::vector<std::string
   if (!nearest) {
     return "there are no " + std::string(plural);
   }
-  std::string text = "did you mean " + in_quotes(*nearest) + "? Known " + std::string(plural) + ":";
+  std::string text = fmt::format("did you mean '{}'? Known {}:", *nearest, plural);
   for (std::size_t i = 0; i < std::min(known.size(), most_listed); ++i) {
     text += (i == 0 ? " " : ", ") + known[i];
   }
   if (known.size() > most_listed) {
-    text += " and " + std::to_string(known.size() - most_listed) + " more";
+    text += fmt::format(" and {} more", known.size() - most_listed);
   }
   return text;
 }

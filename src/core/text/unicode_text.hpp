@@ -1,15 +1,19 @@
 #pragma once
 
-#include <filesystem>
+#include <cstddef>
 #include <string>
+#include <string_view>
 
 namespace rung::detail {
 
-/// At least `most + 1` bytes of a file that has so many. Throws an `InputError` without the path.
-std::string read_up_to(const std::filesystem::path& file, std::size_t most);
+/// The length of the longest prefix that is well-formed UTF-8.
+std::size_t valid_utf8_length(std::string_view text);
 
-/// Text as editors save it, made plain: UTF-16 becomes UTF-8, byte order marks go, and lines end in
-/// `\n`. Throws `InputError` for damaged UTF-16.
-std::string plain_text(std::string bytes);
+/// Copies the text, but lets `replace` write something else for each byte that is not UTF-8.
+std::string replace_stray_bytes(std::string_view text,
+                                void (*replace)(std::string& out, unsigned char byte));
+
+/// UTF-8 text without its byte order mark, and with `\n` for each CRLF or CR.
+std::string plain_text(std::string text);
 
 }  // namespace rung::detail

@@ -4,12 +4,14 @@
 #include <charconv>
 #include <iterator>
 
+#include "core/text/unicode_text.hpp"
+
 namespace rung::detail {
 namespace {
 
 using Utf8 = boost::locale::utf::utf_traits<char>;
 
-/// Byte B stands as this plus B, near the end of the last plane for private use.
+/// A stray byte B is hidden as the private-use code point `hidden_base + B`.
 constexpr unsigned hidden_base = 0x10FE00;
 constexpr std::size_t escape_length = 6;
 
@@ -23,31 +25,34 @@ unsigned escaped_unit(std::string_view json) {
   return unit;
 }
 
+void append_hidden(std::string& out, unsigned char byte) {
+  Utf8::encode(hidden_base + byte, std::back_inserter(out));
+}
+
 }  // namespace
 
 std::string hide_stray_bytes(std::string_view json) {
+  const std::string valid = replace_stray_bytes(json, append_hidden);
+  std::string_view rest = valid;
   std::string hidden;
-  hidden.reserve(json.size());
-  while (!json.empty()) {
-    const unsigned unit = escaped_unit(json);
-    const auto* end = json.begin();
-    const bool is_valid = boost::locale::utf::is_valid_codepoint(Utf8::decode(end, json.end()));
-    if (const bool is_escaped = unit >= 0xDC80 && unit <= 0xDCFF; is_escaped || !is_valid) {
-      const unsigned byte = is_escaped ? unit - 0xDC00 : static_cast<unsigned char>(json.front());
-      Utf8::encode(hidden_base + byte, std::back_inserter(hidden));
-      json.remove_prefix(is_escaped ? escape_length : 1);
+  hidden.reserve(rest.size());
+  for (std::size_t at = 0; (at = rest.find('\\')) != std::string_view::npos;) {
+    hidden += rest.substr(0, at);
+    rest.remove_prefix(at);
+    const unsigned unit = escaped_unit(rest);
+    if (unit >= 0xDC80 && unit <= 0xDCFF) {
+      append_hidden(hidden, static_cast<unsigned char>(unit - 0xDC00));
+      rest.remove_prefix(escape_length);
       continue;
     }
-    auto length = static_cast<std::size_t>(end - json.begin());
-    // What follows the first half of a pair, or a backslash, starts no escape of its own.
-    if (unit >= 0xD800 && unit < 0xDC00 && escaped_unit(json.substr(escape_length)) != 0) {
-      length = 2 * escape_length;
-    } else if (json.starts_with("\\\\")) {
-      length = 2;
-    }
-    hidden += json.substr(0, length);
-    json.remove_prefix(length);
+    // A surrogate pair is copied whole, since its second half can look like a stray byte's escape.
+    const bool is_pair =
+        unit >= 0xD800 && unit < 0xDC00 && escaped_unit(rest.substr(escape_length)) != 0;
+    const std::string_view escape = rest.substr(0, is_pair ? 2 * escape_length : 2);
+    hidden += escape;
+    rest.remove_prefix(escape.size());
   }
+  hidden += rest;
   return hidden;
 }
 

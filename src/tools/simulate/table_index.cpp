@@ -13,6 +13,7 @@
 #include "core/text/csv_reader.hpp"
 #include "core/text/strings.hpp"
 #include "core/text/unicode_text.hpp"
+#include "os/files/bounded_read.hpp"
 #include "rung/detail/suggest_names.hpp"
 
 namespace rung::detail {
@@ -266,7 +267,7 @@ std::string table_text(const std::filesystem::path& table) {
   }
   std::string text = plain_text(std::move(bytes));
   if (text.find('\0') != std::string::npos) {
-    throw InputError("it is not text; save it as CSV, in UTF-8");
+    throw InputError("it is not text, or is in another encoding; save it as UTF-8 CSV");
   }
   return text;
 }
