@@ -1,5 +1,7 @@
 #include "core/text/csv_reader.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -117,7 +119,7 @@ void DecimalMarks::note(std::string_view number, bool is_needed, std::size_t lin
   Mark& mark = number[at] == ',' ? comma_ : point_;
   mark.is_surely_decimal = mark.is_surely_decimal || !might_group;
   if (might_group && is_needed && mark.doubtful.empty()) {
-    mark.doubtful = std::string(number) + " on line " + std::to_string(line);
+    mark.doubtful = fmt::format("{} on line {}", number, line);
   }
 }
 

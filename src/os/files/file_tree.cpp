@@ -1,6 +1,7 @@
 #include "os/files/file_tree.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -76,15 +77,17 @@ class TreeLister {
   }
 
   void check_link(const fs::path& link, const fs::path& name) const {
-    const std::string start = "has a link, " + in_quotes(valid_utf8(name.native())) + ", that ";
+    const std::string shown = valid_utf8(name.native());
     std::error_code cause;
     const fs::path end = fs::canonical(link, cause);
     if (cause) {
-      throw InputError(start + "cannot be followed: " + cause.message());
+      throw InputError(
+          fmt::format("has a link, '{}', that cannot be followed: {}", shown, cause.message()));
     }
     const auto holds = [&](const fs::path& dir) { return is_within(fs::canonical(dir), end); };
     if (std::ranges::any_of(open_, holds)) {
-      throw InputError(start + "leads to a directory that holds it");
+      throw InputError(
+          fmt::format("has a link, '{}', that leads to a directory that holds it", shown));
     }
   }
 
@@ -121,7 +124,7 @@ void copy_entries(const fs::path& from, std::span<const TreeEntry> entries, cons
   for (const TreeEntry& entry : entries) {
     if (entry.is_directory) {
       fs::create_directory(to / entry.name);
-      // Its owner must be able to fill it, and to prune it.
+      // The copy of a read-only directory must be writable, to be filled now and deleted later.
       fs::permissions(to / entry.name, entry.permissions | fs::perms::owner_all);
     } else {
       fs::copy_file(from / entry.name, to / entry.name);

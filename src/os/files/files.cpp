@@ -1,6 +1,7 @@
 #include "os/files/files.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -36,9 +37,9 @@ bool means_full_disk(std::error_code cause) {
 }
 
 StorageError storage_error(std::string_view action, const fs::path& path, std::error_code cause) {
-  return StorageError("could not " + std::string(action) + ' ' + path.string() + ": " +
-                      cause.message() +
-                      (means_full_disk(cause) ? "; the disk is full: make room, then resume" : ""));
+  return StorageError(
+      fmt::format("could not {} {}: {}{}", action, path.string(), cause.message(),
+                  means_full_disk(cause) ? "; the disk is full: make room, then resume" : ""));
 }
 
 File::File(fs::path path, int flags)

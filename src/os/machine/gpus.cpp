@@ -56,7 +56,7 @@ VisibleGpus all_devices(const InstalledGpus& installed) {
 
 /// What an entry of the list stands for.
 struct NamedDevice {
-  /// The same for every spelling.
+  /// Identifies the device, whether the list names it by index or by UUID.
   std::string identity;
   bool is_mig;
 };
@@ -85,7 +85,7 @@ std::optional<NamedDevice> device_by_uuid(const std::string& entry,
   std::vector<std::optional<NamedDevice>> matches;
   for (const InstalledGpu& gpu : installed) {
     if (gpu.uuid.empty()) {
-      // Without NVML it must be taken on trust.
+      // Without NVML a UUID cannot be checked, so it is accepted.
       return NamedDevice{entry, is_mig};
     }
     if (gpu.uuid.starts_with(entry)) {

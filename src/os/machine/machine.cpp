@@ -67,7 +67,7 @@ fs::path own_group(std::string_view memberships, std::string_view controller) {
   return {};
 }
 
-/// The directories of this process's control groups and of their parents, whose limits also hold.
+/// The directories of this process's control groups, and of their parents, which limit it too.
 std::vector<fs::path> group_dirs(const fs::path& root, std::string_view controller) {
   const std::string memberships = read_text(root / "proc/self/cgroup");
   const std::string mounts = read_text(root / "proc/self/mountinfo");

@@ -63,7 +63,7 @@ class Nvml {
     std::vector<MigDevice> parts;
     const unsigned most = number("nvmlDeviceGetMaxMigDeviceCount", gpu);
     for (unsigned index = 0; index < most; ++index) {
-      // There may be gaps.
+      // Not every index has a MIG device.
       if (NvmlDevice part = nullptr;
           call("nvmlDeviceGetMigDeviceHandleByIndex", gpu, index, &part)) {
         std::string place;

@@ -1,6 +1,7 @@
 #include "os/process/child.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -57,13 +58,13 @@ ChildEnding ending_of(const KeeperNews& news) {
 
 std::string ChildEnding::describe() const {
   if (signal == 0) {
-    return "exited with status " + std::to_string(status);
+    return fmt::format("exited with status {}", status);
   }
   const char* name = ::sigabbrev_np(signal);
   if (name == nullptr) {
-    return "was killed by signal " + std::to_string(signal);
+    return fmt::format("was killed by signal {}", signal);
   }
-  return "was killed by SIG" + std::string(name) + " (" + ::sigdescr_np(signal) + ')';
+  return fmt::format("was killed by SIG{} ({})", name, ::sigdescr_np(signal));
 }
 
 Child::Child(const ChildOptions& options) {
@@ -122,7 +123,7 @@ void Child::receive(bool should_wait) {
     }
   }
   if (!ending_ && pid_ != 0) {
-    // The keeper was killed, and took the child along. This is all that can be done for the rest.
+    // The keeper was killed, and the child with it. Only its process group can still be reached.
     ::kill(-static_cast<pid_t>(pid_), SIGKILL);
     ending_ = {.signal = SIGKILL};
   }

@@ -69,7 +69,7 @@ void ChildOutput::drain(Child& child) {
 std::string ChildOutput::last_words() const {
   std::string_view tail = stderr_tail_;
   tail = tail.substr(0, tail.find_last_not_of(" \t\r\n") + 1);
-  // The stump of a first line is dropped, unless it is long enough to hold the cause.
+  // The first line has lost its start. It is dropped, unless it is long enough to hold the cause.
   if (const std::size_t line_end = tail.find('\n'); is_tail_cut_ && line_end < tail_bytes / 16) {
     tail.remove_prefix(line_end + 1);
   }

@@ -1,6 +1,7 @@
 #include "os/process/descriptor.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -20,7 +21,7 @@ namespace rung::detail {
 
 void throw_system_error(const std::string& action) {
   const std::error_code cause(errno, std::generic_category());
-  throw Error("could not " + action + ": " + cause.message());
+  throw Error(fmt::format("could not {}: {}", action, cause.message()));
 }
 
 Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {

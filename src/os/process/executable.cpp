@@ -1,6 +1,7 @@
 #include "os/process/executable.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -18,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void refuse_program(std::string_view name, const std::string& why) {
-  throw InputError("the program " + in_quotes(name) + ' ' + why);
+  throw InputError(fmt::format("the program '{}' {}", name, why));
 }
 
 bool is_plain_file(const fs::path& file) {
@@ -68,8 +69,9 @@ void check_first_line(const fs::path& file) {
   const std::size_t start = std::min(line.find_first_not_of(" \t", 2), line.size());
   const std::string interpreter = line.substr(start, line.find_first_of(" \t", start) - start);
   if (!is_plain_file(interpreter)) {
-    refuse_program(file.native(), "names the interpreter " + in_quotes(valid_utf8(interpreter)) +
-                                      " in its '#!' line, which does not exist");
+    refuse_program(file.native(),
+                   fmt::format("names the interpreter '{}' in its '#!' line, which does not exist",
+                               valid_utf8(interpreter)));
   }
 }
 
@@ -100,7 +102,7 @@ std::string find_executable(const std::string& name) {
   }
   std::string why = is_path ? "does not exist" : "is not in PATH";
   if (is_plain_file(name)) {
-    why += "; write " + in_quotes("./" + name) + " for the one in the working directory";
+    why += fmt::format("; write './{}' for the one in the working directory", name);
   } else if (name.find(' ') != std::string::npos) {
     why += "; no shell splits a command, so give each argument by itself";
   }

@@ -95,7 +95,7 @@ void reset_signal(int signal) {
   ::sigaction(signal, &action, nullptr);
 }
 
-/// When memory runs out, the kernel is to pick a trial and not the driver.
+/// Makes the kernel kill a trial rather than the driver when memory runs out.
 void volunteer_for_oom_kill() {
   if (const int file = ::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC); file >= 0) {
     constexpr std::string_view most = "1000";
@@ -112,7 +112,7 @@ void become_child(const KeeperBrief& brief) {
   struct sigaction hang_up = {};
   ::sigaction(SIGHUP, nullptr, &hang_up);
   for (int signal = 1; signal < NSIG; ++signal) {
-    // nohup holds for the whole job.
+    // Under nohup, the child must ignore SIGHUP too.
     if (signal != SIGHUP || hang_up.sa_handler != SIG_IGN) {
       reset_signal(signal);
     }
@@ -176,7 +176,7 @@ std::uintptr_t stat_field(int proc, const char* process, int field) {
   return space != std::string_view::npos ? leading_number(line.substr(space + 1)) : 0;
 }
 
-/// Or `pkill -9 -f` would kill the keeper together with the driver, whose command line it has.
+/// A fork has the driver's command line, so `pkill -9 -f` would kill the keeper with the driver.
 void change_name() {
   constexpr const char* name = "trial-keeper";
   ::prctl(PR_SET_NAME, name);
@@ -218,7 +218,7 @@ class Keeper {
     }
     signal_group(SIGTERM);
     signal_orphans(SIGTERM);
-    // A stopped process would not get to handle it.
+    // A stopped process must be continued before it can handle SIGTERM.
     signal_group(SIGCONT);
     return true;
   }
@@ -237,7 +237,7 @@ class Keeper {
         has_child_ended_ = true;
         tell(socket_, KeeperNews::Kind::Ended, status);
       }
-      // The id of a group that has emptied may be given to a stranger.
+      // Once the group is empty, the system may reuse its id for an unrelated one.
       has_group_ended_ = has_group_ended_ || (has_child_ended_ && ::kill(-child_, 0) != 0);
     }
   }
@@ -309,7 +309,7 @@ class Keeper {
   ::setsid();
   change_name();
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  // The socket alone would stay open in a fork that the host has made.
+  // A fork of the host keeps the socket open, so the socket alone cannot show the driver's death.
   ::prctl(PR_SET_PDEATHSIG, SIGCHLD);
   reset_signal(SIGCHLD);
   sigset_t deaths;

@@ -42,9 +42,9 @@ class Staging {
   fs::path dir_;
 };
 
-/// Savers seldom say why they failed, and streams fail without a word. What they leave in `errno`
-/// tells of a failing or full disk even if there is room again by now; a write of our own tells of
-/// one that they met on another thread.
+/// Throws `StorageError` if the disk was full or failing while the saver ran. Streams fail
+/// silently, so this checks `errno`, which is right even if there is room again by now. It also
+/// tries a write itself, since a saver that failed on another thread leaves nothing in `errno`.
 void run_saver(const Saver& save, const fs::path& dir) {
   const auto throw_if_the_disk_failed = [&] {
     if (const std::error_code cause(errno, std::generic_category());
@@ -87,7 +87,7 @@ std::vector<TreeEntry> replace_links(const Staging& staging, const fs::path& tar
   }
 }
 
-/// Frees the name. What rung did not put there, such as the trial's own files, is kept beside it.
+/// Clears the path for a checkpoint. Files that rung did not write are moved aside, not deleted.
 void make_room(const fs::path& dir) {
   std::error_code absent;
   if (fs::exists(dir / manifest_name, absent)) {
@@ -125,7 +125,7 @@ bool delete_around_added_files(const fs::path& dir) {
   }
   if (has_others) {
     std::ranges::for_each(own, remove_tree);
-    // Last, so that a resume finds what a kill has left.
+    // The manifest goes last, so that after a kill a resume can tell which files to delete.
     remove_tree(dir / manifest_name);
   }
   return has_others;

@@ -1,6 +1,7 @@
 #include "storage/checkpoints/manifest.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include <boost/algorithm/hex.hpp>
 #include <nlohmann/json.hpp>
@@ -64,7 +65,8 @@ Manifest read_manifest(const fs::path& dir) {
   try {
     const auto json = nlohmann::json::parse(file.read_at(0, static_cast<std::size_t>(file.size())));
     if (json.at("format").get<int>() > manifest_version) {
-      throw StorageError(dir.string() + " was written by a newer version of rung; upgrade rung");
+      throw StorageError(
+          fmt::format("{} was written by a newer version of rung; upgrade rung", dir.string()));
     }
     return parse_manifest(json);
   } catch (const nlohmann::json::exception&) {
@@ -113,7 +115,7 @@ void write_manifest(const fs::path& dir, std::span<const TreeEntry> entries, con
                        {"files", Value::list(std::move(files))}};
   std::string text;
   append_json(text, manifest, {.indent = 2, .quote_non_finite = true});
-  // One that came with a copy of another checkpoint may be read-only.
+  // A saver that copied another checkpoint may have brought along a read-only manifest.
   remove_tree(dir / manifest_name);
   File(dir / manifest_name, O_WRONLY | O_CREAT | O_TRUNC).write(text + '\n');
 }

@@ -1,5 +1,7 @@
 #include "storage/sqlite/archive.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -15,8 +17,9 @@ Trail find_trail(RowReader& reader, TrialId trial, std::int64_t last_seq) {
   for (std::int64_t seq = last_seq; seq > 0;) {
     const Row row = reader.row(seq);
     if (row.trial != trial || row.previous >= seq || row.step < 0 || row.step > seq) {
-      throw StorageError("the store no longer holds trial " + std::to_string(trial) +
-                         " as it was read; was the experiment replaced?");
+      throw StorageError(fmt::format(
+          "the store no longer holds trial {} as it was read; was the experiment replaced?",
+          trial));
     }
     const auto step = static_cast<std::size_t>(row.step);
     if (step == 0) {

@@ -1,5 +1,7 @@
 #include "storage/sqlite/definition.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <utility>
 
@@ -41,7 +43,7 @@ Value::List items_at(const Value& map, std::string_view key) {
   return found != nullptr ? found->items() : Value::List();
 }
 
-/// These are left out while they are empty.
+/// Adds the other objectives and the constraints, but no key for either if it is empty.
 Value with_goals(Value fixed, const Experiment& experiment) {
   Value::List objectives;
   for (const Objective& objective : experiment.other_objectives) {
@@ -79,7 +81,7 @@ std::string difference(const std::string& path, const Value* stored, const Value
     }
   }
   const auto show = [](const Value* value) { return value != nullptr ? brief(*value) : "absent"; };
-  return in_quotes(path) + " was " + show(stored) + " and is now " + show(given);
+  return fmt::format("'{}' was {} and is now {}", path, show(stored), show(given));
 }
 
 }  // namespace

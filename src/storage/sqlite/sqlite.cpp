@@ -1,5 +1,6 @@
 #include "storage/sqlite/sqlite.hpp"
 
+#include <fmt/core.h>
 #include <sqlite3.h>
 
 #include <cerrno>
@@ -84,8 +85,10 @@ void Connection::check(int code) const {
     throw damage(message);
   }
   if (code == SQLITE_BUSY) {
-    throw LockedError("could not use the store " + file_.string() +
-                      ": another program keeps it locked; end that program's transaction");
+    throw LockedError(
+        fmt::format("could not use the store {}: another program keeps it locked; end that "
+                    "program's transaction",
+                    file_.string()));
   }
   const bool is_from_system = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
   // SQLite does not always keep the cause, for example when it cannot grow its shared index.
@@ -95,11 +98,11 @@ void Connection::check(int code) const {
   if (const int cause = sqlite3_system_errno(handle_.get()); is_from_system && cause != 0) {
     throw storage_error("use the store", file_, {cause, std::generic_category()});
   }
-  throw StorageError("could not use the store " + file_.string() + ": " + message);
+  throw StorageError(fmt::format("could not use the store {}: {}", file_.string(), message));
 }
 
 StorageError Connection::damage(std::string_view what) const {
-  return StorageError("the store " + file_.string() + " is damaged: " + std::string(what));
+  return StorageError(fmt::format("the store {} is damaged: {}", file_.string(), what));
 }
 
 void Connection::execute(const std::string& sql) const {

@@ -1,5 +1,7 @@
 #include "storage/sqlite/store_reader.hpp"
 
+#include <fmt/core.h>
+
 #include <string>
 
 #include "core/base/cbor.hpp"
@@ -29,7 +31,7 @@ Row next_row(const Connection& store, Statement& select, std::int64_t seq) {
 std::string_view checked_blob(const Connection& store, const Statement& select,
                               const std::string& what) {
   if (crc32c(select.bytes(0)) != select.integer(1)) {
-    throw store.damage("the checksum of " + what + " is wrong");
+    throw store.damage(fmt::format("the checksum of {} is wrong", what));
   }
   return select.bytes(0);
 }
@@ -100,11 +102,12 @@ Connection open_for_reading(const fs::path& dir) {
     if (fs::exists(file.string() + "-journal", missing)) {
       return open_and_touch(file, Connection::Access::Write);
     }
-    // There is no log to miss, and the directory is too full or read-only to make one in.
+    // A full or read-only directory has no room for a write-ahead log, but none is needed if it is
+    // empty.
     if (const auto size = fs::file_size(file.string() + "-wal", missing); missing || size == 0) {
       return open_and_touch(file, Connection::Access::ReadFrozen);
     }
-    // Likewise for the log's index, which a copy may lack. A live driver would have made one.
+    // A copy may have the log without its index. If no driver is running, it is built in memory.
     if (!DriverLock::is_held(dir)) {
       return open_and_touch(file, Connection::Access::ReadFrozenLog);
     }
@@ -117,7 +120,7 @@ std::optional<Definition> read_definition(const Connection& store) {
     if (!holds_trials(store.file().parent_path())) {
       return std::nullopt;
     }
-    // Again, since a driver may have made both in the meantime.
+    // Try once more, since a driver may have created the log and its index by now.
     if (is_blank(store)) {
       throw store.damage(
           "it is empty, though there are trials beside it; restore it with its -wal file, if it "
@@ -129,9 +132,9 @@ std::optional<Definition> read_definition(const Connection& store) {
   }
   if (const auto version = store.integer_of("PRAGMA user_version");
       version > store_format_version) {
-    throw StorageError(store.file().string() + " has format " + std::to_string(version) +
-                       ", but this version of rung reads formats up to " +
-                       std::to_string(store_format_version) + "; upgrade rung");
+    throw StorageError(fmt::format(
+        "{} has format {}, but this version of rung reads formats up to {}; upgrade rung",
+        store.file().string(), version, store_format_version));
   }
   Statement select(store, "SELECT definition, checksum FROM experiment");
   if (!select.step()) {
@@ -164,8 +167,7 @@ MethodStates read_method_states(const Connection& store) {
 }
 
 StorageError damaged_event(const Connection& store, std::int64_t seq, std::string_view why) {
-  return store.damage("event " + std::to_string(seq) + " cannot be read, since " +
-                      std::string(why));
+  return store.damage(fmt::format("event {} cannot be read, since {}", seq, why));
 }
 
 Row checked_row(const Connection& store, const Statement& select) {

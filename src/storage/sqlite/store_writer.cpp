@@ -1,5 +1,7 @@
 #include "storage/sqlite/store_writer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -69,7 +71,8 @@ StoreWriter::StoreWriter(const std::filesystem::path& dir)
 StoreWriter::~StoreWriter() {
   if (insert_) {
     insert_.reset();
-    // One plain file can be copied, and read in a read-only place. A reader prevents the change.
+    // Without a write-ahead log the store is one file, which can be copied and read anywhere. This
+    // fails, harmlessly, while a reader has it open.
     connection_.wait_for_locks(0);
     connection_.attempt("PRAGMA journal_mode = DELETE");
   }
@@ -92,7 +95,7 @@ void StoreWriter::begin(const Definition& definition, const Patience& patience) 
 void StoreWriter::configure() const {
   connection_.tidy_on_close(true);
   connection_.execute("PRAGMA synchronous = FULL");
-  // Or each insert of a large batch would wait for the readers, and not only its commit.
+  // With spilling, a large batch would wait for readers at each insert, not only at its commit.
   connection_.execute("PRAGMA cache_spill = OFF");
   connection_.wait_for_locks(first_wait_milliseconds);
 }
@@ -120,8 +123,10 @@ void StoreWriter::transact(const std::function<void()>& work, const Patience& pa
       }
     }
     if (patience.tell && !std::exchange(has_told_of_wait_, true)) {
-      patience.tell("waiting for a reader to let go of " + connection_.file().string() +
-                    "; nothing is stored until it does, or until the run is cancelled");
+      patience.tell(
+          fmt::format("waiting for a reader to let go of {}; nothing is stored until it does, or "
+                      "until the run is cancelled",
+                      connection_.file().string()));
     }
     sleep_unless_stopped(seconds_between_waits, {});
   }

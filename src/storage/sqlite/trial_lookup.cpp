@@ -1,5 +1,7 @@
 #include "storage/sqlite/trial_lookup.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -9,7 +11,7 @@
 namespace rung::detail {
 namespace {
 
-/// One query passes over no more, so that its lock holds up no writer.
+/// A query holds a lock, so each scans few enough rows not to delay a writer.
 constexpr std::int64_t rows_for_each_query = 4096;
 
 template <class Kind>
@@ -58,7 +60,7 @@ class Gathering {
  private:
   const Connection& store_;
   bool with_late_pruning_;
-  /// How many each has, of the trials that more may happen to.
+  /// The number of checkpoints of each trial that may still have events to come.
   std::map<TrialId, std::int64_t> checkpoints_;
   std::set<TrialId> ended_;
   TrialLookup::Seqs seqs_;
@@ -110,7 +112,7 @@ Event TrialLookup::creation(TrialId id) const {
       return std::move(*found);
     }
   }
-  throw store_.damage("the creation of trial " + std::to_string(id) + " is missing");
+  throw store_.damage(fmt::format("the creation of trial {} is missing", id));
 }
 
 std::vector<TrialId> TrialLookup::named(std::string_view name) const {
@@ -198,7 +200,7 @@ Origins TrialLookup::origins_for(const Seqs& seqs) const {
   std::size_t newest = 0;
   Statement select(store_, rows_where("seq = ? AND step > 0").c_str());
   for (const auto& [id, events] : seqs) {
-    // Its last result is from the latest driver.
+    // A trial's last result names the newest origin that it needs.
     const auto last = std::ranges::find_if(
         events.rbegin(), events.rend(), [&](std::int64_t seq) { return select.with(seq).step(); });
     if (last == events.rend()) {

@@ -1,5 +1,7 @@
 #include "rung/conformance.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <exception>
 #include <ostream>
@@ -87,7 +89,7 @@ class Suite {
 
  private:
   static Failure with_hint(const Failure& failure, const std::string& hint) {
-    return failure ? Failure(*failure + "; " + hint) : std::nullopt;
+    return failure ? Failure(fmt::format("{}; {}", *failure, hint)) : std::nullopt;
   }
 
   Scenario scenario(std::int64_t workers, Troubles troubles) const {
@@ -128,7 +130,8 @@ class Suite {
       const auto calls = static_cast<std::ptrdiff_t>(share * static_cast<double>(whole.size()));
       const Recording resumed = rehearse(scenario, {whole.begin(), whole.begin() + calls});
       if (const Failure failure = judge(whole, resumed)) {
-        return "after a kill " + significant(100 * share, 2) + "% into the run, " + *failure;
+        return fmt::format("after a kill {}% into the run, {}", significant(100 * share, 2),
+                           *failure);
       }
     }
     return std::nullopt;

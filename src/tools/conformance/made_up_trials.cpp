@@ -51,7 +51,7 @@ Workload made_up_trials(Objective objective, std::int64_t steps, Troubles troubl
       made.result.set(objective.metric, objective.mode == Mode::Min ? loss : -loss);
     }
     made.result.set("timesteps_this_iter", 100);
-    // By steps as well, since a restart can set the iterations back again and again.
+    // Steps are limited too, since restarts could set the iteration back without end.
     if (totals.iteration + 1 >= steps || step + 1 >= 4 * steps) {
       made.result.set("done", true);
     }

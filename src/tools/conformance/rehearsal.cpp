@@ -1,5 +1,7 @@
 #include "tools/conformance/rehearsal.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -65,8 +67,9 @@ Recording rehearse(const Scenario& scenario, Recording stored, std::optional<std
   Simulation(engine, scenario.workload, scenario.workers, [&](Batch& batch) {
     stored.emplace_back().absorb(batch);
     if (++made > scenario.max_calls) {
-      throw Error("the run does not end: it is still going after " + std::to_string(made) +
-                  " starts, reports and checkpoints");
+      throw Error(fmt::format(
+          "the run does not end: it is still going after {} starts, reports and checkpoints",
+          made));
     }
     if (made == calls && cancel) {
       engine.controller.halt(EndReason::Cancelled);
@@ -100,7 +103,7 @@ std::vector<std::string> story_of(const Recording& recording) {
     };
     std::visit(describe, event.what);
     if (!line.view().empty()) {
-      story.push_back("trial " + std::to_string(event.trial) + ' ' + line.str());
+      story.push_back(fmt::format("trial {} {}", event.trial, line.view()));
     }
   });
   return story;
@@ -112,8 +115,8 @@ std::optional<std::string> first_difference(const std::vector<std::string>& expe
   if (wanted == expected.end() && got == found.end()) {
     return std::nullopt;
   }
-  return "\"" + (wanted != expected.end() ? *wanted : "the run ends") + "\" became \"" +
-         (got != found.end() ? *got : "the run ends") + '"';
+  return fmt::format(R"("{}" became "{}")", wanted != expected.end() ? *wanted : "the run ends",
+                     got != found.end() ? *got : "the run ends");
 }
 
 std::optional<std::string> find_loose_end(const Recording& recording) {
@@ -132,8 +135,8 @@ std::optional<std::string> find_loose_end(const Recording& recording) {
     }
   });
   if (reason != EndReason::Finished || !unfinished.empty()) {
-    return "the run ended as '" + std::string(reason ? to_string(*reason) : "killed") + "' with " +
-           std::to_string(unfinished.size()) + " trials unfinished";
+    return fmt::format("the run ended as '{}' with {} trials unfinished",
+                       reason ? to_string(*reason) : "killed", unfinished.size());
   }
   return has_trials ? std::nullopt : std::optional<std::string>("no trial was created");
 }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t tree_count = 32;
 constexpr std::size_t fewest_rows_to_split = 3;
-/// With one, a parameter that does nothing wins many splits by luck.
+/// With a single try, a parameter that has no effect would win many splits by luck.
 constexpr int tries_for_a_feature = 3;
 
 struct Split {

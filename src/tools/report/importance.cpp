@@ -59,7 +59,7 @@ std::vector<double> total_effects(std::span<const detail::Forest::Point> points,
   };
   detail::Forest::Point point(effects.size());
   for (std::size_t pair = 0; pair < pairs_of_points; ++pair) {
-    // Not a trial's own point, at which the forest has learnt the noise by heart.
+    // The point mixes several trials, since at a trial's own point the forest has fitted the noise.
     for (std::size_t feature = 0; feature < point.size(); ++feature) {
       point[feature] = draw(feature);
     }

@@ -22,7 +22,7 @@ constexpr std::string_view page_head = R"(<!DOCTYPE html>
 <title>rung</title>
 )";
 
-/// Only `<` can end the element that holds it.
+/// JSON for a script element. `<` is escaped, since it could end the element.
 std::string json_for_a_page(const Value& data) {
   std::string json;
   detail::append_json(json, data, {.quote_non_finite = true});

@@ -1,5 +1,7 @@
 #include "tools/report/report_data.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <map>
@@ -19,11 +21,11 @@ namespace {
 
 constexpr std::size_t most_metric_columns = 24;
 constexpr std::size_t most_parameter_columns = 48;
-/// No column is begun once the values take so much.
+/// No further parameter column is added once the values take this many bytes.
 constexpr std::size_t most_parameter_bytes = std::size_t{2} << 20U;
 constexpr std::size_t most_config_bytes = std::size_t{256} << 10U;
 constexpr std::size_t most_stretches = 200;
-/// Of errors, and of warnings.
+/// The limit for errors, and separately for warnings.
 constexpr std::size_t most_messages = 100;
 constexpr std::size_t most_message_bytes = 8192;
 constexpr std::size_t most_labels_of_an_error = 20;
@@ -188,8 +190,7 @@ std::vector<std::size_t> rows_of(std::span<const TrialId> ids, const TrialChoice
 }
 
 void note_choice(const Analysis& analysis, const TrialChoice& choice, Omissions& omissions) {
-  const std::string best =
-      choice.best > 0 ? "the best " + std::to_string(choice.best) + ", and " : "";
+  const std::string best = choice.best > 0 ? fmt::format("the best {}, and ", choice.best) : "";
   omissions.note("trials", choice.listed.size(), analysis.trials().size(),
                  best +
                      "even samples of all, of the failed, of the unfinished and of those that "

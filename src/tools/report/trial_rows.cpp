@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t most_curve_points = 100'000;
 constexpr std::size_t most_points_of_a_curve = 500;
-/// Of attempts, and of restarts.
+/// The limit for the attempts that are drawn, and separately for restarts.
 constexpr std::size_t most_marks = 50'000;
 
 /// Thins lists evenly, and counts what that leaves out.
@@ -63,7 +63,7 @@ class Chronicle {
         measured.emplace_back(result.step(), *value);
       }
     }
-    // Only now, or thinning could miss every step that has the metric.
+    // Steps without the metric were dropped first, or thinning might have kept only those.
     Value::List numbers;
     for (const std::size_t at : steps.places(measured.size())) {
       numbers.emplace_back(measured[at].first);
