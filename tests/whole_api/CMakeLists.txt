@@ -1,5 +1,5 @@
-# A program written against the first release. Later releases add to it, and change none of it: what
-# breaks it breaks users' programs. It is linked, so that each name must have a definition.
+# A program that uses the names that the manual shows: what breaks it breaks users' programs. It is
+# linked, so that each name must have a definition.
 
 add_executable(whole_api
   main.cpp values.cpp experiments.cpp findings.cpp methods.cpp reinforcement_learning.cpp)

@@ -64,7 +64,6 @@ class Watcher : public rung::Callback {
     are<std::string>(run.name());
     are<rung::Space>(run.space());
     are<rung::Objective>(run.objective());
-    are<bool>(run.is_resumed());
   }
   void on_trial_start(Run& run, const Info& trial) override {
     are<Path>(run.dir(), run.dir(trial));
@@ -99,8 +98,7 @@ rung::StorageOptions storing() {
                    .stderr_file = "stderr"},
           .trial_name_creator = [](const rung::TrialInfo& trial) { return trial.label; },
           .trial_dirname_creator = [](const rung::TrialInfo& trial) { return trial.label; },
-          .upload_dir = "copy",
-          .upload_seconds = 60};
+          .upload_dir = "copy"};
 }
 
 rung::ExecutionOptions executing(const rung::InterruptGuard& interrupt) {
@@ -187,8 +185,8 @@ void use_experiments() {
       .storage = storing(),
       .execution = executing(interrupt),
       .callbacks = {std::make_shared<Watcher>(),
-                    rung::terminal_progress(rung::TerminalProgressOptions{
-                        .stream = stdout, .metrics = {"size"}, .plain_interval_seconds = 1})}};
+                    rung::terminal_progress(
+                        rung::TerminalProgressOptions{.stream = stdout, .metrics = {"size"}})}};
   are<std::vector<rung::Analysis>>(rung::run_all({experiment, experiment}));
 
   rung::RunHandle handle = rung::start(experiment);

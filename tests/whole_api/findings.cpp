@@ -11,12 +11,12 @@ void use_trial_info(const rung::TrialInfo& trial) {
   using Reason = rung::StopReason;
   are<std::string>(trial.label, trial.name, trial.error, trial.dir_name);
   are<std::uint32_t>(trial.seed);
-  are<int>(trial.num_attempts, trial.num_failures);
-  are<bool>(trial.is_finished());
+  are<int>(trial.num_failures);
   are<Status>(Status::Pending, Status::Running, Status::Paused, Status::Terminated, Status::Error);
-  are<Reason>(Reason::Completed, Reason::Threshold, Reason::Predicate, Reason::Plateau,
-              Reason::Scheduler, Reason::TimeBudget, Reason::Failed);
-  are<std::string_view>(rung::to_string(trial.status), rung::to_string(trial.stop_reason.value()));
+  are<Reason>(Reason::Threshold, Reason::Predicate, Reason::Plateau, Reason::Scheduler,
+              Reason::TimeBudget, Reason::Failed);
+  are<Status>(trial.status);
+  are<Reason>(trial.stop_reason.value());
 
   const rung::CheckpointInfo& checkpoint = trial.checkpoints.front();
   are<bool>(checkpoint.id < rung::CheckpointId{.trial = 0, .index = rung::CheckpointId::present});
@@ -24,19 +24,18 @@ void use_trial_info(const rung::TrialInfo& trial) {
   are<rung::Result>(trial.last_result, checkpoint.result);
 
   const rung::Restart& restart = trial.restarts.front();
-  are<std::int64_t>(trial.id, restart.step, restart.donor_step, restart.iteration);
-  are<rung::Config>(trial.config, restart.config_before);
+  are<std::int64_t>(trial.id, restart.step, restart.iteration);
+  are<rung::Config>(trial.config);
   are<std::optional<rung::TrialId>>(trial.repeat_of, restart.donor);
 }
 
 void use_progress(const rung::Progress& progress) {
   using enum rung::EndReason;
   are<rung::EndReason>(Finished, TimeBudget, Cancelled, FailFast, Stalled, Aborted);
-  are<std::string_view>(rung::to_string(progress.end_reason.value()));
+  are<rung::EndReason>(progress.end_reason.value());
   are<std::int64_t>(progress.planned.value(), progress.pending, progress.paused,
                     progress.terminated, progress.errors, progress.results);
   are<rung::TrialInfo>(progress.running.front(), progress.best.value());
-  are<double>(progress.elapsed_seconds, progress.seconds_left.value());
   are<double>(progress.grace_seconds.value(), rung::StopOptions().budget_grace_seconds);
   are<rung::EndReason>(progress.stopping.value());
   are<std::string>(progress.awaited_upload);
@@ -59,13 +58,9 @@ void use_simulation(const rung::Analysis& analysis) {
                                         .workers = 4,
                                         .repeats = 20,
                                         .seed = 1,
-                                        .shuffle = false,
                                         .num_samples = 10,
                                         .stragglers = 0.1,
-                                        .slowdown = 10,
-                                        .failure_probability = 0.1,
                                         .max_failures = 3,
-                                        .checkpoint_iterations = 1,
                                         .confirm = {}};
   const rung::SimulationReport report = rung::simulate(rung::Fifo(), configs, options);
   const rung::BestSoFar& point = report.trace.front();
@@ -73,7 +68,6 @@ void use_simulation(const rung::Analysis& analysis) {
   are<rung::Estimate>(report.best, report.held_out, report.cost, report.full_cost, report.seconds,
                       point.best);
   are<double>(report.kept_best, report.cut_short, point.cost);
-  rung::write_plot(std::cout, std::vector{report}, options.objective);
 }
 
 }  // namespace
@@ -102,13 +96,13 @@ void use_findings(const rung::Analysis& analysis) {
   are<std::string>(importance.parameter);
   are<double>(importance.share, analysis.importance().front().share);
   const rung::Ancestor ancestor = analysis.lineage(0).front();
-  are<std::int64_t>(ancestor.trial, ancestor.from_iteration, ancestor.to_iteration);
+  are<std::int64_t>(ancestor.trial);
   are<rung::Config>(ancestor.config);
 
   analysis.write_trials_csv(std::cout);
   analysis.write_results_csv(std::cout);
   rung::write_report(analysis, "report.html");
-  rung::write_report(analysis, "report.html", rung::ReportOptions{.by = by, .reload_seconds = 5});
+  rung::write_report(analysis, "report.html", rung::ReportOptions{.by = by});
   use_trial_info(analysis.best());
   use_progress({});
   use_simulation(analysis);

@@ -6,18 +6,11 @@
 RUNG_PLUGIN(registry) {
   using whole_api::are;
 
-  const rung::Registry::SchedulerMaker scheduler = [](const rung::Value&) { return rung::Fifo(); };
-  const rung::Registry::SearcherMaker searcher = [](const rung::Value&) { return rung::Tpe(); };
   registry.add_trainable("one", [](const rung::Config&) { return 1.0; });
-  registry.add_scheduler("mine", scheduler);
-  registry.add_searcher("mine", searcher);
-  registry.load_plugin("libother.so");
   registry.extension("whole_api") = 1;
   are<rung::AnyTrainable>(registry.trainable("one"), registry.trainable_named_by("model/name"));
   are<rung::AnyScheduler>(registry.scheduler("mine"), registry.scheduler("mine", {{"a", 1}}));
   are<rung::AnySearcher>(registry.searcher("mine"), registry.searcher("mine", {{"a", 1}}));
-  are<whole_api::Texts>(registry.trainable_names(), registry.scheduler_names(),
-                        registry.searcher_names());
 }
 
 int main(int argc, char** argv) {

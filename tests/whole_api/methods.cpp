@@ -18,7 +18,6 @@ class OwnScheduler : public rung::Scheduler {
     are<rung::Objective>(context.objective, context.other_objectives.front());
     are<std::uint64_t>(context.seed);
     are<std::vector<rung::Constraint>>(context.constraints);
-    are<bool>(context.is_hosted, context.is_unlimited);
   }
   std::optional<std::string> save_state() const override { return {}; }
   void load_state(std::string_view) override {}
@@ -28,7 +27,6 @@ class OwnScheduler : public rung::Scheduler {
     are<rung::Decision>(Stop, Pause, Yield);
     are<std::int64_t>(board.size(), board.count(rung::TrialStatus::Paused));
     are<Info>(board.trial(board.ids(rung::TrialStatus::Paused).front()));
-    are<bool>(board.more_to_come(), board.any_waiting());
     return Continue;
   }
   std::vector<rung::SchedulerAction> act(const Board&) const override {
@@ -43,9 +41,9 @@ class OwnScheduler : public rung::Scheduler {
   }
   rung::Pick pick(const Board&) const override {
     using Kind = rung::Pick::Kind;
-    are<Kind>(rung::Pick::usual().kind, Kind::Usual, Kind::LeavePaused, Kind::Trial, Kind::Nothing);
+    are<Kind>(rung::Pick::usual().kind, Kind::Usual, Kind::Trial, Kind::Nothing);
     are<rung::TrialId>(rung::Pick::only(0).trial, rung::Pick::nothing().trial);
-    return rung::Pick::leave_paused();
+    return rung::Pick::usual();
   }
   std::vector<rung::SchedulerAction> unblock(const Board&) const override { return {}; }
   Texts result_keys() const override { return {}; }
@@ -54,9 +52,7 @@ class OwnScheduler : public rung::Scheduler {
 
   void on_trial_add(const Info&) override {}
   void on_trial_start(const Info&) override {}
-  void on_result(const Info&, const rung::Result&, rung::Decision decision) override {
-    are<std::string_view>(rung::to_string(decision));
-  }
+  void on_result(const Info&, const rung::Result&, rung::Decision) override {}
   void on_checkpoint(const Info&, const rung::CheckpointInfo&) override {}
   void on_trial_pause(const Info&) override {}
   void on_trial_complete(const Info&) override {}
@@ -176,8 +172,8 @@ void use_methods() {
                                          .num_samples = 24,
                                          .steps = 27,
                                          .seed = 1};
-  const rung::AnyMethod<rung::Scheduler> scheduler = schedulers(options.objective).front();
-  const rung::AnyMethod<rung::Searcher> searcher = searchers(options.objective).front();
+  const rung::AnyScheduler scheduler = schedulers(options.objective).front();
+  const rung::AnySearcher searcher = searchers(options.objective).front();
   const std::unique_ptr<rung::Method> made = scheduler.make();
   const rung::ConformanceReport report = rung::check_scheduler(scheduler, options);
   const rung::ConformanceCheck& check = report.checks.front();

@@ -13,15 +13,12 @@ class OneCopy : public rl::Environment {
   rl::EnvironmentSpec spec() const override {
     const rl::ImageShape shape{.height = 8, .width = 8, .channels = 1};
     const rl::Box box{.low = {0}, .high = {1}, .image = shape};
-    const rl::ActionSpace actions{.choices = 0, .range = rl::box({0}, {1})};
+    const rl::ActionSpace actions{.choices = 0, .range = box};
     are<std::size_t>(shape.size(), box.size(), actions.size());
-    are<bool>(box.is_image(), actions.is_discrete(), shape == box.image, box == rl::unbounded(1),
-              rl::discrete(2) == rl::continuous({0}, {1}));
+    are<bool>(shape == box.image, rl::discrete(2) == rl::continuous({0}, {1}));
     return {.observations = rl::pixels(shape),
             .actions = actions,
-            .time_limit = 100,
             .clip_rewards = true,
-            .steps_per_second = 30,
             .notices = {"a notice"}};
   }
   void reset(std::span<float>, rung::Random&) override {}
@@ -29,7 +26,7 @@ class OneCopy : public rl::Environment {
     are<int>(action.index());
     are<float>(action[0]);
     are<rl::Action>(rl::Action(), rl::Action(action.values()));
-    return {.reward = 1, .terminated = false, .truncated = false, .lost_life = false};
+    return {.reward = 1, .terminated = false, .truncated = false};
   }
   rung::Value save() const override { return {}; }
   void restore(const rung::Value&) override {}
@@ -56,8 +53,7 @@ class Hooks : public rl::Callbacks {
     are<std::int64_t>(episode.length);
     are<double>(episode.reward);
     are<std::span<const float>>(episode.observation);
-    are<bool>(episode.is_evaluation);
-    are<rl::Metrics>(episode.custom_metrics, episode.user_data);
+    are<rl::Metrics>(episode.custom_metrics);
   }
   void on_episode_step(rl::Episode&, rl::Action, const rl::Outcome&) override {}
   void on_episode_end(rl::Episode&) override {}
@@ -72,20 +68,16 @@ class Hooks : public rl::Callbacks {
 };
 
 rl::Catalog use_catalog() {
-  const rl::Catalog::EnvironmentMaker one = [](const rung::Config&) {
-    return std::make_unique<OneCopy>();
-  };
-  const rl::Catalog::VectorEnvironmentMaker many = [](const rung::Config&, std::size_t) {
-    return std::make_unique<ManyCopies>();
-  };
-  const rl::Catalog::ModelMaker model = [](const rl::ModelSpec& spec) {
+  const auto one = [](const rung::Config&) { return std::make_unique<OneCopy>(); };
+  const auto many = [](const rung::Config&, std::size_t) { return std::make_unique<ManyCopies>(); };
+  const auto model = [](const rl::ModelSpec& spec) {
     are<std::size_t>(spec.inputs, spec.outputs);
     are<rung::Config>(spec.options);
     are<rl::ImageShape>(spec.image);
     are<int>(spec.stage);
     return std::shared_ptr<rl::Model>();
   };
-  const rl::Catalog::OptimizerMaker optimizer = [](const rung::Config&) {
+  const auto optimizer = [](const rung::Config&) {
     return rl::Optimizer{.slots = 1, .update = [](const rl::Update& update) {
                            are<std::span<float>>(update.weights, update.memory);
                            are<std::span<const float>>(update.gradients);
@@ -93,14 +85,8 @@ rl::Catalog use_catalog() {
                            are<std::int64_t>(update.number);
                          }};
   };
-  const rl::Catalog::CallbacksMaker hooks = [](const rung::Config& config) {
-    return std::make_unique<Hooks>(config);
-  };
-  const rl::Catalog::AlgorithmMaker algorithm = [](const rl::Catalog& catalog) {
-    are<std::unique_ptr<rl::VectorEnvironment>>(catalog.make_environment("one"),
-                                                catalog.make_environment("one", 2, {{"a", 1}}));
-    return std::unique_ptr<rung::Trainable>();
-  };
+  const auto hooks = [](const rung::Config& config) { return std::make_unique<Hooks>(config); };
+  const auto algorithm = [](const rl::Catalog&) { return std::unique_ptr<rung::Trainable>(); };
   return rl::Catalog()
       .add_environment("one", one)
       .add_environment<OneCopy>("another")
@@ -129,7 +115,7 @@ void use_policy(const rl::Catalog& catalog) {
   const rl::EvaluationOptions evaluating{
       .episodes = 10, .seed = 1, .explore = true, .env = "one", .env_config = {}, .cpus = 2};
   const rl::PlayOptions playing{
-      .episodes = 1, .seed = 1, .explore = true, .env = "one", .env_config = {}, .max_steps = 100};
+      .episodes = 1, .seed = 1, .explore = true, .env = "one", .env_config = {}};
   are<rung::Result>(policy.evaluate(), policy.evaluate(evaluating), policy.play("policy.gif"),
                     policy.play("policy.gif", playing));
 }

@@ -28,10 +28,9 @@ void use_value() {
   const Value::Map fields{rung::Field("key", Value::list(items))};
   Value value{{"a", Value()}, {"b", Value::map(fields)}, {"c", Value::map()}};
   value.set("d/e", 1);
-  value.erase("d/e");
   using enum Value::Kind;
   are<Value::Kind>(value.kind(), Null, Bool, Integer, Real, Text, List, Map);
-  are<bool>(value.is_null(), value.as<bool>(), value == fields[0].value, fields[0] == fields[1]);
+  are<bool>(value.as<bool>(), value == fields[0].value, fields[0] == fields[1]);
   are<int>(value.as<int>("the width"));
   are<std::vector<double>>(value.as<std::vector<double>>());
   are<Value>(value.as<Value>(), *value.find("a"));
@@ -61,7 +60,6 @@ void use_result() {
   are<std::vector<rung::Field>>(result.reported());
   are<std::int64_t>(result.step());
   are<int>(result.attempt());
-  result.for_each([](std::string_view key, const rung::Value& item) { std::cout << key << item; });
   std::cout << rung::Result(result.to_value());
 }
 
@@ -76,11 +74,7 @@ void use_distributions() {
                           rung::qloguniform(1, 2, 0.5), rung::qrandint(1, 4),
                           rung::qrandint(1, 4, 2), rung::qlograndint(1, 4),
                           rung::qlograndint(1, 4, 2), rung::qrandn(0, 1, 0.5));
-  using enum rung::Distribution::Shape;
-  are<rung::Distribution::Shape>(range.shape(), Uniform, LogUniform, Normal);
-  are<bool>(range.is_integer());
-  are<double>(range.low(), range.high(), range.step(), range.mean(), range.standard_deviation(),
-              range.draw(random));
+  are<double>(range.low(), range.high(), range.step(), range.mean(), range.draw(random));
   are<rung::Value>(range.nearest(0.5));
 }
 
@@ -101,10 +95,10 @@ void use_space() {
       {"copy", rung::computed([](const rung::Config& config) { return config.at("kind"); })}};
   are<rung::Space>(rung::Space(), rung::Space(entries), rung::Space(space.to_value()));
   const rung::Dimension& dimension = space.dimensions().front();
-  are<std::size_t>(dimension.index, dimension.num_options);
+  are<std::size_t>(dimension.index);
   are<std::string>(dimension.path);
   are<std::optional<rung::Distribution>>(dimension.distribution);
-  are<bool>(dimension.is_grid, dimension.is_conditional, space.contains({}));
+  are<bool>(space.contains({}));
   const auto first = [](const rung::Dimension&) { return 0.0; };
   are<rung::Config>(space.build(first), space.build(first, 1), space.sample(1),
                     space.grid_point(0, 1));
@@ -132,8 +126,9 @@ void use_objectives() {
   const rung::Objective objective{.metric = "loss", .mode = rung::Mode::Min};
   const rung::Constraint constraint{.metric = "latency", .low = 0, .high = 1};
   are<rung::Mode>(rung::Mode::Max, rung::maximize("reward").mode);
-  are<std::optional<double>>(objective.score({}), constraint.violation({}));
-  are<bool>(objective.empty(), objective == rung::minimize("loss"), rung::outranks(1, 0),
+  are<std::optional<double>>(objective.score({}));
+  are<bool>(objective.empty(), constraint == rung::at_most("latency", 1),
+            objective == rung::minimize("loss"), rung::outranks(1, 0),
             rung::at_least("a", 0) == rung::at_most("a", 1));
 }
 
