@@ -75,7 +75,7 @@ foreach(source IN LISTS test_sources)
     target_link_libraries(${program} PRIVATE ${support} GTest::gmock_main)
     rung_set_up_test_target(${program})
     gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 1800 NO_PRETTY_VALUES
-      PROPERTIES LABELS ${directory})
+      TEST_FILTER "-OtherReaders.Ray*" PROPERTIES LABELS ${directory})
     if(directory MATCHES "^(cli|rl_cli|spec)$")
       target_link_libraries(${program} PRIVATE rung::cli)
       add_dependencies(${program} rung_program)

@@ -14,3 +14,11 @@ foreach(plugin IN ITEMS outdated unrelated working)
   rung_set_warnings(${plugin}_plugin)
   add_dependencies(cli_tests ${plugin}_plugin)
 endforeach()
+
+# Ray is too large for scripts/test to install, so its test is left out of discovery and added here.
+set(RUNG_TEST_RAY_PYTHON "" CACHE FILEPATH "A Python with Ray Tune, for a test in which Ray reads trials")
+if(RUNG_TEST_RAY_PYTHON)
+  add_test(NAME OtherReaders.Ray COMMAND cli_tests --gtest_filter=OtherReaders.Ray*)
+  set_tests_properties(OtherReaders.Ray PROPERTIES
+    LABELS cli ENVIRONMENT RUNG_TEST_RAY_PYTHON=${RUNG_TEST_RAY_PYTHON})
+endif()

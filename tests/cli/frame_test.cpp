@@ -3,6 +3,7 @@
 
 #include "cli/rung_command.hpp"
 #include "rung/version.hpp"
+#include "support/missing_package.hpp"
 #include "support/scratch_dir.hpp"
 
 namespace rung::test {
@@ -103,6 +104,36 @@ TEST(Completion, BashOffersCommandsFlagsChoicesAndPaths) {
     const Captured bash = CapturedProcess(words, {.dir = scratch.path()}).wait();
     EXPECT_EQ(bash.out, offered) << bash;
   }
+}
+
+/// Runs the shell's command line in an empty home, with the path of `rung` in RUNG.
+void expect_from_shell(std::vector<std::string> words, const std::string& printed) {
+  constexpr int not_found = 127;
+  const std::string shell = words.front();
+  const ScratchDir home;
+  words.insert(words.begin(),
+               {"env", "HOME=" + home.path().string(), "RUNG=" + std::string(rung_program)});
+  const Captured ended = CapturedProcess(words, {.dir = home.path()}).wait();
+  if (ended.status == not_found) {
+    skip_for_missing_package("there is no " + shell);
+    return;
+  }
+  EXPECT_EQ(ended.out, printed) << ended;
+}
+
+TEST(Completion, FishOffersCommandsAndChoices) {
+  expect_from_shell({"fish", "--no-config", "-c", R"sh(
+    $RUNG completion fish | source
+    for line in 'rung be' 'rung best --mode ma'; complete -C $line | cut -f 1; end)sh"},
+                    "best\nmax\n");
+}
+
+// zsh completes only at a terminal.
+TEST(Completion, ZshLoadsTheScript) {
+  expect_from_shell({"zsh", "-fc", R"sh(
+    autoload compinit && compinit -u -D
+    source <($RUNG completion zsh) && print $_comps[rung])sh"},
+                    "_rung\n");
 }
 
 }  // namespace

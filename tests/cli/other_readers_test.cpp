@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cli/listed_experiment.hpp"
+#include "support/missing_package.hpp"
 #include "support/python.hpp"
 
 namespace rung::test {
@@ -38,7 +39,8 @@ class OtherReaders : public ListedExperiment {
 TEST_F(OtherReaders, PandasReadsTheLogFilesAndTheListings) {
   const std::string python = python_named_by("RUNG_TEST_PYTHON");
   if (python.empty()) {
-    GTEST_SKIP() << "RUNG_TEST_PYTHON names no Python with pandas";
+    skip_for_missing_package("RUNG_TEST_PYTHON names no Python with pandas");
+    return;
   }
   const Analysis analysis = store_class();
   run_rung({"results", analysis.dir(), "--csv"}, {.stdout_file = scratch_.path() / "results.csv"});
@@ -53,7 +55,8 @@ TEST_F(OtherReaders, PandasReadsTheLogFilesAndTheListings) {
 TEST_F(OtherReaders, RayReadsATrialWithItsCheckpoints) {
   const std::string python = python_named_by("RUNG_TEST_RAY_PYTHON");
   if (python.empty()) {
-    GTEST_SKIP() << "RUNG_TEST_RAY_PYTHON names no Python with Ray";
+    skip_for_missing_package("RUNG_TEST_RAY_PYTHON names no Python with Ray");
+    return;
   }
   const std::string reader = RUNG_TEST_SOURCE_DIR "/cli/read_with_ray.py";
   const Captured ray = CapturedProcess({"unshare", geteuid() == 0 ? "-n" : "-rn", python, reader,

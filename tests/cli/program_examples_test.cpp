@@ -4,6 +4,7 @@
 
 #include "cli/run_rig.hpp"
 #include "cli/rung_command.hpp"
+#include "support/missing_package.hpp"
 
 namespace rung::test {
 namespace {
@@ -43,7 +44,8 @@ TEST_F(ProgramExamples, EveryChoiceOfCompilerFlagsIsTimedAndGivesTheSameProduct)
 TEST_F(ProgramExamples, ThePyTorchScriptLearnsAndGoesOnFromACheckpoint) {
   const char* python = std::getenv("RUNG_TEST_TORCH_PYTHON");  // NOLINT(concurrency-mt-unsafe)
   if (python == nullptr) {
-    GTEST_SKIP() << "RUNG_TEST_TORCH_PYTHON names no Python with PyTorch";
+    skip_for_missing_package("RUNG_TEST_TORCH_PYTHON names no Python with PyTorch");
+    return;
   }
   const auto train = [&](const std::string& name, Words flags) {
     flags.insert(flags.end(),

@@ -3,11 +3,10 @@ import json
 import os
 import signal
 import struct
-import unittest
 from pathlib import Path
 
 from rig import PROGRAMS, RUNG, Rig, SlurmRig
-from services import require, wait_for
+from services import require, skip_for_missing_package, wait_for
 
 RANK = str(PROGRAMS / "rung-mpi")
 MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n")
@@ -66,7 +65,7 @@ class Ranks(Rig):
     def test_two_ranks_make_the_update_that_one_makes_on_the_joined_batch(self):
         python = os.environ.get("RUNG_TEST_SIMULATORS_PYTHON")
         if not python:
-            raise unittest.SkipTest("RUNG_TEST_SIMULATORS_PYTHON is not set")
+            skip_for_missing_package("RUNG_TEST_SIMULATORS_PYTHON is not set")
         os.environ["RUNG_PYTHON"] = python
         for algorithm, config in {"PPO": {"num_epochs": 3}, "BA3C": {}}.items():
             apart, joined, half = (

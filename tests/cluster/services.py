@@ -29,14 +29,18 @@ PATIENCE = 1800
 os.environ["PATH"] += ":/usr/sbin"
 
 
+def skip_for_missing_package(lack):
+    """Skips the test, or fails it under RUNG_TEST_NEEDS_SERVICES, which CI sets."""
+    is_needed = os.environ.get("RUNG_TEST_NEEDS_SERVICES")
+    raise RuntimeError(lack) if is_needed else unittest.SkipTest(lack)
+
+
 def require(*programs, group="cluster"):
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         raise RuntimeError("run this under scripts/isolated")
     for program in programs:
         if not shutil.which(program):
-            lack = f"there is no {program}; run scripts/setup {group}"
-            is_needed = os.environ.get("RUNG_TEST_NEEDS_SERVICES")
-            raise RuntimeError(lack) if is_needed else unittest.SkipTest(lack)
+            skip_for_missing_package(f"there is no {program}; run scripts/setup {group}")
 
 
 def wait_for(condition, what, seconds=PATIENCE):

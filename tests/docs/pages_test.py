@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import sqlite3
 import struct
 import unittest
@@ -94,9 +93,7 @@ class Reference(Reader):
         self.shell("rm -r rung_results")
         self.assertIn("episode_reward_std", self.follow("rung eval", runs="brief"))
         self.store_results()
-        # scripts/test does not install jq.
-        lacking = "" if shutil.which("jq") else "jq() { cat; }\n"
-        self.assertIn('"lr"', self.shell(lacking + self.take("rung ls")))
+        self.assertIn('"lr"', self.shell(self.take("rung ls")))
         self.assert_made("curves.csv")
 
     def test_experiment_files(self) -> None:

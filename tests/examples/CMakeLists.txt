@@ -8,6 +8,7 @@ include(GoogleTest)
 add_executable(examples_tests dataset_tests.cpp mlp_tests.cpp program_tests.cpp)
 target_compile_definitions(examples_tests PRIVATE
   RUNG_EXAMPLE_DIR="$<TARGET_FILE_DIR:fashion_mnist>")
+target_include_directories(examples_tests PRIVATE ..)
 target_compile_options(examples_tests PRIVATE -O0)
 target_link_libraries(examples_tests PRIVATE fashion_mnist_model GTest::gmock_main ZLIB::ZLIB)
 rung_set_warnings(examples_tests)
@@ -19,7 +20,6 @@ if(RUNG_BUILD_RL)
 endif()
 if(RUNG_BUILD_CLI)
   target_sources(examples_tests PRIVATE plugin_tests.cpp)
-  target_include_directories(examples_tests PRIVATE ..)
   target_compile_definitions(examples_tests PRIVATE
     RUNG_EXAMPLE_FILE="${PROJECT_SOURCE_DIR}/examples/fashion_mnist/tune.yaml"
     RUNG_EXAMPLE_PLUGIN="$<TARGET_FILE:fashion_mnist_plugin>"

@@ -4,6 +4,7 @@
 #include "rung/analysis.hpp"
 #include "support/captured_process.hpp"
 #include "support/file_text.hpp"
+#include "support/missing_package.hpp"
 #include "support/scratch_dir.hpp"
 
 namespace fashion {
@@ -11,7 +12,8 @@ namespace {
 
 TEST(DemoPlugin, TunesFromTheFileThroughASegfault) {
   if (!std::filesystem::exists(Flags().data)) {
-    GTEST_SKIP() << "needs the package dataset-fashion-mnist";
+    rung::test::skip_for_missing_package("needs the package dataset-fashion-mnist");
+    return;
   }
   const rung::test::ScratchDir dir;
   const std::string rung_program = RUNG_EXAMPLE_DIR "/rung";

@@ -9,6 +9,7 @@
 #include "flags.hpp"
 #include "made_up_data.hpp"
 #include "rung/analysis.hpp"
+#include "support/missing_package.hpp"
 
 namespace fashion {
 namespace {
@@ -93,7 +94,8 @@ class Demo : public MadeUpData {
 TEST_F(Demo, LearnsFromASliceOfTheRealImages) {
   const std::filesystem::path data = Flags().data;
   if (!std::filesystem::exists(data)) {
-    GTEST_SKIP() << "needs the package dataset-fashion-mnist";
+    rung::test::skip_for_missing_package("needs the package dataset-fashion-mnist");
+    return;
   }
   const Outcome outcome = demo("--images 3000 --trials 4 --epochs 4 --data " + data.string());
   ASSERT_EQ(outcome.status, 0) << outcome.output;

@@ -5,6 +5,7 @@
 
 #include "os/files/bounded_read.hpp"
 #include "rung/rung.hpp"
+#include "support/missing_package.hpp"
 #include "support/python.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
@@ -41,7 +42,8 @@ class Media : public testing::Test {
 TEST_F(Media, ImagesInAResultBecomeFilesThatPillowAndTensorBoardRead) {
   const std::string python = test::python_named_by("RUNG_TEST_PYTHON");
   if (python.empty()) {
-    GTEST_SKIP() << "RUNG_TEST_PYTHON names no Python with TensorBoard";
+    test::skip_for_missing_package("RUNG_TEST_PYTHON names no Python with TensorBoard");
+    return;
   }
   const std::vector film{ramp(3, 5), ramp(3, 5, 200)};
   const Image colourful = ramp(60, 60);

@@ -16,6 +16,7 @@
 #include "core/base/result_access.hpp"
 #include "core/text/crc32c.hpp"
 #include "rung/random.hpp"
+#include "support/missing_package.hpp"
 #include "support/scratch_dir.hpp"
 
 namespace rung::detail {
@@ -65,7 +66,7 @@ class TensorBoard : public testing::Test {
   void SetUp() override {
     python_ = std::getenv("RUNG_TEST_PYTHON");  // NOLINT(concurrency-mt-unsafe)
     if (python_ == nullptr || *python_ == '\0') {
-      GTEST_SKIP() << "RUNG_TEST_PYTHON names no Python with TensorBoard";
+      test::skip_for_missing_package("RUNG_TEST_PYTHON names no Python with TensorBoard");
     }
   }
 

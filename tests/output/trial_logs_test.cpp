@@ -11,6 +11,7 @@
 #include "rung/rung.hpp"
 #include "support/child_process.hpp"
 #include "support/file_text.hpp"
+#include "support/missing_package.hpp"
 #include "support/scratch_dir.hpp"
 #include "support/stored_walk.hpp"
 
@@ -58,7 +59,7 @@ class ReadByPython : public TrialFiles {
   void SetUp() override {
     python_ = std::getenv("RUNG_TEST_PYTHON");  // NOLINT(concurrency-mt-unsafe)
     if (python_ == nullptr || *python_ == '\0') {
-      GTEST_SKIP() << "RUNG_TEST_PYTHON names no Python with TensorBoard";
+      skip_for_missing_package("RUNG_TEST_PYTHON names no Python with TensorBoard");
     }
   }
 

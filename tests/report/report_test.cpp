@@ -5,6 +5,7 @@
 
 #include "rung/rung.hpp"
 #include "support/file_text.hpp"
+#include "support/missing_package.hpp"
 #include "support/scratch_dir.hpp"
 #include "tools/report/page_files.hpp"
 #include "tools/report/report_data.hpp"
@@ -146,7 +147,8 @@ TEST(Report, OfASmallExperimentLeavesNothingOut) {
 
 TEST(Report, OfAnExperimentInMemoryHasItsImagesAndLeavesNoOtherFile) {
   if (detail::page::chart_library().empty()) {
-    GTEST_SKIP() << "this build has no Chart.js";
+    skip_for_missing_package("this build has no Chart.js");
+    return;
   }
   const Value picture = png({.height = 1, .width = 1, .channels = 1, .pixels = {7}});
   const Analysis analysis =

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "rl_cli/rl_rig.hpp"
+#include "support/missing_package.hpp"
 #include "support/processes.hpp"
 #include "support/python.hpp"
 
@@ -12,7 +13,8 @@ class RlSimulators : public RlRig {
  protected:
   void SetUp() override {
     if (python_.empty()) {
-      GTEST_SKIP() << "RUNG_TEST_SIMULATORS_PYTHON names no Python with the simulators";
+      skip_for_missing_package("RUNG_TEST_SIMULATORS_PYTHON names no Python with the simulators");
+      return;
     }
     ::setenv("RUNG_PYTHON", python_.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   }

@@ -10,6 +10,7 @@
 #include "rl/offline/packed_array.hpp"
 #include "rl/trial_rig.hpp"
 #include "rung/rl/policy.hpp"
+#include "support/missing_package.hpp"
 #include "support/patience.hpp"
 #include "support/refusal.hpp"
 
@@ -44,7 +45,9 @@ class Python : public Trials {
  protected:
   void SetUp() override {
     if (python_.empty()) {
-      GTEST_SKIP() << "RUNG_TEST_SIMULATORS_PYTHON names no Python with the simulators";
+      test::skip_for_missing_package(
+          "RUNG_TEST_SIMULATORS_PYTHON names no Python with the simulators");
+      return;
     }
     set("RUNG_PYTHON", python_);
     set("PYTHONPATH", RUNG_TEST_SOURCE_DIR "/rl_simulators");

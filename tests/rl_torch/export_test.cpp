@@ -6,6 +6,7 @@
 #include "rl_torch/trial_rig.hpp"
 #include "rung/rl/policy.hpp"
 #include "support/captured_process.hpp"
+#include "support/missing_package.hpp"
 
 namespace rung::rl::detail::rig {
 namespace {
@@ -63,7 +64,8 @@ class ExportInPython : public TorchTrials {
 TEST_F(ExportInPython, TorchScriptActsAsThePolicyDoes) {
   const char* python = std::getenv("RUNG_TEST_TORCH_PYTHON");  // NOLINT(concurrency-mt-unsafe)
   if (python == nullptr) {
-    GTEST_SKIP() << "RUNG_TEST_TORCH_PYTHON names no Python with PyTorch";
+    test::skip_for_missing_package("RUNG_TEST_TORCH_PYTHON names no Python with PyTorch");
+    return;
   }
   add_dense_networks();
   add(brief_ppo().with("model/custom_model", "small"));
@@ -74,7 +76,8 @@ TEST_F(ExportInPython, TorchScriptActsAsThePolicyDoes) {
 TEST_F(ExportInPython, SafetensorsHoldAllThatItTakesToAct) {
   const char* python = std::getenv("RUNG_TEST_PYTHON");  // NOLINT(concurrency-mt-unsafe)
   if (python == nullptr) {
-    GTEST_SKIP() << "RUNG_TEST_PYTHON names no Python with safetensors";
+    test::skip_for_missing_package("RUNG_TEST_PYTHON names no Python with safetensors");
+    return;
   }
   add_dense_networks();
   expect_the_same_actions(python, "act_by_safetensors.py");

@@ -5,6 +5,7 @@
 
 #include "rl/algorithms/algorithm.hpp"
 #include "rl_torch/trial_rig.hpp"
+#include "support/missing_package.hpp"
 #include "support/python.hpp"
 
 namespace rung::rl::detail::rig {
@@ -51,7 +52,8 @@ class Vision : public TorchTrials {
 TEST_F(Vision, EachNetworkGivesWhatPyTorchsLayersDo) {
   const std::string python = test::python_named_by("RUNG_TEST_TORCH_PYTHON");
   if (python.empty()) {
-    GTEST_SKIP() << "RUNG_TEST_TORCH_PYTHON names no Python with PyTorch";
+    test::skip_for_missing_package("RUNG_TEST_TORCH_PYTHON names no Python with PyTorch");
+    return;
   }
   constexpr std::size_t size = std::size_t{4} * 18 * 18;
   Random random(1);
