@@ -3,17 +3,16 @@
 #include <lz4frame.h>
 
 #include <algorithm>
-#include <boost/beast/core/detail/base64.hpp>
 #include <cstring>
 #include <memory>
 #include <utility>
 
+#include "core/text/base64.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
 namespace {
 
-namespace base64 = boost::beast::detail::base64;
 using namespace std::string_view_literals;
 
 constexpr std::size_t most_unpacked_bytes = std::size_t{1} << 30U;
@@ -147,15 +146,11 @@ std::string pack_array(std::span<const std::uint8_t> bytes, std::span<const std:
   std::string frame(LZ4F_compressFrameBound(pickle.size(), nullptr), '\0');
   frame.resize(
       LZ4F_compressFrame(frame.data(), frame.size(), pickle.data(), pickle.size(), nullptr));
-  std::string digits(base64::encoded_size(frame.size()), '\0');
-  base64::encode(digits.data(), frame.data(), frame.size());
-  return digits;
+  return rung::detail::to_base64(frame);
 }
 
 std::vector<float> unpack_array(std::string_view packed) {
-  std::string frame(packed.size(), '\0');
-  frame.resize(base64::decode(frame.data(), packed.data(), packed.size()).first);
-  const std::string pickle = decompress(frame);
+  const std::string pickle = decompress(rung::detail::from_base64(packed).value_or(""));
   const PickleScanner array(pickle);
   if (array.type == "u1" || array.type == "b1") {
     return numbers_in<std::uint8_t>(array.data);

@@ -7,6 +7,7 @@
 #include "rung/detail/suggest_names.hpp"
 #include "rung/detail/upload.hpp"
 #include "rung/error.hpp"
+#include "rung/image.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -58,6 +59,9 @@ void read_rendering(Keys& keys, RenderSettings& rendering) {
   if (rendering.mode == RenderSettings::Mode::Train) {
     keys.ignore({"render_secs", "render_dir", "render_max_steps"},
                 "has no effect unless 'mode' is render or train_and_render");
+  } else {
+    // Without giflib this throws, so the run is refused before it trains.
+    static_cast<void>(GifEncoder());
   }
 }
 
