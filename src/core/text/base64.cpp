@@ -12,7 +12,7 @@ namespace dataflow = boost::archive::iterators;
 std::string to_base64(std::string_view bytes) {
   using Encoder = dataflow::base64_from_binary<dataflow::transform_width<const char*, 6, 8>>;
   std::string digits((bytes.size() + 2) / 3 * 4, '=');
-  std::copy(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()), digits.begin());
+  std::copy(Encoder(bytes.begin()), Encoder(bytes.end()), digits.begin());
   return digits;
 }
 

@@ -15,7 +15,7 @@ struct FileTimes {
   /// Some file systems do not record it.
   std::optional<FileTime> born;
   FileTime written;
-  /// Of its content, its names or its permissions. No program can set it back.
+  /// The last change to its content, names or permissions (ctime). No program can set it back.
   FileTime changed;
 };
 

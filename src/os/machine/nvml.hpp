@@ -26,8 +26,8 @@ struct InstalledGpu {
 
 using InstalledGpus = std::vector<InstalledGpu>;
 
-/// Those that this process may open, which are none if the driver does not answer. Nothing if there
-/// is no such library. It makes no CUDA context.
+/// The GPUs that this process may open: an empty list if the driver does not answer, and no list if
+/// NVML is not installed. It makes no CUDA context.
 std::optional<InstalledGpus> ask_nvml(const char* library = "libnvidia-ml.so.1");
 
 }  // namespace rung::detail

@@ -20,13 +20,13 @@ struct ChildOptions {
   std::vector<std::string> arguments = {};
   /// Changes to this process's environment. No value removes the variable.
   std::map<std::string, std::optional<std::string>> variables = {};
-  /// On each process's writable private memory; 0 for none.
+  /// The limit on each process's writable private memory; 0 for none.
   std::int64_t memory_limit_bytes = 0;
   /// Become the child's descriptors 3, 4 and so on. It inherits no others.
   std::vector<int> extra_descriptors = {};
   /// Its stdin, in place of /dev/null.
   std::optional<int> input_descriptor = {};
-  /// Whenever it is to be killed, it first gets SIGTERM and so long to end.
+  /// Before it is killed, it gets SIGTERM and this long to end by itself.
   int grace_seconds = 0;
 };
 
@@ -59,7 +59,7 @@ class Child {
   Descriptor& out() { return out_; }
   Descriptor& err() { return err_; }
 
-  /// Readable when `take_news` has some. Closed once `is_gone`.
+  /// Readable when `take_news` has something to read. Closed once `is_gone`.
   const Descriptor& news() const { return control_; }
   /// Brings `ending` and `is_gone` up to date, without blocking.
   void take_news();

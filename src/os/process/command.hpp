@@ -12,7 +12,7 @@ struct CommandOutcome {
   /// Unset if it was given up on.
   std::optional<ChildEnding> ending = {};
   std::string out = {};
-  /// Only its end.
+  /// The last part of its stderr.
   std::string err = {};
 
   bool is_success() const { return ending && ending->is_success(); }

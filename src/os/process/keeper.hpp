@@ -7,7 +7,7 @@
 
 namespace rung::detail {
 
-/// What a keeper is to start. It cannot allocate, so all is laid out beforehand.
+/// What a keeper is to start. A fork must not allocate, so everything is prepared beforehand.
 struct KeeperBrief {
   const char* file = nullptr;
   char* const* arguments = nullptr;
@@ -32,8 +32,8 @@ struct KeeperNews {
 /// Forks a process that starts the child and adopts every orphan below it, and returns its id.
 ///
 /// A byte on the socket makes it send SIGTERM. The end of the socket, or of this process, makes it
-/// kill them all. Nothing less reaches a grandchild that has left its process group, or works
-/// after `kill -9`. It does not exec, because a library has no program of its own to run.
+/// kill them all. Only such a process can reach a grandchild that has left its process group, or
+/// clean up after `kill -9`. It does not exec, because a library has no program of its own to run.
 pid_t fork_keeper(const KeeperBrief& brief);
 
 }  // namespace rung::detail

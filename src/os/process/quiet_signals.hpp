@@ -10,8 +10,8 @@ namespace rung::detail {
 /// Whether nobody has chosen to ignore or to handle it.
 bool has_default_action(int signal);
 
-/// Has this process outlast a signal that still has its default action, and returns whether it
-/// had. Unlike with `SIG_IGN`, the forks and the programs that it starts still end on it.
+/// If the signal still has its default action, makes this process survive it, and returns true.
+/// Unlike with `SIG_IGN`, the signal still ends its forks and the programs that it starts.
 bool outlast(int signal);
 
 /// Writes and flushes, and drops what the stream does not take. It raises no SIGPIPE, and leaves

@@ -19,7 +19,7 @@ struct CheckpointLabel {
   Config config;
   /// Whether it has to survive a power cut.
   bool is_durable = true;
-  /// Each writes aside under a name of its own, so a stale one cannot reach its successor's files.
+  /// Each attempt has its own staging directory, so a stale one cannot touch a later one's files.
   int attempt = 0;
 };
 

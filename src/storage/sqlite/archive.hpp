@@ -16,7 +16,7 @@ class RowReader {
   /// Valid until the next call.
   virtual Row row(std::int64_t seq) = 0;
   virtual Event event(std::int64_t seq, const Origins& origins) = 0;
-  /// Before a wait of unknown length, so that no driver is held up.
+  /// Call this before a wait of unknown length, so that the lock does not hold up a driver.
   virtual void release_lock() {}
 };
 

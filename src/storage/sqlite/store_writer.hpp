@@ -17,9 +17,9 @@ class StoreWriter {
  public:
   /// Without a write-ahead log any reader holds up a commit, which waits for it without limit.
   struct Patience {
-    /// After this, a reader that stays is left with the old file, and a copy takes its place.
+    /// Ends the wait: the store is replaced by a copy, and the reader keeps the old file.
     std::stop_token hurry = {};
-    /// Hears of the first long wait.
+    /// Is called with a message on the first long wait.
     std::function<void(std::string)> tell = {};
   };
 

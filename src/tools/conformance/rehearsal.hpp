@@ -22,7 +22,7 @@ struct Scenario {
 /// A plan whose checkpoints exist only as events.
 Plan simulated_plan(Experiment experiment, Abilities abilities);
 
-/// What a store would hold after each call of the controller: any prefix is a kill.
+/// What each call of the controller commits. Any prefix is what a kill could leave in the store.
 using Recording = std::vector<Batch>;
 
 /// Resumes what is `stored`, if anything, and runs to the end, or for so many more calls. With

@@ -13,7 +13,7 @@ Value report_data(const Analysis& stored, const ReportOptions& options);
 /// The newest images of these trials, in order, as far as a page can hold them.
 Value report_images(const Analysis& analysis, std::span<const TrialId> ids, Omissions& omissions);
 
-/// Empty if a trial is.
+/// Empty if there is a best trial.
 std::string why_none_is_best(const Analysis& analysis, const Objective& by);
 
 }  // namespace rung::detail

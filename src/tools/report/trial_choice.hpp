@@ -10,7 +10,7 @@
 
 namespace rung::detail {
 
-/// So many of `size` places, spread evenly and with both ends.
+/// At most `most` indices below `size`, spread evenly, with the first and the last.
 std::vector<std::size_t> even_places(std::size_t size, std::size_t most);
 
 /// The trials that a page has room for, however many there are.
@@ -26,8 +26,8 @@ struct TrialChoice {
   std::size_t best = 0;
 };
 
-/// It takes the best, some of the front, of the records of their time, of the failed and of the
-/// unfinished, and a sample of all.
+/// Takes the best trials, and samples of the Pareto front, of those that were once the best, of the
+/// failed, of the unfinished and of all.
 TrialChoice choose_trials(const Analysis& analysis, std::span<const TrialId> ranking,
                           std::span<const TrialId> front);
 
