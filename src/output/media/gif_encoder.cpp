@@ -215,6 +215,7 @@ constexpr const char* giflib_is_missing =
 struct GifEncoder::Stream {};
 
 GifEncoder::GifEncoder(double /*frames_per_second*/) : centiseconds_(0) {
+  static_cast<void>(centiseconds_);  // Clang warns of a private field that is never read.
   throw InputError(giflib_is_missing);
 }
 void GifEncoder::add(const Image& /*frame*/) { throw InputError(giflib_is_missing); }

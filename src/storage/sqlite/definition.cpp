@@ -1,7 +1,5 @@
 #include "storage/sqlite/definition.hpp"
 
-#include <fmt/core.h>
-
 #include <bit>
 #include <utility>
 
@@ -81,7 +79,7 @@ std::string difference(const std::string& path, const Value* stored, const Value
     }
   }
   const auto show = [](const Value* value) { return value != nullptr ? brief(*value) : "absent"; };
-  return fmt::format("'{}' was {} and is now {}", path, show(stored), show(given));
+  return in_quotes(path) + " was " + show(stored) + " and is now " + show(given);
 }
 
 }  // namespace
