@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import sqlite3
 import struct
 import unittest
@@ -96,9 +95,7 @@ class Reference(Reader):
         self.write("tune.yaml", TUNE_YAML)
         self.shell(f"cp '{PLUGIN}' libmlp.so")
         self.assertIn("loss", self.follow("-f tune.yaml"))
-        # scripts/test does not install jq.
-        lacking = "" if shutil.which("jq") else "jq() { cat; }\n"
-        self.assertIn('"lr"', self.shell(lacking + self.take("rung ls")))
+        self.assertIn('"lr"', self.shell(self.take("rung ls")))
         self.assert_made("curves.csv")
 
     def test_experiment_files(self) -> None:

@@ -41,7 +41,7 @@ Value::List items_at(const Value& map, std::string_view key) {
   return found != nullptr ? found->items() : Value::List();
 }
 
-/// These are left out while they are empty.
+/// Adds the other objectives and the constraints, but no key for either if it is empty.
 Value with_goals(Value fixed, const Experiment& experiment) {
   Value::List objectives;
   for (const Objective& objective : experiment.other_objectives) {
