@@ -49,7 +49,7 @@ function(rung_rl_objects target)
 endfunction()
 
 file(GLOB_RECURSE rung_rl_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/rl/*.cpp)
-list(FILTER rung_rl_sources EXCLUDE REGEX "^src/rl/(mpi|plugin|torch|no_torch)/|/kernels\\.cpp$")
+list(FILTER rung_rl_sources EXCLUDE REGEX "^src/rl/(mpi|plugin|torch)/|/(kernels|no_torch)\\.cpp$")
 rung_rl_objects(rung_rl_core ${rung_rl_sources})
 target_link_libraries(rung_rl_core PRIVATE ${rung_rl_libraries})
 
@@ -87,7 +87,7 @@ if(rung_torch_version)
   file(GLOB rung_rl_backend CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/rl/torch/*.cpp)
   set(rung_rl_plugin_backend src/rl/plugin/torch_loader.cpp)
 else()
-  set(rung_rl_backend src/rl/no_torch/backend.cpp)
+  set(rung_rl_backend src/rl/networks/no_torch.cpp)
   set(rung_rl_plugin_backend ${rung_rl_backend})
 endif()
 
@@ -99,7 +99,7 @@ target_link_libraries(rung_rl PUBLIC rung PRIVATE ${rung_rl_libraries})
 
 # For tests. Each is a process, and loading LibTorch takes a second.
 add_library(rung_rl_without_torch STATIC EXCLUDE_FROM_ALL
-  ${rung_rl_objects} src/rl/no_torch/backend.cpp)
+  ${rung_rl_objects} src/rl/networks/no_torch.cpp)
 rung_set_up_library(rung_rl_without_torch)
 target_link_libraries(rung_rl_without_torch PUBLIC rung PRIVATE ${rung_rl_libraries})
 

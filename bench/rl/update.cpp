@@ -13,8 +13,8 @@
 
 #include "../harness.hpp"
 #include "peak.hpp"
-#include "rl/backend/torch_backend.hpp"
 #include "rl/eigen/eigen_learner.hpp"
+#include "rl/networks/torch_backend.hpp"
 #include "rung/error.hpp"
 
 namespace rung::bench {

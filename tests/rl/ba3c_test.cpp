@@ -3,11 +3,11 @@
 #include <future>
 #include <thread>
 
-#include "rl/ba3c/predictors.hpp"
-#include "rl/ba3c/step_queue.hpp"
-#include "rl/ba3c/towers.hpp"
 #include "rl/eigen/eigen_learner.hpp"
 #include "rl/environments.hpp"
+#include "rl/training/predictors.hpp"
+#include "rl/training/step_queue.hpp"
+#include "rl/training/towers.hpp"
 #include "rl/trial_rig.hpp"
 
 namespace rung::rl::detail::rig {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "rl/algorithms/algorithm.hpp"
+#include "rl/training/algorithm.hpp"
 #include "rl/trial_rig.hpp"
 #include "support/refusal.hpp"
 

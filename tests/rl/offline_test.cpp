@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rl/offline/recorder.hpp"
-#include "rl/offline/recording.hpp"
+#include "rl/sampling/recorder.hpp"
+#include "rl/sampling/recording.hpp"
 #include "rl/trial_rig.hpp"
 #include "support/refusal.hpp"
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "rl/algorithms/replay_buffer.hpp"
 #include "rl/sampling/frame_stacker.hpp"
+#include "rl/training/replay_buffer.hpp"
 #include "rl/trial_rig.hpp"
 #include "rung/rl/policy.hpp"
 #include "support/refusal.hpp"

@@ -1,4 +1,4 @@
-#include "rl/backend/placement.hpp"
+#include "rl/settings/placement.hpp"
 
 #include <gmock/gmock.h>
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "rl/algorithms/q_targets.hpp"
-#include "rl/algorithms/replay_buffer.hpp"
+#include "rl/training/q_targets.hpp"
+#include "rl/training/replay_buffer.hpp"
 
 namespace rung::rl::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <set>
 
-#include "rl/reuse/kept_thread.hpp"
-#include "rl/reuse/lender.hpp"
+#include "rl/base/kept_thread.hpp"
+#include "rl/base/lender.hpp"
 #include "rl/trial_rig.hpp"
 #include "rung/rl/policy.hpp"
 #include "support/refusal.hpp"

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "formats/unpack.hpp"
-#include "rl/offline/packed_array.hpp"
+#include "rl/sampling/packed_array.hpp"
 #include "rl/trial_rig.hpp"
 #include "rung/rl/policy.hpp"
 #include "support/patience.hpp"

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "rl/backend/torch_backend.hpp"
+#include "rl/networks/torch_backend.hpp"
 #include "rung/random.hpp"
 
 namespace rung::rl::detail::rig {

@@ -3,7 +3,7 @@
 #include <iterator>
 #include <sstream>
 
-#include "rl/algorithms/algorithm.hpp"
+#include "rl/training/algorithm.hpp"
 #include "rl_torch/trial_rig.hpp"
 #include "support/python.hpp"
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "rl/backend/network.hpp"
 #include "rl/eigen/floats.hpp"
+#include "rl/networks/network.hpp"
 
 namespace rung::rl::detail {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "rl/backend/learner.hpp"
 #include "rl/eigen/dense_network.hpp"
+#include "rl/networks/learner.hpp"
 
 namespace rung::rl::detail {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rl/backend/gaussian.hpp"
+#include "rl/networks/gaussian.hpp"
 
 namespace rung::rl::detail {
 

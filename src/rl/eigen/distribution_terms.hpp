@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <span>
 
-#include "rl/backend/losses.hpp"
-#include "rl/backend/network.hpp"
 #include "rl/eigen/floats.hpp"
+#include "rl/networks/losses.hpp"
+#include "rl/networks/network.hpp"
 
 namespace rung::rl::detail {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "rl/backend/learner.hpp"
 #include "rl/eigen/kernels.hpp"
+#include "rl/networks/learner.hpp"
 
 namespace rung::rl::detail {
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rl/backend/network.hpp"
+#include "rl/networks/network.hpp"
 #include "rung/rl/environment.hpp"
 
 namespace rung::rl::detail {

@@ -8,8 +8,8 @@
 #include <iostream>
 #include <string>
 
-#include "rl/algorithms/algorithm.hpp"
 #include "rl/mpi/rank_trial.hpp"
+#include "rl/training/algorithm.hpp"
 #include "rung/detail/environment_variable.hpp"
 #include "rung/rl/mpi.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rl/backend/torch_backend.hpp"
+#include "rl/networks/torch_backend.hpp"
 
 /// What rl.so looks up in rl_torch.so.
 extern "C" [[gnu::visibility("default")]] const rung::rl::detail::TorchBackend*

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "rl/base/kept_thread.hpp"
 #include "rl/environments/boards.hpp"
-#include "rl/reuse/kept_thread.hpp"
 
 namespace rung::rl::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "rl/catalog/entries.hpp"
+#include "rl/base/catalog_entries.hpp"
 #include "rl/policy/evaluation.hpp"
-#include "rl/rendering/filming.hpp"
+#include "rl/policy/filming.hpp"
 
 namespace rung::rl {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "rl/backend/torch_backend.hpp"
-#include "rl/policy/snapshot.hpp"
+#include "rl/base/snapshot.hpp"
+#include "rl/networks/torch_backend.hpp"
 #include "rl/sampling/exploration.hpp"
 #include "rl/settings/settings.hpp"
 

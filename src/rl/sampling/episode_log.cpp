@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "rl/policy/snapshot.hpp"
+#include "rl/base/snapshot.hpp"
 
 namespace rung::rl::detail {
 namespace {

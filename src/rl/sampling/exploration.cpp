@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "rl/backend/gaussian.hpp"
+#include "rl/networks/gaussian.hpp"
 
 namespace rung::rl::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "rl/backend/network.hpp"
+#include "rl/networks/network.hpp"
 #include "rung/error.hpp"
 #include "rung/random.hpp"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "rl/policy/snapshot.hpp"
+#include "rl/base/snapshot.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "rl/backend/torch_backend.hpp"
+#include "rl/networks/torch_backend.hpp"
 #include "rung/rl/environment.hpp"
 
 namespace rung::rl::detail {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "rl/backend/network.hpp"
+#include "rl/networks/network.hpp"
 
 namespace rung::rl::detail {
 

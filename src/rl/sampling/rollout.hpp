@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "rl/backend/learner.hpp"
+#include "rl/networks/learner.hpp"
 #include "rl/sampling/experience.hpp"
 
 namespace rung::rl::detail {

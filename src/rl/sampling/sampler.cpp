@@ -5,8 +5,8 @@
 #include <limits>
 #include <utility>
 
-#include "rl/offline/recorder.hpp"
-#include "rl/settings/keys.hpp"
+#include "rl/base/keys.hpp"
+#include "rl/sampling/recorder.hpp"
 
 namespace rung::rl::detail {
 namespace {

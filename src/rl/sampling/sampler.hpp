@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "rl/backend/learner.hpp"
+#include "rl/networks/learner.hpp"
 #include "rl/sampling/experience.hpp"
 #include "rl/sampling/exploration.hpp"
 #include "rl/sampling/frame_stacker.hpp"

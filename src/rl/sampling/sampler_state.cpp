@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rl/policy/snapshot.hpp"
+#include "rl/base/snapshot.hpp"
 #include "rl/sampling/sampler.hpp"
 
 namespace rung::rl::detail {

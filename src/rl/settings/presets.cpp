@@ -1,6 +1,6 @@
 #include "rl/settings/presets.hpp"
 
-#include "rl/catalog/entries.hpp"
+#include "rl/base/catalog_entries.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 

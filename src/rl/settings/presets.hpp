@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rl/settings/keys.hpp"
+#include "rl/base/keys.hpp"
 #include "rung/rl/catalog.hpp"
 
 namespace rung::rl::detail {

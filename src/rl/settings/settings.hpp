@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "rl/backend/learner.hpp"
-#include "rl/backend/placement.hpp"
-#include "rl/catalog/hosting.hpp"
+#include "rl/base/keys.hpp"
+#include "rl/environments/hosting.hpp"
+#include "rl/networks/learner.hpp"
 #include "rl/sampling/filters.hpp"
-#include "rl/settings/keys.hpp"
+#include "rl/settings/placement.hpp"
 #include "rung/rl/catalog.hpp"
 
 namespace rung::rl::detail {

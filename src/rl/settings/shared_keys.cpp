@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rl/catalog/entries.hpp"
+#include "rl/base/catalog_entries.hpp"
 #include "rl/settings/settings.hpp"
 #include "rung/detail/environment_variable.hpp"
 #include "rung/detail/suggest_names.hpp"

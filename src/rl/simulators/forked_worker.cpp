@@ -10,7 +10,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "rl/policy/notes.hpp"
+#include "rl/base/notes.hpp"
 #include "rl/simulators/workers.hpp"
 
 namespace rung::rl::detail {

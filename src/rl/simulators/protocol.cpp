@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "rl/policy/notes.hpp"
+#include "rl/base/notes.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "rl/settings/keys.hpp"
+#include "rl/base/keys.hpp"
 #include "rl/simulators/workers.hpp"
 #include "rung/detail/environment_variable.hpp"
 

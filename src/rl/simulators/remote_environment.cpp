@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "rl/policy/notes.hpp"
-#include "rl/settings/keys.hpp"
+#include "rl/base/keys.hpp"
+#include "rl/base/notes.hpp"
 
 namespace rung::rl::detail {
 namespace {

@@ -5,11 +5,18 @@
 #include <memory>
 #include <string>
 
-#include "rl/catalog/hosting.hpp"
 #include "rl/simulators/workers.hpp"
 #include "rung/config.hpp"
 
 namespace rung::rl::detail {
+
+/// Where copies stand among RLlib's workers, which a Python environment is told.
+struct Seating {
+  /// With none, all copies are the local worker's.
+  std::size_t workers = 0;
+  std::size_t copies_per_worker = 1;
+  std::size_t first_copy = 0;
+};
 
 struct RemoteOptions {
   std::string env = {};

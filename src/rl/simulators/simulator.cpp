@@ -14,7 +14,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "rl/settings/keys.hpp"
+#include "rl/base/keys.hpp"
 
 namespace rung::rl::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "rl/backend/torch_backend.hpp"
+#include "rl/networks/torch_backend.hpp"
 #include "rl/torch/device.hpp"
 #include "rl/torch/learner.hpp"
 #include "rl/torch/script.hpp"

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "rl/backend/learner.hpp"
+#include "rl/networks/learner.hpp"
 #include "rl/torch/device.hpp"
 
 namespace rung::rl::detail::libtorch {

@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-#include "rl/reuse/lender.hpp"
+#include "rl/base/lender.hpp"
 
 namespace rung::rl::detail::libtorch {
 

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "rl/backend/torch_backend.hpp"
+#include "rl/networks/torch_backend.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail::libtorch {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "rl/backend/learner.hpp"
+#include "rl/networks/learner.hpp"
 
 namespace rung::rl::detail::libtorch {
 

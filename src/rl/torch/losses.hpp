@@ -2,8 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "rl/backend/losses.hpp"
-#include "rl/backend/network.hpp"
+#include "rl/networks/losses.hpp"
+#include "rl/networks/network.hpp"
 #include "rl/torch/module.hpp"
 
 namespace rung::rl::detail::libtorch {

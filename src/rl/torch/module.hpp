@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "rl/backend/learner.hpp"
+#include "rl/networks/learner.hpp"
 #include "rl/torch/device.hpp"
 
 namespace rung::rl::detail::libtorch {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <span>
 
-#include "rl/backend/torch_backend.hpp"
+#include "rl/networks/torch_backend.hpp"
 
 namespace rung::rl::detail::libtorch {
 

@@ -1,0 +1,252 @@
+#include "rl/base/keys.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "rung/detail/suggest_names.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+std::string bound_text(double bound) {
+  return bound == std::floor(bound) && std::abs(bound) < 1e15
+             ? std::to_string(static_cast<std::int64_t>(bound))
+             : to_string(Value(bound));
+}
+
+bool is_number(const Value& value) {
+  return value.kind() == Value::Kind::Integer || value.kind() == Value::Kind::Real;
+}
+
+}  // namespace
+
+std::string quote(std::string_view text) { return '\'' + std::string(text) + '\''; }
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  }
+  return text;
+}
+
+void Given::refuse(const std::string& reason) const {
+  const std::string shown = to_string(value);
+  throw InputError("the config's " + quote(key) + " is " +
+                   (shown.size() > 200 ? "too long to show" : shown) + "; " + reason);
+}
+
+double Given::real(Range range) const {
+  const double number = is_number(value) ? *value.number() : std::nan("");
+  if (!(number >= range.low && number <= range.high) ||
+      (range.excludes_low && number == range.low)) {
+    refuse("it must be a number " + std::string(range.excludes_low ? "above " : "from ") +
+           bound_text(range.low) +
+           (range.high < at_least_zero.high ? " up to " + bound_text(range.high) : ""));
+  }
+  return number;
+}
+
+std::int64_t Given::integer(std::int64_t low, std::int64_t high) const {
+  const double number = is_number(value) ? *value.number() : std::nan("");
+  if (!(number >= static_cast<double>(low) && number <= static_cast<double>(high)) ||
+      number != std::floor(number)) {
+    refuse("it must be a whole number from " + std::to_string(low) +
+           (high < most_steps || number > 0x1p53 ? " up to " + std::to_string(high) : ""));
+  }
+  return static_cast<std::int64_t>(number);
+}
+
+bool Given::flag() const {
+  if (value.kind() == Value::Kind::Text) {
+    // A comma left over from Python makes it text in YAML.
+    const std::string word = lower_case(value.text());
+    if (word == "true," || word == "false,") {
+      return word == "true,";
+    }
+  }
+  const double number = value.number().value_or(-1);
+  if (number != 0 && number != 1) {
+    refuse("it must be true or false");
+  }
+  return number == 1;
+}
+
+const std::string& Given::text() const {
+  if (value.kind() != Value::Kind::Text) {
+    refuse("it must be a name");
+  }
+  return value.text();
+}
+
+std::size_t Given::choice(Names words) const {
+  std::string listed;
+  for (std::size_t i = 0; const std::string_view word : words) {
+    if (value.kind() == Value::Kind::Text &&
+        lower_case(value.text()) == lower_case(std::string(word))) {
+      return i;
+    }
+    listed.append(i++ == 0 ? "" : ", ").append(word);
+  }
+  refuse("rung has " + listed);
+}
+
+Schedule Given::schedule(Range range) const {
+  if (value.kind() != Value::Kind::List) {
+    return real(range);
+  }
+  std::vector<Schedule::Point> points;
+  for (const Value& point : value.items()) {
+    if (point.kind() != Value::Kind::List || point.items().size() != 2) {
+      break;
+    }
+    const std::string place = key + '/' + std::to_string(points.size());
+    const double earliest = points.empty() ? 0 : points.back().steps;
+    points.push_back({.steps = Given{place + "/0", point.items()[0]}.real({.low = earliest}),
+                      .value = Given{place + "/1", point.items()[1]}.real(range)});
+  }
+  if (points.empty() || points.size() != value.items().size()) {
+    refuse("it must be a number, or a list of [steps, value] points");
+  }
+  return Schedule(std::move(points));
+}
+
+Keys::Keys(std::string owner, const Config& config)
+    : owner_(std::move(owner)), layers_{config.to_value()} {}
+
+void Keys::underlay(const Config& preset) { layers_.push_back(preset.to_value()); }
+
+std::optional<Given> Keys::find(Names names) {
+  known_.insert(known_.end(), names.begin(), names.end());
+  for (const Value& layer : layers_) {
+    std::optional<Given> found;
+    for (const std::string_view name : names) {
+      const Value* value = layer.find(name);
+      if (value == nullptr || value->is_null()) {
+        continue;
+      }
+      if (found && found->value != *value) {
+        found->refuse(quote(name) + " is another name for it, so keep one of the two");
+      }
+      found = {std::string(name), *value};
+    }
+    if (found) {
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+double Keys::real(Names names, double fallback, Range range) {
+  const std::optional<Given> given = find(names);
+  return given ? given->real(range) : fallback;
+}
+
+std::int64_t Keys::integer(Names names, std::int64_t fallback, std::int64_t low,
+                           std::int64_t high) {
+  const std::optional<Given> given = find(names);
+  return given ? given->integer(low, high) : fallback;
+}
+
+std::size_t Keys::count(Names names, std::size_t fallback, std::int64_t low, std::int64_t high) {
+  return static_cast<std::size_t>(integer(names, static_cast<std::int64_t>(fallback), low, high));
+}
+
+bool Keys::flag(Names names, bool fallback) {
+  const std::optional<Given> given = find(names);
+  return given ? given->flag() : fallback;
+}
+
+std::vector<std::size_t> Keys::widths(Names names, std::vector<std::size_t> fallback) {
+  const std::optional<Given> given = find(names);
+  if (!given) {
+    return fallback;
+  }
+  if (given->value.kind() != Value::Kind::List || given->value.items().size() > 64) {
+    given->refuse("it must be a list of at most 64 layers' widths, such as [64, 64]");
+  }
+  std::vector<std::size_t> widths;
+  for (const Value& width : given->value.items()) {
+    const Given item{given->key + '/' + std::to_string(widths.size()), width};
+    widths.push_back(static_cast<std::size_t>(item.integer(1, 65'536)));
+  }
+  return widths;
+}
+
+Config Keys::map(Names names) {
+  const std::optional<Given> given = find(names);
+  if (given && given->value.kind() != Value::Kind::Map) {
+    given->refuse("it must be a map");
+  }
+  return given ? Config(given->value) : Config();
+}
+
+Schedule Keys::schedule(Names names, std::string_view schedule_name, double fallback, Range range) {
+  const std::optional<Given> plain = find(names);
+  const Schedule without = plain ? plain->schedule(range) : fallback;
+  const std::optional<Given> points = find({schedule_name});
+  if (points && plain) {
+    note(quote(plain->key) + " has no effect beside " + quote(schedule_name));
+  }
+  return points ? points->schedule(range) : without;
+}
+
+void Keys::ignore(Names keys, std::string_view remark) {
+  for (const std::string_view key : keys) {
+    if (find({key})) {
+      note(quote(key).append(" ").append(remark));
+    }
+  }
+}
+
+void Keys::ignore_known(Names keys, std::string_view remark) {
+  for (const std::string_view key : keys) {
+    if (std::ranges::count(known_, key) > 0) {
+      ignore({key}, remark);
+    }
+  }
+}
+
+void Keys::allow_only(std::string_view key, const Value& allowed, const std::string& reason) {
+  const std::optional<Given> given = find({key});
+  refused_.emplace_back(key);
+  const bool is_flag = allowed.kind() == Value::Kind::Bool;
+  if (given && (is_flag ? Value(given->flag()) : given->value) != allowed) {
+    given->refuse(reason + ", so leave it out");
+  }
+}
+
+void Keys::refuse_unknown(const Value& map, const std::string& prefix, bool is_preset) const {
+  for (const Field& field : map.fields()) {
+    const std::string key = prefix + field.key;
+    if (std::ranges::count(known_, key) > 0) {
+      continue;
+    }
+    const auto is_inside = [&](const std::string& known) { return known.starts_with(key + '/'); };
+    if (std::ranges::none_of(known_, is_inside)) {
+      std::vector<std::string> useful = known_;
+      std::erase_if(useful,
+                    [&](const auto& name) { return std::ranges::count(refused_, name) > 0; });
+      const std::string advice = rung::detail::suggest_names(key, useful, "keys");
+      throw InputError((is_preset ? "the config's 'preset' sets " + quote(key) + ", which"
+                                  : "the config's " + quote(key)) +
+                       " is not a key of " + owner_ + "; " +
+                       advice.substr(0, advice.find(" Known keys")));
+    }
+    if (field.value.kind() == Value::Kind::Map) {
+      refuse_unknown(field.value, key + '/', is_preset);
+    } else if (!field.value.is_null()) {
+      Given{key, field.value}.refuse("it must be a map");
+    }
+  }
+}
+
+std::vector<std::string> Keys::finish() const {
+  for (const Value& layer : layers_) {
+    refuse_unknown(layer, "", &layer != layers_.data());
+  }
+  return notices_;
+}
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rl/base/schedule.hpp"
+#include "rung/config.hpp"
+
+namespace rung::rl::detail {
+
+/// The spellings of one key.
+using Names = std::initializer_list<std::string_view>;
+
+struct Range {
+  double low = 0;
+  double high = std::numeric_limits<float>::max();
+  bool excludes_low = false;
+};
+
+inline constexpr Range at_least_zero = {};
+inline constexpr Range above_zero = {.excludes_low = true};
+inline constexpr Range unit_interval = {.high = 1};
+inline constexpr std::int64_t most_steps = std::int64_t{1} << 53U;
+
+/// A key that a config has set.
+struct Given {
+  std::string key;
+  Value value;
+
+  /// Throws an `InputError` that reads "the config's 'key' is value; `reason`".
+  [[noreturn]] void refuse(const std::string& reason) const;
+  double real(Range range) const;
+  std::int64_t integer(std::int64_t low, std::int64_t high) const;
+  bool flag() const;
+  const std::string& text() const;
+  /// Its place among `words`, in any case.
+  std::size_t choice(Names words) const;
+  /// A number, or a list of [steps, value] points.
+  Schedule schedule(Range range) const;
+};
+
+/// Reads a config so that no key goes unheard: each is honoured, noted as harmless or refused. Null
+/// means the default.
+class Keys {
+ public:
+  /// `owner` says whose keys these are, for messages.
+  Keys(std::string owner, const Config& config);
+
+  /// Adds values that hold wherever the config is silent.
+  void underlay(const Config& preset);
+
+  /// Throws if two spellings disagree.
+  std::optional<Given> find(Names names);
+
+  double real(Names names, double fallback, Range range);
+  std::int64_t integer(Names names, std::int64_t fallback, std::int64_t low = 0,
+                       std::int64_t high = most_steps);
+  std::size_t count(Names names, std::size_t fallback, std::int64_t low = 1,
+                    std::int64_t high = 100'000'000);
+  bool flag(Names names, bool fallback);
+  std::vector<std::size_t> widths(Names names, std::vector<std::size_t> fallback);
+  Config map(Names names);
+  /// `schedule_name` overrides the others.
+  Schedule schedule(Names names, std::string_view schedule_name, double fallback, Range range);
+
+  /// Each of these that is given gets the notice "'key' `remark`".
+  void ignore(Names keys, std::string_view remark);
+  /// As `ignore`, for those that have been asked for already.
+  void ignore_known(Names keys, std::string_view remark);
+  /// Refuses any value but RLlib's default.
+  void allow_only(std::string_view key, const Value& allowed, const std::string& reason);
+  void note(std::string notice) { notices_.push_back(std::move(notice)); }
+
+  /// Refuses the first key that nothing has asked for, or else gives the notices.
+  std::vector<std::string> finish() const;
+
+ private:
+  void refuse_unknown(const Value& map, const std::string& prefix, bool is_preset) const;
+
+  std::string owner_;
+  std::vector<Value> layers_;
+  std::vector<std::string> known_;
+  /// The known keys that are never to be suggested.
+  std::vector<std::string> refused_;
+  std::vector<std::string> notices_;
+};
+
+/// `'text'`, for a message.
+std::string quote(std::string_view text);
+std::string lower_case(std::string text);
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,120 @@
+#include "rl/environments/hosting.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "rl/base/catalog_entries.hpp"
+#include "rl/base/keys.hpp"
+#include "rl/environments/boards.hpp"
+#include "rl/environments/built_in.hpp"
+#include "rl/environments/group.hpp"
+#include "rl/simulators/remote_environment.hpp"
+#include "rung/detail/suggest_names.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+std::unique_ptr<VectorEnvironment> checked(std::unique_ptr<VectorEnvironment> made,
+                                           const std::string& env) {
+  const std::string subject = "the environment " + quote(env);
+  if (!made) {
+    throw InputError("the maker of " + subject + " returned null");
+  }
+  check_spec(made->spec(), subject);
+  return made;
+}
+
+std::unique_ptr<VectorEnvironment> make_here(const Catalog& catalog, const Task& task,
+                                             std::size_t copies) {
+  const auto& own = entries_of(catalog).environments;
+  return checked(own.contains(task.env)
+                     ? own.at(task.env)(task.env_config, copies)
+                     : make_group(built_in_environments().at(task.env), task.env_config, copies),
+                 task.env);
+}
+
+std::vector<std::string> environment_names(const Catalog& catalog) {
+  return names_in(entries_of(catalog).environments, names_in(built_in_environments()));
+}
+
+}  // namespace
+
+bool is_python(const Catalog& catalog, const std::string& env) {
+  return !entries_of(catalog).environments.contains(env) && !built_in_environments().contains(env);
+}
+
+bool runs_in_processes(const Catalog& catalog, const Task& task) {
+  return task.processes > 0 || is_python(catalog, task.env);
+}
+
+std::unique_ptr<VectorEnvironment> host(const Catalog& catalog, const Task& task,
+                                        const Hosting& hosting) {
+  if (hosting.copies == 0) {
+    throw InputError("the environment " + quote(task.env) + " needs at least one copy");
+  }
+  if (!runs_in_processes(catalog, task)) {
+    return make_here(catalog, task, hosting.copies);
+  }
+  RemoteOptions options{.env = task.env,
+                        .env_config = task.env_config,
+                        .copies = hosting.copies,
+                        .processes = task.processes > 0 ? task.processes : hosting.cpus,
+                        .timeout_seconds = task.timeout_seconds,
+                        .log = hosting.log,
+                        .renders = hosting.renders,
+                        .seating = hosting.seating};
+  if (!is_python(catalog, task.env)) {
+    // A fork must not tell the trial of what it reads, which takes a lock.
+    Task unwatched = task;
+    unwatched.env_config = Config(task.env_config.to_value());
+    options.make = [catalog, unwatched](std::size_t copies) {
+      return make_here(catalog, unwatched, copies);
+    };
+    return make_remote_environment(std::move(options));
+  }
+  try {
+    std::unique_ptr<VectorEnvironment> made = make_remote_environment(std::move(options));
+    check_spec(with_board_flattened(made->spec()), "the environment " + quote(task.env));
+    return made;
+  } catch (const InputError& error) {
+    if (task.env.find(':') != std::string::npos ||
+        std::string_view(error.what()).find("env_config/") != std::string_view::npos) {
+      throw;
+    }
+    throw InputError(
+        std::string(error.what()) +
+        "\nNor is it built in, or registered by a catalog or a --plugin; " +
+        rung::detail::suggest_names(task.env, environment_names(catalog), "environments"));
+  }
+}
+
+std::size_t available_cpus() {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  ::sched_getaffinity(0, sizeof(allowed), &allowed);
+  return static_cast<std::size_t>(std::max(CPU_COUNT(&allowed), 1));
+}
+
+}  // namespace rung::rl::detail
+
+namespace rung::rl {
+
+Catalog& Catalog::add_environment(const std::string& name, EnvironmentMaker make) {
+  VectorEnvironmentMaker make_group;
+  if (make) {
+    make_group = [make = std::move(make)](const Config& config, std::size_t copies) {
+      return detail::make_group(make, config, copies);
+    };
+  }
+  return add_vector_environment(name, std::move(make_group));
+}
+
+std::unique_ptr<VectorEnvironment> Catalog::make_environment(std::string_view name,
+                                                             std::size_t copies,
+                                                             const Config& env_config) const {
+  return detail::host(*this, {.env = std::string(name), .env_config = env_config},
+                      {.copies = copies, .cpus = detail::available_cpus()});
+}
+
+}  // namespace rung::rl

@@ -1,0 +1,159 @@
+#include "rl/networks/network.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <numeric>
+#include <span>
+#include <utility>
+
+namespace rung::rl::detail {
+namespace {
+
+void draw_rows_of_length(double length, std::size_t columns, std::span<float> matrix,
+                         Random& random) {
+  for (std::size_t start = 0; start < matrix.size(); start += columns) {
+    const std::span<float> row = matrix.subspan(start, columns);
+    double squares = 0;
+    for (float& weight : row) {
+      weight = static_cast<float>(random.normal());
+      squares += static_cast<double>(weight) * weight;
+    }
+    for (float& weight : row) {
+      weight *= static_cast<float>(length / std::sqrt(squares));
+    }
+  }
+}
+
+void draw_glorot(const Part& part, std::span<float> matrix, Random& random) {
+  const double bound = std::sqrt(6 / static_cast<double>(part.shape[0] + part.shape[1]));
+  for (float& weight : matrix) {
+    weight = static_cast<float>(bound * (2 * random.uniform() - 1));
+  }
+}
+
+Part part_of(std::string name, std::initializer_list<std::size_t> sides) {
+  return {.name = std::move(name), .shape = {sides.begin(), sides.end()}};
+}
+
+void add_convolutions(const std::string& stack, const Network& network, std::vector<Part>& parts) {
+  std::size_t inputs = network.frames.stacked().channels;
+  for (std::size_t i = 0; const Convolution& layer : network.convolutions) {
+    const std::string name = stack + '.' + std::to_string(i++);
+    const auto add = [&](const std::string& suffix) {
+      parts.push_back(
+          part_of(name + suffix + ".weight", {layer.channels, std::exchange(inputs, layer.channels),
+                                              layer.kernel[0], layer.kernel[1]}));
+      parts.push_back(part_of(name + suffix + ".bias", {layer.channels}));
+    };
+    add("");
+    if (layer.then == Convolution::Then::ResidualBlocks) {
+      std::ranges::for_each(std::array{".block.0.0", ".block.0.1", ".block.1.0", ".block.1.1"},
+                            add);
+    }
+  }
+}
+
+/// A ReLU halves what passes it, and a residual block adds to it.
+double row_length_of(const Part& part, const Network& network) {
+  const bool follows_pictures = !network.convolutions.empty() && !part.name.starts_with("lstm.");
+  if (!follows_pictures || network.convolutions[0].then == Convolution::Then::ResidualBlocks) {
+    return 1;
+  }
+  return std::numbers::sqrt2;
+}
+
+}  // namespace
+
+std::size_t Part::size() const {
+  return static_cast<std::size_t>(
+      std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()));
+}
+
+ImageShape Convolution::output_for(const ImageShape& input) const {
+  const auto side = [&](std::size_t length, std::size_t axis) -> std::size_t {
+    const std::size_t reach = is_padded ? 1 : kernel.at(axis);
+    const std::size_t places = length < reach ? 0 : (length - reach) / stride.at(axis) + 1;
+    return then == Then::Activate ? places : (places + (then == Then::ResidualBlocks ? 1 : 0)) / 2;
+  };
+  return {side(input.height, 0), side(input.width, 1), channels};
+}
+
+ImageShape Network::convolved() const {
+  ImageShape shape = frames.stacked();
+  for (const Convolution& layer : convolutions) {
+    shape = layer.output_for(shape);
+  }
+  return shape;
+}
+
+std::vector<Part> built_in_layout(const Network& network) {
+  std::vector<Part> parts;
+  const auto add_layer = [&](const std::string& name, std::size_t inputs, std::size_t outputs) {
+    parts.push_back(part_of(name + ".weight", {outputs, inputs}));
+    parts.push_back(part_of(name + ".bias", {outputs}));
+  };
+  const auto add_stack = [&](const std::string& name, std::size_t inputs,
+                             const std::vector<std::size_t>& widths) {
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      add_layer(name + '.' + std::to_string(i), inputs, widths[i]);
+      inputs = widths[i];
+    }
+    return inputs;
+  };
+  add_convolutions("conv", network, parts);
+  std::size_t features =
+      add_stack("shared", network.sees_pictures() ? network.convolved().size() : network.inputs,
+                network.shared);
+  if (network.has_prelu) {
+    parts.push_back(part_of("prelu.weight", {1}));
+  }
+  if (const std::size_t cells = network.lstm_cells; cells > 0) {
+    add_layer("lstm.input", std::exchange(features, cells), 4 * cells);
+    parts.push_back(part_of("lstm.hidden.weight", {4 * cells, cells}));
+  }
+  add_layer("policy_head", add_stack("policy", features, network.policy), network.head_outputs());
+  if (network.has_value_convolutions) {
+    add_convolutions("value_conv", network, parts);
+  }
+  if (network.has_value) {
+    add_layer("value_head", add_stack("value", features, network.value), 1);
+  }
+  if (network.has_free_log_std) {
+    parts.push_back({.name = "log_std", .shape = {static_cast<std::int64_t>(network.outputs / 2)}});
+  }
+  return parts;
+}
+
+std::vector<float> initial_weights(const Network& network, const Initialisation& how,
+                                   Random random) {
+  std::vector<float> weights;
+  for (const Part& part : built_in_layout(network)) {
+    weights.resize(weights.size() + part.size(),
+                   part.name == "log_std" ? static_cast<float>(how.log_std) : 0);
+    const std::span<float> matrix = std::span(weights).last(part.size());
+    if (part.name == "prelu.weight") {
+      matrix[0] = 0.001F;
+    } else if (part.name == "lstm.input.bias") {
+      // The forget gates start open.
+      std::ranges::fill(matrix.subspan(network.lstm_cells, network.lstm_cells), 1.0F);
+    }
+    if (part.shape.size() < 2) {
+      continue;
+    }
+    const std::size_t columns = part.size() / static_cast<std::size_t>(part.shape[0]);
+    if (part.name == "policy_head.weight") {
+      draw_rows_of_length(how.policy_gain, columns, matrix, random);
+    } else if (part.name == "value_head.weight") {
+      draw_rows_of_length(how.value_gain, columns, matrix, random);
+    } else if (how.is_glorot && part.shape.size() == 2) {
+      draw_glorot(part, matrix, random);
+    } else {
+      draw_rows_of_length(row_length_of(part, network), columns, matrix, random);
+    }
+  }
+  return weights;
+}
+
+}  // namespace rung::rl::detail

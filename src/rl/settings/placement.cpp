@@ -1,0 +1,143 @@
+#include "rl/settings/placement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <utility>
+
+#include "rl/eigen/eigen_learner.hpp"
+#include "rung/error.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+/// Empty if all can be used.
+std::string trouble_with(std::span<const int> gpus) {
+  for (const int gpu : gpus) {
+    std::string obstacle;
+    try {
+      obstacle = obstacle_in(torch_backend().probe_gpu(gpu), gpu);
+    } catch (const InputError& absence) {
+      obstacle = absence.what();
+    }
+    if (!obstacle.empty()) {
+      return "GPU " + std::to_string(gpu) + " cannot be used: " + obstacle;
+    }
+  }
+  return "";
+}
+
+std::optional<int> choose_gpu(const PlacementWish& wish, Trial& trial) {
+  if (trial.gpus().empty()) {
+    if (wish.needs_gpu) {
+      throw InputError(
+          "the config's 'use_gpu' is true, but the trial was granted no GPU; ask for one in its "
+          "resources, or set use_gpu to false to run on the CPU");
+    }
+    if (wish.gpu_share > 0) {
+      trial.warn("'num_gpus' asks for a GPU, but none was granted, so training runs on the CPU");
+    }
+    return std::nullopt;
+  }
+  if (wish.backend == Backend::Eigen) {
+    trial.warn("the backend 'eigen' runs on the CPU, so the trial's GPU is idle");
+    return std::nullopt;
+  }
+  const std::vector<int>& gpus = trial.gpus();
+  const std::string trouble =
+      trouble_with(std::span(gpus).first(wish.can_use_several_gpus ? gpus.size() : 1));
+  if (trouble.empty()) {
+    if (!wish.can_use_several_gpus && (gpus.size() > 1 || wish.gpu_share > 1)) {
+      trial.warn("a trial trains on one GPU, however many it asks for");
+    }
+    return gpus.front();
+  }
+  if (wish.needs_gpu || wish.gpu_share == 0) {
+    throw InputError(trouble +
+                     ". Or run on the CPU, with --resources-per-trial "
+                     R"('{"gpu": 0}' and without use_gpu)");
+  }
+  trial.warn("'num_gpus' asks for a GPU, but training runs on the CPU, because " + trouble);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string obstacle_in(const GpuProbe& probe, int gpu) {
+  if (!probe.has_cuda) {
+    return "this LibTorch has no CUDA; build rung against one that has, as scripts/gpu does";
+  }
+  // The lines after the first are hints for debugging a kernel.
+  const std::string said =
+      " (LibTorch says: " + probe.failure.substr(0, probe.failure.find('\n')) + ')';
+  const auto mentions = [&](const char* words) {
+    return probe.failure.find(words) != std::string::npos;
+  };
+  if (mentions("no kernel image")) {
+    return "this LibTorch has no code for the card" + said +
+           "; build rung against one that has, which for a card older than Turing means CUDA 12.6 "
+           "and not 13";
+  }
+  if (mentions("too old")) {
+    return "the driver is too old for this LibTorch's CUDA" + said +
+           "; update it, or build rung against a LibTorch for an older CUDA";
+  }
+  if (!probe.failure.empty()) {
+    return "CUDA fails" + said + "; see what nvidia-smi reports, and CUDA_VISIBLE_DEVICES";
+  }
+  if (gpu >= probe.gpus) {
+    return "LibTorch finds only " + std::to_string(probe.gpus) +
+           "; check --num-gpus, --gpu and CUDA_VISIBLE_DEVICES";
+  }
+  return "";
+}
+
+std::string Placement::describe() const {
+  if (!uses_torch) {
+    return std::string("eigen ") + best_kernels().name;
+  }
+  return gpu ? "torch cuda:" + std::to_string(*gpu) : "torch cpu";
+}
+
+void check_wish(const PlacementWish& wish, bool is_dense) {
+  if (wish.backend == Backend::Eigen && (wish.needs_gpu || !is_dense)) {
+    throw InputError(
+        "the config's 'backend' is \"eigen\", which runs only dense networks on the CPU; leave it "
+        "out");
+  }
+}
+
+double gpu_to_request(const PlacementWish& wish, const Capacity& capacity) {
+  const bool has_gpu = capacity.gpu.value_or(0) > 0;
+  if (wish.needs_gpu && !has_gpu) {
+    throw InputError(
+        "the config's 'use_gpu' is true, but there is no GPU; set it to false to run on the CPU");
+  }
+  if (!has_gpu || wish.backend == Backend::Eigen) {
+    return 0;
+  }
+  if (wish.can_use_several_gpus && wish.gpu_share > 1) {
+    return std::min<double>(std::floor(wish.gpu_share), capacity.gpu.value_or(0));
+  }
+  return wish.needs_gpu && wish.gpu_share == 0 ? 1 : std::min(wish.gpu_share, 1.0);
+}
+
+Placement place(const PlacementWish& wish, bool is_dense, Trial& trial) {
+  const std::optional<int> gpu = choose_gpu(wish, trial);
+  const Placement placement{
+      .uses_torch = gpu || !is_dense || wish.backend == Backend::Torch,
+      .gpu = gpu,
+      .threads = static_cast<int>(std::clamp(trial.resources().cpu, 1.0, 1024.0))};
+  if (wish.is_logged) {
+    trial.warn("training runs on " + placement.describe());
+  }
+  return placement;
+}
+
+std::unique_ptr<Learner> make_learner(LearnerSpec spec, const Placement& placement) {
+  spec.gpu = placement.gpu;
+  spec.threads = placement.threads;
+  return placement.uses_torch ? torch_backend().make_learner(spec) : make_eigen_learner(spec);
+}
+
+}  // namespace rung::rl::detail

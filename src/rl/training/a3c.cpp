@@ -1,0 +1,126 @@
+// Asynchronous advantage actor-critic. Each thread copies the shared weights, works out the
+// gradient of one worker's fragment, and applies it to whatever the weights have become in the
+// meantime.
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <exception>
+#include <mutex>
+
+#include "rl/base/kept_thread.hpp"
+#include "rl/training/actor_critic.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+class A3c final : public ActorCritic {
+ public:
+  explicit A3c(const Catalog& catalog) : ActorCritic("A3C", catalog) {}
+
+  std::size_t useful_threads() const override { return settings().workers; }
+
+ private:
+  /// The threads meet only when a round ends, which is after so many fragments for each worker.
+  static constexpr std::size_t fragments_per_round = 50;
+
+  /// A thread, which takes turns at every n-th worker.
+  struct Actor {
+    std::unique_ptr<Learner> learner;
+    std::size_t next_worker = 0;
+    Rollout rollout = {};
+  };
+
+  void read(Keys& keys, Settings& settings) override {
+    constexpr std::size_t usual_fragment = 10;
+    read_actor_critic(keys, settings);
+    settings.fragment = settings.fragment > 0 ? settings.fragment : usual_fragment;
+    keys.ignore({"train_batch_size", "timesteps_per_batch"},
+                "has no effect on A3C, which learns from each fragment");
+    keys.ignore({"sample_async"}, "has no effect: A3C always samples asynchronously");
+  }
+
+  bool samples_apart() const override { return true; }
+
+  void prepare() override {
+    // Two threads on one CPU are still asynchronous, which one is not.
+    const auto cpus = static_cast<std::size_t>(std::max(std::ceil(trial().resources().cpu), 2.0));
+    for (std::size_t i = 0; i < std::min(settings().workers, cpus); ++i) {
+      actors_.push_back({.learner = clone_learner(), .next_worker = i});
+    }
+    threads_ = KeptThread::several(KeptThread::Duty::Training, actors_.size() - 1);
+  }
+
+  void train() override {
+    fragments_left_ = static_cast<std::int64_t>(fragments_per_round * settings().workers);
+    for (std::size_t i = 0; i < threads_.size(); ++i) {
+      threads_[i].start([this, i] { run(actors_[i + 1]); });
+    }
+    run(actors_.front());
+    std::ranges::for_each(threads_, &KeptThread::join);
+    if (failure_) {
+      std::rethrow_exception(std::exchange(failure_, {}));
+    }
+  }
+
+  void run(Actor& actor) {
+    try {
+      while (fragments_left_-- > 0) {
+        learn_from_fragment(actor);
+      }
+    } catch (...) {
+      fragments_left_ = 0;
+      const std::scoped_lock lock(mutex_);
+      failure_ = std::current_exception();
+    }
+  }
+
+  void learn_from_fragment(Actor& actor) {
+    Sampler& sampler = samplers()[actor.next_worker];
+    actor.next_worker += actors_.size();
+    if (actor.next_worker >= samplers().size()) {
+      actor.next_worker %= actors_.size();
+    }
+
+    std::unique_lock lock(mutex_);
+    actor.learner->copy_weights(learner());
+    const std::int64_t updates_seen = updates_;
+    lock.unlock();
+
+    sample_gradients(sampler, *actor.learner, settings().envs_per_worker * settings().fragment,
+                     actor.rollout);
+
+    lock.lock();
+    learner().copy_gradients(*actor.learner);
+    learner().descend(learning_rate());
+    count_trained(actor.rollout.rows());
+    total_lag_ += updates_++ - updates_seen;
+  }
+
+  void report(Result& result) override {
+    std::vector<Learner*> networks(actors_.size());
+    std::ranges::transform(actors_, networks.begin(),
+                           [](const Actor& each) { return each.learner.get(); });
+    set_stats(result, gather_report(networks));
+    const auto updates = static_cast<double>(std::max<std::int64_t>(std::exchange(updates_, 0), 1));
+    set_stat(result, "policy_lag", static_cast<double>(std::exchange(total_lag_, 0)) / updates);
+  }
+
+  std::vector<Actor> actors_;
+  /// For all actors but the first.
+  std::vector<KeptThread> threads_;
+  std::atomic<std::int64_t> fragments_left_ = 0;
+  /// Guards the shared learner, and what follows.
+  std::mutex mutex_;
+  std::int64_t updates_ = 0;
+  std::int64_t total_lag_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+std::unique_ptr<Algorithm> make_a3c(const Catalog& catalog) {
+  return std::make_unique<A3c>(catalog);
+}
+
+}  // namespace rung::rl::detail

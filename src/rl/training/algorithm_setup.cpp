@@ -1,0 +1,211 @@
+// From a config to a learner and its samplers.
+
+#include <algorithm>
+#include <utility>
+
+#include "rl/environments/boards.hpp"
+#include "rl/policy/evaluation.hpp"
+#include "rl/settings/presets.hpp"
+#include "rl/training/algorithm.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+/// As in RLlib.
+constexpr std::size_t episodes_in_mean = 100;
+constexpr std::size_t most_batch_numbers = std::size_t{1} << 32U;
+
+void note_keys_of_other_model(Keys& keys, const Settings& settings) {
+  if (settings.make_model) {
+    keys.ignore_known(
+        {"model/fcnet_hiddens", "model/fcnet_activation", "model/free_log_std",
+         "model/conv_filters", "model/conv_activation", "model/post_fcnet_hiddens",
+         "model/vf_share_layers", "vf_share_layers", "hiddens", "policy_layers", "value_layers",
+         "init_mean_factor", "init_output_factor", "init_std", "init_logstd"},
+        "has no effect on a custom model");
+  } else if (!keys.find({"model/custom_model"}) &&
+             keys.map({"model/custom_model_config", "model/custom_options"}) != Config()) {
+    keys.note("the options of a custom model have no effect without 'model/custom_model'");
+  }
+}
+
+int stage_after(const std::string& previous_stage) {
+  const Snapshot policy = Snapshot::read(find_previous_stage(previous_stage) / policy_file_name);
+  return read_plan(policy).network.stage + 1;
+}
+
+}  // namespace
+
+std::vector<std::string> Algorithm::configure(const Config& config) {
+  Keys keys(name_, config);
+  apply_preset(keys, catalog_);
+  read(keys, settings_);
+  weight_summaries_.read(keys);
+  note_keys_of_other_model(keys, settings_);
+  check_wish(settings_.placement, settings_.network.is_dense());
+  return keys.finish();
+}
+
+std::size_t Algorithm::useful_threads() const {
+  return runs_in_processes(catalog_, settings_.task) ? settings_.copies() : 1;
+}
+
+Network Algorithm::check_against(const EnvironmentSpec& spaces) const {
+  if (settings_.network.head == Head::QValues && !spaces.actions.is_discrete()) {
+    throw InputError(name_ + " needs discrete actions, but those of the config's 'env', " +
+                     settings_.task.env + ", are continuous; use PPO");
+  }
+  Network network = fitted(settings_, spaces);
+  check_wish(settings_.placement, network.is_dense());
+  return network;
+}
+
+void Algorithm::check_batch_size(std::size_t rows, std::string_view key) const {
+  if (rows > most_batch_numbers / (network().inputs + network().outputs)) {
+    throw InputError("the config's " + quote(key) + " makes " + std::to_string(rows) +
+                     " steps, which is more than 2^32 numbers; make it smaller");
+  }
+}
+
+std::size_t Algorithm::cpus() const {
+  return static_cast<std::size_t>(std::clamp(trial().resources().cpu, 1.0, 1024.0));
+}
+
+std::unique_ptr<VectorEnvironment> Algorithm::make_environment(const Task& task,
+                                                               Hosting hosting) const {
+  if (runs_in_processes(catalog_, task)) {
+    hosting.log = trial().dir() / "simulator.log";
+  }
+  return host(catalog_, task, hosting);
+}
+
+std::vector<std::unique_ptr<VectorEnvironment>> Algorithm::make_workers_environments() const {
+  const std::size_t count = samples_apart() ? settings_.workers : 1;
+  const std::size_t copies = settings_.copies() / count;
+  Seating seating{.workers = settings_.remote_workers * (team_ != nullptr ? team_->size() : 1),
+                  .copies_per_worker = settings_.envs_per_worker,
+                  .first_copy = settings_.copies() * (team_ != nullptr ? team_->rank() : 0)};
+  std::vector<std::unique_ptr<VectorEnvironment>> environments(count);
+  for (auto& environment : environments) {
+    environment = make_environment(
+        settings_.task,
+        {.copies = copies, .cpus = std::max<std::size_t>(cpus() / count, 1), .seating = seating});
+    seating.first_copy += copies;
+  }
+  return environments;
+}
+
+/// Weights that saw it as a picture are of no use on anything else.
+void Algorithm::keep_earlier_view_of(const Box& board) {
+  const std::optional<std::filesystem::path>& restored = trial().restore_dir();
+  const PolicyPlan before = read_plan(Snapshot::read(
+      (restored ? *restored : find_previous_stage(settings_.previous_stage)) / policy_file_name));
+  if (before.network.sees_pictures()) {
+    settings_.vision.earlier_brightest = restored || before.task.env == settings_.task.env
+                                             ? before.network.frames.brightest
+                                             : brightest_in(board);
+  }
+}
+
+void Algorithm::setup(const Config& config) {
+  const auto warn_of = [this](const std::vector<std::string>& notices) {
+    std::ranges::for_each(notices, [this](const std::string& notice) { trial().warn(notice); });
+  };
+  warn_of(configure(config));
+  const bool is_restored = trial().restore_dir().has_value();
+  const bool follows_stage = !settings_.previous_stage.empty() && !is_restored;
+  if (settings_.rendering.mode == RenderSettings::Mode::Render && !is_restored && !follows_stage) {
+    throw InputError("the config's 'mode' is render, which needs a checkpoint; give --restore");
+  }
+  if (int& stage = settings_.network.stage; stage == 0) {
+    stage = follows_stage ? stage_after(settings_.previous_stage)
+                          : stage_after(trial().restore_dir().value_or("")) - 1;
+  }
+  std::vector<std::unique_ptr<VectorEnvironment>> environments = make_workers_environments();
+  const std::size_t count = environments.size();
+  const std::size_t copies = settings_.copies() / count;
+  const EnvironmentSpec spaces = environments.front()->spec();
+  if (is_board(spaces.observations) && (is_restored || follows_stage)) {
+    keep_earlier_view_of(spaces.observations);
+  }
+  plan_ = {.algorithm = name_,
+           .task = settings_.task,
+           .network = check_against(spaces),
+           .actions = action_affine(spaces.actions, settings_.filters)};
+  plan_.spaces = as_seen_by(network(), spaces);
+  warn_of(spaces.notices);
+  warn_of(notices_of_fit(settings_, network()));
+  check_batch_size(copies * settings_.fragment, "rollout_fragment_length");
+
+  seed_ = settings_.seed.value_or(trial().seed());
+  // A checkpoint has only the chief's streams, so the others' start anew from each.
+  const std::uint64_t own_seed =
+      is_chief() ? seed_
+                 : derive_seed(
+                       derive_seed(
+                           seed_, "rank " + trial().restore_dir().value_or("").filename().string()),
+                       team_->rank());
+  random_ = Random(derive_seed(own_seed, "training"));
+  make_network();
+  make_experience();
+  stages_.begin(plan_, Value::list({}), {});
+  if (follows_stage) {
+    begin_stage();
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    samplers_.push_back(
+        make_sampler(plan_, std::move(environments[i]),
+                     {.copies = copies, .first_copy = i * copies, .seed = derive_seed(own_seed, i)},
+                     *experience_));
+  }
+  if (settings_.rendering.mode == RenderSettings::Mode::TrainAndRender) {
+    renderer_.emplace(settings_.rendering.seconds);
+  }
+  prepare();
+}
+
+void Algorithm::make_network() {
+  placement_ = place(settings_.placement, network().is_dense(), trial());
+  if (samples_apart()) {
+    // Such workers are threads already.
+    placement_.threads = std::max(placement_.threads / static_cast<int>(settings_.workers), 1);
+  }
+  learner_spec_ = {.network = network(),
+                   .optimizer = settings_.optimizer,
+                   .make_model = settings_.make_model,
+                   .seed = derive_seed(seed_, "weights")};
+  learner_ = make_learner(learner_spec_, placement_);
+  if (!settings_.make_model) {
+    learner_->set_weights(
+        initial_weights(network(), settings_.initialisation, Random(learner_spec_.seed)));
+  }
+}
+
+void Algorithm::make_experience() {
+  if (settings_.make_callbacks) {
+    callbacks_ = settings_.make_callbacks(settings_.callbacks_config);
+  }
+  if (const std::string& output = settings_.output; !output.empty()) {
+    const std::string name = "output-" + trial().name() + '-' + std::to_string(trial().attempt());
+    recorder_ = std::make_unique<Recorder>(
+        output == "logdir" ? trial().dir() / "output" : std::filesystem::path(output), name,
+        network(), seed_);
+  }
+  FilterSettings filters = settings_.filters;
+  filters.keeps_only_sign = filters.keeps_only_sign.value_or(plan_.spaces.clip_rewards);
+  // NOLINTNEXTLINE(modernize-make-unique): it cannot take designated initialisers.
+  experience_.reset(new Experience{
+      .observations = {network().sees_pictures() ? Box() : plan_.spaces.observations, filters},
+      .rewards = {filters, settings_.gamma},
+      .episodes = EpisodeLog(episodes_in_mean),
+      .callbacks = callbacks_.get(),
+      .recorder = recorder_.get()});
+}
+
+std::unique_ptr<Learner> Algorithm::clone_learner(const Placement& placement) const {
+  std::unique_ptr<Learner> clone = make_learner(learner_spec_, placement);
+  clone->set_weights(learner_->weights());
+  return clone;
+}
+
+}  // namespace rung::rl::detail

@@ -1,0 +1,189 @@
+// Checkpoints and exports. A checkpoint holds state alone: the config in force is always the new
+// one, and state that no longer applies starts afresh.
+
+#include <algorithm>
+#include <fstream>
+
+#include "rl/training/algorithm.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+constexpr const char* trainer_file_name = "trainer.safetensors";
+
+/// The weights' shapes do not show these, and other ones would turn the policy into noise.
+void check_same_meaning(const Network& saved, const Network& wanted) {
+  const bool has_branches = !saved.policy.empty() || !saved.value.empty();
+  if (saved.custom_model != wanted.custom_model) {
+    throw InputError("the checkpoint is of another 'model/custom_model': " +
+                     (saved.custom_model.empty() ? "none" : quote(saved.custom_model)));
+  }
+  if (saved.custom_model.empty() &&
+      ((!saved.shared.empty() && saved.shared_activation != wanted.shared_activation) ||
+       (has_branches && saved.branch_activation != wanted.branch_activation))) {
+    throw InputError("the checkpoint was trained with another 'model/fcnet_activation'");
+  }
+  if (saved.frames != wanted.frames || saved.convolutions != wanted.convolutions ||
+      saved.convolution_activation != wanted.convolution_activation) {
+    throw InputError("the checkpoint was trained on other frames, or with other convolutions");
+  }
+}
+
+/// True if it had to be worked out from an export, which has no moments, and so is not exact.
+bool take_over_normaliser(const PolicyPlan& before, const std::filesystem::path& dir,
+                          ObservationFilter& filter) {
+  if (before.observations.scale.size() != filter.affine().scale.size()) {
+    return false;
+  }
+  if (std::error_code absent; std::filesystem::exists(dir / trainer_file_name, absent)) {
+    filter.restore(note(Snapshot::read(dir / trainer_file_name).notes, "observations"));
+    return false;
+  }
+  double steps = 0;
+  for (const Value& stage : before.stages.items()) {
+    steps += note<double>(stage, "timesteps_total");
+  }
+  return filter.adopt(before.observations, steps);
+}
+
+}  // namespace
+
+void Algorithm::save(const std::filesystem::path& dir) {
+  write_policy(current_plan(), *learner_, dir / policy_file_name);
+  Value::List samplers;
+  for (const Sampler& sampler : samplers_) {
+    samplers.push_back(sampler.save());
+  }
+  const OptimizerState optimizer = learner_->optimizer_state();
+  Snapshot saved{
+      .notes = {{"iterations", iterations_},
+                {"steps", steps()},
+                {"trained_steps", trained_steps_},
+                {"seed", seed_},
+                {"random", note_of(random_)},
+                {"optimizer", {{"name", settings_.optimizer_name}, {"updates", optimizer.updates}}},
+                {"observations", experience_->observations.save()},
+                {"rewards", experience_->rewards.save()},
+                {"episodes", experience_->episodes.save()},
+                {"samplers", Value::list(std::move(samplers))}}};
+  saved.put("optimizer.memory", optimizer.memory);
+  save_own(saved);
+  saved.write(dir / trainer_file_name);
+}
+
+void Algorithm::restore(const std::filesystem::path& dir) {
+  if (std::error_code ignored; !std::filesystem::exists(dir / trainer_file_name, ignored)) {
+    throw InputError(quote(dir.string()) + " has no " + trainer_file_name +
+                     "; only a checkpoint can be trained on, and 'rung best' names one");
+  }
+  const Snapshot policy = Snapshot::read(dir / policy_file_name);
+  const Snapshot saved = Snapshot::read(dir / trainer_file_name);
+  const Value& notes = saved.notes;
+  const PolicyPlan before = read_plan(policy);
+  if (before.algorithm != name_) {
+    throw InputError("the checkpoint is of " + before.algorithm + ", so " + name_ +
+                     " cannot carry it on");
+  }
+  learner_->set_weights(read_weights(policy, learner_->layout()));
+  check_same_meaning(before.network, plan_.network);
+  if (note(notes, "optimizer/name").text() == settings_.optimizer_name) {
+    const std::size_t size = learner_->optimizer_state().memory.size();
+    learner_->set_optimizer_state({.updates = note<std::int64_t>(notes, "optimizer/updates"),
+                                   .memory = saved.numbers("optimizer.memory", size)});
+  }
+
+  iterations_ = note<std::int64_t>(notes, "iterations");
+  trained_steps_ = note<std::int64_t>(notes, "trained_steps");
+  experience_->steps = note<std::int64_t>(notes, "steps");
+  experience_->observations.restore(note(notes, "observations"));
+  experience_->rewards.restore(note(notes, "rewards"));
+  if (before.observations != experience_->observations.affine() ||
+      before.actions != plan_.actions) {
+    trial().warn(
+        "the checkpoint's network was trained on observations or actions that were scaled "
+        "otherwise, so it will act differently; to carry it on, keep its observation_filter, "
+        "normalize_actions and normalize_ranges");
+  }
+  const bool is_same_task = before.task.is_same_as(settings_.task);
+  experience_->episodes.restore(note(notes, "episodes"), !is_same_task);
+  // Trials that start from one checkpoint must still differ by their seeds.
+  if (note<std::uint64_t>(notes, "seed") == seed_ && is_chief()) {
+    random_ = random_from(note(notes, "random"));
+    if (is_same_task) {
+      restore_samplers(note(notes, "samplers"));
+    }
+  }
+  stages_.resume(before.stages);
+  write_stages();
+  restore_own(saved);
+}
+
+void Algorithm::begin_stage() {
+  const std::filesystem::path parent = find_previous_stage(settings_.previous_stage);
+  const Snapshot policy = Snapshot::read(parent / policy_file_name);
+  const PolicyPlan before = read_plan(policy);
+  if (const std::vector<std::string> fresh = carry_weights(policy, *learner_); !fresh.empty()) {
+    trial().warn("the previous stage has no weights that fit " + to_string(fresh) +
+                 ", so those start afresh");
+  }
+  const bool is_adopted = take_over_normaliser(before, parent, experience_->observations);
+  const auto activation_of = [](const Network& of) {
+    return of.shared.empty() ? of.branch_activation : of.shared_activation;
+  };
+  if (activation_of(before.network) != activation_of(network())) {
+    trial().warn(
+        "the previous stage had another 'model/fcnet_activation', so its weights act otherwise");
+  }
+  if (!is_adopted && before.observations != experience_->observations.affine()) {
+    trial().warn(
+        "the previous stage saw observations that were scaled otherwise; to carry it on, keep its "
+        "observation_filter and normalize_ranges");
+  }
+  stages_.begin(plan_, before.stages, parent);
+  write_stages();
+}
+
+void Algorithm::write_stages() const {
+  if (!stages_.has_parent() || !is_chief()) {
+    return;
+  }
+  Value::List earlier = stages_.save().items();
+  earlier.pop_back();
+  const std::filesystem::path file = trial().dir() / "earlier_stages.json";
+  if (!(std::ofstream(file) << notes_as_json(Value::list(std::move(earlier))) << '\n'
+                            << std::flush)) {
+    throw Error("cannot write " + quote(file.string()));
+  }
+}
+
+void Algorithm::restore_samplers(const Value& notes) {
+  const Value::List& saved = notes.items();
+  for (std::size_t i = 0; i < std::min(saved.size(), samplers_.size()); ++i) {
+    if (!samplers_[i].restore(saved[i])) {
+      trial().warn("the environment " + quote(settings_.task.env) +
+                   " did not repeat its episode, so a new one begins after each restore; to "
+                   "resume exactly, override its save() and restore()");
+    }
+  }
+}
+
+void Algorithm::export_model(const std::filesystem::path& dir) {
+  const PolicyPlan plan = current_plan();
+  write_policy(plan, *learner_, dir / policy_file_name);
+  if (network().lstm_cells > 0) {
+    trial().warn("a model with an LSTM is exported as safetensors alone");
+    return;
+  }
+  const TorchBackend* torch = nullptr;
+  try {
+    torch = &torch_backend();
+  } catch (const InputError& absence) {
+    trial().warn(std::string("the model is exported as safetensors alone, because ") +
+                 absence.what());
+    return;
+  }
+  torch->write_script(learner_spec_, learner_->weights(), plan.observations, plan.actions,
+                      dir / "policy.pt");
+}
+
+}  // namespace rung::rl::detail

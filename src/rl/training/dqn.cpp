@@ -1,0 +1,164 @@
+// Deep Q learning (Mnih et al. 2015), with double and dueling networks, n-step returns and
+// prioritised replay.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "rl/sampling/recording.hpp"
+#include "rl/training/algorithm.hpp"
+#include "rl/training/dqn_settings.hpp"
+#include "rl/training/q_targets.hpp"
+#include "rl/training/replay_buffer.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+class Dqn final : public Algorithm {
+ public:
+  explicit Dqn(const Catalog& catalog) : Algorithm("DQN", catalog) {}
+
+ private:
+  void read(Keys& keys, Settings& settings) override {
+    dqn_ = read_dqn_keys(keys, catalog(), settings);
+  }
+
+  void prepare() override {
+    check_batch_size(dqn_.batch_size, "train_batch_size");
+    if (network().sees_pictures()) {
+      replay_.emplace(dqn_.capacity, network().frames, dqn_.alpha);
+    } else {
+      check_batch_size(dqn_.capacity, "buffer_size");
+      replay_.emplace(dqn_.capacity, network().inputs, dqn_.alpha);
+    }
+    if (!settings().inputs.empty()) {
+      recording_.emplace(find_recordings(settings().inputs), network(),
+                         [this](std::string text) { trial().warn(std::move(text)); });
+    }
+    target_network_ = clone_learner();
+    next_q_.resize(dqn_.batch_size * network().outputs);
+    next_target_q_.resize(next_q_.size());
+    errors_.resize(dqn_.batch_size);
+  }
+
+  Exploration exploration() const override {
+    if (dqn_.temperature) {
+      return {.samples = true, .temperature = static_cast<float>(*dqn_.temperature)};
+    }
+    return {.epsilon = dqn_.epsilon.at(steps())};
+  }
+
+  void train() override {
+    const std::size_t rows = settings().copies() * settings().fragment;
+    if (recording_) {
+      recording_->take_steps(rows, experience(), rollout_);
+    } else {
+      sample(samplers().front(), learner(), rows, rollout_);
+    }
+    postprocess(rollout_, experience());
+    replay_->add(rollout_, dqn_.n_step, settings().gamma);
+    if (steps() < dqn_.learning_starts) {
+      return;
+    }
+    updates_owed_ += dqn_.intensity ? *dqn_.intensity * static_cast<double>(rollout_.rows()) /
+                                          static_cast<double>(dqn_.batch_size)
+                                    : 1;
+    while (updates_owed_ >= 1) {
+      learn_from_replay();
+      --updates_owed_;
+    }
+    if (steps() - target_copied_at_ >= dqn_.target_interval) {
+      target_network_->copy_weights(learner());
+      target_copied_at_ = steps();
+      ++target_copies_;
+    }
+  }
+
+  void learn_from_replay() {
+    replay_->draw(dqn_.batch_size, dqn_.beta.at(steps()), random(), drawn_);
+    target_network_->infer({drawn_.next_observations, drawn_.next_frames}, next_target_q_, {});
+    if (dqn_.is_double) {
+      learner().infer({drawn_.next_observations, drawn_.next_frames}, next_q_, {});
+    }
+    work_out_targets(drawn_, dqn_.is_double ? next_q_ : next_target_q_, next_target_q_, targets_);
+    learner().differentiate({.observations = drawn_.observations,
+                             .actions = drawn_.actions,
+                             .targets = targets_,
+                             .weights = drawn_.weights,
+                             .frames = drawn_.frames},
+                            errors_);
+    learner().descend(learning_rate());
+    count_trained(dqn_.batch_size);
+
+    for (std::size_t row = 0; row < errors_.size(); ++row) {
+      if (!std::isfinite(errors_[row])) {
+        throw Diverged();
+      }
+      replay_->set_priority(drawn_.places[row],
+                            std::abs(errors_[row]) + static_cast<float>(dqn_.least_priority));
+      q_sum_ += targets_[row] + errors_[row];
+      error_sum_ += errors_[row];
+      ++rows_summed_;
+    }
+  }
+
+  void report(Result& result) override {
+    const LossReport losses = learner().take_report();
+    const double rows = std::max(std::exchange(rows_summed_, 0), 1.0);
+    set_stat(result, "total_loss", losses.total);
+    set_stat(result, "grad_gnorm", losses.gradient_norm);
+    set_stat(result, "mean_q", std::exchange(q_sum_, 0) / rows);
+    set_stat(result, "mean_td_error", std::exchange(error_sum_, 0) / rows);
+    result.set("info/cur_epsilon", exploration().epsilon)
+        .set("info/num_target_updates", target_copies_)
+        .set("info/replay_size", replay_->size());
+    if (network().sees_pictures()) {
+      result.set("info/replay_frames", replay_->frames_held());
+    }
+  }
+
+  void save_own(Snapshot& saved) const override {
+    replay_->save(saved);
+    if (recording_) {
+      saved.notes.set("input", recording_->save());
+    }
+    saved.put("target.weights", target_network_->weights());
+    saved.notes.set("dqn", {{"target_copied_at", target_copied_at_},
+                            {"target_copies", target_copies_},
+                            {"updates_owed", updates_owed_}});
+  }
+
+  void restore_own(const Snapshot& saved) override {
+    replay_->restore(saved);
+    if (const Value* place = saved.notes.find("input"); place != nullptr && recording_) {
+      recording_->restore(*place);
+    }
+    target_network_->set_weights(saved.numbers("target.weights", learner().weights().size()));
+    target_copied_at_ = note<std::int64_t>(saved.notes, "dqn/target_copied_at");
+    target_copies_ = note<std::int64_t>(saved.notes, "dqn/target_copies");
+    updates_owed_ = note<double>(saved.notes, "dqn/updates_owed");
+  }
+
+  DqnSettings dqn_;
+  std::optional<ReplayBuffer> replay_;
+  std::optional<Recording> recording_;
+  std::unique_ptr<Learner> target_network_;
+  std::int64_t target_copied_at_ = 0;
+  std::int64_t target_copies_ = 0;
+  double updates_owed_ = 0;
+
+  Rollout rollout_;
+  Transitions drawn_;
+  std::vector<float> next_q_, next_target_q_, targets_, errors_;
+  double q_sum_ = 0;
+  double error_sum_ = 0;
+  double rows_summed_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Algorithm> make_dqn(const Catalog& catalog) {
+  return std::make_unique<Dqn>(catalog);
+}
+
+}  // namespace rung::rl::detail

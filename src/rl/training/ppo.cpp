@@ -1,0 +1,147 @@
+// Proximal policy optimisation (Schulman et al. 2017), in RLlib's form: a clipped surrogate
+// together with an adaptive KL penalty.
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "rl/training/algorithm.hpp"
+#include "rl/training/kl_penalty.hpp"
+
+namespace rung::rl::detail {
+namespace {
+
+class Ppo final : public Algorithm {
+ public:
+  explicit Ppo(const Catalog& catalog) : Algorithm("PPO", catalog) {}
+
+ private:
+  void read(Keys& keys, Settings& settings) override {
+    for (const char* key : {"update_every", "num_agents", "kl_init_penalty", "kl_cutoff_coef"}) {
+      keys.allow_only(key, nullptr, "it is a key of PenaltyPPO, not of PPO");
+    }
+    settings.workers = 2;
+    settings.learning_rate = 5e-5;
+    read_rllib_keys(keys, catalog(), settings);
+    read_actor_critic_keys(keys, false, settings);
+    batch_size_ = keys.count({"train_batch_size", "timesteps_per_batch"}, 4000);
+    minibatch_size_ = keys.count({"minibatch_size", "sgd_minibatch_size", "sgd_batchsize"}, 128);
+    epochs_ = keys.count({"num_epochs", "num_sgd_iter"}, 30);
+    lambda_ = keys.real({"lambda", "lambda_"}, 1, unit_interval);
+    clip_ = keys.schedule({"clip_param"}, "clip_param_schedule", 0.3, at_least_zero);
+    entropy_coeff_ = keys.schedule({"entropy_coeff"}, "entropy_coeff_schedule", 0, at_least_zero);
+    value_coeff_ = keys.real({"vf_loss_coeff"}, 1, at_least_zero);
+    value_clip_ =
+        keys.real({"vf_clip_param"}, 10,
+                  {.high = std::numeric_limits<double>::infinity(), .excludes_low = true});
+    kl_.weight = kl_.initial = keys.real({"kl_coeff"}, 0.2, at_least_zero);
+    kl_.target = keys.real({"kl_target"}, 0.01, above_zero);
+  }
+
+  void prepare() override { check_batch_size(batch_size_, "train_batch_size"); }
+
+  void train() override {
+    const PolicyLoss loss{.surrogate = PolicyLoss::Surrogate::ClippedRatio,
+                          .clip = static_cast<float>(clip_.at(steps())),
+                          .value_coeff = static_cast<float>(value_coeff_),
+                          .value_clip = static_cast<float>(std::min(value_clip_, 1e38)),
+                          .entropy_coeff = static_cast<float>(entropy_coeff_.at(steps())),
+                          .kl_coeff = static_cast<float>(kl_.weight)};
+    const double rate = learning_rate();
+
+    sample(samplers().front(), learner(), batch_size_, rollout_);
+    bootstrap(rollout_, learner());
+    estimate_advantages(rollout_, settings().gamma, lambda_);
+    postprocess(rollout_, experience());
+    team() != nullptr ? team()->standardise(rollout_.advantages) : standardise(rollout_.advantages);
+    learner().load(rollout_.batch());
+
+    // What is left over is shared out, so that no update rests on a handful of rows.
+    const std::size_t rows = rollout_.rows();
+    // Ranks must make as many updates, though whole episodes give them other numbers of rows.
+    const std::size_t minibatches =
+        std::max<std::size_t>((team() != nullptr ? batch_size_ : rows) / minibatch_size_, 1);
+    const auto own_rows = static_cast<double>(rows);
+    const double all_rows = team() != nullptr ? team()->sum_of(own_rows) : own_rows;
+    order_.resize(rows);
+    std::iota(order_.begin(), order_.end(), 0);
+    for (std::size_t epoch = 0; epoch < epochs_; ++epoch) {
+      if (minibatches > 1) {
+        shuffle();
+      }
+      for (std::size_t i = 0; i < minibatches; ++i) {
+        learner().differentiate(loss, i * rows / minibatches, (i + 1) * rows / minibatches);
+        if (team() != nullptr) {
+          team()->average_gradients(learner(), own_rows / all_rows);
+        }
+        learner().descend(rate);
+      }
+    }
+    count_trained(static_cast<std::size_t>(all_rows));
+    losses_ = learner().take_report();
+    if (team() != nullptr) {
+      losses_.kl = team()->sum_of(losses_.kl * own_rows / all_rows);
+    }
+    explained_variance_ = explained_variance(rollout_);
+    kl_.adapt(losses_.kl);
+  }
+
+  void shuffle() {
+    const auto mix = [this](auto& items) {
+      for (std::size_t left = items.size(); left > 1; --left) {
+        std::swap(items[left - 1], items[random().below(left)]);
+      }
+    };
+    if (rollout_.sequence_ends.empty()) {
+      mix(order_);
+    } else {
+      // An LSTM's sequences stay whole.
+      std::vector<std::pair<std::size_t, std::size_t>> sequences;
+      sequences.reserve(rollout_.sequence_ends.size());
+      for (std::size_t begin = 0; const std::size_t end : rollout_.sequence_ends) {
+        sequences.emplace_back(std::exchange(begin, end), end);
+      }
+      mix(sequences);
+      for (std::int64_t* next = order_.data(); const auto& [begin, end] : sequences) {
+        std::iota(next, next + (end - begin), static_cast<std::int64_t>(begin));
+        next += end - begin;
+      }
+    }
+    learner().reorder(order_);
+  }
+
+  void report(Result& result) override {
+    set_stats(result, losses_);
+    set_stat(result, "kl", losses_.kl);
+    set_stat(result, "cur_kl_coeff", kl_.weight);
+    set_stat(result, "entropy_coeff", entropy_coeff_.at(steps()));
+    set_stat(result, "vf_explained_var", explained_variance_);
+  }
+
+  void save_own(Snapshot& saved) const override { kl_.save(saved); }
+  void restore_own(const Snapshot& saved) override { kl_.restore(saved); }
+
+  std::size_t batch_size_ = 0;
+  std::size_t minibatch_size_ = 0;
+  std::size_t epochs_ = 0;
+  double lambda_ = 0;
+  double value_coeff_ = 0;
+  double value_clip_ = 0;
+  Schedule clip_;
+  Schedule entropy_coeff_;
+  KlPenalty kl_{.high = 2, .low = 0.5, .shrink = 0.5};
+
+  Rollout rollout_;
+  std::vector<std::int64_t> order_;
+  LossReport losses_;
+  double explained_variance_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Algorithm> make_ppo(const Catalog& catalog) {
+  return std::make_unique<Ppo>(catalog);
+}
+
+}  // namespace rung::rl::detail
