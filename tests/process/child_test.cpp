@@ -59,6 +59,26 @@ std::vector<std::int64_t> pids_in(const std::string& line) {
 constexpr const char* family =
     "sleep 600 & echo $$ $! $(setsid sh -c 'sleep 600 >/dev/null & echo $!'); wait";
 
+TEST(Child, RunsAFunctionWithOnlyTheDescriptorsThatItWasGiven) {
+  const DescriptorPair withheld = make_pipe();
+  Child child({.function = [] {
+    int open = 0;
+    for (int descriptor = 0; descriptor < 64; ++descriptor) {
+      open += ::fcntl(descriptor, F_GETFD) >= 0 ? 1 : 0;
+    }
+    ::_exit(open);
+  }});
+  EXPECT_EQ(await_ending(child).describe(), "exited with status 3");
+}
+
+TEST(Child, AHelperOutlastsInterruptsAndWritesWhereItIsTold) {
+  DescriptorPair output = make_pipe();
+  Child child(shell("kill -INT $$; kill -TERM $$; kill -HUP $$; echo out; echo err >&2",
+                    {.output_descriptor = output.theirs.number(), .is_helper = true}));
+  EXPECT_TRUE(await_ending(child).is_success());
+  EXPECT_EQ(output.ours.read_some(), "out\nerr\n");
+}
+
 TEST(Child, TellsHowItEnded) {
   for (const auto& [script, story] :
        {std::pair("exit 0", "exited with status 0"), std::pair("exit 7", "exited with status 7"),

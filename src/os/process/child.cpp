@@ -72,11 +72,12 @@ Child::Child(const ChildOptions& options) {
     if (!nothing) {
       throw_system_error("open /dev/null");
     }
-    DescriptorPair out = make_pipe();
-    DescriptorPair err = make_pipe();
+    DescriptorPair out = options.output_descriptor ? DescriptorPair() : make_pipe();
+    DescriptorPair err = options.output_descriptor ? DescriptorPair() : make_pipe();
     DescriptorPair control = make_socket_pair();
     std::vector<int> descriptors{options.input_descriptor.value_or(nothing.number()),
-                                 out.theirs.number(), err.theirs.number()};
+                                 options.output_descriptor.value_or(out.theirs.number()),
+                                 options.output_descriptor.value_or(err.theirs.number())};
     for (const int extra : options.extra_descriptors) {
       descriptors.push_back(extra);
     }
@@ -88,6 +89,8 @@ Child::Child(const ChildOptions& options) {
                            .environment = null_terminated(environment).data(),
                            .memory_limit_bytes = options.memory_limit_bytes,
                            .grace_seconds = options.grace_seconds,
+                           .is_helper = options.is_helper,
+                           .function = options.function ? &options.function : nullptr,
                            .descriptors = descriptors});
     out_ = std::move(out.ours);
     err_ = std::move(err.ours);
@@ -99,7 +102,7 @@ Child::Child(const ChildOptions& options) {
   if (news.kind != KeeperNews::Kind::Started) {
     kill();
     errno = news.value;
-    throw_system_error("start " + in_quotes(options.file));
+    throw_system_error("start " + (options.function ? "a process" : in_quotes(options.file)));
   }
   pid_ = news.value;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -28,6 +29,14 @@ struct ChildOptions {
   std::optional<int> input_descriptor = {};
   /// Whenever it is to be killed, it first gets SIGTERM and so long to end.
   int grace_seconds = 0;
+  /// Takes its stdout and its stderr, in place of the two pipes.
+  std::optional<int> output_descriptor = {};
+  /// For a process that this one needs until its own end. It ignores SIGINT, SIGTERM and SIGHUP,
+  /// and stays in this process's session, which the kernel may schedule as one group.
+  bool is_helper = false;
+  /// If set, the child calls it in place of executing `file`. The child is then a fork of this
+  /// process without its other threads, so the function must take no lock that they may hold.
+  std::function<void()> function = {};
 };
 
 /// How a process ended.

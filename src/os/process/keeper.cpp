@@ -1,5 +1,5 @@
 // After the fork, this file makes only async-signal-safe calls: another thread may have held any
-// lock, the allocator's included.
+// lock, the allocator's included. A brief's `function` is the one exception.
 
 #include "os/process/keeper.hpp"
 
@@ -104,8 +104,8 @@ void volunteer_for_oom_kill() {
   }
 }
 
-/// Returns only if it fails.
-void become_child(const KeeperBrief& brief) {
+/// Returns only if it fails. It is `noexcept`, so that nothing unwinds into the driver's frames.
+void become_child(const KeeperBrief& brief, int socket) noexcept {
   ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   volunteer_for_oom_kill();
@@ -115,6 +115,11 @@ void become_child(const KeeperBrief& brief) {
     // nohup holds for the whole job.
     if (signal != SIGHUP || hang_up.sa_handler != SIG_IGN) {
       reset_signal(signal);
+    }
+  }
+  if (brief.is_helper) {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+      std::signal(signal, SIG_IGN);
     }
   }
   sigset_t none;
@@ -127,6 +132,12 @@ void become_child(const KeeperBrief& brief) {
     limit.rlim_cur = std::min(limit.rlim_cur, static_cast<rlim_t>(brief.memory_limit_bytes));
     ::setrlimit(RLIMIT_DATA, &limit);
   }
+  if (brief.function != nullptr) {
+    // As exec would. This also tells the keeper that the child has started.
+    close_from(socket);
+    (*brief.function)();
+    ::_exit(0);
+  }
   ::execve(brief.file, brief.arguments, brief.environment);
 }
 
@@ -137,7 +148,7 @@ pid_t start_child(const KeeperBrief& brief, int socket) {
     fail_to_start(socket, errno);
   }
   if (child == 0) {
-    become_child(brief);
+    become_child(brief, socket);
     const int cause = errno;
     [[maybe_unused]] const ssize_t written = ::write(outcome[1], &cause, sizeof(cause));
     vanish();
@@ -306,8 +317,14 @@ class Keeper {
   renumber(brief.descriptors);
   const int socket = static_cast<int>(brief.descriptors.size()) - 1;
   // Out of reach of Ctrl-C, and of a kill of the driver's group.
-  ::setsid();
-  change_name();
+  if (brief.is_helper) {
+    ::setpgid(0, 0);
+  } else {
+    ::setsid();
+  }
+  if (brief.function == nullptr) {
+    change_name();
+  }
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   // The socket alone would stay open in a fork that the host has made.
   ::prctl(PR_SET_PDEATHSIG, SIGCHLD);
@@ -320,6 +337,10 @@ class Keeper {
     fail_to_start(socket, errno);
   }
   const pid_t child = start_child(brief, socket);
+  if (brief.function != nullptr) {
+    // Only now, because a child that does not exec still needs the driver's arguments.
+    change_name();
+  }
   for (int descriptor = 0; descriptor < socket; ++descriptor) {
     ::close(descriptor);
   }
@@ -336,7 +357,8 @@ pid_t fork_keeper(const KeeperBrief& brief) {
   sigset_t before;
   sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  const pid_t keeper = bare_fork();
+  // Only `fork` leaves the allocator usable, which a function needs.
+  const pid_t keeper = brief.function != nullptr ? ::fork() : bare_fork();
   if (keeper == 0) {
     keep(brief, driver);
   }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <span>
 
 namespace rung::detail {
@@ -14,6 +15,9 @@ struct KeeperBrief {
   char* const* environment = nullptr;
   std::int64_t memory_limit_bytes = 0;
   int grace_seconds = 0;
+  bool is_helper = false;
+  /// Called in place of executing `file`, unless null.
+  const std::function<void()>* function = nullptr;
   /// Become the child's 0, 1, 2 and so on. The last is the keeper's own end of a socket.
   std::span<int> descriptors = {};
 };

@@ -1,9 +1,6 @@
 #include "rl/environments/hosting.hpp"
 
-#include <sched.h>
-
-#include <algorithm>
-
+#include "os/machine/machine.hpp"
 #include "rl/base/catalog_entries.hpp"
 #include "rl/base/keys.hpp"
 #include "rl/environments/boards.hpp"
@@ -90,10 +87,7 @@ std::unique_ptr<VectorEnvironment> host(const Catalog& catalog, const Task& task
 }
 
 std::size_t available_cpus() {
-  cpu_set_t allowed;
-  CPU_ZERO(&allowed);
-  ::sched_getaffinity(0, sizeof(allowed), &allowed);
-  return static_cast<std::size_t>(std::max(CPU_COUNT(&allowed), 1));
+  return static_cast<std::size_t>(rung::detail::this_machine().cpus_in_affinity_mask);
 }
 
 }  // namespace rung::rl::detail

@@ -120,7 +120,8 @@ std::unique_ptr<Simulator> start_forked_worker(Simulator::Options options,
                                                const CopiesMaker& make) {
   // The first use loads a library, which is safe neither in a fork nor in a signal handler.
   print_stack(-1);
-  return std::make_unique<Simulator>(std::move(options), [&] {
+  const auto serve = [&] {
+    // What the driver has yet to flush must not be printed twice.
     ::__fpurge(stdout);
     print_stack_when_ended();
     ForkedWorker worker(make);
@@ -129,7 +130,9 @@ std::unique_ptr<Simulator> start_forked_worker(Simulator::Options options,
       std::fflush(stdout);
       send_packet(channel_descriptor, answer);
     }
-  });
+  };
+  return std::make_unique<Simulator>(std::move(options),
+                                     rung::detail::ChildOptions{.function = serve});
 }
 
 }  // namespace rung::rl::detail

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <system_error>
 
+#include "os/process/descriptor.hpp"
 #include "rl/base/notes.hpp"
 #include "rung/error.hpp"
 
@@ -35,22 +35,6 @@ bool receive_all(int socket, std::span<std::byte> rest) {
 }
 
 }  // namespace
-
-void fail_to(const std::string& action) {
-  throw Error("could not " + action + ": " + std::generic_category().message(errno));
-}
-
-Handle::Handle(int descriptor, const char* action) : descriptor_(descriptor) {
-  if (descriptor < 0) {
-    fail_to(action);
-  }
-}
-
-Handle::~Handle() {
-  if (descriptor_ >= 0) {
-    ::close(descriptor_);
-  }
-}
 
 void send_packet(int socket, const Packet& packet) {
   const std::string text = packet.notes.is_null() ? "" : notes_as_json(packet.notes);
@@ -93,11 +77,11 @@ SharedRows::SharedRows(int file, const EnvironmentSpec& spaces, std::size_t copi
       outcomes_(add_column(4, sizeof(double))),
       observations_(add_column(spaces.observations.size(), observes_bytes ? 1 : sizeof(float))) {
   if (::ftruncate(file, static_cast<off_t>(bytes_)) != 0) {
-    fail_to("make room for the simulators' observations");
+    rung::detail::throw_system_error("make room for the simulators' observations");
   }
   memory_ = ::mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (memory_ == MAP_FAILED) {
-    fail_to("share memory with the simulators");
+    rung::detail::throw_system_error("share memory with the simulators");
   }
 }
 

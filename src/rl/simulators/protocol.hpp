@@ -13,7 +13,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 
 #include "rung/rl/environment.hpp"
 
@@ -22,22 +21,6 @@ namespace rung::rl::detail {
 /// A simulator's own descriptors.
 inline constexpr int channel_descriptor = 3;
 inline constexpr int memory_descriptor = 4;
-
-/// Throws `Error`, with the cause that errno gives.
-[[noreturn]] void fail_to(const std::string& action);
-
-class Handle {
- public:
-  /// Takes a system call's result, and throws if it failed to `action`.
-  Handle(int descriptor, const char* action);
-  Handle(Handle&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-  ~Handle();
-
-  int get() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
 
 struct Packet {
   Value notes = {};

@@ -1,10 +1,9 @@
-#include <unistd.h>
+#include <fmt/core.h>
 
 #include <array>
 #include <filesystem>
-#include <sstream>
 
-#include "rl/base/keys.hpp"
+#include "os/process/executable.hpp"
 #include "rl/simulators/workers.hpp"
 #include "rung/detail/environment_variable.hpp"
 
@@ -48,21 +47,14 @@ Value python_modules() {
   return Value::list(std::move(pairs));
 }
 
-/// Empty if there is none.
-std::string find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) {
-    std::error_code absent;
-    return std::filesystem::is_regular_file(name, absent) && ::access(name.c_str(), X_OK) == 0
-               ? name
-               : "";
+std::string find_python(const std::string& name, const std::string& env) {
+  try {
+    return rung::detail::find_executable(name);
+  } catch (const InputError& error) {
+    throw MissingPackage(fmt::format(
+        "the environment '{}' needs Python, but {}; install it, or name another in RUNG_PYTHON",
+        env, error.what()));
   }
-  std::istringstream path(environment_variable("PATH"));
-  for (std::string dir; std::getline(path, dir, ':');) {
-    if (std::string found = find_program((dir.empty() ? "." : dir) + '/' + name); !found.empty()) {
-      return found;
-    }
-  }
-  return "";
 }
 
 }  // namespace
@@ -74,7 +66,7 @@ std::vector<std::string> pythons_to_try() {
   const std::string cache = environment_variable("XDG_CACHE_HOME");
   const std::string own = (cache.empty() ? environment_variable("HOME") + "/.cache" : cache) +
                           "/rung/simulators/bin/python";
-  if (find_program(own).empty()) {
+  if (std::error_code absent; !std::filesystem::exists(own, absent)) {
     return {"python3"};
   }
   return {"python3", own};
@@ -82,16 +74,10 @@ std::vector<std::string> pythons_to_try() {
 
 std::unique_ptr<Simulator> start_python_worker(Simulator::Options options,
                                                const std::string& python) {
-  const std::string file = find_program(python);
-  if (file.empty()) {
-    throw MissingPackage("the environment " + quote(options.env) +
-                         " needs Python, but there is no " + quote(python) +
-                         "; install it, or name another in RUNG_PYTHON");
-  }
-  auto simulator = std::make_unique<Simulator>(std::move(options), [&] {
-    ::execl(file.c_str(), file.c_str(), "-u", "-c", bootstrap_script, nullptr);
-    ::_exit(127);
-  });
+  const std::string file = find_python(python, options.env);
+  auto simulator = std::make_unique<Simulator>(
+      std::move(options),
+      rung::detail::ChildOptions{.file = file, .arguments = {file, "-u", "-c", bootstrap_script}});
   simulator->ask(python_modules());
   return simulator;
 }

@@ -15,12 +15,27 @@ namespace {
 
 constexpr std::size_t most_processes = 1024;
 
-Handle open_log(const std::filesystem::path& file) {
-  if (file.empty()) {
-    return {::memfd_create("simulator.log", MFD_CLOEXEC), "keep a simulator's output"};
+using rung::detail::Descriptor;
+
+/// Takes a system call's result, and throws if that failed to `action`.
+Descriptor checked_descriptor(int number, const std::string& action) {
+  if (number < 0) {
+    rung::detail::throw_system_error(action);
   }
-  return {::open(file.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
-          ("open " + quote(file.string())).c_str()};
+  return Descriptor(number);
+}
+
+Descriptor make_memory_file(const char* name) {
+  return checked_descriptor(::memfd_create(name, MFD_CLOEXEC), "share memory with a simulator");
+}
+
+Descriptor open_simulator_log(const std::filesystem::path& file) {
+  if (file.empty()) {
+    return make_memory_file("simulator.log");
+  }
+  const std::string action = "open " + quote(file.string());
+  return checked_descriptor(::open(file.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
+                            action);
 }
 
 class RemoteEnvironment final : public VectorEnvironment {
@@ -28,8 +43,8 @@ class RemoteEnvironment final : public VectorEnvironment {
   explicit RemoteEnvironment(RemoteOptions options)
       : options_(std::move(options)),
         processes_(std::clamp<std::size_t>(options_.processes, 1, options_.copies)),
-        memory_(::memfd_create("simulator", MFD_CLOEXEC), "share memory with a simulator"),
-        log_(open_log(options_.log)) {
+        memory_(make_memory_file("simulator")),
+        log_(open_simulator_log(options_.log)) {
     const Value description = open_first();
     spec_ = spaces_from(description);
     if (const Value* board = description.find("observations/board")) {
@@ -43,7 +58,7 @@ class RemoteEnvironment final : public VectorEnvironment {
                        std::to_string(most_processes));
     }
     open_others(description);
-    rows_.emplace(memory_.get(), spec_, options_.copies,
+    rows_.emplace(memory_.number(), spec_, options_.copies,
                   !options_.make && spec_.observations.is_image());
     for (std::size_t i = 0; i < processes_; ++i) {
       simulators_[i]->ask({{"call", "share"},
@@ -54,7 +69,7 @@ class RemoteEnvironment final : public VectorEnvironment {
     std::ranges::for_each(simulators_, &Simulator::await);
   }
 
-  ~RemoteEnvironment() override { std::ranges::for_each(simulators_, &Simulator::dismiss); }
+  ~RemoteEnvironment() override { std::ranges::for_each(simulators_, &Simulator::request_exit); }
 
   EnvironmentSpec spec() const override { return spec_; }
 
@@ -121,8 +136,8 @@ class RemoteEnvironment final : public VectorEnvironment {
   }
 
   void start_next() {
-    const Simulator::Options common{options_.env, options_.timeout_seconds, memory_.get(),
-                                    log_.get()};
+    const Simulator::Options common{options_.env, options_.timeout_seconds, memory_.number(),
+                                    log_.number()};
     const std::size_t i = simulators_.size();
     if (options_.make) {
       simulators_.emplace_back(start_forked_worker(common, options_.make))
@@ -170,8 +185,8 @@ class RemoteEnvironment final : public VectorEnvironment {
 
   RemoteOptions options_;
   std::size_t processes_;
-  Handle memory_;
-  Handle log_;
+  Descriptor memory_;
+  Descriptor log_;
   std::string python_;
   EnvironmentSpec spec_;
   std::optional<SharedRows> rows_;

@@ -1,50 +1,20 @@
 #include "rl/simulators/simulator.hpp"
 
-#include <fcntl.h>
-#include <poll.h>
+#include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cmath>
 #include <csignal>
-#include <cstring>
+#include <utility>
 
 #include "rl/base/keys.hpp"
 
 namespace rung::rl::detail {
 namespace {
-
-constexpr int lifeline_descriptor = 5;
-constexpr int patience_milliseconds = 1000;
-
-/// Only calls that are safe after a fork. `files` become the descriptors from 0.
-void become_simulator(std::array<int, lifeline_descriptor + 1> files) {
-  ::setpgid(0, 0);
-  for (int& file : files) {
-    file = ::fcntl(file, F_DUPFD, lifeline_descriptor + 1);
-  }
-  for (int place = 0; const int file : files) {
-    ::dup2(file, place++);
-  }
-  ::closefrom(lifeline_descriptor + 1);
-  // The kernel kills the group when the pipe's other end closes. Unlike PR_SET_PDEATHSIG, this
-  // follows the process and not the thread that forked, and reaches grandchildren.
-  ::fcntl(lifeline_descriptor, F_SETOWN, -::getpid());
-  ::fcntl(lifeline_descriptor, F_SETSIG, SIGKILL);
-  ::fcntl(lifeline_descriptor, F_SETFL, O_ASYNC);
-  // A signal to the whole job must leave the trial its environments to save.
-  std::signal(SIGINT, SIG_IGN);
-  std::signal(SIGTERM, SIG_IGN);
-  std::signal(SIGHUP, SIG_IGN);
-  sigset_t none;
-  ::sigemptyset(&none);
-  ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
-}
 
 std::string end_of_log(int file) {
   constexpr off_t most_bytes = 4096;
@@ -58,88 +28,59 @@ std::string end_of_log(int file) {
   return text.empty() ? "" : "; its output ends with:\n" + text;
 }
 
-void wait_for_end_of(int socket) {
-  pollfd closing{.fd = socket, .events = POLLRDHUP, .revents = 0};
-  ::poll(&closing, 1, patience_milliseconds);
-}
-
 }  // namespace
 
-Simulator::Simulator(Options options, const std::function<void()>& body)
+Simulator::Simulator(Options options, rung::detail::ChildOptions process)
     : options_(std::move(options)) {
-  std::array<int, 2> ends{-1, -1};
-  ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-  channel_.emplace(ends[0], "connect to a simulator");
-  const Handle their_channel(ends[1], "connect to a simulator");
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-    fail_to("connect to a simulator");
-  }
-  const Handle their_lifeline(ends[0], "connect to a simulator");
-  lifeline_.emplace(ends[1], "connect to a simulator");
-  const Handle nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
+  rung::detail::DescriptorPair sockets = rung::detail::make_socket_pair();
+  channel_ = std::move(sockets.ours);
   const double seconds = std::floor(options_.timeout_seconds);
   const timeval limit{static_cast<time_t>(seconds),
                       static_cast<suseconds_t>((options_.timeout_seconds - seconds) * 1e6)};
   for (const int direction : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    ::setsockopt(channel_->get(), SOL_SOCKET, direction, &limit, sizeof(limit));
+    ::setsockopt(channel_.number(), SOL_SOCKET, direction, &limit, sizeof(limit));
   }
 
-  pid_ = ::fork();
-  if (pid_ < 0) {
-    fail_to("start a simulator");
-  }
-  if (pid_ == 0) {
-    become_simulator({nothing.get(), options_.log_file, options_.log_file, their_channel.get(),
-                      options_.memory_file, their_lifeline.get()});
-    // Nothing may unwind into the parent's frames.
-    [&]() noexcept { body(); }();
-    ::_exit(0);
-  }
-  ::setpgid(pid_, pid_);
+  process.extra_descriptors = {sockets.theirs.number(), options_.memory_file};
+  process.output_descriptor = options_.log_file;
+  // After a signal to the whole job, the trial still needs its environments for a checkpoint.
+  process.is_helper = true;
+  child_ = std::make_unique<rung::detail::Child>(process);
 }
 
 Simulator::~Simulator() {
-  if (pid_ != 0) {
-    dismiss();
-    wait_for_end_of(channel_->get());
-    end();
+  request_exit();
+  wait_briefly_for_exit();
+}
+
+void Simulator::request_exit() const { ::shutdown(channel_.number(), SHUT_WR); }
+
+void Simulator::wait_briefly_for_exit() {
+  if (!child_->ending()) {
+    rung::detail::wait_for_input({&child_->news()}, 1.0);
   }
 }
 
-void Simulator::dismiss() const { ::shutdown(channel_->get(), SHUT_WR); }
-
-std::string Simulator::end() {
-  ::kill(-pid_, SIGKILL);
-  int status = 0;
-  while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+void Simulator::throw_no_answer(bool has_timed_out) {
+  child_->take_news();
+  const bool is_stuck = has_timed_out && !child_->ending();
+  if (is_stuck) {
+    // Both kinds of worker print their stack on this signal, and then die.
+    ::kill(static_cast<pid_t>(child_->pid()), SIGUSR1);
+    wait_briefly_for_exit();
   }
-  pid_ = 0;
-  if (!WIFSIGNALED(status)) {
-    return "exited with status " + std::to_string(WEXITSTATUS(status));
-  }
-  const char* name = ::sigabbrev_np(WTERMSIG(status));
-  return name != nullptr ? std::string("was killed by SIG") + name : "was killed by a signal";
-}
-
-void Simulator::explain_silence(bool is_late) {
-  std::string fate = "has ended";
-  if (pid_ != 0 && is_late) {
-    // It then prints where it is.
-    ::kill(pid_, SIGUSR1);
-    wait_for_end_of(channel_->get());
-    end();
-    fate = "gave no answer within its env_timeout_s of " + to_string(options_.timeout_seconds);
-  } else if (pid_ != 0) {
-    fate = end();
-  }
-  throw Error("the simulator of " + quote(options_.env) + ' ' + fate +
-              end_of_log(options_.log_file));
+  child_->kill();
+  const std::string cause =
+      is_stuck ? "gave no answer within its env_timeout_s of " + to_string(options_.timeout_seconds)
+               : child_->ending()->describe();
+  throw Error(fmt::format("the simulator of '{}' {}{}", options_.env, cause,
+                          end_of_log(options_.log_file)));
 }
 
 Packet Simulator::await() {
-  std::optional<Packet> answer = receive_packet(channel_->get());
+  std::optional<Packet> answer = receive_packet(channel_.number());
   if (!answer) {
-    explain_silence(errno == EAGAIN);
+    throw_no_answer(errno == EAGAIN);
   }
   if (answer->notes.is_null()) {
     return {};

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <functional>
-#include <optional>
+#include <memory>
 #include <string>
 
+#include "os/process/child.hpp"
 #include "rl/simulators/protocol.hpp"
 #include "rung/error.hpp"
 
@@ -17,40 +15,37 @@ class MissingPackage : public InputError {
   using InputError::InputError;
 };
 
-/// A process that steps environments. Neither it nor its process group outlives this object or this
-/// process, even after `kill -9`.
+/// A child process that steps environments, and the socket to it.
 class Simulator {
  public:
   struct Options {
-    /// For messages.
+    /// The environment's name, for messages.
     std::string env = {};
     double timeout_seconds = 0;
     int memory_file = -1;
-    /// Takes all that it prints.
+    /// Takes all that the process prints.
     int log_file = -1;
   };
 
-  /// Runs `body` in a fork, which has the descriptors of the protocol and none of this process's.
-  Simulator(Options options, const std::function<void()>& body);
+  /// Starts the program or the function that `process` names, with the protocol's descriptors.
+  Simulator(Options options, rung::detail::ChildOptions process);
   Simulator(const Simulator&) = delete;
   Simulator& operator=(const Simulator&) = delete;
   ~Simulator();
 
-  void ask(Value request) const { send_packet(channel_->get(), {std::move(request)}); }
-  /// The answer's value. Throws if it refuses, fails, dies or takes too long.
+  void ask(Value request) const { send_packet(channel_.number(), {std::move(request)}); }
+  /// Waits for the answer's value. Throws if the process refuses, fails, dies or takes too long.
   Packet await();
-  /// Tells it to end, so that several can do so at once.
-  void dismiss() const;
+  /// Tells the process to end, without waiting, so that several can end at the same time.
+  void request_exit() const;
 
  private:
-  [[noreturn]] void explain_silence(bool is_late);
-  /// Returns how it ended.
-  std::string end();
+  void wait_briefly_for_exit();
+  [[noreturn]] void throw_no_answer(bool has_timed_out);
 
   Options options_;
-  pid_t pid_ = 0;
-  std::optional<Handle> channel_;
-  std::optional<Handle> lifeline_;
+  rung::detail::Descriptor channel_;
+  std::unique_ptr<rung::detail::Child> child_;
 };
 
 }  // namespace rung::rl::detail
