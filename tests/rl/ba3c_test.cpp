@@ -132,6 +132,34 @@ TEST_F(Ba3c, BoundsItsPolicyLagAndCountsWhatThatCosts) {
               bounded.get<int>("timesteps_total"), 4);
 }
 
+TEST_F(Ba3c, ClipsRewardsUnlessToldNotToAndWarnsIfItsDefaultChangesAny) {
+  struct Watcher : Callbacks {
+    explicit Watcher(float& seen) : reward(seen) {}
+    void on_sample_end(const Steps& steps, Metrics& /*metrics*/) override {
+      reward = steps.rewards.front();
+    }
+    float& reward;
+  };
+  float reward = 0;
+  catalog_.add_environment<Steady>("Steady").add_callbacks(
+      "watcher", [&](const Config&) { return std::make_unique<Watcher>(reward); });
+  const Config config = on_devices(1, "async")
+                            .with("env", "Steady")
+                            .with("env_config/reward", 3)
+                            .with("callbacks", "watcher")
+                            .with("timesteps_per_iteration", 80);
+  const auto warnings = [&](const Config& given) {
+    return finish(experiment(given, 1, "BA3C")).warnings();
+  };
+  EXPECT_THAT(warnings(config), testing::ElementsAre(testing::HasSubstr("'clip_rewards'")));
+  EXPECT_EQ(reward, 1);
+  EXPECT_THAT(warnings(config.with("clip_rewards", false)), testing::IsEmpty());
+  EXPECT_EQ(reward, 3);
+  EXPECT_THAT(warnings(config.with("clip_rewards", 2)), testing::IsEmpty());
+  EXPECT_EQ(reward, 2);
+  EXPECT_THAT(warnings(config.with("env_config/reward", 1)), testing::IsEmpty());
+}
+
 TEST_F(Ba3c, ASimulatorThatThrowsEndsEveryThread) {
   catalog_.add_environment<Lever>("Lever");
   for (const char* trainer : {"sync", "async"}) {

@@ -169,6 +169,14 @@ TEST_F(Python, APictureIsToldByItsBounds) {
   }
 }
 
+TEST_F(Python, APictureWithItsChannelsFirstIsFlattenedWithAWarning) {
+  const Config config =
+      on_board().with("env_config/mark", 255).with("env_config/shape", std::vector{3, 8, 8});
+  const Analysis analysis = finish(experiment(config, 1));
+  EXPECT_FALSE(network_in(checkpoint(analysis)).sees_pictures());
+  EXPECT_THAT(analysis.warnings(), ElementsAre(HasSubstr("(3, 8, 8) are flattened")));
+}
+
 TEST_F(Python, ABoardThatIsAskedForAsAPictureIsScaledByItsBounds) {
   const Config config = on_board().with("frame_history", 2).with("env_config/mark", 2);
   const std::filesystem::path saved = checkpoint(finish(experiment(config, 10)));

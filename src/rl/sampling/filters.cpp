@@ -178,6 +178,7 @@ float RewardFilter::take(double reward, double& discounted_sum) {
   if (settings_.keeps_only_sign == true && reward != 0) {
     reward = std::copysign(1.0, reward);
   }
+  has_clipped_ = has_clipped_ || std::abs(reward) > settings_.reward_clip;
   reward = std::clamp(reward, -settings_.reward_clip, settings_.reward_clip);
   if (settings_.reward_scale == RewardScale::None) {
     return static_cast<float>(reward);

@@ -97,6 +97,8 @@ class RewardFilter {
 
   /// `discounted_sum` belongs to the episode, and starts at 0.
   float take(double reward, double& discounted_sum);
+  /// Whether any reward so far was beyond `reward_clip`.
+  bool has_clipped() const { return has_clipped_; }
   void pool(const Moments::Sum& sum) { moments_.pool(sum); }
 
   Value save() const;
@@ -106,6 +108,7 @@ class RewardFilter {
   FilterSettings settings_;
   double gamma_;
   Moments moments_{1};
+  bool has_clipped_ = false;
 };
 
 }  // namespace rung::rl::detail

@@ -127,6 +127,8 @@ void read_filters(Keys& keys, FilterSettings& filters) {
   if (const auto clip = keys.find({"clip_rewards"})) {
     if (clip->value.kind() == Value::Kind::Bool || clip->value.kind() == Value::Kind::Text) {
       filters.keeps_only_sign = clip->flag();
+      // A flag also replaces an algorithm's default limit.
+      filters.reward_clip = FilterSettings().reward_clip;
     } else {
       filters.keeps_only_sign = false;
       filters.reward_clip = clip->real(above_zero);

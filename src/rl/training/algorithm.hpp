@@ -49,6 +49,7 @@ class Algorithm : public Trainable {
   /// Null if it trains alone.
   Team* team() const { return team_; }
   const Network& network() const { return plan_.network; }
+  const EnvironmentSpec& environment_spec() const { return plan_.spaces; }
   Learner& learner() const { return *learner_; }
   /// One with the same weights.
   std::unique_ptr<Learner> clone_learner() const { return clone_learner(placement_); }

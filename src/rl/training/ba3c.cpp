@@ -38,6 +38,7 @@ class Ba3c final : public Algorithm {
     keys.allow_only("batch_mode", "truncate_episodes", "BA3C learns from short fragments");
     read_rllib_keys(keys, catalog(), settings);
     read_actor_critic_keys(keys, true, settings);
+    warns_of_clipping_ = !keys.find({"clip_rewards"});
     settings.fragment = settings.fragment > 0 ? settings.fragment : 5;
     keys.count({"num_workers", "num_env_runners", "num_rollout_workers"}, 0, 0, most_threads);
 
@@ -221,7 +222,19 @@ class Ba3c final : public Algorithm {
     queue_->close();
   }
 
+  /// The default limit suits Atari. Elsewhere it can hide most of what the rewards say.
+  void warn_of_clipping() {
+    if (warns_of_clipping_ && !environment_spec().clip_rewards &&
+        experience().rewards.has_clipped()) {
+      warns_of_clipping_ = false;
+      trial().warn(
+          "BA3C clips rewards to [-1, 1], and this environment's go beyond that; to learn from "
+          "them as they are, set 'clip_rewards' to false");
+    }
+  }
+
   void report(Result& result) override {
+    warn_of_clipping();
     std::vector<Learner*> networks(trainers_.size());
     std::ranges::transform(trainers_, networks.begin(),
                            [](const Tower& each) { return each.network.get(); });
@@ -254,6 +267,7 @@ class Ba3c final : public Algorithm {
   std::size_t cpu_devices_ = 0;
   std::int64_t most_lag_ = 0;
   bool is_synchronous_ = false;
+  bool warns_of_clipping_ = false;
   double value_coeff_ = 0;
   Schedule entropy_coeff_;
 

@@ -108,6 +108,8 @@ class Adapter:
         if is_bright(space) and len(space.shape) == 3 and not grid_shape(space):
             return [
                 f"its observations of {space.shape} are flattened: a picture has its channels last"
+                "; to use convolutions, wrap the environment so that it gives "
+                "(height, width, channels)"
             ]
         return []
 
