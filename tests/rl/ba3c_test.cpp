@@ -103,8 +103,8 @@ class Ba3c : public Trials {
   }
 
   static std::int64_t updates_of(const Analysis& analysis) {
-    return note<std::int64_t>(Snapshot::read(checkpoint(analysis) / "trainer.safetensors").notes,
-                              "optimizer/updates");
+    return required_field<std::int64_t>(
+        Snapshot::read(checkpoint(analysis) / "trainer.safetensors").metadata, "optimizer/updates");
   }
 };
 

@@ -12,10 +12,10 @@ using testing::HasSubstr;
 // The failures are in LibTorch's words.
 TEST(GpuObstacles, EachCauseGetsItsOwnRemedy) {
   const auto after = [](int gpus, const char* failure) {
-    return obstacle_in({.has_cuda = true, .gpus = gpus, .failure = failure}, 1);
+    return gpu_problem({.has_cuda = true, .gpus = gpus, .failure = failure}, 1);
   };
   EXPECT_EQ(after(2, ""), "");
-  EXPECT_THAT(obstacle_in({}, 0), HasSubstr("has no CUDA"));
+  EXPECT_THAT(gpu_problem({}, 0), HasSubstr("has no CUDA"));
   EXPECT_THAT(after(1, ""), HasSubstr("finds only 1"));
   EXPECT_THAT(after(0, "The NVIDIA driver on your system is too old (found version 12020)."),
               testing::AllOf(HasSubstr("12020"), HasSubstr("update it")));

@@ -97,12 +97,13 @@ TEST_F(SavedPolicy, ADamagedHeaderIsRefusedOrHarmless) {
 
 TEST(Snapshots, KeepNumbersThatJsonLacks) {
   const test::QuickDir dir;
-  const Snapshot saved{.notes = {{"bound", -no_limit}, {"third", 1.0 / 3}, {"nan", std::nan("")}}};
+  const Snapshot saved{
+      .metadata = {{"bound", -no_limit}, {"third", 1.0 / 3}, {"nan", std::nan("")}}};
   saved.write(dir.path() / "notes");
-  const Value notes = Snapshot::read(dir.path() / "notes").notes;
-  EXPECT_EQ(note<float>(notes, "bound"), -no_limit);
-  EXPECT_EQ(note<double>(notes, "third"), 1.0 / 3);
-  EXPECT_TRUE(std::isnan(note<double>(notes, "nan")));
+  const Value metadata = Snapshot::read(dir.path() / "notes").metadata;
+  EXPECT_EQ(required_field<float>(metadata, "bound"), -no_limit);
+  EXPECT_EQ(required_field<double>(metadata, "third"), 1.0 / 3);
+  EXPECT_TRUE(std::isnan(required_field<double>(metadata, "nan")));
   EXPECT_THROW(saved.write("/dev/full"), StorageError);
 }
 

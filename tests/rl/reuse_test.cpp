@@ -5,8 +5,8 @@
 #include <mutex>
 #include <set>
 
-#include "rl/base/kept_thread.hpp"
-#include "rl/base/lender.hpp"
+#include "rl/base/object_pool.hpp"
+#include "rl/base/pooled_thread.hpp"
 #include "rl/trial_rig.hpp"
 #include "rung/rl/policy.hpp"
 #include "support/refusal.hpp"
@@ -14,32 +14,33 @@
 namespace rung::rl::detail::rig {
 namespace {
 
-TEST(Lender, MakesNoMoreThanWereInUseAtOnceAndLendsTheOldest) {
-  Lender<int> streams;
+TEST(ObjectPool, MakesNoMoreThanWereInUseAtOnceAndLendsTheOldest) {
+  ObjectPool<int> streams;
   int made = 0;
-  const auto borrow = [&] { return streams.borrow([&] { return made++; }); };
+  const auto acquire = [&] { return streams.acquire([&] { return made++; }); };
   for (int trial = 0; trial < 100; ++trial) {
-    auto first = borrow();
-    const auto second = borrow();
+    auto first = acquire();
+    const auto second = acquire();
     auto copy = first;
     first.reset();
-    const auto third = borrow();
+    const auto third = acquire();
     EXPECT_THAT((std::vector{*copy, *second, *third}), testing::ElementsAre(0, 1, 2));
     copy.reset();
-    EXPECT_EQ(*borrow(), 0);
+    EXPECT_EQ(*acquire(), 0);
   }
   EXPECT_EQ(made, 3);
 }
 
-TEST(Lender, EachDeviceHasItsOwnAndAFailureLeavesNothing) {
-  EXPECT_REFUSED("none", lender_for<char>(0).borrow([]() -> char { throw InputError("none"); }));
-  EXPECT_EQ(*lender_for<char>(0).borrow([] { return 'a'; }), 'a');
-  EXPECT_EQ(*lender_for<char>(1).borrow([] { return 'b'; }), 'b');
-  EXPECT_EQ(*lender_for<char>(0).borrow([] { return 'c'; }), 'a');
+TEST(ObjectPool, EachDeviceHasItsOwnAndAFailureLeavesNothing) {
+  EXPECT_REFUSED("none",
+                 object_pool_for<char>(0).acquire([]() -> char { throw InputError("none"); }));
+  EXPECT_EQ(*object_pool_for<char>(0).acquire([] { return 'a'; }), 'a');
+  EXPECT_EQ(*object_pool_for<char>(1).acquire([] { return 'b'; }), 'b');
+  EXPECT_EQ(*object_pool_for<char>(0).acquire([] { return 'c'; }), 'a');
 }
 
-TEST(KeptThread, PassesOnAFailureAndItsCallersRounding) {
-  KeptThread thread(KeptThread::Duty::Training);
+TEST(PooledThread, PassesOnAFailureAndItsCallersRounding) {
+  PooledThread thread(PooledThread::Role::Training);
   thread.start([] { throw InputError("spilt"); });
   EXPECT_REFUSED("spilt", thread.join());
   for (const int mode : {FE_UPWARD, FE_TONEAREST}) {

@@ -92,7 +92,7 @@ TEST_F(Gpu, RunsEveryAlgorithmWithACustomModel) {
 }
 
 TEST_F(Gpu, TrialsAndIterationsReuseStreamsAndThreads) {
-  EXPECT_EQ(obstacle_in(torch_backend().probe_gpu(0), 0), "");
+  EXPECT_EQ(gpu_problem(torch_backend().probe_gpu(0), 0), "");
   for (const char* algorithm : {"A3C", "BA3C"}) {
     Places places;
     expect_gpu_was_used(finish(on_gpu(watched_trials(algorithm, places))));

@@ -56,7 +56,7 @@ TEST(TorchLearner, TellsWhyAGpuCannotBeUsed) {
   const int absent = torch_backend().count_gpus();
   const GpuProbe probe = torch_backend().probe_gpu(absent);
   EXPECT_EQ(probe.failure.empty(), !probe.has_cuda || absent > 0) << probe.failure;
-  EXPECT_NE(obstacle_in(probe, absent), "");
+  EXPECT_NE(gpu_problem(probe, absent), "");
 }
 
 TEST(TorchLearner, RefusesAGpuThatIsNotThere) {

@@ -31,13 +31,13 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-void Given::refuse(const std::string& reason) const {
+void ConfigEntry::refuse(const std::string& reason) const {
   const std::string shown = to_string(value);
   throw InputError("the config's " + quote(key) + " is " +
                    (shown.size() > 200 ? "too long to show" : shown) + "; " + reason);
 }
 
-double Given::real(Range range) const {
+double ConfigEntry::real(Range range) const {
   const double number = is_number(value) ? *value.number() : std::nan("");
   if (!(number >= range.low && number <= range.high) ||
       (range.excludes_low && number == range.low)) {
@@ -48,7 +48,7 @@ double Given::real(Range range) const {
   return number;
 }
 
-std::int64_t Given::integer(std::int64_t low, std::int64_t high) const {
+std::int64_t ConfigEntry::integer(std::int64_t low, std::int64_t high) const {
   const double number = is_number(value) ? *value.number() : std::nan("");
   if (!(number >= static_cast<double>(low) && number <= static_cast<double>(high)) ||
       number != std::floor(number)) {
@@ -58,7 +58,7 @@ std::int64_t Given::integer(std::int64_t low, std::int64_t high) const {
   return static_cast<std::int64_t>(number);
 }
 
-bool Given::flag() const {
+bool ConfigEntry::flag() const {
   if (value.kind() == Value::Kind::Text) {
     // A comma left over from Python makes it text in YAML.
     const std::string word = lower_case(value.text());
@@ -73,14 +73,14 @@ bool Given::flag() const {
   return number == 1;
 }
 
-const std::string& Given::text() const {
+const std::string& ConfigEntry::text() const {
   if (value.kind() != Value::Kind::Text) {
     refuse("it must be a name");
   }
   return value.text();
 }
 
-std::size_t Given::choice(Names words) const {
+std::size_t ConfigEntry::choice(Names words) const {
   std::string listed;
   for (std::size_t i = 0; const std::string_view word : words) {
     if (value.kind() == Value::Kind::Text &&
@@ -92,7 +92,7 @@ std::size_t Given::choice(Names words) const {
   refuse("rung has " + listed);
 }
 
-Schedule Given::schedule(Range range) const {
+Schedule ConfigEntry::schedule(Range range) const {
   if (value.kind() != Value::Kind::List) {
     return real(range);
   }
@@ -103,8 +103,8 @@ Schedule Given::schedule(Range range) const {
     }
     const std::string place = key + '/' + std::to_string(points.size());
     const double earliest = points.empty() ? 0 : points.back().steps;
-    points.push_back({.steps = Given{place + "/0", point.items()[0]}.real({.low = earliest}),
-                      .value = Given{place + "/1", point.items()[1]}.real(range)});
+    points.push_back({.steps = ConfigEntry{place + "/0", point.items()[0]}.real({.low = earliest}),
+                      .value = ConfigEntry{place + "/1", point.items()[1]}.real(range)});
   }
   if (points.empty() || points.size() != value.items().size()) {
     refuse("it must be a number, or a list of [steps, value] points");
@@ -115,12 +115,12 @@ Schedule Given::schedule(Range range) const {
 Keys::Keys(std::string owner, const Config& config)
     : owner_(std::move(owner)), layers_{config.to_value()} {}
 
-void Keys::underlay(const Config& preset) { layers_.push_back(preset.to_value()); }
+void Keys::add_defaults(const Config& preset) { layers_.push_back(preset.to_value()); }
 
-std::optional<Given> Keys::find(Names names) {
+std::optional<ConfigEntry> Keys::find(Names names) {
   known_.insert(known_.end(), names.begin(), names.end());
   for (const Value& layer : layers_) {
-    std::optional<Given> found;
+    std::optional<ConfigEntry> found;
     for (const std::string_view name : names) {
       const Value* value = layer.find(name);
       if (value == nullptr || value->is_null()) {
@@ -139,13 +139,13 @@ std::optional<Given> Keys::find(Names names) {
 }
 
 double Keys::real(Names names, double fallback, Range range) {
-  const std::optional<Given> given = find(names);
+  const std::optional<ConfigEntry> given = find(names);
   return given ? given->real(range) : fallback;
 }
 
 std::int64_t Keys::integer(Names names, std::int64_t fallback, std::int64_t low,
                            std::int64_t high) {
-  const std::optional<Given> given = find(names);
+  const std::optional<ConfigEntry> given = find(names);
   return given ? given->integer(low, high) : fallback;
 }
 
@@ -154,12 +154,12 @@ std::size_t Keys::count(Names names, std::size_t fallback, std::int64_t low, std
 }
 
 bool Keys::flag(Names names, bool fallback) {
-  const std::optional<Given> given = find(names);
+  const std::optional<ConfigEntry> given = find(names);
   return given ? given->flag() : fallback;
 }
 
 std::vector<std::size_t> Keys::widths(Names names, std::vector<std::size_t> fallback) {
-  const std::optional<Given> given = find(names);
+  const std::optional<ConfigEntry> given = find(names);
   if (!given) {
     return fallback;
   }
@@ -168,14 +168,14 @@ std::vector<std::size_t> Keys::widths(Names names, std::vector<std::size_t> fall
   }
   std::vector<std::size_t> widths;
   for (const Value& width : given->value.items()) {
-    const Given item{given->key + '/' + std::to_string(widths.size()), width};
+    const ConfigEntry item{given->key + '/' + std::to_string(widths.size()), width};
     widths.push_back(static_cast<std::size_t>(item.integer(1, 65'536)));
   }
   return widths;
 }
 
 Config Keys::map(Names names) {
-  const std::optional<Given> given = find(names);
+  const std::optional<ConfigEntry> given = find(names);
   if (given && given->value.kind() != Value::Kind::Map) {
     given->refuse("it must be a map");
   }
@@ -183,11 +183,11 @@ Config Keys::map(Names names) {
 }
 
 Schedule Keys::schedule(Names names, std::string_view schedule_name, double fallback, Range range) {
-  const std::optional<Given> plain = find(names);
+  const std::optional<ConfigEntry> plain = find(names);
   const Schedule without = plain ? plain->schedule(range) : fallback;
-  const std::optional<Given> points = find({schedule_name});
+  const std::optional<ConfigEntry> points = find({schedule_name});
   if (points && plain) {
-    note(quote(plain->key) + " has no effect beside " + quote(schedule_name));
+    add_notice(quote(plain->key) + " has no effect beside " + quote(schedule_name));
   }
   return points ? points->schedule(range) : without;
 }
@@ -195,7 +195,7 @@ Schedule Keys::schedule(Names names, std::string_view schedule_name, double fall
 void Keys::ignore(Names keys, std::string_view remark) {
   for (const std::string_view key : keys) {
     if (find({key})) {
-      note(quote(key).append(" ").append(remark));
+      add_notice(quote(key).append(" ").append(remark));
     }
   }
 }
@@ -209,7 +209,7 @@ void Keys::ignore_known(Names keys, std::string_view remark) {
 }
 
 void Keys::allow_only(std::string_view key, const Value& allowed, const std::string& reason) {
-  const std::optional<Given> given = find({key});
+  const std::optional<ConfigEntry> given = find({key});
   refused_.emplace_back(key);
   const bool is_flag = allowed.kind() == Value::Kind::Bool;
   if (given && (is_flag ? Value(given->flag()) : given->value) != allowed) {
@@ -237,7 +237,7 @@ void Keys::refuse_unknown(const Value& map, const std::string& prefix, bool is_p
     if (field.value.kind() == Value::Kind::Map) {
       refuse_unknown(field.value, key + '/', is_preset);
     } else if (!field.value.is_null()) {
-      Given{key, field.value}.refuse("it must be a map");
+      ConfigEntry{key, field.value}.refuse("it must be a map");
     }
   }
 }

@@ -29,7 +29,7 @@ inline constexpr Range unit_interval = {.high = 1};
 inline constexpr std::int64_t most_steps = std::int64_t{1} << 53U;
 
 /// A key that a config has set.
-struct Given {
+struct ConfigEntry {
   std::string key;
   Value value;
 
@@ -39,24 +39,24 @@ struct Given {
   std::int64_t integer(std::int64_t low, std::int64_t high) const;
   bool flag() const;
   const std::string& text() const;
-  /// Its place among `words`, in any case.
+  /// The index of the value in `words`, ignoring case.
   std::size_t choice(Names words) const;
   /// A number, or a list of [steps, value] points.
   Schedule schedule(Range range) const;
 };
 
-/// Reads a config so that no key goes unheard: each is honoured, noted as harmless or refused. Null
-/// means the default.
+/// Reads a config and tracks which keys were asked for, so that each is used, ignored with a
+/// notice, or refused. A null value means the default.
 class Keys {
  public:
   /// `owner` says whose keys these are, for messages.
   Keys(std::string owner, const Config& config);
 
-  /// Adds values that hold wherever the config is silent.
-  void underlay(const Config& preset);
+  /// Adds defaults for the keys that the config does not set.
+  void add_defaults(const Config& preset);
 
   /// Throws if two spellings disagree.
-  std::optional<Given> find(Names names);
+  std::optional<ConfigEntry> find(Names names);
 
   double real(Names names, double fallback, Range range);
   std::int64_t integer(Names names, std::int64_t fallback, std::int64_t low = 0,
@@ -75,9 +75,10 @@ class Keys {
   void ignore_known(Names keys, std::string_view remark);
   /// Refuses any value but RLlib's default.
   void allow_only(std::string_view key, const Value& allowed, const std::string& reason);
-  void note(std::string notice) { notices_.push_back(std::move(notice)); }
+  void add_notice(std::string notice) { notices_.push_back(std::move(notice)); }
 
-  /// Refuses the first key that nothing has asked for, or else gives the notices.
+  /// Throws `InputError` for the first key that nothing has asked for. Otherwise returns the
+  /// notices.
   std::vector<std::string> finish() const;
 
  private:

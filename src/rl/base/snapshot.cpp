@@ -51,7 +51,7 @@ std::string checksum_of(const std::map<std::string, Tensor>& tensors) {
   return std::to_string(crc.checksum());
 }
 
-Value read_notes(const Json& header) {
+Value read_metadata(const Json& header) {
   if (!header.contains("/__metadata__/rung"_json_pointer)) {
     throw InputError("rung did not write it");
   }
@@ -61,10 +61,10 @@ Value read_notes(const Json& header) {
     throw InputError("it has format " + version + ", but this rung reads up to " +
                      std::to_string(format_version) + "; use a later rung");
   }
-  return notes_from_json(metadata["rung"].get<std::string>());
+  return metadata_from_json(metadata["rung"].get<std::string>());
 }
 
-/// `bytes_left` is what earlier tensors have left of the file, so that none can claim more.
+/// `bytes_left` is the part of the file that no tensor has claimed yet. It bounds the allocation.
 Tensor read_tensor(std::ifstream& in, const Json& entry, std::uint64_t start,
                    std::uint64_t& bytes_left) {
   Tensor tensor{.shape = entry.at("shape").get<std::vector<std::int64_t>>()};
@@ -110,7 +110,7 @@ Snapshot read_snapshot(const std::filesystem::path& file) {
   std::string text(header_bytes, ' ');
   read_bytes(in, std::span<char>(text));
   const Json header = Json::parse(text);
-  Snapshot snapshot{.notes = read_notes(header)};
+  Snapshot snapshot{.metadata = read_metadata(header)};
   std::uint64_t bytes_left = file_bytes - start;
   for (const auto& [name, entry] : header.items()) {
     if (name != "__metadata__") {
@@ -152,7 +152,7 @@ void Snapshot::write(const std::filesystem::path& file) const {
   Json header;
   header["__metadata__"] = {{"rung_format", std::to_string(format_version)},
                             {"rung_crc32", checksum_of(tensors)},
-                            {"rung", notes_as_json(notes)}};
+                            {"rung", metadata_to_json(metadata)}};
   std::size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
     const std::size_t end = offset + bytes_of(tensor).size();

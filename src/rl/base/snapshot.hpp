@@ -8,20 +8,20 @@
 #include <string_view>
 #include <vector>
 
-#include "rl/base/notes.hpp"
+#include "rl/base/metadata.hpp"
 
 namespace rung::rl::detail {
 
 struct Tensor {
   std::vector<std::int64_t> shape = {};
-  /// At most one of these has any.
+  /// At least one of these two is empty.
   std::vector<float> numbers = {};
   std::vector<std::uint8_t> bytes = {};
 };
 
-/// A safetensors file: tensors of float32 or bytes, and notes as JSON in the metadata's `rung`.
+/// A safetensors file: tensors of float32 or bytes, and JSON under the metadata key `rung`.
 struct Snapshot {
-  Value notes = Value::map();
+  Value metadata = Value::map();
   std::map<std::string, Tensor> tensors = {};
 
   /// Adds a tensor of one dimension.

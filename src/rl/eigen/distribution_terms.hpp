@@ -14,7 +14,7 @@ namespace rung::rl::detail {
 /// of a weighted sum of the three.
 class DistributionTerms {
  public:
-  /// What a loss gains from one unit of each term.
+  /// The derivative of the loss by each term.
   struct Slopes {
     /// One for each row.
     const float* log_prob = nullptr;
@@ -43,7 +43,7 @@ class DistributionTerms {
 
   const Kernels& kernels_;
   bool is_categorical_;
-  /// Of choices, or of an action.
+  /// The number of choices, or the size of an action.
   std::size_t size_;
   PolicyBatch batch_;
   std::span<const std::int64_t> rows_;

@@ -45,24 +45,25 @@ bool runs_in_processes(const Catalog& catalog, const Task& task) {
   return task.processes > 0 || is_python(catalog, task.env);
 }
 
-std::unique_ptr<VectorEnvironment> host(const Catalog& catalog, const Task& task,
-                                        const Hosting& hosting) {
-  if (hosting.copies == 0) {
+std::unique_ptr<VectorEnvironment> host_environment(const Catalog& catalog, const Task& task,
+                                                    const HostOptions& host_options) {
+  if (host_options.copies == 0) {
     throw InputError("the environment " + quote(task.env) + " needs at least one copy");
   }
   if (!runs_in_processes(catalog, task)) {
-    return make_here(catalog, task, hosting.copies);
+    return make_here(catalog, task, host_options.copies);
   }
   RemoteOptions options{.env = task.env,
                         .env_config = task.env_config,
-                        .copies = hosting.copies,
-                        .processes = task.processes > 0 ? task.processes : hosting.cpus,
+                        .copies = host_options.copies,
+                        .processes = task.processes > 0 ? task.processes : host_options.cpus,
                         .timeout_seconds = task.timeout_seconds,
-                        .log = hosting.log,
-                        .renders = hosting.renders,
-                        .seating = hosting.seating};
+                        .log = host_options.log,
+                        .renders = host_options.renders,
+                        .layout = host_options.layout};
   if (!is_python(catalog, task.env)) {
-    // A fork must not tell the trial of what it reads, which takes a lock.
+    // A trial's config records reads under a lock, which a fork must not take. So it gets a plain
+    // copy.
     Task unwatched = task;
     unwatched.env_config = Config(task.env_config.to_value());
     options.make = [catalog, unwatched](std::size_t copies) {
@@ -107,8 +108,8 @@ Catalog& Catalog::add_environment(const std::string& name, EnvironmentMaker make
 std::unique_ptr<VectorEnvironment> Catalog::make_environment(std::string_view name,
                                                              std::size_t copies,
                                                              const Config& env_config) const {
-  return detail::host(*this, {.env = std::string(name), .env_config = env_config},
-                      {.copies = copies, .cpus = detail::available_cpus()});
+  return detail::host_environment(*this, {.env = std::string(name), .env_config = env_config},
+                                  {.copies = copies, .cpus = detail::available_cpus()});
 }
 
 }  // namespace rung::rl

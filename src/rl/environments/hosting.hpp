@@ -23,30 +23,30 @@ struct Task {
   std::size_t processes = 0;
   double timeout_seconds = 300;
 
-  /// Where it runs makes no difference.
+  /// Compares all but `processes` and `timeout_seconds`, which do not change an episode.
   bool is_same_as(const Task& other) const {
     return env == other.env && env_config == other.env_config && horizon == other.horizon &&
            max_length == other.max_length;
   }
 };
 
-struct Hosting {
+struct HostOptions {
   std::size_t copies = 1;
   std::size_t cpus = 1;
-  /// For what simulators print.
+  /// The file that takes what simulators print.
   std::filesystem::path log = {};
   bool renders = false;
-  Seating seating = {};
+  WorkerLayout layout = {};
 };
 
-/// Whether it is neither registered nor built in.
+/// A name that is neither registered nor built in is looked up in Python.
 bool is_python(const Catalog& catalog, const std::string& env);
 bool runs_in_processes(const Catalog& catalog, const Task& task);
 
-std::unique_ptr<VectorEnvironment> host(const Catalog& catalog, const Task& task,
-                                        const Hosting& hosting);
+std::unique_ptr<VectorEnvironment> host_environment(const Catalog& catalog, const Task& task,
+                                                    const HostOptions& host_options);
 
-/// Those that this process may run on.
+/// The number of CPUs that this process may run on.
 std::size_t available_cpus();
 
 }  // namespace rung::rl::detail

@@ -21,7 +21,7 @@ constexpr const char* rank_usage =
     "start it as a trial: rung run [FLAG...] -- mpirun -n RANKS rung-mpi PPO|BA3C "
     "[--checkpoint-freq N]";
 
-class MpiTeam final : public Team {
+class MpiCommunicator final : public Communicator {
  public:
   std::size_t rank() const override { return static_cast<std::size_t>(world_.rank()); }
   std::size_t size() const override { return static_cast<std::size_t>(world_.size()); }
@@ -56,7 +56,7 @@ std::int64_t checkpoint_frequency_in(std::span<const std::string> flags) {
 }
 
 /// mpirun passes no variables on over ssh.
-void take_variables_of_chief() {
+void broadcast_variables() {
   const boost::mpi::communicator world;
   for (const char* name :
        {"RUNG_CONFIG", "RUNG_SEED", "RUNG_TRIAL_DIR", "RUNG_RESTORE", "RUNG_PYTHON"}) {
@@ -73,17 +73,17 @@ void take_variables_of_chief() {
 }
 
 void run_rank(const std::vector<std::string>& words, const Catalog& catalog) {
-  take_variables_of_chief();
+  broadcast_variables();
   if (words.empty() || (words[0] != "PPO" && words[0] != "BA3C") ||
       !RankTrial::is_started_by_rung()) {
     throw InputError(rank_usage);
   }
-  MpiTeam team;
-  RankTrial trial(team.rank(), checkpoint_frequency_in(std::span(words).subspan(1)));
+  MpiCommunicator communicator;
+  RankTrial trial(communicator.rank(), checkpoint_frequency_in(std::span(words).subspan(1)));
   AnyTrainable::from_factory(words[0], [&] {
     std::unique_ptr<Algorithm> algorithm =
         words[0] == "PPO" ? make_ppo(catalog) : make_ba3c(catalog);
-    algorithm->join(team);
+    algorithm->join(communicator);
     return algorithm;
   })(trial);
 }

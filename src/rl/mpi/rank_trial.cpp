@@ -41,7 +41,7 @@ std::vector<int> gpu_of_rank() {
 }  // namespace
 
 RankTrial::RankTrial(std::size_t rank, std::int64_t checkpoint_frequency)
-    : is_chief_(rank == 0),
+    : is_root_(rank == 0),
       checkpoint_frequency_(checkpoint_frequency),
       name_("rank" + std::to_string(rank) + '-' + std::to_string(std::time(nullptr))),
       config_(config_of_trial()),
@@ -55,13 +55,14 @@ RankTrial::RankTrial(std::size_t rank, std::int64_t checkpoint_frequency)
 }
 
 void RankTrial::warn(std::string text) {
-  if (is_chief_) {
+  if (is_root_) {
     std::cerr << "warning: " + text + '\n';
   }
 }
 
 void RankTrial::hand_over(const Saver& save, Result& result) {
-  // Or those that the driver has no use for would pile up. NFS may hide that one has been taken.
+  // Wait for the driver to take the last checkpoint, so that they do not pile up. The wait is
+  // bounded, because NFS may go on showing a directory that is gone.
   std::error_code absent;
   for (int looks = 0; looks < 1000 && std::filesystem::exists(handed_, absent); ++looks) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -79,7 +80,7 @@ void RankTrial::hand_over(const Saver& save, Result& result) {
 bool RankTrial::deliver(Result result, const Saver& save, const Saver& /*export_model*/) {
   ++iteration_;
   const bool is_done = result.number("done").value_or(0) > 0;
-  if (is_chief_) {
+  if (is_root_) {
     if (checkpoint_frequency_ > 0 && (is_done || iteration_ % checkpoint_frequency_ == 0)) {
       hand_over(save, result);
     }

@@ -14,7 +14,7 @@ namespace rung::rl::detail {
 
 using rung::detail::environment_variable;
 
-/// A rank's view of the trial. To the driver all ranks are one program, for which the chief speaks.
+/// A rank's view of the trial. The driver sees all ranks as one program, and rank 0 reports for it.
 class RankTrial final : public Trial {
  public:
   static bool is_started_by_rung() { return !environment_variable("RUNG_CONFIG").empty(); }
@@ -42,7 +42,7 @@ class RankTrial final : public Trial {
   bool deliver(Result result, const Saver& save, const Saver& export_model) override;
   void hand_over(const Saver& save, Result& result);
 
-  bool is_chief_;
+  bool is_root_;
   std::int64_t checkpoint_frequency_;
   std::string name_;
   Config config_;
@@ -52,7 +52,7 @@ class RankTrial final : public Trial {
   std::vector<int> gpus_;
   std::filesystem::path dir_;
   std::optional<std::filesystem::path> restore_dir_;
-  /// Of this attempt.
+  /// Counted from the start of this attempt.
   std::int64_t iteration_ = 0;
   std::filesystem::path handed_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// The seam between the algorithms and the back ends. Every span is in host memory, row by row.
+// The interface between the algorithms and the back ends. Spans are row-major, in host memory.
 
 #include <cstddef>
 #include <cstdint>
@@ -64,7 +64,7 @@ struct LearnerSpec {
 struct Inputs {
   std::span<const float> observations = {};
   std::span<const std::uint8_t> frames = {};
-  /// An LSTM's, which the next ones replace.
+  /// The LSTM's states. Inference overwrites them with the next ones.
   std::span<float> states = {};
 };
 
@@ -93,8 +93,7 @@ class Learner : public Inference {
   virtual void differentiate(const QBatch& batch, std::span<float> errors) = 0;
   /// Clips the gradients, and updates the weights.
   virtual void descend(double learning_rate) = 0;
-  /// What has happened since the last call. Of the calls for a policy's update, only this one may
-  /// wait for a device.
+  /// The mean losses since the last call. In a policy's update, no other call waits for the GPU.
   virtual LossReport take_report() = 0;
 
   // `other` is of the same back end and network. When these return, it is free to change.
@@ -103,14 +102,14 @@ class Learner : public Inference {
   virtual void copy_gradients(const Learner& other) = 0;
   /// Moves the gradients this share of the way to the other's.
   virtual void blend_gradients(const Learner& other, float share) = 0;
-  /// `change` gets them in the host's memory, in an order of the back end's own.
+  /// Lets `change` edit the gradients in host memory. Their order depends on the back end.
   virtual void change_gradients(const std::function<void(std::span<float>)>& change) = 0;
 
   // These use one layout on every back end and device.
   virtual std::vector<Part> layout() const = 0;
   virtual std::vector<float> weights() const = 0;
   virtual void set_weights(std::span<const float> weights) = 0;
-  /// Of the trained weights, between `differentiate` and `descend`.
+  /// The trained weights' gradients. They are valid between `differentiate` and `descend`.
   virtual std::vector<float> gradients() const = 0;
   virtual OptimizerState optimizer_state() const = 0;
   virtual void set_optimizer_state(const OptimizerState& state) = 0;

@@ -13,7 +13,7 @@ inline constexpr float no_limit = std::numeric_limits<float>::infinity();
 struct PolicyBatch {
   std::span<const float> observations = {};
   std::span<const float> actions = {};
-  /// Those of the policy that acted.
+  /// The outputs of the policy that took the actions.
   std::span<const float> old_outputs = {};
   std::span<const float> old_log_probs = {};
   std::span<const float> advantages = {};
@@ -22,8 +22,8 @@ struct PolicyBatch {
   std::span<const std::size_t> episode_ends = {};
   /// In place of `observations`, for pictures.
   std::span<const std::uint8_t> frames = {};
-  /// An LSTM's, before each step. Gradients flow back along the rows of a sequence that stand side
-  /// by side in a minibatch.
+  /// The LSTM's states before each step. Gradients flow back along the rows of a sequence that are
+  /// adjacent in a minibatch.
   std::span<const float> states = {};
   std::span<const std::size_t> sequence_ends = {};
 

@@ -55,7 +55,8 @@ void add_convolutions(const std::string& stack, const Network& network, std::vec
   }
 }
 
-/// A ReLU halves what passes it, and a residual block adds to it.
+/// The initial norm of a row of weights. The factor sqrt(2) makes up for the variance that a ReLU
+/// removes. A residual block adds variance instead.
 double row_length_of(const Part& part, const Network& network) {
   const bool follows_pictures = !network.convolutions.empty() && !part.name.starts_with("lstm.");
   if (!follows_pictures || network.convolutions[0].then == Convolution::Then::ResidualBlocks) {

@@ -42,7 +42,7 @@ struct Frames {
 };
 
 struct Convolution {
-  /// What follows it.
+  /// What is applied to the convolution's output.
   enum class Then {
     Activate,
     /// And take the maximum of each 2 x 2.
@@ -50,7 +50,7 @@ struct Convolution {
     /// As in IMPALA: 3 x 3 maxima at a stride of 2, and two blocks of two more convolutions.
     ResidualBlocks,
   };
-  /// Down, and then across.
+  /// Height and width.
   using Sides = std::array<std::size_t, 2>;
 
   std::size_t channels = 0;
@@ -99,9 +99,9 @@ struct Network {
   std::size_t lstm_cells = 0;
 
   bool sees_pictures() const { return frames.history > 0; }
-  /// Of the reals in an observation.
+  /// How many reals an observation has. Pictures have none.
   std::size_t numbers() const { return sees_pictures() ? 0 : inputs; }
-  /// An LSTM's outputs, and then its cells.
+  /// An LSTM's state is its outputs followed by its cells.
   std::size_t state_size() const { return 2 * lstm_cells; }
   bool is_dense() const {
     return custom_model.empty() && convolutions.empty() && !has_prelu && lstm_cells == 0;
@@ -111,7 +111,7 @@ struct Network {
   std::size_t head_outputs() const { return has_free_log_std ? outputs / 2 : outputs; }
 };
 
-/// One named run of a flat vector of weights.
+/// One named tensor within a flat vector of weights.
 struct Part {
   std::string name = {};
   std::vector<std::int64_t> shape = {};

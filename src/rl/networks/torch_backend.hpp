@@ -43,8 +43,8 @@ struct TorchBackend {
                        const std::filesystem::path& file);
 };
 
-/// Throws `InputError`, with the remedy, if there is none. It has three definitions: LibTorch
-/// linked in, LibTorch loaded by the first call, and a build without it.
+/// Throws `InputError`, with the remedy, if LibTorch is not available. A build links one of three
+/// definitions: torch/backend.cpp, plugin/torch_loader.cpp or networks/no_torch.cpp.
 const TorchBackend& torch_backend();
 
 }  // namespace rung::rl::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rl/base/kept_thread.hpp"
+#include "rl/base/pooled_thread.hpp"
 #include "rl/environments/boards.hpp"
 
 namespace rung::rl::detail {
@@ -21,7 +21,7 @@ std::int64_t time_limit_of(const Task& task, const EnvironmentSpec& spaces) {
 std::string sizes_of(const EnvironmentSpec& spaces) {
   const ActionSpace& actions = spaces.actions;
   const Box& seen = spaces.observations;
-  return (seen.is_image() ? "pictures of " + to_string(note_of(seen.image)) + " and "
+  return (seen.is_image() ? "pictures of " + to_string(serialize(seen.image)) + " and "
                           : std::to_string(seen.size()) + " observed numbers and ") +
          (actions.is_discrete() ? std::to_string(actions.choices) + " choices"
                                 : "an action of " + std::to_string(actions.size()));
@@ -83,15 +83,17 @@ EpisodeLog evaluate_in_parallel(const PolicyPlan& plan,
       const Evaluation share{.episodes = static_cast<std::int64_t>((episodes + group) / groups),
                              .seed = derive_seed(wanted.seed, group)};
       logs[group] = evaluate(
-          plan, *network, host(catalog, plan.task, {.copies = share.copies, .cpus = cpus}), share);
+          plan, *network,
+          host_environment(catalog, plan.task, {.copies = share.copies, .cpus = cpus}), share);
     }
   };
-  std::vector<KeptThread> others = KeptThread::several(KeptThread::Duty::Playing, threads - 1);
+  std::vector<PooledThread> others =
+      PooledThread::several(PooledThread::Role::Playing, threads - 1);
   for (std::size_t thread = 1; thread < threads; ++thread) {
     others[thread - 1].start([&, thread] { play_from(thread); });
   }
   play_from(0);
-  std::ranges::for_each(others, &KeptThread::join);
+  std::ranges::for_each(others, &PooledThread::join);
   EpisodeLog all(episodes);
   for (const EpisodeLog& log : logs) {
     all.add(log);

@@ -6,7 +6,7 @@
 
 #include "rl/base/catalog_entries.hpp"
 #include "rl/policy/evaluation.hpp"
-#include "rl/policy/filming.hpp"
+#include "rl/policy/rendering.hpp"
 
 namespace rung::rl {
 namespace {
@@ -38,7 +38,7 @@ struct Policy::Parts {
     spec = {.network = plan.network};
     const std::string& model = plan.network.custom_model;
     if (model.empty()) {
-      // Before anything is built to sizes that the file only claims.
+      // Check the weights first, so that a damaged file cannot cause a huge allocation.
       detail::read_weights(saved, detail::built_in_layout(plan.network));
     } else if (const auto& models = detail::entries_of(catalog).models; models.contains(model)) {
       spec.make_model = models.at(model);
@@ -152,11 +152,11 @@ Result Policy::evaluate(const EvaluationOptions& options) {
 Result Policy::play(const std::filesystem::path& gif_file, const PlayOptions& options) {
   check_count("max_steps", options.max_steps, detail::most_steps);
   Result result;
-  detail::film(parts_->plan_for(options), *parts_->learner, parts_->catalog,
-               {.gif_file = gif_file,
-                .episodes = options.episodes,
-                .max_steps = options.max_steps,
-                .seed = options.seed})
+  detail::render_episodes(parts_->plan_for(options), *parts_->learner, parts_->catalog,
+                          {.gif_file = gif_file,
+                           .episodes = options.episodes,
+                           .max_steps = options.max_steps,
+                           .seed = options.seed})
       .report(result, "");
   return result.set("episodes", options.episodes);
 }

@@ -13,15 +13,16 @@ bool Renderer::is_due() const {
 }
 
 void Renderer::start(PolicyPlan plan, std::shared_ptr<Learner> network, Catalog catalog,
-                     Shoot shoot) {
+                     RenderJob job) {
   began_ = Clock::now();
-  shoot_ = std::move(shoot);
-  shoot_.stop = stop_.get_token();
+  job_ = std::move(job);
+  job_.stop = stop_.get_token();
   thread_.start(
       [this, plan = std::move(plan), network = std::move(network), catalog = std::move(catalog)] {
-        // On Linux this is the thread's own, and its simulator inherits it.
+        // On Linux this lowers the priority of this thread only, and of the simulator that it
+        // starts.
         ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), 10);
-        played_ = film(plan, *network, catalog, shoot_);
+        played_ = render_episodes(plan, *network, catalog, job_);
       });
   is_under_way_ = true;
 }
@@ -33,15 +34,15 @@ void Renderer::report(Result& result, Trial& trial) {
   is_under_way_ = false;
   try {
     thread_.join();
-    describe(shoot_, played_, result);
+    describe(job_, played_, result);
   } catch (const std::exception& error) {
     trial.warn(std::string("training goes on without a render: ") + error.what());
   }
 }
 
-void Renderer::describe(const Shoot& shoot, EpisodeLog played, Result& result) {
+void Renderer::describe(const RenderJob& job, EpisodeLog played, Result& result) {
   played.report(result, "render/");
-  result.set("render/file", shoot.gif_file.string());
+  result.set("render/file", job.gif_file.string());
 }
 
 }  // namespace rung::rl::detail

@@ -6,13 +6,13 @@
 #include <optional>
 #include <stop_token>
 
-#include "rl/base/kept_thread.hpp"
-#include "rl/policy/filming.hpp"
+#include "rl/base/pooled_thread.hpp"
+#include "rl/policy/rendering.hpp"
 #include "rung/trial.hpp"
 
 namespace rung::rl::detail {
 
-/// Films a policy now and then on a thread of its own, so that training never waits.
+/// Renders a policy at intervals on a thread of its own, so that training never waits.
 class Renderer {
  public:
   explicit Renderer(double seconds) : seconds_(seconds) {}
@@ -20,24 +20,24 @@ class Renderer {
   Renderer& operator=(const Renderer&) = delete;
   ~Renderer() { stop_.request_stop(); }
 
-  /// Never while one is under way.
+  /// False while a render is running.
   bool is_due() const;
-  void start(PolicyPlan plan, std::shared_ptr<Learner> network, Catalog catalog, Shoot shoot);
-  /// Tells of one that has ended. A failure is only a warning.
+  void start(PolicyPlan plan, std::shared_ptr<Learner> network, Catalog catalog, RenderJob job);
+  /// Adds a finished render's metrics to the result. A failed render only gives a warning.
   void report(Result& result, Trial& trial);
 
-  static void describe(const Shoot& shoot, EpisodeLog played, Result& result);
+  static void describe(const RenderJob& job, EpisodeLog played, Result& result);
 
  private:
   using Clock = std::chrono::steady_clock;
 
   double seconds_;
   std::optional<Clock::time_point> began_;
-  Shoot shoot_;
+  RenderJob job_;
   bool is_under_way_ = false;
   EpisodeLog played_{1};
   std::stop_source stop_;
-  KeptThread thread_{KeptThread::Duty::Rendering};
+  PooledThread thread_{PooledThread::Role::Rendering};
 };
 
 }  // namespace rung::rl::detail

@@ -12,14 +12,16 @@ namespace {
 constexpr std::string_view weight_prefix = "model.";
 constexpr std::array<std::string_view, 4> activation_names{"linear", "tanh", "relu", "elu"};
 constexpr std::array<std::string_view, 3> head_names{"categorical", "gaussian", "q_values"};
-constexpr std::array<std::string_view, 3> sequel_names{"activate", "activate_and_pool",
-                                                       "residual_blocks"};
+constexpr std::array<std::string_view, 3> then_names{"activate", "activate_and_pool",
+                                                     "residual_blocks"};
 
 template <class Enum>
-Enum enum_from(const Value& notes, std::string_view path, std::span<const std::string_view> names) {
-  const auto found = std::ranges::find(names, note(notes, path).text(path));
+Enum enum_from(const Value& metadata, std::string_view path,
+               std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, required_field(metadata, path).text(path));
   if (found == names.end()) {
-    throw InputError("the saved " + quote(path) + " is unknown: " + to_string(note(notes, path)));
+    throw InputError("the saved " + quote(path) +
+                     " is unknown: " + to_string(required_field(metadata, path)));
   }
   return static_cast<Enum>(found - names.begin());
 }
@@ -29,14 +31,14 @@ Value describe(const Convolution& layer) {
           {"kernel", std::vector{layer.kernel[0], layer.kernel[1]}},
           {"stride", std::vector{layer.stride[0], layer.stride[1]}},
           {"is_padded", layer.is_padded},
-          {"then", sequel_names[static_cast<std::size_t>(layer.then)]}};
+          {"then", then_names[static_cast<std::size_t>(layer.then)]}};
 }
 
-std::vector<Convolution> convolutions_from(const Value& notes) {
+std::vector<Convolution> convolutions_from(const Value& metadata) {
   std::vector<Convolution> layers;
-  for (const Value& layer : notes.items()) {
+  for (const Value& layer : metadata.items()) {
     const auto size = [&](std::string_view path) {
-      const auto number = note<std::size_t>(layer, path);
+      const auto number = required_field<std::size_t>(layer, path);
       if (number == 0 || number > 65'536) {
         throw InputError("a saved convolution has a " + quote(path) + " out of range");
       }
@@ -45,8 +47,8 @@ std::vector<Convolution> convolutions_from(const Value& notes) {
     layers.push_back({.channels = size("channels"),
                       .kernel = {size("kernel/0"), size("kernel/1")},
                       .stride = {size("stride/0"), size("stride/1")},
-                      .is_padded = note<bool>(layer, "is_padded"),
-                      .then = enum_from<Convolution::Then>(layer, "then", sequel_names)});
+                      .is_padded = required_field<bool>(layer, "is_padded"),
+                      .then = enum_from<Convolution::Then>(layer, "then", then_names)});
   }
   return layers;
 }
@@ -74,7 +76,7 @@ Value describe(const Network& network) {
           {"custom_options", network.custom_options.to_value()},
           {"stage", network.stage},
           {"frames",
-           {{"shape", note_of(network.frames.shape)},
+           {{"shape", serialize(network.frames.shape)},
             {"history", network.frames.history},
             {"is_centred", network.frames.is_centred},
             {"brightest", network.frames.brightest}}},
@@ -85,34 +87,35 @@ Value describe(const Network& network) {
           {"lstm_cells", network.lstm_cells}};
 }
 
-Network network_from(const Value& notes) {
+Network network_from(const Value& metadata) {
   using Widths = std::vector<std::size_t>;
-  const Value* brightest = notes.find("frames/brightest");
-  return {.inputs = note<std::size_t>(notes, "inputs"),
-          .outputs = note<std::size_t>(notes, "outputs"),
-          .head = enum_from<Head>(notes, "head", head_names),
-          .has_value = note<bool>(notes, "has_value"),
-          .shared = note<Widths>(notes, "shared"),
-          .policy = note<Widths>(notes, "policy"),
-          .value = note<Widths>(notes, "value"),
-          .shared_activation = enum_from<Activation>(notes, "shared_activation", activation_names),
-          .branch_activation = enum_from<Activation>(notes, "branch_activation", activation_names),
-          .has_free_log_std = note<bool>(notes, "has_free_log_std"),
-          .squashes_mean = note<bool>(notes, "squashes_mean"),
-          .custom_model = note<std::string>(notes, "custom_model"),
-          .custom_options = Config(note(notes, "custom_options")),
-          .stage = note<int>(notes, "stage"),
-          .frames = {.shape = shape_from(note(notes, "frames/shape")),
-                     .history = note<std::uint16_t>(notes, "frames/history"),
-                     .is_centred = note<bool>(notes, "frames/is_centred"),
-                     .brightest = brightest != nullptr ? brightest->as<float>("frames/brightest")
-                                                       : full_brightness},
-          .convolutions = convolutions_from(note(notes, "convolutions")),
-          .convolution_activation =
-              enum_from<Activation>(notes, "convolution_activation", activation_names),
-          .has_value_convolutions = note<bool>(notes, "has_value_convolutions"),
-          .has_prelu = note<bool>(notes, "has_prelu"),
-          .lstm_cells = note<std::uint16_t>(notes, "lstm_cells")};
+  const Value* brightest = metadata.find("frames/brightest");
+  return {
+      .inputs = required_field<std::size_t>(metadata, "inputs"),
+      .outputs = required_field<std::size_t>(metadata, "outputs"),
+      .head = enum_from<Head>(metadata, "head", head_names),
+      .has_value = required_field<bool>(metadata, "has_value"),
+      .shared = required_field<Widths>(metadata, "shared"),
+      .policy = required_field<Widths>(metadata, "policy"),
+      .value = required_field<Widths>(metadata, "value"),
+      .shared_activation = enum_from<Activation>(metadata, "shared_activation", activation_names),
+      .branch_activation = enum_from<Activation>(metadata, "branch_activation", activation_names),
+      .has_free_log_std = required_field<bool>(metadata, "has_free_log_std"),
+      .squashes_mean = required_field<bool>(metadata, "squashes_mean"),
+      .custom_model = required_field<std::string>(metadata, "custom_model"),
+      .custom_options = Config(required_field(metadata, "custom_options")),
+      .stage = required_field<int>(metadata, "stage"),
+      .frames = {.shape = shape_from(required_field(metadata, "frames/shape")),
+                 .history = required_field<std::uint16_t>(metadata, "frames/history"),
+                 .is_centred = required_field<bool>(metadata, "frames/is_centred"),
+                 .brightest = brightest != nullptr ? brightest->as<float>("frames/brightest")
+                                                   : full_brightness},
+      .convolutions = convolutions_from(required_field(metadata, "convolutions")),
+      .convolution_activation =
+          enum_from<Activation>(metadata, "convolution_activation", activation_names),
+      .has_value_convolutions = required_field<bool>(metadata, "has_value_convolutions"),
+      .has_prelu = required_field<bool>(metadata, "has_prelu"),
+      .lstm_cells = required_field<std::uint16_t>(metadata, "lstm_cells")};
 }
 
 void put_affine(Snapshot& saved, const std::string& name, const Affine& affine) {
@@ -159,7 +162,7 @@ void check_network_fits(const Network& network, const EnvironmentSpec& spaces) {
 
 }  // namespace
 
-Value note_of(const Task& task) {
+Value serialize(const Task& task) {
   return {{"env", task.env},
           {"env_config", task.env_config.to_value()},
           {"horizon", task.horizon},
@@ -170,15 +173,15 @@ Value note_of(const Task& task) {
 
 void write_policy(const PolicyPlan& plan, const Learner& learner,
                   const std::filesystem::path& file) {
-  Snapshot saved{.notes = {{"algorithm", plan.algorithm},
-                           {"task", note_of(plan.task)},
-                           {"spaces", note_of(plan.spaces)},
-                           {"stages", plan.stages},
-                           {"network", describe(plan.network)},
-                           {"exploration",
-                            {{"samples", plan.exploration.samples},
-                             {"temperature", plan.exploration.temperature},
-                             {"epsilon", plan.exploration.epsilon}}}}};
+  Snapshot saved{.metadata = {{"algorithm", plan.algorithm},
+                              {"task", serialize(plan.task)},
+                              {"spaces", serialize(plan.spaces)},
+                              {"stages", plan.stages},
+                              {"network", describe(plan.network)},
+                              {"exploration",
+                               {{"samples", plan.exploration.samples},
+                                {"temperature", plan.exploration.temperature},
+                                {"epsilon", plan.exploration.epsilon}}}}};
   put_affine(saved, "observations", plan.observations);
   put_affine(saved, "actions", plan.actions);
   const std::vector<float> weights = learner.weights();
@@ -192,21 +195,22 @@ void write_policy(const PolicyPlan& plan, const Learner& learner,
 }
 
 PolicyPlan read_plan(const Snapshot& saved) {
-  const Value& notes = saved.notes;
-  PolicyPlan plan{.algorithm = note<std::string>(notes, "algorithm"),
-                  .task = {.env = note<std::string>(notes, "task/env"),
-                           .env_config = Config(note(notes, "task/env_config")),
-                           .horizon = note<std::int64_t>(notes, "task/horizon"),
-                           .max_length = note<std::int64_t>(notes, "task/max_length"),
-                           .processes = note<std::size_t>(notes, "task/processes"),
-                           .timeout_seconds =
-                               std::clamp(note<double>(notes, "task/timeout_seconds"), 1e-3, 1e9)},
-                  .spaces = spaces_from(note(notes, "spaces")),
-                  .network = network_from(note(notes, "network")),
-                  .exploration = {.samples = note<bool>(notes, "exploration/samples"),
-                                  .temperature = note<float>(notes, "exploration/temperature"),
-                                  .epsilon = note<double>(notes, "exploration/epsilon")},
-                  .stages = note(notes, "stages")};
+  const Value& metadata = saved.metadata;
+  PolicyPlan plan{
+      .algorithm = required_field<std::string>(metadata, "algorithm"),
+      .task = {.env = required_field<std::string>(metadata, "task/env"),
+               .env_config = Config(required_field(metadata, "task/env_config")),
+               .horizon = required_field<std::int64_t>(metadata, "task/horizon"),
+               .max_length = required_field<std::int64_t>(metadata, "task/max_length"),
+               .processes = required_field<std::size_t>(metadata, "task/processes"),
+               .timeout_seconds =
+                   std::clamp(required_field<double>(metadata, "task/timeout_seconds"), 1e-3, 1e9)},
+      .spaces = spaces_from(required_field(metadata, "spaces")),
+      .network = network_from(required_field(metadata, "network")),
+      .exploration = {.samples = required_field<bool>(metadata, "exploration/samples"),
+                      .temperature = required_field<float>(metadata, "exploration/temperature"),
+                      .epsilon = required_field<double>(metadata, "exploration/epsilon")},
+      .stages = required_field(metadata, "stages")};
   check_spec(plan.spaces, "the saved environment");
   check_network_fits(plan.network, plan.spaces);
   plan.observations = affine_from(saved, "observations", plan.network.numbers());

@@ -13,7 +13,7 @@ namespace rung::rl::detail {
 
 inline constexpr const char* policy_file_name = "policy.safetensors";
 
-/// All that it takes to act, but for the weights.
+/// Everything that a policy needs to act, except its weights.
 struct PolicyPlan {
   std::string algorithm = {};
   Task task = {};
@@ -26,7 +26,7 @@ struct PolicyPlan {
   Value stages = Value::list({});
 };
 
-Value note_of(const Task& task);
+Value serialize(const Task& task);
 
 void write_policy(const PolicyPlan& plan, const Learner& learner,
                   const std::filesystem::path& file);

@@ -32,7 +32,7 @@ struct Summary {
 
 }  // namespace
 
-Value note_of(const Metrics& metrics) {
+Value serialize(const Metrics& metrics) {
   Value::Map fields;
   for (const auto& [name, number] : metrics) {
     fields.emplace_back(name, number);
@@ -40,9 +40,9 @@ Value note_of(const Metrics& metrics) {
   return Value::map(std::move(fields));
 }
 
-Metrics metrics_from(const Value& note) {
+Metrics metrics_from(const Value& saved) {
   Metrics metrics;
-  for (const Field& field : note.fields()) {
+  for (const Field& field : saved.fields()) {
     metrics[field.key] = field.value.as<double>(field.key);
   }
   return metrics;
@@ -105,7 +105,7 @@ void EpisodeLog::report(Result& result, const std::string& prefix) {
   }
 }
 
-void EpisodeLog::respell(Result& result, const std::string& prefix) {
+void EpisodeLog::add_aliases(Result& result, const std::string& prefix) {
   const auto copy = [&](const char* from, const char* to) {
     result.set(prefix + to, result.at(prefix + from));
   };
@@ -119,21 +119,22 @@ void EpisodeLog::respell(Result& result, const std::string& prefix) {
 Value EpisodeLog::save() const {
   Value::List entries;
   for (const Entry& entry : entries_) {
-    entries.push_back(Value::list({entry.reward, entry.length, note_of(entry.metrics)}));
+    entries.push_back(Value::list({entry.reward, entry.length, serialize(entry.metrics)}));
   }
   return {{"count", episodes_}, {"next", next_}, {"latest", Value::list(std::move(entries))}};
 }
 
-void EpisodeLog::restore(const Value& notes, bool forgets) {
-  episodes_ = note<std::int64_t>(notes, "count");
+void EpisodeLog::restore(const Value& metadata, bool forgets) {
+  episodes_ = required_field<std::int64_t>(metadata, "count");
   if (forgets) {
     return;
   }
-  for (const Value& entry : note(notes, "latest").items()) {
-    entries_.push_back(
-        {note<double>(entry, "0"), note<std::int64_t>(entry, "1"), metrics_from(note(entry, "2"))});
+  for (const Value& entry : required_field(metadata, "latest").items()) {
+    entries_.push_back({required_field<double>(entry, "0"),
+                        required_field<std::int64_t>(entry, "1"),
+                        metrics_from(required_field(entry, "2"))});
   }
-  next_ = std::min(note<std::size_t>(notes, "next"), entries_.size()) % window_;
+  next_ = std::min(required_field<std::size_t>(metadata, "next"), entries_.size()) % window_;
 }
 
 }  // namespace rung::rl::detail

@@ -10,8 +10,8 @@
 
 namespace rung::rl::detail {
 
-Value note_of(const Metrics& metrics);
-Metrics metrics_from(const Value& note);
+Value serialize(const Metrics& metrics);
+Metrics metrics_from(const Value& saved);
 
 /// The latest finished episodes, and what callbacks have measured since the last result.
 class EpisodeLog {
@@ -28,11 +28,11 @@ class EpisodeLog {
   void add(const Metrics& metrics);
   /// Takes over the other's episodes, in their order. Its window must not have filled and moved on.
   void add(const EpisodeLog& other);
-  /// Likewise, but forgets all before them.
+  /// As `add`, but first empties the window, and leaves the count of episodes as it is.
   void replace_latest(const EpisodeLog& other);
-  /// Of all time.
+  /// All episodes so far, including those that have left the window.
   std::int64_t episodes() const { return episodes_; }
-  /// Of those that are known only by their number.
+  /// Counts episodes whose rewards and lengths are not known.
   void count_unlisted(std::int64_t episodes) { episodes_ += episodes; }
   std::size_t window() const { return window_; }
   /// 0 is the newest.
@@ -42,12 +42,12 @@ class EpisodeLog {
 
   /// Sets `episode_reward_mean` and its like, which are NaN before the first episode.
   void report(Result& result, const std::string& prefix);
-  /// Adds the other two spellings that RLlib has had for them.
-  static void respell(Result& result, const std::string& prefix);
+  /// Copies the episode metrics to the names that later versions of RLlib use.
+  static void add_aliases(Result& result, const std::string& prefix);
 
   Value save() const;
   /// With `forgets`, only the count carries on.
-  void restore(const Value& notes, bool forgets);
+  void restore(const Value& metadata, bool forgets);
 
  private:
   std::size_t window_;

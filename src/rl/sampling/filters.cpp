@@ -101,11 +101,11 @@ Value Moments::save() const {
   return {{"count", count_}, {"means", means_}, {"squares", squares_}};
 }
 
-void Moments::restore(const Value& notes) {
+void Moments::restore(const Value& metadata) {
   const std::size_t columns = means_.size();
-  count_ = note<double>(notes, "count");
-  means_ = note<std::vector<double>>(notes, "means");
-  squares_ = note<std::vector<double>>(notes, "squares");
+  count_ = required_field<double>(metadata, "count");
+  means_ = required_field<std::vector<double>>(metadata, "means");
+  squares_ = required_field<std::vector<double>>(metadata, "squares");
   if (means_.size() != columns || squares_.size() != columns) {
     throw InputError("the saved normaliser is of another size");
   }
@@ -150,9 +150,9 @@ void ObservationFilter::pool(const Moments::Sum& sum) {
   }
 }
 
-void ObservationFilter::restore(const Value& notes) {
-  if (learns_ && note<double>(notes, "count") > 0) {
-    moments_.restore(notes);
+void ObservationFilter::restore(const Value& metadata) {
+  if (learns_ && required_field<double>(metadata, "count") > 0) {
+    moments_.restore(metadata);
     follow_moments();
   }
 }
@@ -194,9 +194,9 @@ Value RewardFilter::save() const {
   return {{"kind", static_cast<int>(settings_.reward_scale)}, {"moments", moments_.save()}};
 }
 
-void RewardFilter::restore(const Value& notes) {
-  if (note<int>(notes, "kind") == static_cast<int>(settings_.reward_scale)) {
-    moments_.restore(note(notes, "moments"));
+void RewardFilter::restore(const Value& metadata) {
+  if (required_field<int>(metadata, "kind") == static_cast<int>(settings_.reward_scale)) {
+    moments_.restore(required_field(metadata, "moments"));
   }
 }
 

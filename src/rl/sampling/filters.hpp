@@ -22,12 +22,12 @@ enum class RewardScale {
 
 struct FilterSettings {
   bool standardises = false;
-  /// Of standardised observations.
+  /// The limit for standardised observations.
   float observation_clip = 10;
   bool normalises_ranges = false;
   RewardScale reward_scale = RewardScale::None;
   double reward_clip = std::numeric_limits<double>::infinity();
-  /// Unset leaves it to the environment.
+  /// If unset, the environment's `clip_rewards` decides.
   std::optional<bool> keeps_only_sign = {};
   bool scales_actions = true;
   bool clips_actions = false;
@@ -51,11 +51,11 @@ class Moments {
   double scale(std::size_t column) const;
 
   using Sum = std::function<void(std::span<double>)>;
-  /// Takes in what other processes have added since all last did this, or were restored.
+  /// Merges in what the other MPI ranks have added since the last merge or restore.
   void pool(const Sum& sum);
 
   Value save() const;
-  void restore(const Value& notes);
+  void restore(const Value& metadata);
 
  private:
   void mark_as_pooled();
@@ -63,24 +63,25 @@ class Moments {
   double count_ = 0;
   std::vector<double> means_;
   std::vector<double> squares_;
-  /// Those three as they were then.
+  /// The count, the means and the squares at the last merge.
   std::vector<double> pooled_;
 };
 
 class ObservationFilter {
  public:
   ObservationFilter(const Box& space, const FilterSettings& settings);
-  /// One that never changes.
+  /// A frozen filter.
   explicit ObservationFilter(Affine affine);
 
-  /// Learns from the rows first.
+  /// Updates the moments with the rows, and then filters them.
   void take(std::span<const float> raw, std::span<float> filtered);
   const Affine& affine() const { return affine_; }
   void pool(const Moments::Sum& sum);
 
   Value save() const { return moments_.save(); }
-  void restore(const Value& notes);
-  /// Goes on from one that had standardised so many rows. False unless both standardise.
+  void restore(const Value& metadata);
+  /// Rebuilds the moments from an earlier filter that had seen `rows` rows. Returns false unless
+  /// both filters standardise.
   bool adopt(const Affine& earlier, double rows);
 
  private:
@@ -102,7 +103,7 @@ class RewardFilter {
   void pool(const Moments::Sum& sum) { moments_.pool(sum); }
 
   Value save() const;
-  void restore(const Value& notes);
+  void restore(const Value& metadata);
 
  private:
   FilterSettings settings_;

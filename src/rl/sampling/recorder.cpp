@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "rl/base/keys.hpp"
+#include "rl/base/metadata.hpp"
 #include "rl/base/new_file.hpp"
-#include "rl/base/notes.hpp"
 #include "rl/sampling/packed_array.hpp"
 #include "rung/error.hpp"
 
@@ -128,7 +128,7 @@ void Recorder::write(Part& part) {
     batch.set("action_prob",
               column([&](std::size_t row) { return std::exp(part.log_probs[row]); }));
   }
-  out_ << notes_as_json(batch) << '\n';
+  out_ << metadata_to_json(batch) << '\n';
 
   const auto keep_last = [&](auto& numbers) {
     numbers.erase(numbers.begin(),

@@ -18,7 +18,7 @@ namespace rung::rl::detail {
 /// is a part of one episode.
 class Recorder {
  public:
-  /// It writes into a new file, whatever `dir` holds.
+  /// Creates a new file in `dir`, and never overwrites one.
   Recorder(const std::filesystem::path& dir, const std::string& name, Network network,
            std::uint64_t seed);
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "rl/base/keys.hpp"
-#include "rl/base/notes.hpp"
+#include "rl/base/metadata.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -143,17 +143,17 @@ Value Recording::save() const {
           {"line", line_},          {"row", row_},          {"discounted_sum", discounted_sum_}};
 }
 
-void Recording::restore(const Value& notes) {
-  if (note<std::size_t>(notes, "files") != files_.size() ||
-      note<std::size_t>(notes, "steps") != total_rows_) {
+void Recording::restore(const Value& metadata) {
+  if (required_field<std::size_t>(metadata, "files") != files_.size() ||
+      required_field<std::size_t>(metadata, "steps") != total_rows_) {
     return;
   }
-  file_ = note<std::size_t>(notes, "file") % files_.size();
-  const auto line = note<std::size_t>(notes, "line");
+  file_ = required_field<std::size_t>(metadata, "file") % files_.size();
+  const auto line = required_field<std::size_t>(metadata, "line");
   while (line_ < line && next_line()) {
   }
-  row_ = std::min(note<std::size_t>(notes, "row"), batch_.rows());
-  discounted_sum_ = note<double>(notes, "discounted_sum");
+  row_ = std::min(required_field<std::size_t>(metadata, "row"), batch_.rows());
+  discounted_sum_ = required_field<double>(metadata, "discounted_sum");
 }
 
 }  // namespace rung::rl::detail

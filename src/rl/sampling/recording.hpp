@@ -16,7 +16,8 @@ namespace rung::rl::detail {
 /// `InputError` if one names none.
 std::vector<std::filesystem::path> find_recordings(const std::vector<std::string>& inputs);
 
-/// Recorded steps, which stand in for a sampler's. It goes round and round, and holds one line.
+/// Reads recorded steps in place of a sampler. It keeps one line in memory, and starts again after
+/// the last file.
 class Recording {
  public:
   /// Reads all of it once, and throws `InputError` with the file and the line of any fault.
@@ -28,10 +29,10 @@ class Recording {
 
   Value save() const;
   /// It starts from the top if the files are no longer the same.
-  void restore(const Value& notes);
+  void restore(const Value& metadata);
 
  private:
-  /// False if it had to go back to the top.
+  /// Returns false if it wrapped round to the first file.
   bool next_line();
   void add_observation(std::span<const float> all, ObservationFilter& filter,
                        std::vector<float>& numbers, std::vector<std::uint8_t>& frames) const;

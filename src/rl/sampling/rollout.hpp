@@ -14,7 +14,7 @@ struct Rollout {
   std::vector<float> observations, actions, outputs, log_probs, values, rewards;
   /// In place of `observations`, for pictures.
   std::vector<std::uint8_t> frames;
-  /// An LSTM's.
+  /// The LSTM's states before each step.
   std::vector<float> states;
   /// Empty until `estimate_advantages`.
   std::vector<float> advantages, value_targets;
@@ -39,7 +39,7 @@ struct Rollout {
   void cut_into_sequences(std::size_t longest);
 };
 
-/// Values the observation after each trajectory.
+/// Estimates the value of the observation that follows each trajectory.
 void bootstrap(Rollout& rollout, Inference& network);
 
 /// Generalised advantage estimation. Only a terminal state is worth nothing: a trajectory that a

@@ -20,7 +20,7 @@ std::span<T> row_of(std::vector<T>& rows, std::size_t row, std::size_t size) {
   return {rows.data() + row * size, size};
 }
 
-/// So that what an environment fails to write is caught, and is not another copy's.
+/// Fills with NaN, so that numbers that an environment fails to write are detected.
 std::span<float> blanked(std::span<float> observations) {
   std::ranges::fill(observations, std::numeric_limits<float>::quiet_NaN());
   return observations;

@@ -19,13 +19,13 @@ struct SamplerSpec {
   /// For messages.
   std::string env = {};
   std::size_t copies = 1;
-  /// What callbacks are told that the first one is.
+  /// The number that callbacks see for this sampler's first copy.
   std::size_t first_copy = 0;
   std::int64_t time_limit = 0;
   Head head = Head::Categorical;
   std::size_t outputs = 0;
   Affine actions = {};
-  /// It then keeps no steps, and asks for no values.
+  /// An evaluation stores no steps, and asks the network for no values.
   bool is_evaluation = false;
   std::uint64_t seed = 0;
   /// Set for pictures.
@@ -37,7 +37,7 @@ struct SamplerSpec {
 /// Plays copies of an environment in lockstep, with one inference for all of them.
 class Sampler {
  public:
-  /// No episode is begun once both are reached.
+  /// No new episode begins once both counts are reached.
   struct Quota {
     std::int64_t steps = 0;
     std::int64_t episodes = 0;
@@ -54,7 +54,7 @@ class Sampler {
 
   Value save() const;
   /// Returns false if an episode could not be carried on. A new one then takes its place.
-  bool restore(const Value& notes);
+  bool restore(const Value& metadata);
 
  private:
   struct Copy {
@@ -86,7 +86,7 @@ class Sampler {
   void move_on(std::size_t row);
   void end_trajectory(Copy& copy, bool is_terminal, Rollout& rollout) const;
   void check_finite(std::span<const float> numbers, const char* what) const;
-  bool restore_copy(std::size_t index, const Value& notes);
+  bool restore_copy(std::size_t index, const Value& metadata);
   bool replay(std::size_t index);
 
   SamplerSpec spec_;

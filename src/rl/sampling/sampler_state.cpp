@@ -17,28 +17,28 @@ Value Sampler::save() const {
       continue;
     }
     copies.push_back({{"is_playing", copy.is_playing},
-                      {"seed", note_of(Random(copy.seed))},
+                      {"seed", serialize(Random(copy.seed))},
                       {"length", copy.episode.length},
                       {"reward", copy.episode.reward},
-                      {"custom_metrics", note_of(copy.episode.custom_metrics)},
-                      {"user_data", note_of(copy.episode.user_data)},
+                      {"custom_metrics", serialize(copy.episode.custom_metrics)},
+                      {"user_data", serialize(copy.episode.user_data)},
                       {"discounted_sum", copy.discounted_sum},
                       {"observation", copy.observation},
-                      {"frames", note_of(copy.frames)},
+                      {"frames", serialize(copy.frames)},
                       {"lstm", copy.state},
                       {"state", copy.needs_replay ? Value() : environment_->save(index)},
                       {"history", copy.is_playing ? copy.history : std::vector<float>()},
                       {"raw_observation", copy.raw_observation}});
   }
-  return {{"episode_seeds", note_of(episode_seeds_)},
-          {"action_noise", note_of(action_noise_)},
+  return {{"episode_seeds", serialize(episode_seeds_)},
+          {"action_noise", serialize(action_noise_)},
           {"copies", Value::list(std::move(copies))}};
 }
 
-bool Sampler::restore(const Value& notes) {
-  episode_seeds_ = random_from(note(notes, "episode_seeds"));
-  action_noise_ = random_from(note(notes, "action_noise"));
-  const Value::List& saved = note(notes, "copies").items();
+bool Sampler::restore(const Value& metadata) {
+  episode_seeds_ = random_from(required_field(metadata, "episode_seeds"));
+  action_noise_ = random_from(required_field(metadata, "action_noise"));
+  const Value::List& saved = required_field(metadata, "copies").items();
   bool is_exact = true;
   for (std::size_t index = 0; index < std::min(saved.size(), copies_.size()); ++index) {
     if (!saved[index].is_null() && !restore_copy(index, saved[index])) {
@@ -48,24 +48,24 @@ bool Sampler::restore(const Value& notes) {
   return is_exact;
 }
 
-bool Sampler::restore_copy(std::size_t index, const Value& notes) {
-  const Value& state = note(notes, "state");
+bool Sampler::restore_copy(std::size_t index, const Value& metadata) {
+  const Value& state = required_field(metadata, "state");
   Copy& copy = copies_[index];
   copy = {.episode = {.copy = spec_.first_copy + index,
-                      .length = note<std::int64_t>(notes, "length"),
-                      .reward = note<double>(notes, "reward"),
-                      .custom_metrics = metrics_from(note(notes, "custom_metrics")),
-                      .user_data = metrics_from(note(notes, "user_data"))},
+                      .length = required_field<std::int64_t>(metadata, "length"),
+                      .reward = required_field<double>(metadata, "reward"),
+                      .custom_metrics = metrics_from(required_field(metadata, "custom_metrics")),
+                      .user_data = metrics_from(required_field(metadata, "user_data"))},
           .has_begun = true,
-          .is_playing = note<bool>(notes, "is_playing"),
-          .seed = random_from(note(notes, "seed")).state(),
-          .discounted_sum = note<double>(notes, "discounted_sum"),
-          .observation = note<std::vector<float>>(notes, "observation"),
-          .frames = bytes_from(note(notes, "frames")),
-          .state = note<std::vector<float>>(notes, "lstm"),
+          .is_playing = required_field<bool>(metadata, "is_playing"),
+          .seed = random_from(required_field(metadata, "seed")).state(),
+          .discounted_sum = required_field<double>(metadata, "discounted_sum"),
+          .observation = required_field<std::vector<float>>(metadata, "observation"),
+          .frames = bytes_from(required_field(metadata, "frames")),
+          .state = required_field<std::vector<float>>(metadata, "lstm"),
           .needs_replay = state.is_null(),
-          .history = note<std::vector<float>>(notes, "history"),
-          .raw_observation = note<std::vector<float>>(notes, "raw_observation")};
+          .history = required_field<std::vector<float>>(metadata, "history"),
+          .raw_observation = required_field<std::vector<float>>(metadata, "raw_observation")};
   if (copy.observation.size() != observation_size_ || copy.frames.size() != spec_.frames.size() ||
       copy.state.size() != spec_.state_size) {
     throw InputError("a saved observation is of another size");

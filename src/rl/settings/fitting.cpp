@@ -35,7 +35,7 @@ Frames frames_for(const ImageShape& picture, const Settings& settings) {
   return frames;
 }
 
-/// RLlib's for sides of 84 and 42, and alike for others.
+/// RLlib's default convolutions for sides of 84 and 42, extended to other sizes.
 std::vector<Convolution> usual_convolutions(ImageShape shape) {
   std::vector<Convolution> layers;
   while (layers.size() < 2 || std::max(shape.height, shape.width) > 11) {

@@ -13,17 +13,17 @@ namespace {
 
 constexpr std::size_t most_layers = 64;
 
-Convolution::Sides sides_in(const Given& given) {
+Convolution::Sides sides_in(const ConfigEntry& given) {
   const bool is_pair = given.value.kind() == Value::Kind::List && given.value.items().size() == 2;
   Convolution::Sides sides{};
   for (std::size_t axis = 0; axis < 2; ++axis) {
-    const Given side{given.key, is_pair ? given.value.items()[axis] : given.value};
+    const ConfigEntry side{given.key, is_pair ? given.value.items()[axis] : given.value};
     sides.at(axis) = static_cast<std::size_t>(side.integer(1, 4096));
   }
   return sides;
 }
 
-std::vector<Convolution> convolutions_in(const Given& given) {
+std::vector<Convolution> convolutions_in(const ConfigEntry& given) {
   const std::string form = "[channels, kernel, stride], such as [[16, [8, 8], 4], [32, 4, 2]]";
   if (given.value.kind() != Value::Kind::List || given.value.items().size() > most_layers) {
     given.refuse("it must be a list of at most 64 layers, each " + form);
@@ -35,8 +35,8 @@ std::vector<Convolution> convolutions_in(const Given& given) {
       given.refuse("each layer must be " + form);
     }
     const auto part = [&](std::size_t i) {
-      return Given{given.key + '/' + std::to_string(layers.size()) + '/' + std::to_string(i),
-                   layer.items()[i]};
+      return ConfigEntry{given.key + '/' + std::to_string(layers.size()) + '/' + std::to_string(i),
+                         layer.items()[i]};
     };
     // As in RLlib, all but the last are padded.
     const bool is_last = layers.size() + 1 == given.value.items().size();
@@ -56,7 +56,7 @@ void read_frames(Keys& keys, Vision& vision) {
       keys.count({"frame_history"}, keys.flag({"model/framestack"}, true) ? 0 : 1, 1, 64);
   if (const auto style = keys.find({"preprocessor_pref"});
       style && style->choice({"deepmind", "rllib"}) == 1) {
-    keys.note("'preprocessor_pref' is ignored: env_config has the options of an Atari game");
+    keys.add_notice("'preprocessor_pref' is ignored: env_config has the options of an Atari game");
   }
 }
 
@@ -99,7 +99,7 @@ void use_ba3c_network(Vision& vision, std::size_t hidden) {
   vision.has_prelu = vision.is_shared = true;
 }
 
-void choose_model(Keys& keys, const Given& name, const Catalog& catalog, Settings& settings) {
+void choose_model(Keys& keys, const ConfigEntry& name, const Catalog& catalog, Settings& settings) {
   const auto& own = entries_of(catalog).models;
   if (const auto found = own.find(name.text()); found != own.end()) {
     settings.make_model = found->second;
@@ -160,7 +160,7 @@ void read_lstm_keys(Keys& keys, Settings& settings) {
   }
 }
 
-Activation activation_in(const Given& name) {
+Activation activation_in(const ConfigEntry& name) {
   return static_cast<Activation>(name.choice({"linear", "tanh", "relu", "elu"}));
 }
 

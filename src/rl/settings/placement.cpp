@@ -11,12 +11,12 @@
 namespace rung::rl::detail {
 namespace {
 
-/// Empty if all can be used.
+/// Why one of the GPUs cannot be used, or an empty string.
 std::string trouble_with(std::span<const int> gpus) {
   for (const int gpu : gpus) {
     std::string obstacle;
     try {
-      obstacle = obstacle_in(torch_backend().probe_gpu(gpu), gpu);
+      obstacle = gpu_problem(torch_backend().probe_gpu(gpu), gpu);
     } catch (const InputError& absence) {
       obstacle = absence.what();
     }
@@ -27,32 +27,32 @@ std::string trouble_with(std::span<const int> gpus) {
   return "";
 }
 
-std::optional<int> choose_gpu(const PlacementWish& wish, Trial& trial) {
+std::optional<int> choose_gpu(const PlacementRequest& request, Trial& trial) {
   if (trial.gpus().empty()) {
-    if (wish.needs_gpu) {
+    if (request.needs_gpu) {
       throw InputError(
           "the config's 'use_gpu' is true, but the trial was granted no GPU; ask for one in its "
           "resources, or set use_gpu to false to run on the CPU");
     }
-    if (wish.gpu_share > 0) {
+    if (request.gpu_share > 0) {
       trial.warn("'num_gpus' asks for a GPU, but none was granted, so training runs on the CPU");
     }
     return std::nullopt;
   }
-  if (wish.backend == Backend::Eigen) {
+  if (request.backend == Backend::Eigen) {
     trial.warn("the backend 'eigen' runs on the CPU, so the trial's GPU is idle");
     return std::nullopt;
   }
   const std::vector<int>& gpus = trial.gpus();
   const std::string trouble =
-      trouble_with(std::span(gpus).first(wish.can_use_several_gpus ? gpus.size() : 1));
+      trouble_with(std::span(gpus).first(request.can_use_several_gpus ? gpus.size() : 1));
   if (trouble.empty()) {
-    if (!wish.can_use_several_gpus && (gpus.size() > 1 || wish.gpu_share > 1)) {
+    if (!request.can_use_several_gpus && (gpus.size() > 1 || request.gpu_share > 1)) {
       trial.warn("a trial trains on one GPU, however many it asks for");
     }
     return gpus.front();
   }
-  if (wish.needs_gpu || wish.gpu_share == 0) {
+  if (request.needs_gpu || request.gpu_share == 0) {
     throw InputError(trouble +
                      ". Or run on the CPU, with --resources-per-trial "
                      R"('{"gpu": 0}' and without use_gpu)");
@@ -63,7 +63,7 @@ std::optional<int> choose_gpu(const PlacementWish& wish, Trial& trial) {
 
 }  // namespace
 
-std::string obstacle_in(const GpuProbe& probe, int gpu) {
+std::string gpu_problem(const GpuProbe& probe, int gpu) {
   if (!probe.has_cuda) {
     return "this LibTorch has no CUDA; build rung against one that has, as scripts/gpu does";
   }
@@ -99,36 +99,36 @@ std::string Placement::describe() const {
   return gpu ? "torch cuda:" + std::to_string(*gpu) : "torch cpu";
 }
 
-void check_wish(const PlacementWish& wish, bool is_dense) {
-  if (wish.backend == Backend::Eigen && (wish.needs_gpu || !is_dense)) {
+void check_placement(const PlacementRequest& request, bool is_dense) {
+  if (request.backend == Backend::Eigen && (request.needs_gpu || !is_dense)) {
     throw InputError(
         "the config's 'backend' is \"eigen\", which runs only dense networks on the CPU; leave it "
         "out");
   }
 }
 
-double gpu_to_request(const PlacementWish& wish, const Capacity& capacity) {
+double gpu_to_request(const PlacementRequest& request, const Capacity& capacity) {
   const bool has_gpu = capacity.gpu.value_or(0) > 0;
-  if (wish.needs_gpu && !has_gpu) {
+  if (request.needs_gpu && !has_gpu) {
     throw InputError(
         "the config's 'use_gpu' is true, but there is no GPU; set it to false to run on the CPU");
   }
-  if (!has_gpu || wish.backend == Backend::Eigen) {
+  if (!has_gpu || request.backend == Backend::Eigen) {
     return 0;
   }
-  if (wish.can_use_several_gpus && wish.gpu_share > 1) {
-    return std::min<double>(std::floor(wish.gpu_share), capacity.gpu.value_or(0));
+  if (request.can_use_several_gpus && request.gpu_share > 1) {
+    return std::min<double>(std::floor(request.gpu_share), capacity.gpu.value_or(0));
   }
-  return wish.needs_gpu && wish.gpu_share == 0 ? 1 : std::min(wish.gpu_share, 1.0);
+  return request.needs_gpu && request.gpu_share == 0 ? 1 : std::min(request.gpu_share, 1.0);
 }
 
-Placement place(const PlacementWish& wish, bool is_dense, Trial& trial) {
-  const std::optional<int> gpu = choose_gpu(wish, trial);
+Placement place(const PlacementRequest& request, bool is_dense, Trial& trial) {
+  const std::optional<int> gpu = choose_gpu(request, trial);
   const Placement placement{
-      .uses_torch = gpu || !is_dense || wish.backend == Backend::Torch,
+      .uses_torch = gpu || !is_dense || request.backend == Backend::Torch,
       .gpu = gpu,
       .threads = static_cast<int>(std::clamp(trial.resources().cpu, 1.0, 1024.0))};
-  if (wish.is_logged) {
+  if (request.is_logged) {
     trial.warn("training runs on " + placement.describe());
   }
   return placement;

@@ -13,10 +13,10 @@ namespace rung::rl::detail {
 
 enum class Backend { Auto, Eigen, Torch };
 
-/// What a config asks for.
-struct PlacementWish {
+/// The back end and the device that a config asks for.
+struct PlacementRequest {
   Backend backend = Backend::Auto;
-  /// `use_gpu`, which it is an error not to get.
+  /// From `use_gpu`. Getting no GPU is then an error.
   bool needs_gpu = false;
   /// RLlib's `num_gpus`, which falls back on the CPU.
   double gpu_share = 0;
@@ -33,17 +33,17 @@ struct Placement {
   std::string describe() const;
 };
 
-/// Throws `InputError` if the wish contradicts itself or the model.
-void check_wish(const PlacementWish& wish, bool is_dense);
+/// Throws `InputError` if the request contradicts itself or the model.
+void check_placement(const PlacementRequest& request, bool is_dense);
 
 /// How much of a GPU to ask a pool for.
-double gpu_to_request(const PlacementWish& wish, const Capacity& capacity);
+double gpu_to_request(const PlacementRequest& request, const Capacity& capacity);
 
 /// Why that GPU cannot be used, with the remedy. Empty if it can.
-std::string obstacle_in(const GpuProbe& probe, int gpu);
+std::string gpu_problem(const GpuProbe& probe, int gpu);
 
-/// Settles a wish against what the trial was granted.
-Placement place(const PlacementWish& wish, bool is_dense, Trial& trial);
+/// Chooses the back end and the device, from the request and the trial's resources.
+Placement place(const PlacementRequest& request, bool is_dense, Trial& trial);
 
 std::unique_ptr<Learner> make_learner(LearnerSpec spec, const Placement& placement);
 

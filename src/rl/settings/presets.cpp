@@ -22,7 +22,7 @@ Named<Config> built_in_presets() {
 }  // namespace
 
 void apply_preset(Keys& keys, const Catalog& catalog) {
-  const std::optional<Given> name = keys.find({"preset", "hparam_set_id"});
+  const std::optional<ConfigEntry> name = keys.find({"preset", "hparam_set_id"});
   if (!name) {
     return;
   }
@@ -32,7 +32,7 @@ void apply_preset(Keys& keys, const Catalog& catalog) {
   if (found == presets.end()) {
     name->refuse(rung::detail::suggest_names(name->text(), names_in(presets), "presets"));
   }
-  keys.underlay(found->second);
+  keys.add_defaults(found->second);
 }
 
 }  // namespace rung::rl::detail

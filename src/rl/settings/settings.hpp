@@ -30,10 +30,11 @@ struct Vision {
   std::vector<std::size_t> layers = {};
   Activation activation = Activation::Relu;
   bool has_prelu = false;
-  /// By the policy and the value, whatever `vf_share_layers` says.
+  /// The policy and the value share the convolutions, whatever `vf_share_layers` says.
   bool is_shared = false;
 
-  /// A key that makes no sense without pictures, and those that would only have no effect.
+  /// If the observations are not pictures, the key in `needed_by` is an error, and those in
+  /// `given_keys` get a notice.
   std::string needed_by = {};
   std::vector<std::string> given_keys = {};
 };
@@ -74,7 +75,7 @@ struct Settings {
   Schedule learning_rate = 1e-4;
   std::string optimizer_name = "adam";
   OptimizerRule optimizer = {};
-  /// It lacks what depends on the environment.
+  /// Without the sizes that depend on the environment, which `fitted` adds.
   Network network = {};
   Vision vision = {};
   /// The policy and the value each get a trunk of their own.
@@ -83,7 +84,7 @@ struct Settings {
   std::size_t longest_sequence = 20;
   Initialisation initialisation = {};
   Catalog::ModelMaker make_model = {};
-  PlacementWish placement = {};
+  PlacementRequest placement = {};
 
   std::optional<std::uint64_t> seed = {};
   std::int64_t steps_per_iteration = 0;
@@ -117,13 +118,13 @@ void read_actor_critic_keys(Keys& keys, bool shares_by_default, Settings& settin
 
 void read_model_keys(Keys& keys, const Catalog& catalog, Settings& settings);
 void read_lstm_keys(Keys& keys, Settings& settings);
-void choose_model(Keys& keys, const Given& name, const Catalog& catalog, Settings& settings);
+void choose_model(Keys& keys, const ConfigEntry& name, const Catalog& catalog, Settings& settings);
 void use_ba3c_network(Vision& vision, std::size_t hidden = 512);
-Activation activation_in(const Given& name);
+Activation activation_in(const ConfigEntry& name);
 
 /// Throws `InputError` if the model does not suit the spaces, or is too large.
 Network fitted(const Settings& settings, const EnvironmentSpec& spaces);
-/// Of the keys that turn out to have no effect on that network.
+/// Notices for the keys that have no effect on that network.
 std::vector<std::string> notices_of_fit(const Settings& settings, const Network& network);
 
 }  // namespace rung::rl::detail

@@ -12,7 +12,7 @@ namespace rung::rl::detail {
 namespace {
 
 void read_task(Keys& keys, Task& task) {
-  const std::optional<Given> env = keys.find({"env"});
+  const std::optional<ConfigEntry> env = keys.find({"env"});
   if (!env) {
     throw InputError("the config has no 'env'; name an environment, as in --env CartPole-v1");
   }
@@ -30,7 +30,7 @@ void read_task(Keys& keys, Task& task) {
 
 /// Empty if it is not given.
 std::string read_local_path(Keys& keys, std::string_view key) {
-  const std::optional<Given> given = keys.find({key});
+  const std::optional<ConfigEntry> given = keys.find({key});
   if (!given) {
     return "";
   }
@@ -94,7 +94,7 @@ void read_optimizer(Keys& keys, const Catalog& catalog, Settings& settings) {
   OptimizerRule& rule = settings.optimizer;
   rule.max_norm = static_cast<float>(keys.real({"grad_clip"}, rule.max_norm, above_zero));
   // RLlib's own default is an empty map.
-  const std::optional<Given> name = keys.find({"optimizer"});
+  const std::optional<ConfigEntry> name = keys.find({"optimizer"});
   if (name && name->value != Value::map()) {
     const auto& own = entries_of(catalog).optimizers;
     if (const auto found = own.find(name->text()); found != own.end()) {
@@ -163,17 +163,17 @@ void read_evaluation(Keys& keys, Settings& settings) {
   merge(changes.to_value(), "");
 }
 
-void read_placement(Keys& keys, PlacementWish& wish) {
+void read_placement(Keys& keys, PlacementRequest& request) {
   if (const auto backend = keys.find({"backend"})) {
-    wish.backend = static_cast<Backend>(backend->choice({"auto", "eigen", "torch"}));
+    request.backend = static_cast<Backend>(backend->choice({"auto", "eigen", "torch"}));
   }
-  wish.needs_gpu = keys.flag({"use_gpu"}, false);
-  wish.gpu_share = keys.real({"num_gpus"}, keys.flag({"gpu"}, false) ? 1 : 0, at_least_zero);
-  wish.is_logged = keys.flag({"log_device_placement"}, false);
+  request.needs_gpu = keys.flag({"use_gpu"}, false);
+  request.gpu_share = keys.real({"num_gpus"}, keys.flag({"gpu"}, false) ? 1 : 0, at_least_zero);
+  request.is_logged = keys.flag({"log_device_placement"}, false);
 }
 
 template <class Table>
-const auto& registered(const Table& table, const Given& name, const std::string& plural) {
+const auto& registered(const Table& table, const ConfigEntry& name, const std::string& plural) {
   const auto found = table.find(name.text());
   if (found == table.end()) {
     name.refuse(table.empty() ? "no " + plural +

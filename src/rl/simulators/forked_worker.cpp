@@ -10,7 +10,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "rl/base/notes.hpp"
+#include "rl/base/metadata.hpp"
 #include "rl/simulators/workers.hpp"
 
 namespace rung::rl::detail {
@@ -43,8 +43,8 @@ class ForkedWorker {
         step();
         return {};
       }
-      Packet reply = call(note<std::string>(request, "call"), request);
-      reply.notes = Value{{"value", reply.notes}};
+      Packet reply = call(required_field<std::string>(request, "call"), request);
+      reply.content = Value{{"value", reply.content}};
       return reply;
     } catch (const InputError& error) {
       return {Value{{"refused", error.what()}}};
@@ -56,32 +56,32 @@ class ForkedWorker {
  private:
   Packet call(const std::string& name, const Value& request) {
     if (name == "open") {
-      environment_ = make_(note<std::size_t>(request, "count"));
+      environment_ = make_(required_field<std::size_t>(request, "count"));
       spaces_ = environment_->spec();
-      Value description = note_of(spaces_);
+      Value description = serialize(spaces_);
       description.set("notices", spaces_.notices);
       description.set("is_alone", false);
       return {description};
     }
     if (name == "share") {
-      first_ = note<std::size_t>(request, "first");
-      count_ = note<std::size_t>(request, "count");
-      rows_.emplace(memory_descriptor, spaces_, note<std::size_t>(request, "columns/due/shape/0"),
-                    false);
+      first_ = required_field<std::size_t>(request, "first");
+      count_ = required_field<std::size_t>(request, "count");
+      rows_.emplace(memory_descriptor, spaces_,
+                    required_field<std::size_t>(request, "columns/due/shape/0"), false);
       return {};
     }
-    const auto copy = note<std::size_t>(request, "copy");
+    const auto copy = required_field<std::size_t>(request, "copy");
     if (name == "reset") {
       std::ranges::fill(rows_->observation(copy), std::nanf(""));
-      environment_->reset(copy - first_, random_from(note(request, "seed")).state(),
+      environment_->reset(copy - first_, random_from(required_field(request, "seed")).state(),
                           rows_->observation(copy));
     } else if (name == "restore") {
-      environment_->restore(copy - first_, note(request, "state"));
+      environment_->restore(copy - first_, required_field(request, "state"));
     } else if (name == "save") {
       return {environment_->save(copy - first_)};
     } else {
       const Image image = environment_->render(copy - first_);
-      return {note_of(ImageShape{image.height, image.width, image.channels}),
+      return {serialize(ImageShape{image.height, image.width, image.channels}),
               {image.pixels.begin(), image.pixels.end()}};
     }
     return {};
@@ -118,7 +118,7 @@ class ForkedWorker {
 
 std::unique_ptr<Simulator> start_forked_worker(Simulator::Options options,
                                                const CopiesMaker& make) {
-  // The first use loads a library, which is safe neither in a fork nor in a signal handler.
+  // The first backtrace loads libgcc, which is safe neither in a fork nor in a signal handler.
   print_stack(-1);
   const auto serve = [&] {
     // What the driver has yet to flush must not be printed twice.
@@ -126,7 +126,7 @@ std::unique_ptr<Simulator> start_forked_worker(Simulator::Options options,
     print_stack_when_ended();
     ForkedWorker worker(make);
     while (const std::optional<Packet> request = receive_packet(channel_descriptor)) {
-      const Packet answer = worker.answer(request->notes);
+      const Packet answer = worker.answer(request->content);
       std::fflush(stdout);
       send_packet(channel_descriptor, answer);
     }

@@ -9,7 +9,7 @@
 #include <cerrno>
 
 #include "os/process/descriptor.hpp"
-#include "rl/base/notes.hpp"
+#include "rl/base/metadata.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -24,7 +24,7 @@ bool receive_all(int socket, std::span<std::byte> rest) {
     if (const ssize_t count = ::recv(socket, rest.data(), rest.size(), 0); count > 0) {
       rest = rest.subspan(static_cast<std::size_t>(count));
     } else if (count == 0) {
-      // The caller tells an end from a timeout by it.
+      // The caller uses errno to tell a closed socket from a timeout.
       errno = 0;
       return false;
     } else if (errno != EINTR) {
@@ -37,7 +37,7 @@ bool receive_all(int socket, std::span<std::byte> rest) {
 }  // namespace
 
 void send_packet(int socket, const Packet& packet) {
-  const std::string text = packet.notes.is_null() ? "" : notes_as_json(packet.notes);
+  const std::string text = packet.content.is_null() ? "" : metadata_to_json(packet.content);
   const Lengths lengths{static_cast<std::uint32_t>(text.size()),
                         static_cast<std::uint32_t>(packet.bytes.size())};
   std::string all(reinterpret_cast<const char*>(lengths.data()), sizeof(lengths));
@@ -65,7 +65,7 @@ std::optional<Packet> receive_packet(int socket) {
       !receive_all(socket, std::as_writable_bytes(std::span(packet.bytes)))) {
     return std::nullopt;
   }
-  packet.notes = text.empty() ? Value() : notes_from_json(text);
+  packet.content = text.empty() ? Value() : metadata_from_json(text);
   return packet;
 }
 

@@ -18,16 +18,16 @@
 
 namespace rung::rl::detail {
 
-/// A simulator's own descriptors.
+/// The descriptors of the socket and of the shared memory, in the simulator's process.
 inline constexpr int channel_descriptor = 3;
 inline constexpr int memory_descriptor = 4;
 
 struct Packet {
-  Value notes = {};
+  Value content = {};
   std::string bytes = {};
 };
 
-/// If the other side is gone, receiving will tell.
+/// Ignores failure, which the next `receive_packet` reports.
 void send_packet(int socket, const Packet& packet);
 /// Nothing if the other side is gone, or if the socket's timeout has passed, which leaves `EAGAIN`.
 std::optional<Packet> receive_packet(int socket);
@@ -35,7 +35,7 @@ std::optional<Packet> receive_packet(int socket);
 /// The shared memory, with a row of each column for every copy.
 class SharedRows {
  public:
-  /// Grows the file to what it needs.
+  /// Resizes the file to fit the columns, and maps it.
   SharedRows(int file, const EnvironmentSpec& spaces, std::size_t copies, bool observes_bytes);
   SharedRows(const SharedRows&) = delete;
   SharedRows& operator=(const SharedRows&) = delete;

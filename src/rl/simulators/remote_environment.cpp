@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "rl/base/keys.hpp"
-#include "rl/base/notes.hpp"
+#include "rl/base/metadata.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -50,8 +50,8 @@ class RemoteEnvironment final : public VectorEnvironment {
     if (const Value* board = description.find("observations/board")) {
       spec_.observations.image = shape_from(*board);
     }
-    spec_.notices = note<std::vector<std::string>>(description, "notices");
-    processes_ = note<bool>(description, "is_alone") ? options_.copies : processes_;
+    spec_.notices = required_field<std::vector<std::string>>(description, "notices");
+    processes_ = required_field<bool>(description, "is_alone") ? options_.copies : processes_;
     if (processes_ > most_processes) {
       throw InputError("the environment " + quote(options_.env) + " would take " +
                        std::to_string(processes_) + " processes; the limit is " +
@@ -75,7 +75,7 @@ class RemoteEnvironment final : public VectorEnvironment {
 
   void reset(std::size_t copy, std::uint64_t seed, std::span<float> observation) override {
     // Some of Python's environments take no more than 31 bits.
-    call("reset", copy, {{"seed", note_of(Random(options_.make ? seed : seed % 0x7FFF'FFFF))}});
+    call("reset", copy, {{"seed", serialize(Random(options_.make ? seed : seed % 0x7FFF'FFFF))}});
     rows_->read_observation(copy, observation);
   }
 
@@ -102,7 +102,7 @@ class RemoteEnvironment final : public VectorEnvironment {
     }
   }
 
-  Value save(std::size_t copy) const override { return call("save", copy).notes; }
+  Value save(std::size_t copy) const override { return call("save", copy).content; }
 
   void restore(std::size_t copy, const Value& state) override {
     call("restore", copy, {{"state", state}});
@@ -110,7 +110,7 @@ class RemoteEnvironment final : public VectorEnvironment {
 
   Image render(std::size_t copy) override {
     const Packet picture = call("render", copy);
-    const ImageShape shape = shape_from(picture.notes);
+    const ImageShape shape = shape_from(picture.content);
     return {
         shape.height, shape.width, shape.channels, {picture.bytes.begin(), picture.bytes.end()}};
   }
@@ -149,9 +149,9 @@ class RemoteEnvironment final : public VectorEnvironment {
                {"env", options_.env},
                {"env_config", options_.env_config.to_value()},
                {"renders", options_.renders},
-               {"workers", options_.seating.workers},
-               {"copies_per_worker", options_.seating.copies_per_worker},
-               {"offset", options_.seating.first_copy},
+               {"workers", options_.layout.workers},
+               {"copies_per_worker", options_.layout.copies_per_worker},
+               {"offset", options_.layout.first_copy},
                {"first", first_of(i)}});
   }
 
@@ -164,7 +164,7 @@ class RemoteEnvironment final : public VectorEnvironment {
         python_ = python;
         simulators_.clear();
         start_next();
-        return simulators_.front()->await().notes;
+        return simulators_.front()->await().content;
       } catch (const MissingPackage& lack) {
         complaints += (complaints.empty() ? "" : "\n") + std::string(lack.what());
       }
@@ -177,7 +177,7 @@ class RemoteEnvironment final : public VectorEnvironment {
       start_next();
     }
     for (const auto& simulator : std::span(simulators_).subspan(1)) {
-      if (simulator->await().notes != description) {
+      if (simulator->await().content != description) {
         throw InputError("the copies of " + quote(options_.env) + " must have the same spaces");
       }
     }

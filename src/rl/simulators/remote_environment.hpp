@@ -10,9 +10,9 @@
 
 namespace rung::rl::detail {
 
-/// Where copies stand among RLlib's workers, which a Python environment is told.
-struct Seating {
-  /// With none, all copies are the local worker's.
+/// How copies map to RLlib's workers. A Python environment gets this in its `EnvContext`.
+struct WorkerLayout {
+  /// With 0, all copies belong to RLlib's local worker.
   std::size_t workers = 0;
   std::size_t copies_per_worker = 1;
   std::size_t first_copy = 0;
@@ -29,7 +29,7 @@ struct RemoteOptions {
   /// For what the simulators print. Without it, that is shown only if one fails.
   std::filesystem::path log = {};
   bool renders = false;
-  Seating seating = {};
+  WorkerLayout layout = {};
 };
 
 /// Copies that are shared out among processes, which step at the same time.

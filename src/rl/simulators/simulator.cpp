@@ -82,10 +82,10 @@ Packet Simulator::await() {
   if (!answer) {
     throw_no_answer(errno == EAGAIN);
   }
-  if (answer->notes.is_null()) {
+  if (answer->content.is_null()) {
     return {};
   }
-  const auto& [kind, content] = answer->notes.fields().at(0);
+  const auto& [kind, content] = answer->content.fields().at(0);
   if (kind == "value") {
     return {content, std::move(answer->bytes)};
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a `Simulator` runs.
+// The two kinds of process behind a `Simulator`: a fork for a C++ environment, and Python.
 
 #include <cstddef>
 #include <functional>

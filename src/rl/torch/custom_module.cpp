@@ -129,7 +129,8 @@ class CustomModule final : public Module {
     if (!model_->is_training()) {
       model_->train();
     }
-    // Only models that draw take turns. Their seed needs nothing that a checkpoint lacks.
+    // Only models that use random numbers lock the generator. The seed is derived from checkpointed
+    // state.
     std::optional<SeededDraws> draws;
     if (draws_in_training_) {
       passes_ = std::exchange(updates_, updates) == updates ? passes_ + 1 : 0;

@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-#include "rl/base/lender.hpp"
+#include "rl/base/object_pool.hpp"
 
 namespace rung::rl::detail::libtorch {
 
@@ -53,7 +53,7 @@ Device::Device(std::optional<int> gpu, int threads) : threads_(std::max(threads,
     at::empty({1}, floats());
     // Cached memory and cuBLAS's workspaces serve only their own stream, so a new one for each
     // learner would leave more of them behind with every trial.
-    stream_ = lender_for<c10::Stream>(*gpu).borrow([&] {
+    stream_ = object_pool_for<c10::Stream>(*gpu).acquire([&] {
       return c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStreamFromGlobalPool(device_);
     });
   });

@@ -23,7 +23,7 @@ GpuProbe probe_gpu(int gpu);
 /// LibTorch's message, without the backtrace.
 std::string message_of(const c10::Error& error);
 
-/// Where a learner's tensors live: the CPU, or a GPU with a stream that is lent to that learner.
+/// Where a learner's tensors live: the CPU, or a GPU with a stream that only this learner uses.
 class Device {
  public:
   Device(std::optional<int> gpu, int threads);

@@ -58,7 +58,7 @@ class Module {
   const std::vector<at::Tensor>& tensors() const { return tensors_; }
   const at::Tensor& trained() const { return trained_; }
 
-  /// Of all parts, as one run of floats.
+  /// The weights of all parts, as one flat vector.
   at::Tensor weights() const;
   void set_weights(const at::Tensor& weights);
   void copy_untrained(const Module& other);

@@ -12,7 +12,7 @@ class A2c final : public ActorCritic {
  private:
   void read(Keys& keys, Settings& settings) override {
     constexpr std::size_t usual_fragment = 20;
-    const std::optional<Given> batch = keys.find({"train_batch_size", "timesteps_per_batch"});
+    const std::optional<ConfigEntry> batch = keys.find({"train_batch_size", "timesteps_per_batch"});
     settings.fragment = batch ? 0 : usual_fragment;
     read_actor_critic(keys, settings);
     batch_size_ =

@@ -8,7 +8,7 @@
 #include <exception>
 #include <mutex>
 
-#include "rl/base/kept_thread.hpp"
+#include "rl/base/pooled_thread.hpp"
 #include "rl/training/actor_critic.hpp"
 
 namespace rung::rl::detail {
@@ -40,15 +40,15 @@ class A3c final : public ActorCritic {
     keys.ignore({"sample_async"}, "has no effect: A3C always samples asynchronously");
   }
 
-  bool samples_apart() const override { return true; }
+  bool has_sampler_per_worker() const override { return true; }
 
   void prepare() override {
-    // Two threads on one CPU are still asynchronous, which one is not.
+    // Use at least two threads even on one CPU, or the updates would not be asynchronous.
     const auto cpus = static_cast<std::size_t>(std::max(std::ceil(trial().resources().cpu), 2.0));
     for (std::size_t i = 0; i < std::min(settings().workers, cpus); ++i) {
       actors_.push_back({.learner = clone_learner(), .next_worker = i});
     }
-    threads_ = KeptThread::several(KeptThread::Duty::Training, actors_.size() - 1);
+    threads_ = PooledThread::several(PooledThread::Role::Training, actors_.size() - 1);
   }
 
   void train() override {
@@ -57,7 +57,7 @@ class A3c final : public ActorCritic {
       threads_[i].start([this, i] { run(actors_[i + 1]); });
     }
     run(actors_.front());
-    std::ranges::for_each(threads_, &KeptThread::join);
+    std::ranges::for_each(threads_, &PooledThread::join);
     if (failure_) {
       std::rethrow_exception(std::exchange(failure_, {}));
     }
@@ -108,7 +108,7 @@ class A3c final : public ActorCritic {
 
   std::vector<Actor> actors_;
   /// For all actors but the first.
-  std::vector<KeptThread> threads_;
+  std::vector<PooledThread> threads_;
   std::atomic<std::int64_t> fragments_left_ = 0;
   /// Guards the shared learner, and what follows.
   std::mutex mutex_;

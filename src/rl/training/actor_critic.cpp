@@ -13,7 +13,7 @@ void ActorCritic::read_actor_critic(Keys& keys, Settings& settings) {
   value_coeff_ = keys.real({"vf_loss_coeff"}, 0.5, at_least_zero);
   entropy_coeff_ = keys.schedule({"entropy_coeff"}, "entropy_coeff_schedule", 0.01, {.low = -1});
   if (entropy_coeff_.at(0) < 0) {
-    keys.note("a negative 'entropy_coeff' is RLlib's sign of 2018, and is taken as a bonus");
+    keys.add_notice("a negative 'entropy_coeff' is RLlib's sign of 2018, and is taken as a bonus");
   }
 }
 

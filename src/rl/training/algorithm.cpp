@@ -46,17 +46,17 @@ void Algorithm::train_for_an_iteration() {
   const auto is_too_soon = [&] {
     const bool is_early = std::chrono::duration<double>(Clock::now() - began).count() <
                           settings_.seconds_per_iteration;
-    return team_ != nullptr ? team_->sum_of(is_early ? 1 : 0) > 0 : is_early;
+    return communicator_ != nullptr ? communicator_->sum_of(is_early ? 1 : 0) > 0 : is_early;
   };
   do {
-    const Agreed before(*experience_);
+    const SyncedCounts before(*experience_);
     train();
-    if (team_ != nullptr) {
-      pool_experience(*team_, before, *experience_);
+    if (communicator_ != nullptr) {
+      pool_experience(*communicator_, before, *experience_);
     }
   } while (steps() < goal || (settings_.seconds_per_iteration > 0 && is_too_soon()));
-  if (team_ != nullptr) {
-    team_->follow_chief(*learner_);
+  if (communicator_ != nullptr) {
+    communicator_->broadcast_weights(*learner_);
   }
   if (recorder_) {
     recorder_->flush();
@@ -89,10 +89,10 @@ void Algorithm::add_evaluation(Result& result) {
     experience_->episodes.report(result, "");
   }
   played.report(result, "evaluation/");
-  EpisodeLog::respell(result, "evaluation/");
+  EpisodeLog::add_aliases(result, "evaluation/");
 }
 
-Shoot Algorithm::next_shoot() const {
+RenderJob Algorithm::next_render_job() const {
   const RenderSettings& wanted = settings_.rendering;
   const std::string name = "step_" + std::to_string(steps());
   // Other runs may have trials of the same name, and a bucket cannot be asked cheaply what it has.
@@ -111,11 +111,11 @@ Shoot Algorithm::next_shoot() const {
 Result Algorithm::render_once() {
   PolicyPlan plan = current_plan();
   plan.exploration = {};
-  const Shoot shoot = next_shoot();
-  EpisodeLog played = film(std::move(plan), *learner_, catalog_, shoot);
+  const RenderJob job = next_render_job();
+  EpisodeLog played = render_episodes(std::move(plan), *learner_, catalog_, job);
   Result result{{"done", true}};
   played.report(result, "");
-  Renderer::describe(shoot, std::move(played), result);
+  Renderer::describe(job, std::move(played), result);
   return result;
 }
 
@@ -128,7 +128,7 @@ void Algorithm::render_if_due(Result& result) {
     PolicyPlan plan = current_plan();
     plan.exploration = {};
     renderer_->start(std::move(plan), clone_learner({.uses_torch = placement_.uses_torch}),
-                     catalog_, next_shoot());
+                     catalog_, next_render_job());
   }
 }
 
@@ -144,14 +144,14 @@ Result Algorithm::step() {
   try {
     train_for_an_iteration();
     experience_->episodes.report(result, "");
-    if (is_chief()) {
+    if (is_root()) {
       add_evaluation(result);
       render_if_due(result);
     }
     is_done = settings_.total_steps > 0 && steps() >= settings_.total_steps;
   } catch (const Diverged& diverged) {
     // The other ranks are waiting for this one.
-    if (team_ != nullptr) {
+    if (communicator_ != nullptr) {
       throw;
     }
     // A retry would only diverge again. NaN ranks worst, which is what a search should learn.
@@ -159,7 +159,7 @@ Result Algorithm::step() {
     EpisodeLog(1).report(result, "");
     is_done = true;
   }
-  EpisodeLog::respell(result, "");
+  EpisodeLog::add_aliases(result, "");
   result.set("episodes_this_iter", experience_->episodes.episodes() - episodes_before)
       .set("episodes_total", experience_->episodes.episodes())
       .set("timesteps_this_iter", steps() - steps_before)
@@ -186,7 +186,7 @@ LossReport Algorithm::gather_report(std::span<Learner* const> clones) const {
   LossReport mean = learner_->take_report();
   double reports = 0;
   for (Learner* clone : clones) {
-    // One may have had no batch at all.
+    // Skip a clone that has had no batch.
     if (const LossReport own = clone->take_report(); own.entropy != 0) {
       ++reports;
       mean.total += (own.total - mean.total) / reports;

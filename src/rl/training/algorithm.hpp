@@ -14,8 +14,8 @@
 #include "rl/sampling/recorder.hpp"
 #include "rl/sampling/sampler.hpp"
 #include "rl/settings/settings.hpp"
+#include "rl/training/communicator.hpp"
 #include "rl/training/stages.hpp"
-#include "rl/training/team.hpp"
 #include "rl/training/weight_summaries.hpp"
 #include "rung/trainable.hpp"
 
@@ -35,8 +35,8 @@ class Algorithm : public Trainable {
   const Settings& settings() const { return settings_; }
   /// How many CPUs it could keep busy.
   virtual std::size_t useful_threads() const;
-  /// Before `setup`, for PPO and BA3C.
-  void join(Team& team) { team_ = &team; }
+  /// Makes PPO or BA3C train together with other ranks. Call it before `setup`.
+  void join(Communicator& communicator) { communicator_ = &communicator; }
 
   void setup(const Config& config) final;
   Result step() final;
@@ -46,12 +46,12 @@ class Algorithm : public Trainable {
 
  protected:
   const Catalog& catalog() const { return catalog_; }
-  /// Null if it trains alone.
-  Team* team() const { return team_; }
+  /// Null unless the algorithm is one of several MPI ranks.
+  Communicator* communicator() const { return communicator_; }
   const Network& network() const { return plan_.network; }
   const EnvironmentSpec& environment_spec() const { return plan_.spaces; }
   Learner& learner() const { return *learner_; }
-  /// One with the same weights.
+  /// A new learner with the same weights.
   std::unique_ptr<Learner> clone_learner() const { return clone_learner(placement_); }
   std::unique_ptr<Learner> clone_learner(const Placement& placement) const;
   const Placement& placement() const { return placement_; }
@@ -86,11 +86,12 @@ class Algorithm : public Trainable {
 
   virtual Exploration exploration() const { return {.samples = true}; }
   /// Whether each worker needs a sampler of its own. Otherwise one steps all their environments.
-  virtual bool samples_apart() const { return false; }
+  virtual bool has_sampler_per_worker() const { return false; }
 
-  bool is_chief() const { return team_ == nullptr || team_->rank() == 0; }
+  bool is_root() const { return communicator_ == nullptr || communicator_->rank() == 0; }
   std::size_t cpus() const;
-  std::unique_ptr<VectorEnvironment> make_environment(const Task& task, Hosting hosting) const;
+  std::unique_ptr<VectorEnvironment> make_environment(const Task& task,
+                                                      HostOptions host_options) const;
   std::vector<std::unique_ptr<VectorEnvironment>> make_workers_environments() const;
   void keep_earlier_view_of(const Box& board);
   void make_network();
@@ -98,16 +99,16 @@ class Algorithm : public Trainable {
   void begin_stage();
   void write_stages() const;
   PolicyPlan current_plan() const;
-  Shoot next_shoot() const;
+  RenderJob next_render_job() const;
   Result render_once();
   void render_if_due(Result& result);
   void train_for_an_iteration();
   void add_evaluation(Result& result);
-  void restore_samplers(const Value& notes);
+  void restore_samplers(const Value& metadata);
 
   std::string name_;
   Catalog catalog_;
-  Team* team_ = nullptr;
+  Communicator* communicator_ = nullptr;
   Settings settings_;
   PolicyPlan plan_;
   LearnerSpec learner_spec_;

@@ -25,7 +25,7 @@ void note_keys_of_other_model(Keys& keys, const Settings& settings) {
         "has no effect on a custom model");
   } else if (!keys.find({"model/custom_model"}) &&
              keys.map({"model/custom_model_config", "model/custom_options"}) != Config()) {
-    keys.note("the options of a custom model have no effect without 'model/custom_model'");
+    keys.add_notice("the options of a custom model have no effect without 'model/custom_model'");
   }
 }
 
@@ -42,7 +42,7 @@ std::vector<std::string> Algorithm::configure(const Config& config) {
   read(keys, settings_);
   weight_summaries_.read(keys);
   note_keys_of_other_model(keys, settings_);
-  check_wish(settings_.placement, settings_.network.is_dense());
+  check_placement(settings_.placement, settings_.network.is_dense());
   return keys.finish();
 }
 
@@ -56,7 +56,7 @@ Network Algorithm::check_against(const EnvironmentSpec& spaces) const {
                      settings_.task.env + ", are continuous; use PPO");
   }
   Network network = fitted(settings_, spaces);
-  check_wish(settings_.placement, network.is_dense());
+  check_placement(settings_.placement, network.is_dense());
   return network;
 }
 
@@ -72,30 +72,31 @@ std::size_t Algorithm::cpus() const {
 }
 
 std::unique_ptr<VectorEnvironment> Algorithm::make_environment(const Task& task,
-                                                               Hosting hosting) const {
+                                                               HostOptions host_options) const {
   if (runs_in_processes(catalog_, task)) {
-    hosting.log = trial().dir() / "simulator.log";
+    host_options.log = trial().dir() / "simulator.log";
   }
-  return host(catalog_, task, hosting);
+  return host_environment(catalog_, task, host_options);
 }
 
 std::vector<std::unique_ptr<VectorEnvironment>> Algorithm::make_workers_environments() const {
-  const std::size_t count = samples_apart() ? settings_.workers : 1;
+  const std::size_t count = has_sampler_per_worker() ? settings_.workers : 1;
   const std::size_t copies = settings_.copies() / count;
-  Seating seating{.workers = settings_.remote_workers * (team_ != nullptr ? team_->size() : 1),
-                  .copies_per_worker = settings_.envs_per_worker,
-                  .first_copy = settings_.copies() * (team_ != nullptr ? team_->rank() : 0)};
+  WorkerLayout layout{
+      .workers = settings_.remote_workers * (communicator_ != nullptr ? communicator_->size() : 1),
+      .copies_per_worker = settings_.envs_per_worker,
+      .first_copy = settings_.copies() * (communicator_ != nullptr ? communicator_->rank() : 0)};
   std::vector<std::unique_ptr<VectorEnvironment>> environments(count);
   for (auto& environment : environments) {
     environment = make_environment(
         settings_.task,
-        {.copies = copies, .cpus = std::max<std::size_t>(cpus() / count, 1), .seating = seating});
-    seating.first_copy += copies;
+        {.copies = copies, .cpus = std::max<std::size_t>(cpus() / count, 1), .layout = layout});
+    layout.first_copy += copies;
   }
   return environments;
 }
 
-/// Weights that saw it as a picture are of no use on anything else.
+/// If the weights to load were trained on the board as a picture, it must stay one.
 void Algorithm::keep_earlier_view_of(const Box& board) {
   const std::optional<std::filesystem::path>& restored = trial().restore_dir();
   const PolicyPlan before = read_plan(Snapshot::read(
@@ -138,13 +139,13 @@ void Algorithm::setup(const Config& config) {
   check_batch_size(copies * settings_.fragment, "rollout_fragment_length");
 
   seed_ = settings_.seed.value_or(trial().seed());
-  // A checkpoint has only the chief's streams, so the others' start anew from each.
+  // A checkpoint holds only rank 0's generators. The other ranks derive new seeds from its name.
   const std::uint64_t own_seed =
-      is_chief() ? seed_
-                 : derive_seed(
-                       derive_seed(
-                           seed_, "rank " + trial().restore_dir().value_or("").filename().string()),
-                       team_->rank());
+      is_root() ? seed_
+                : derive_seed(
+                      derive_seed(seed_,
+                                  "rank " + trial().restore_dir().value_or("").filename().string()),
+                      communicator_->rank());
   random_ = Random(derive_seed(own_seed, "training"));
   make_network();
   make_experience();
@@ -166,8 +167,8 @@ void Algorithm::setup(const Config& config) {
 
 void Algorithm::make_network() {
   placement_ = place(settings_.placement, network().is_dense(), trial());
-  if (samples_apart()) {
-    // Such workers are threads already.
+  if (has_sampler_per_worker()) {
+    // The workers run in parallel, so they share the trial's CPUs.
     placement_.threads = std::max(placement_.threads / static_cast<int>(settings_.workers), 1);
   }
   learner_spec_ = {.network = network(),

@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* trainer_file_name = "trainer.safetensors";
 
-/// The weights' shapes do not show these, and other ones would turn the policy into noise.
+/// Refuses differences that leave the weights' shapes alone, but would turn the policy into noise.
 void check_same_meaning(const Network& saved, const Network& wanted) {
   const bool has_branches = !saved.policy.empty() || !saved.value.empty();
   if (saved.custom_model != wanted.custom_model) {
@@ -29,19 +29,20 @@ void check_same_meaning(const Network& saved, const Network& wanted) {
   }
 }
 
-/// True if it had to be worked out from an export, which has no moments, and so is not exact.
+/// Returns true if the moments had to be estimated, because an exported model does not store them.
 bool take_over_normaliser(const PolicyPlan& before, const std::filesystem::path& dir,
                           ObservationFilter& filter) {
   if (before.observations.scale.size() != filter.affine().scale.size()) {
     return false;
   }
   if (std::error_code absent; std::filesystem::exists(dir / trainer_file_name, absent)) {
-    filter.restore(note(Snapshot::read(dir / trainer_file_name).notes, "observations"));
+    filter.restore(
+        required_field(Snapshot::read(dir / trainer_file_name).metadata, "observations"));
     return false;
   }
   double steps = 0;
   for (const Value& stage : before.stages.items()) {
-    steps += note<double>(stage, "timesteps_total");
+    steps += required_field<double>(stage, "timesteps_total");
   }
   return filter.adopt(before.observations, steps);
 }
@@ -56,16 +57,17 @@ void Algorithm::save(const std::filesystem::path& dir) {
   }
   const OptimizerState optimizer = learner_->optimizer_state();
   Snapshot saved{
-      .notes = {{"iterations", iterations_},
-                {"steps", steps()},
-                {"trained_steps", trained_steps_},
-                {"seed", seed_},
-                {"random", note_of(random_)},
-                {"optimizer", {{"name", settings_.optimizer_name}, {"updates", optimizer.updates}}},
-                {"observations", experience_->observations.save()},
-                {"rewards", experience_->rewards.save()},
-                {"episodes", experience_->episodes.save()},
-                {"samplers", Value::list(std::move(samplers))}}};
+      .metadata = {
+          {"iterations", iterations_},
+          {"steps", steps()},
+          {"trained_steps", trained_steps_},
+          {"seed", seed_},
+          {"random", serialize(random_)},
+          {"optimizer", {{"name", settings_.optimizer_name}, {"updates", optimizer.updates}}},
+          {"observations", experience_->observations.save()},
+          {"rewards", experience_->rewards.save()},
+          {"episodes", experience_->episodes.save()},
+          {"samplers", Value::list(std::move(samplers))}}};
   saved.put("optimizer.memory", optimizer.memory);
   save_own(saved);
   saved.write(dir / trainer_file_name);
@@ -78,7 +80,7 @@ void Algorithm::restore(const std::filesystem::path& dir) {
   }
   const Snapshot policy = Snapshot::read(dir / policy_file_name);
   const Snapshot saved = Snapshot::read(dir / trainer_file_name);
-  const Value& notes = saved.notes;
+  const Value& metadata = saved.metadata;
   const PolicyPlan before = read_plan(policy);
   if (before.algorithm != name_) {
     throw InputError("the checkpoint is of " + before.algorithm + ", so " + name_ +
@@ -86,17 +88,18 @@ void Algorithm::restore(const std::filesystem::path& dir) {
   }
   learner_->set_weights(read_weights(policy, learner_->layout()));
   check_same_meaning(before.network, plan_.network);
-  if (note(notes, "optimizer/name").text() == settings_.optimizer_name) {
+  if (required_field(metadata, "optimizer/name").text() == settings_.optimizer_name) {
     const std::size_t size = learner_->optimizer_state().memory.size();
-    learner_->set_optimizer_state({.updates = note<std::int64_t>(notes, "optimizer/updates"),
-                                   .memory = saved.numbers("optimizer.memory", size)});
+    learner_->set_optimizer_state(
+        {.updates = required_field<std::int64_t>(metadata, "optimizer/updates"),
+         .memory = saved.numbers("optimizer.memory", size)});
   }
 
-  iterations_ = note<std::int64_t>(notes, "iterations");
-  trained_steps_ = note<std::int64_t>(notes, "trained_steps");
-  experience_->steps = note<std::int64_t>(notes, "steps");
-  experience_->observations.restore(note(notes, "observations"));
-  experience_->rewards.restore(note(notes, "rewards"));
+  iterations_ = required_field<std::int64_t>(metadata, "iterations");
+  trained_steps_ = required_field<std::int64_t>(metadata, "trained_steps");
+  experience_->steps = required_field<std::int64_t>(metadata, "steps");
+  experience_->observations.restore(required_field(metadata, "observations"));
+  experience_->rewards.restore(required_field(metadata, "rewards"));
   if (before.observations != experience_->observations.affine() ||
       before.actions != plan_.actions) {
     trial().warn(
@@ -105,12 +108,12 @@ void Algorithm::restore(const std::filesystem::path& dir) {
         "normalize_actions and normalize_ranges");
   }
   const bool is_same_task = before.task.is_same_as(settings_.task);
-  experience_->episodes.restore(note(notes, "episodes"), !is_same_task);
+  experience_->episodes.restore(required_field(metadata, "episodes"), !is_same_task);
   // Trials that start from one checkpoint must still differ by their seeds.
-  if (note<std::uint64_t>(notes, "seed") == seed_ && is_chief()) {
-    random_ = random_from(note(notes, "random"));
+  if (required_field<std::uint64_t>(metadata, "seed") == seed_ && is_root()) {
+    random_ = random_from(required_field(metadata, "random"));
     if (is_same_task) {
-      restore_samplers(note(notes, "samplers"));
+      restore_samplers(required_field(metadata, "samplers"));
     }
   }
   stages_.resume(before.stages);
@@ -144,20 +147,20 @@ void Algorithm::begin_stage() {
 }
 
 void Algorithm::write_stages() const {
-  if (!stages_.has_parent() || !is_chief()) {
+  if (!stages_.has_parent() || !is_root()) {
     return;
   }
   Value::List earlier = stages_.save().items();
   earlier.pop_back();
   const std::filesystem::path file = trial().dir() / "earlier_stages.json";
-  if (!(std::ofstream(file) << notes_as_json(Value::list(std::move(earlier))) << '\n'
+  if (!(std::ofstream(file) << metadata_to_json(Value::list(std::move(earlier))) << '\n'
                             << std::flush)) {
     throw Error("cannot write " + quote(file.string()));
   }
 }
 
-void Algorithm::restore_samplers(const Value& notes) {
-  const Value::List& saved = notes.items();
+void Algorithm::restore_samplers(const Value& metadata) {
+  const Value::List& saved = metadata.items();
   for (std::size_t i = 0; i < std::min(saved.size(), samplers_.size()); ++i) {
     if (!samplers_[i].restore(saved[i])) {
       trial().warn("the environment " + quote(settings_.task.env) +

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <optional>
 
-#include "rl/base/kept_thread.hpp"
+#include "rl/base/pooled_thread.hpp"
 #include "rl/training/algorithm.hpp"
 #include "rl/training/predictors.hpp"
 #include "rl/training/step_queue.hpp"
@@ -48,9 +48,9 @@ class Ba3c final : public Algorithm {
     queue_batches_ = keys.count({"queue_size"}, 2, 1, 1000);
     most_lag_ = keys.integer({"max_policy_lag"}, 32);
     cpu_devices_ = keys.count({"cpu_devices"}, 1, 1, 64);
-    const std::optional<Given> trainer = keys.find({"trainer"});
-    is_synchronous_ = trainer ? trainer->choice({"async", "sync"}) == 1 : team() != nullptr;
-    if (team() != nullptr) {
+    const std::optional<ConfigEntry> trainer = keys.find({"trainer"});
+    is_synchronous_ = trainer ? trainer->choice({"async", "sync"}) == 1 : communicator() != nullptr;
+    if (communicator() != nullptr) {
       keys.allow_only("trainer", "sync", "MPI ranks average their gradients");
     }
     value_coeff_ = keys.real({"vf_loss_coeff"}, 0.5, at_least_zero);
@@ -58,7 +58,7 @@ class Ba3c final : public Algorithm {
         keys.schedule({"entropy_coeff"}, "entropy_coeff_schedule", 0.01, at_least_zero);
   }
 
-  bool samples_apart() const override { return true; }
+  bool has_sampler_per_worker() const override { return true; }
 
   void prepare() override {
     std::vector<int> devices = trial().gpus();
@@ -87,8 +87,8 @@ class Ba3c final : public Algorithm {
                       [&] { return tower_on(device, 1); });
     }
     batches_.resize(trainers);
-    training_threads_ = KeptThread::several(KeptThread::Duty::Training, trainers);
-    simulating_threads_ = KeptThread::several(KeptThread::Duty::Simulating, samplers().size());
+    training_threads_ = PooledThread::several(PooledThread::Role::Training, trainers);
+    simulating_threads_ = PooledThread::several(PooledThread::Role::Simulating, samplers().size());
     weights_.reset(new SharedWeights{learner()});  // NOLINT(modernize-make-unique): an aggregate.
     queue_ =
         std::make_unique<StepQueue>(batch_size_ * trainers * queue_batches_, *weights_, most_lag_);
@@ -96,25 +96,28 @@ class Ba3c final : public Algorithm {
         std::make_unique<Predictors>(*weights_, std::move(predicting), predict_batch_size_);
   }
 
-  /// All threads but the predictors meet when a round ends, which is what lets a trial save.
+  /// All threads but the predictors are joined when a round ends, so that a checkpoint is
+  /// consistent.
   void train() override {
     const std::int64_t wanted = std::max<std::int64_t>(settings().steps_per_iteration, 1);
     std::int64_t goal = steps() + wanted;
     updates_left_ = never;
-    if (team() != nullptr) {
-      // Ranks must make as many updates, so it is those that end a round.
+    if (communicator() != nullptr) {
+      // All ranks must make the same number of updates, so a round ends by updates and not by
+      // steps.
       goal = never;
       updates_left_ = 1 + (wanted - 1) / static_cast<std::int64_t>(batch_size_ * trainers_.size() *
-                                                                   team()->size());
+                                                                   communicator()->size());
     }
     rate_of_round_ = learning_rate();
     queue_->open();
-    KeptThread overseer(KeptThread::Duty::Simulating);
-    overseer.start(
-        [this] { guarded([this] { is_synchronous_ ? train_in_step() : train_apart(); }); });
+    PooledThread coordinator(PooledThread::Role::Simulating);
+    coordinator.start([this] {
+      guarded([this] { is_synchronous_ ? train_synchronously() : train_asynchronously(); });
+    });
     on_threads(simulating_threads_, [&](std::size_t i) { simulate(samplers()[i], goal); });
     queue_->close();
-    overseer.join();
+    coordinator.join();
     if (failure_) {
       std::rethrow_exception(failure_);
     }
@@ -131,11 +134,11 @@ class Ba3c final : public Algorithm {
     }
   }
 
-  void on_threads(std::span<KeptThread> threads, const std::function<void(std::size_t)>& work) {
+  void on_threads(std::span<PooledThread> threads, const std::function<void(std::size_t)>& work) {
     for (std::size_t i = 0; i < threads.size(); ++i) {
       guarded([&] { threads[i].start([&, i] { guarded([&] { work(i); }); }); });
     }
-    std::ranges::for_each(threads, &KeptThread::join);
+    std::ranges::for_each(threads, &PooledThread::join);
   }
 
   void simulate(Sampler& sampler, std::int64_t goal) {
@@ -172,7 +175,7 @@ class Ba3c final : public Algorithm {
         lag = std::max(lag, weights_->version - version);
       }
     }
-    // Other trainers may have moved on since the queue gave these out.
+    // Other trainers may have updated the weights since these steps left the queue.
     if (lag > most_lag_) {
       tally_.dropped += count * batch_size_;
       return;
@@ -181,11 +184,11 @@ class Ba3c final : public Algorithm {
     for (std::size_t i = 1; i < count; ++i) {
       learner().blend_gradients(*trainers_[first + i].network, 1 / static_cast<float>(i + 1));
     }
-    const std::size_t ranks = team() != nullptr ? team()->size() : 1;
-    if (team() != nullptr) {
-      team()->average_gradients(learner(), 1 / static_cast<double>(ranks));
+    const std::size_t ranks = communicator() != nullptr ? communicator()->size() : 1;
+    if (communicator() != nullptr) {
+      communicator()->average_gradients(learner(), 1 / static_cast<double>(ranks));
     }
-    learner().descend(team() != nullptr ? rate_of_round_ : learning_rate());
+    learner().descend(communicator() != nullptr ? rate_of_round_ : learning_rate());
     ++weights_->version;
     count_trained(count * batch_size_ * ranks);
     tally_.rows += count * batch_size_;
@@ -193,7 +196,7 @@ class Ba3c final : public Algorithm {
     tally_.most_lag = std::max(tally_.most_lag, lag);
   }
 
-  void train_apart() {
+  void train_asynchronously() {
     on_threads(training_threads_, [this](std::size_t trainer) {
       while (queue_->pop({&batches_[trainer], 1}, batch_size_)) {
         differentiate(trainer);
@@ -202,9 +205,9 @@ class Ba3c final : public Algorithm {
     });
   }
 
-  void train_in_step() {
+  void train_synchronously() {
     bool has_batches = queue_->pop(batches_, batch_size_);
-    std::barrier meeting(std::ssize(trainers_), [&]() noexcept {
+    std::barrier barrier(std::ssize(trainers_), [&]() noexcept {
       has_batches = false;
       guarded([&] {
         if (!has_failed_) {
@@ -216,7 +219,7 @@ class Ba3c final : public Algorithm {
     on_threads(training_threads_, [&](std::size_t trainer) {
       while (has_batches) {
         guarded([&] { differentiate(trainer); });
-        meeting.arrive_and_wait();
+        barrier.arrive_and_wait();
       }
     });
     queue_->close();
@@ -249,7 +252,7 @@ class Ba3c final : public Algorithm {
         .set("info/predicting_devices", to_string(towers_.predicting));
   }
 
-  /// Of one iteration.
+  /// The counts for one iteration's result.
   struct Tally {
     std::size_t rows = 0;
     std::size_t dropped = 0;
@@ -273,8 +276,8 @@ class Ba3c final : public Algorithm {
 
   Towers towers_;
   std::vector<Tower> trainers_;
-  std::vector<KeptThread> training_threads_;
-  std::vector<KeptThread> simulating_threads_;
+  std::vector<PooledThread> training_threads_;
+  std::vector<PooledThread> simulating_threads_;
   /// One for each trainer.
   std::vector<QueuedSteps> batches_;
   std::unique_ptr<SharedWeights> weights_;

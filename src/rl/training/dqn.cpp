@@ -120,23 +120,23 @@ class Dqn final : public Algorithm {
   void save_own(Snapshot& saved) const override {
     replay_->save(saved);
     if (recording_) {
-      saved.notes.set("input", recording_->save());
+      saved.metadata.set("input", recording_->save());
     }
     saved.put("target.weights", target_network_->weights());
-    saved.notes.set("dqn", {{"target_copied_at", target_copied_at_},
-                            {"target_copies", target_copies_},
-                            {"updates_owed", updates_owed_}});
+    saved.metadata.set("dqn", {{"target_copied_at", target_copied_at_},
+                               {"target_copies", target_copies_},
+                               {"updates_owed", updates_owed_}});
   }
 
   void restore_own(const Snapshot& saved) override {
     replay_->restore(saved);
-    if (const Value* place = saved.notes.find("input"); place != nullptr && recording_) {
+    if (const Value* place = saved.metadata.find("input"); place != nullptr && recording_) {
       recording_->restore(*place);
     }
     target_network_->set_weights(saved.numbers("target.weights", learner().weights().size()));
-    target_copied_at_ = note<std::int64_t>(saved.notes, "dqn/target_copied_at");
-    target_copies_ = note<std::int64_t>(saved.notes, "dqn/target_copies");
-    updates_owed_ = note<double>(saved.notes, "dqn/updates_owed");
+    target_copied_at_ = required_field<std::int64_t>(saved.metadata, "dqn/target_copied_at");
+    target_copies_ = required_field<std::int64_t>(saved.metadata, "dqn/target_copies");
+    updates_owed_ = required_field<double>(saved.metadata, "dqn/updates_owed");
   }
 
   DqnSettings dqn_;

@@ -29,7 +29,7 @@ void read_exploration(Keys& keys, double old_length, DqnSettings& dqn) {
   if (const auto points = keys.find({"epsilon"})) {
     dqn.epsilon = points->schedule(unit_interval);
   }
-  const std::optional<Given> type = keys.find({"exploration_config/type"});
+  const std::optional<ConfigEntry> type = keys.find({"exploration_config/type"});
   if (type && type->choice({"EpsilonGreedy", "SoftQ", "StochasticSampling"}) > 0) {
     dqn.temperature = keys.real({"exploration_config/temperature"}, 1, {.low = 1e-30});
     keys.ignore(
@@ -71,7 +71,7 @@ void read_replay(Keys& keys, double old_length, DqnSettings& dqn) {
 }
 
 std::vector<std::string> read_inputs(Keys& keys) {
-  const std::optional<Given> input = keys.find({"input", "input_"});
+  const std::optional<ConfigEntry> input = keys.find({"input", "input_"});
   std::vector<std::string> paths;
   if (input && input->value != Value("sampler")) {
     const bool is_list = input->value.kind() == Value::Kind::List;

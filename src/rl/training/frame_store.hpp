@@ -13,13 +13,13 @@
 
 namespace rung::rl::detail {
 
-/// Keeps each distinct frame once, for as long as it is held. Going by content, it needs no word of
-/// which stacks overlap, which recorded experience could not give.
+/// Stores each distinct frame once, with a reference count. Frames are matched by content, because
+/// recorded experience does not say which stacks overlap.
 class FrameStore {
  public:
   std::size_t size() const { return numbers_.size(); }
 
-  /// Returns its number, which a float holds exactly.
+  /// Adds a reference to the frame and returns its number, which a float holds exactly.
   std::size_t hold(std::span<const std::uint8_t> frame) {
     const std::string_view bytes(reinterpret_cast<const char*>(frame.data()), frame.size());
     const auto known = numbers_.find(bytes);

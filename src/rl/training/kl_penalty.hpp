@@ -26,13 +26,13 @@ struct KlPenalty {
   }
 
   void save(Snapshot& saved) const {
-    saved.notes.set("kl", {{"initial", initial}, {"weight", weight}});
+    saved.metadata.set("kl", {{"initial", initial}, {"weight", weight}});
   }
 
   /// A changed starting weight replaces the adapted one.
   void restore(const Snapshot& saved) {
-    if (note<double>(saved.notes, "kl/initial") == initial) {
-      weight = note<double>(saved.notes, "kl/weight");
+    if (required_field<double>(saved.metadata, "kl/initial") == initial) {
+      weight = required_field<double>(saved.metadata, "kl/weight");
     }
   }
 };

@@ -60,8 +60,8 @@ class PenaltyPpo final : public Algorithm {
     }
     const double mean_factor =
         keys.real({"init_mean_factor", "init_output_factor"}, 0.1, at_least_zero);
-    const std::optional<Given> deviation = keys.find({"init_std"});
-    const std::optional<Given> logarithm = keys.find({"init_logstd"});
+    const std::optional<ConfigEntry> deviation = keys.find({"init_std"});
+    const std::optional<ConfigEntry> logarithm = keys.find({"init_logstd"});
     if (deviation && logarithm) {
       logarithm->refuse("'init_std' says the same, so keep one of the two");
     }

@@ -54,16 +54,17 @@ class Ppo final : public Algorithm {
     bootstrap(rollout_, learner());
     estimate_advantages(rollout_, settings().gamma, lambda_);
     postprocess(rollout_, experience());
-    team() != nullptr ? team()->standardise(rollout_.advantages) : standardise(rollout_.advantages);
+    communicator() != nullptr ? communicator()->standardise(rollout_.advantages)
+                              : standardise(rollout_.advantages);
     learner().load(rollout_.batch());
 
     // What is left over is shared out, so that no update rests on a handful of rows.
     const std::size_t rows = rollout_.rows();
-    // Ranks must make as many updates, though whole episodes give them other numbers of rows.
-    const std::size_t minibatches =
-        std::max<std::size_t>((team() != nullptr ? batch_size_ : rows) / minibatch_size_, 1);
+    // All ranks must make the same number of updates, even if their numbers of rows differ.
+    const std::size_t minibatches = std::max<std::size_t>(
+        (communicator() != nullptr ? batch_size_ : rows) / minibatch_size_, 1);
     const auto own_rows = static_cast<double>(rows);
-    const double all_rows = team() != nullptr ? team()->sum_of(own_rows) : own_rows;
+    const double all_rows = communicator() != nullptr ? communicator()->sum_of(own_rows) : own_rows;
     order_.resize(rows);
     std::iota(order_.begin(), order_.end(), 0);
     for (std::size_t epoch = 0; epoch < epochs_; ++epoch) {
@@ -72,16 +73,16 @@ class Ppo final : public Algorithm {
       }
       for (std::size_t i = 0; i < minibatches; ++i) {
         learner().differentiate(loss, i * rows / minibatches, (i + 1) * rows / minibatches);
-        if (team() != nullptr) {
-          team()->average_gradients(learner(), own_rows / all_rows);
+        if (communicator() != nullptr) {
+          communicator()->average_gradients(learner(), own_rows / all_rows);
         }
         learner().descend(rate);
       }
     }
     count_trained(static_cast<std::size_t>(all_rows));
     losses_ = learner().take_report();
-    if (team() != nullptr) {
-      losses_.kl = team()->sum_of(losses_.kl * own_rows / all_rows);
+    if (communicator() != nullptr) {
+      losses_.kl = communicator()->sum_of(losses_.kl * own_rows / all_rows);
     }
     explained_variance_ = explained_variance(rollout_);
     kl_.adapt(losses_.kl);

@@ -23,7 +23,7 @@ Predictors::Predictors(SharedWeights& weights, std::vector<Tower> towers, std::s
     : weights_(weights),
       towers_(std::move(towers)),
       batch_rows_(batch_rows),
-      threads_(KeptThread::several(KeptThread::Duty::Predicting, towers_.size())) {
+      threads_(PooledThread::several(PooledThread::Role::Predicting, towers_.size())) {
   for (std::size_t i = 0; i < towers_.size(); ++i) {
     threads_[i].start([this, i] { serve(towers_[i], stop_.get_token()); });
   }

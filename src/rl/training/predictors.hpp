@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "rl/base/kept_thread.hpp"
+#include "rl/base/pooled_thread.hpp"
 #include "rl/training/shared_weights.hpp"
 
 namespace rung::rl::detail {
@@ -20,7 +20,7 @@ namespace rung::rl::detail {
 /// gather while it is busy.
 class Predictors {
  public:
-  /// A simulator's network.
+  /// What a simulator thread uses as its network. It forwards each request to the predictors.
   class Client final : public Inference {
    public:
     explicit Client(Predictors& predictors) : predictors_(predictors) {}
@@ -70,7 +70,7 @@ class Predictors {
   double rows_ = 0;
   double batches_ = 0;
   std::stop_source stop_;
-  std::vector<KeptThread> threads_;
+  std::vector<PooledThread> threads_;
 };
 
 }  // namespace rung::rl::detail

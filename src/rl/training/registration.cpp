@@ -50,7 +50,7 @@ class PythonLookups {
       return;
     }
     try {
-      algorithm.check_against(host(catalog, task, {})->spec());
+      algorithm.check_against(host_environment(catalog, task, {})->spec());
     } catch (const InputError&) {
       throw;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a crash is for the trial to retry.

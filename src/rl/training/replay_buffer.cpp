@@ -140,7 +140,7 @@ void ReplayBuffer::draw(std::size_t count, double beta, Random& random, Transiti
 }
 
 void ReplayBuffer::save(Snapshot& saved) const {
-  saved.notes.set(
+  saved.metadata.set(
       "replay",
       {{"capacity", capacity_}, {"next", next_}, {"highest_priority", highest_priority_}});
   saved.put("replay.rows", rows_);
@@ -172,9 +172,9 @@ void ReplayBuffer::restore(const Snapshot& saved) {
   const std::vector<float>& priorities = saved.numbers("replay.priorities");
   const std::size_t count = priorities.size();
   const std::vector<float>& rows = saved.numbers("replay.rows", count * row_size_);
-  const auto oldest = note<std::size_t>(saved.notes, "replay/next");
+  const auto oldest = required_field<std::size_t>(saved.metadata, "replay/next");
   // Under the same capacity every row keeps its place, and so the draws stay the same.
-  const bool is_same = note<std::size_t>(saved.notes, "replay/capacity") == capacity_;
+  const bool is_same = required_field<std::size_t>(saved.metadata, "replay/capacity") == capacity_;
   const auto found = saved.tensors.find("replay.frames");
   const auto frames =
       found != saved.tensors.end() ? found->second.bytes : std::span<const std::uint8_t>();
@@ -194,7 +194,7 @@ void ReplayBuffer::restore(const Snapshot& saved) {
   if (is_same && count == capacity_ && oldest < count) {
     next_ = oldest;
   }
-  highest_priority_ = note<float>(saved.notes, "replay/highest_priority");
+  highest_priority_ = required_field<float>(saved.metadata, "replay/highest_priority");
 }
 
 }  // namespace rung::rl::detail

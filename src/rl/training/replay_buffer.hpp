@@ -16,7 +16,7 @@ struct Transitions {
   std::vector<float> observations, actions, next_observations;
   /// The discounted sum over up to n steps, and what the value after them is to be multiplied by.
   std::vector<float> rewards, discounts;
-  /// They undo the bias of the priorities.
+  /// Importance weights, which undo the bias of the priorities.
   std::vector<float> weights;
   std::vector<std::size_t> places;
   /// In place of the observations, for pictures.

@@ -114,7 +114,7 @@ void Stages::resume(const Value& saved) {
   }
   present_ = std::move(earlier_.back());
   earlier_.pop_back();
-  curve_ = note(present_, "curve").items();
+  curve_ = required_field(present_, "curve").items();
 }
 
 void Stages::add_iteration(std::int64_t steps, double mean_reward) {
@@ -122,7 +122,8 @@ void Stages::add_iteration(std::int64_t steps, double mean_reward) {
   constexpr std::int64_t closest_points = 50;
   present_.set("timesteps_total", steps);
   present_.set("episode_reward_mean", mean_reward);
-  if (curve_.empty() || steps - note<std::int64_t>(curve_.back(), "0") >= steps / closest_points) {
+  if (curve_.empty() ||
+      steps - required_field<std::int64_t>(curve_.back(), "0") >= steps / closest_points) {
     curve_.push_back(Value::list({steps, mean_reward}));
   }
 }
@@ -137,12 +138,12 @@ void Stages::report(Result& result) const {
   if (!has_parent()) {
     return;
   }
-  auto steps = note<std::int64_t>(present_, "timesteps_total");
+  auto steps = required_field<std::int64_t>(present_, "timesteps_total");
   for (const Value& stage : earlier_) {
-    steps += note<std::int64_t>(stage, "timesteps_total");
+    steps += required_field<std::int64_t>(stage, "timesteps_total");
   }
-  result.set("info/stage", note(present_, "stage"))
-      .set("info/parent", note(present_, "parent"))
+  result.set("info/stage", required_field(present_, "stage"))
+      .set("info/parent", required_field(present_, "parent"))
       .set("info/timesteps_of_all_stages", steps);
 }
 

@@ -15,7 +15,7 @@ namespace rung::rl::detail {
 
 struct QueuedSteps {
   Rollout steps = {};
-  /// Of the weights that played each row.
+  /// For each row, the version of the weights that chose its action.
   std::vector<std::int64_t> versions = {};
 };
 
@@ -31,13 +31,13 @@ class StepQueue {
   /// Waits to fill all batches with so many rows each. False if it is closed and has too few.
   bool pop(std::span<QueuedSteps> batches, std::size_t rows);
 
-  /// No one waits until `open`. What is left stays.
+  /// Wakes all waiting threads, and lets no call wait until `open`. Queued steps are kept.
   void close() { enter(State::Closed); }
-  /// No one is to wait any more.
+  /// Closes the queue for good, after a failure. `pop` then returns false.
   void abandon() { enter(State::Abandoned); }
   void open() { enter(State::Open); }
 
-  /// Rows since the last call.
+  /// The number of rows dropped since the last call.
   std::size_t take_dropped();
 
  private:

@@ -9,7 +9,7 @@
 namespace rung::rl::detail {
 namespace {
 
-/// Nothing if it is no regular expression.
+/// Unset if the pattern is not a valid regular expression.
 std::optional<bool> matches_start(const std::string& pattern, const std::string& path) {
   regex_t compiled;
   if (::regcomp(&compiled, ("^(" + pattern + ')').c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
@@ -41,13 +41,13 @@ std::vector<float> quantiles_of(std::vector<float> numbers) {
 }  // namespace
 
 void WeightSummaries::read(Keys& keys) {
-  const std::optional<Given> given = keys.find({"weight_summaries"});
+  const std::optional<ConfigEntry> given = keys.find({"weight_summaries"});
   if (!given || given->value.kind() != Value::Kind::Map) {
     has_each_layer_ = given && given->flag();
     return;
   }
   for (const Field& field : given->value.fields()) {
-    const Given pattern{given->key + '/' + field.key, field.value};
+    const ConfigEntry pattern{given->key + '/' + field.key, field.value};
     if (!matches_start(pattern.text(), "").has_value()) {
       pattern.refuse("it must be a regular expression");
     }

@@ -1,4 +1,4 @@
-"""One face for environments of Gymnasium and of the older Gym."""
+"""One interface for environments of Gymnasium and of the older Gym."""
 
 import inspect
 import random

@@ -19,14 +19,14 @@ from rung_lookup import EnvContext, MissingPackage, make
 MEMORY_DESCRIPTOR = 4
 HEADER = struct.Struct("<II")
 STEP = HEADER.pack(0, 0)
-LONGEST_VIGIL = 0.004
+MOST_BUSY_WAIT_SECONDS = 0.004
 
 
 def with_reals(fields: dict[str, Any]) -> Any:
     return float(fields["$real"]) if list(fields) == ["$real"] else fields
 
 
-def story_of(error: Exception) -> str:
+def traceback_of(error: Exception) -> str:
     """The error comes first, since a console shows only the start. rung's frames are left out."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("rung_"):
@@ -51,17 +51,17 @@ class Worker:
         self.picture = b""
 
     def open(
-        self, env: str, env_config: dict[str, Any], renders: bool, first: int, **seating: int
+        self, env: str, env_config: dict[str, Any], renders: bool, first: int, **layout: int
     ) -> Any:
         # MuJoCo fails on import if the library that it is told of is missing.
         if renders and not os.environ.get("DISPLAY") and ctypes.util.find_library("OSMesa"):
             os.environ.setdefault("MUJOCO_GL", "osmesa")
-        self.env, self.env_config, self.renders, self.seating = env, env_config, renders, seating
+        self.env, self.env_config, self.renders, self.layout = env, env_config, renders, layout
         self.first, self.description = self.make(first)
         return self.description
 
     def make(self, copy: int) -> tuple[Adapter, dict[str, Any]]:
-        return make(self.env, context_of(self.env_config, copy, **self.seating), self.renders)
+        return make(self.env, context_of(self.env_config, copy, **self.layout), self.renders)
 
     def share(self, first: int, count: int, columns: dict[str, Any]) -> None:
         memory = mmap.mmap(MEMORY_DESCRIPTOR, 0)
@@ -123,13 +123,13 @@ class Worker:
         except BadInput as error:
             reply = {"refused": str(error)}
         except Exception as error:
-            reply = {"failed": story_of(error)}
+            reply = {"failed": traceback_of(error)}
         text = json.dumps(reply).encode()
         picture, self.picture = self.picture, b""
         return HEADER.pack(len(text), len(picture)) + text + picture
 
 
-def stay_awake(requests: Any, seconds: float) -> None:
+def busy_wait(requests: Any, seconds: float) -> None:
     """A virtual CPU that has slept, however briefly, is slower for milliseconds afterwards."""
     deadline = time.monotonic() + seconds
     while not requests.poll(0) and time.monotonic() < deadline:
@@ -139,7 +139,7 @@ def stay_awake(requests: Any, seconds: float) -> None:
 def serve(channel: socket.socket) -> None:
     if not os.environ.get("DISPLAY"):
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    # Or, when woken, it could push the trial aside before that has asked the other workers.
+    # A woken worker must not preempt the trial before the trial has asked the other workers.
     with contextlib.suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     requests = select.poll()
@@ -149,7 +149,7 @@ def serve(channel: socket.socket) -> None:
     while header := incoming.read(HEADER.size):
         began = time.monotonic()
         channel.sendall(worker.answer(incoming.read(HEADER.unpack(header)[0])))
-        stay_awake(requests, min(time.monotonic() - began, LONGEST_VIGIL))
+        busy_wait(requests, min(time.monotonic() - began, MOST_BUSY_WAIT_SECONDS))
     for copy in worker.copies.values():
         if hasattr(copy.env, "close"):
             copy.env.close()

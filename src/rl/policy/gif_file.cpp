@@ -1,4 +1,4 @@
-#include "rl/policy/film_file.hpp"
+#include "rl/policy/gif_file.hpp"
 
 #include <unistd.h>
 
@@ -32,7 +32,7 @@ bool may_be_replaced(const std::filesystem::path& file, const std::string& gif) 
 
 }  // namespace
 
-FilmFile::FilmFile(std::filesystem::path file) : file_(std::move(file)) {
+GifFile::GifFile(std::filesystem::path file) : file_(std::move(file)) {
   try {
     partial_ = make_new_file(file_.native() + ".part");
   } catch (const std::system_error& error) {
@@ -40,13 +40,13 @@ FilmFile::FilmFile(std::filesystem::path file) : file_(std::move(file)) {
   }
 }
 
-FilmFile::~FilmFile() {
+GifFile::~GifFile() {
   if (!partial_.empty()) {
     ::unlink(partial_.c_str());
   }
 }
 
-void FilmFile::write(const std::string& gif) {
+void GifFile::write(const std::string& gif) {
   if (!may_be_replaced(file_, gif)) {
     throw InputError(complaint("it is there and is no GIF of rung's; remove it, or name another"));
   }
@@ -59,7 +59,7 @@ void FilmFile::write(const std::string& gif) {
   partial_.clear();
 }
 
-std::string FilmFile::complaint(const std::string& cause) const {
+std::string GifFile::complaint(const std::string& cause) const {
   return "cannot write " + quote(file_.string()) + ": " + cause;
 }
 

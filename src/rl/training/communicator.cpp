@@ -1,4 +1,4 @@
-#include "rl/training/team.hpp"
+#include "rl/training/communicator.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,23 +8,23 @@
 namespace rung::rl::detail {
 namespace {
 
-void pool_episodes(Team& team, std::int64_t own, EpisodeLog& log) {
-  // For each rank, its count and then the reward and the length of its latest.
+void pool_episodes(Communicator& communicator, std::int64_t own, EpisodeLog& log) {
+  // A row for each rank: its number of new episodes, then the reward and the length of each.
   const std::size_t width = 1 + 2 * log.window();
   const auto listed = [&](std::int64_t count) {
     return std::min(static_cast<std::size_t>(count), log.window());
   };
-  std::vector<double> table(team.size() * width);
-  double* cell = &table[team.rank() * width];
+  std::vector<double> table(communicator.size() * width);
+  double* cell = &table[communicator.rank() * width];
   *cell++ = static_cast<double>(own);
   for (std::size_t age = listed(own); age-- > 0;) {
     *cell++ = log.latest(age).reward;
     *cell++ = static_cast<double>(log.latest(age).length);
   }
-  team.sum(table);
-  for (std::size_t rank = 0; rank < team.size(); ++rank) {
+  communicator.sum(table);
+  for (std::size_t rank = 0; rank < communicator.size(); ++rank) {
     const double* const row = &table[rank * width];
-    const auto count = rank == team.rank() ? 0 : static_cast<std::int64_t>(row[0]);
+    const auto count = rank == communicator.rank() ? 0 : static_cast<std::int64_t>(row[0]);
     for (std::size_t i = 0; i < listed(count); ++i) {
       log.add(
           Episode{.length = static_cast<std::int64_t>(row[2 + 2 * i]), .reward = row[1 + 2 * i]});
@@ -35,12 +35,12 @@ void pool_episodes(Team& team, std::int64_t own, EpisodeLog& log) {
 
 }  // namespace
 
-double Team::sum_of(double number) {
+double Communicator::sum_of(double number) {
   sum(std::span(&number, 1));
   return number;
 }
 
-void Team::average_gradients(Learner& learner, double share) {
+void Communicator::average_gradients(Learner& learner, double share) {
   learner.change_gradients([&](std::span<float> gradients) {
     for (float& gradient : gradients) {
       gradient *= static_cast<float>(share);
@@ -49,7 +49,7 @@ void Team::average_gradients(Learner& learner, double share) {
   });
 }
 
-void Team::standardise(std::span<float> numbers) {
+void Communicator::standardise(std::span<float> numbers) {
   std::array<double, 3> sums{static_cast<double>(numbers.size())};
   for (const double number : numbers) {
     sums[1] += number;
@@ -63,7 +63,7 @@ void Team::standardise(std::span<float> numbers) {
   }
 }
 
-void Team::follow_chief(Learner& learner) {
+void Communicator::broadcast_weights(Learner& learner) {
   std::vector<float> weights = learner.weights();
   if (rank() != 0) {
     std::ranges::fill(weights, 0.0F);
@@ -72,14 +72,16 @@ void Team::follow_chief(Learner& learner) {
   learner.set_weights(weights);
 }
 
-void pool_experience(Team& team, const Agreed& before, Experience& experience) {
-  const Moments::Sum sum = [&](std::span<double> numbers) { team.sum(numbers); };
+void pool_experience(Communicator& communicator, const SyncedCounts& before,
+                     Experience& experience) {
+  const Moments::Sum sum = [&](std::span<double> numbers) { communicator.sum(numbers); };
   experience.observations.pool(sum);
   experience.rewards.pool(sum);
   experience.steps =
       before.steps +
-      std::llround(team.sum_of(static_cast<double>(experience.steps - before.steps)));
-  pool_episodes(team, experience.episodes.episodes() - before.episodes, experience.episodes);
+      std::llround(communicator.sum_of(static_cast<double>(experience.steps - before.steps)));
+  pool_episodes(communicator, experience.episodes.episodes() - before.episodes,
+                experience.episodes);
 }
 
 }  // namespace rung::rl::detail

@@ -1,4 +1,4 @@
-#include "rl/base/notes.hpp"
+#include "rl/base/metadata.hpp"
 
 #include <bit>
 #include <boost/algorithm/hex.hpp>
@@ -42,7 +42,7 @@ Json json_of(const Value& value) {
 
 Value value_of(const Json& json, int levels_left) {
   if (levels_left == 0) {
-    throw InputError("its notes are nested too deeply");
+    throw InputError("its metadata is nested too deeply");
   }
   if (json.is_object() && json.size() == 1 && json.contains(real_mark)) {
     return std::strtod(json[real_mark].get<std::string>().c_str(), nullptr);
@@ -71,11 +71,11 @@ Value value_of(const Json& json, int levels_left) {
 
 }  // namespace
 
-std::string notes_as_json(const Value& notes) {
-  return json_of(notes).dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string metadata_to_json(const Value& metadata) {
+  return json_of(metadata).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-Value notes_from_json(std::string_view text) {
+Value metadata_from_json(std::string_view text) {
   try {
     return value_of(Json::parse(text), 256);
   } catch (const Json::exception&) {
@@ -83,49 +83,49 @@ Value notes_from_json(std::string_view text) {
   }
 }
 
-const Value& note(const Value& notes, std::string_view path) {
-  const Value* found = notes.find(path);
+const Value& required_field(const Value& metadata, std::string_view path) {
+  const Value* found = metadata.find(path);
   if (found == nullptr) {
-    throw InputError("the saved file lacks the note " + quote(path));
+    throw InputError("the saved file lacks the field " + quote(path));
   }
   return *found;
 }
 
-Value note_of(const Random& random) { return std::bit_cast<std::int64_t>(random.state()); }
+Value serialize(const Random& random) { return std::bit_cast<std::int64_t>(random.state()); }
 
-Random random_from(const Value& note) {
-  return Random(std::bit_cast<std::uint64_t>(note.as<std::int64_t>("a saved generator")));
+Random random_from(const Value& saved) {
+  return Random(std::bit_cast<std::uint64_t>(saved.as<std::int64_t>("a saved generator")));
 }
 
-Value note_of(std::span<const std::uint8_t> bytes) {
+Value serialize(std::span<const std::uint8_t> bytes) {
   std::string digits;
   boost::algorithm::hex(bytes.begin(), bytes.end(), std::back_inserter(digits));
   return digits;
 }
 
-std::vector<std::uint8_t> bytes_from(const Value& note) {
+std::vector<std::uint8_t> bytes_from(const Value& saved) {
   std::vector<std::uint8_t> bytes;
   try {
-    boost::algorithm::unhex(note.text("saved bytes"), std::back_inserter(bytes));
+    boost::algorithm::unhex(saved.text("saved bytes"), std::back_inserter(bytes));
   } catch (const boost::algorithm::hex_decode_error&) {
     throw InputError("saved bytes are not hexadecimal");
   }
   return bytes;
 }
 
-Value note_of(const ImageShape& shape) {
+Value serialize(const ImageShape& shape) {
   return std::vector{shape.height, shape.width, shape.channels};
 }
 
 ImageShape shape_from(const Value& sides) {
-  return {note<std::uint16_t>(sides, "0"), note<std::uint16_t>(sides, "1"),
-          note<std::uint16_t>(sides, "2")};
+  return {required_field<std::uint16_t>(sides, "0"), required_field<std::uint16_t>(sides, "1"),
+          required_field<std::uint16_t>(sides, "2")};
 }
 
-Value note_of(const EnvironmentSpec& spaces) {
+Value serialize(const EnvironmentSpec& spaces) {
   const auto of_box = [](const Box& box) -> Value {
     if (box.is_image()) {
-      return {{"image", note_of(box.image)}};
+      return {{"image", serialize(box.image)}};
     }
     return {{"low", box.low}, {"high", box.high}};
   };
@@ -135,19 +135,21 @@ Value note_of(const EnvironmentSpec& spaces) {
       {"clip_rewards", spaces.clip_rewards},         {"steps_per_second", spaces.steps_per_second}};
 }
 
-EnvironmentSpec spaces_from(const Value& notes) {
+EnvironmentSpec spaces_from(const Value& metadata) {
   const auto box_at = [&](std::string_view key) {
-    const Value& box = note(notes, key);
+    const Value& box = required_field(metadata, key);
     if (const Value* image = box.find("image")) {
       return pixels(shape_from(*image));
     }
-    return Box{note<std::vector<float>>(box, "low"), note<std::vector<float>>(box, "high")};
+    return Box{required_field<std::vector<float>>(box, "low"),
+               required_field<std::vector<float>>(box, "high")};
   };
-  return {.observations = box_at("observations"),
-          .actions = {.choices = note<int>(notes, "choices"), .range = box_at("actions")},
-          .time_limit = note<std::int64_t>(notes, "time_limit"),
-          .clip_rewards = note<bool>(notes, "clip_rewards"),
-          .steps_per_second = note<double>(notes, "steps_per_second")};
+  return {
+      .observations = box_at("observations"),
+      .actions = {.choices = required_field<int>(metadata, "choices"), .range = box_at("actions")},
+      .time_limit = required_field<std::int64_t>(metadata, "time_limit"),
+      .clip_rewards = required_field<bool>(metadata, "clip_rewards"),
+      .steps_per_second = required_field<double>(metadata, "steps_per_second")};
 }
 
 }  // namespace rung::rl::detail

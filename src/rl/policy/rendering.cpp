@@ -1,4 +1,4 @@
-#include "rl/policy/filming.hpp"
+#include "rl/policy/rendering.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,13 +6,13 @@
 
 #include "rl/environments/boards.hpp"
 #include "rl/policy/evaluation.hpp"
-#include "rl/policy/film_file.hpp"
+#include "rl/policy/gif_file.hpp"
 #include "rung/detail/upload.hpp"
 
 namespace rung::rl::detail {
 namespace {
 
-class ShootStopped : public std::exception {};
+class RenderStopped : public std::exception {};
 
 /// Small pictures are enlarged by a whole factor.
 Image image_of(std::span<const float> observation, const ImageShape& shape, float gain) {
@@ -29,9 +29,9 @@ Image image_of(std::span<const float> observation, const ImageShape& shape, floa
   return image;
 }
 
-class Camera final : public Callbacks {
+class FrameCapture final : public Callbacks {
  public:
-  Camera(VectorEnvironment& environment, std::string env, std::stop_token stop)
+  FrameCapture(VectorEnvironment& environment, std::string env, std::stop_token stop)
       : environment_(environment),
         env_(std::move(env)),
         stop_(std::move(stop)),
@@ -45,7 +45,7 @@ class Camera final : public Callbacks {
 
   void on_episode_step(Episode& episode, Action /*action*/, const Outcome& /*outcome*/) override {
     if (stop_.stop_requested()) {
-      throw ShootStopped();
+      throw RenderStopped();
     }
     if (episode.length % static_cast<std::int64_t>(steps_per_frame_) == 0) {
       take(episode);
@@ -77,22 +77,23 @@ class Camera final : public Callbacks {
 
 }  // namespace
 
-EpisodeLog film(PolicyPlan plan, Inference& network, const Catalog& catalog, const Shoot& shoot) {
-  FilmFile file(shoot.gif_file);
+EpisodeLog render_episodes(PolicyPlan plan, Inference& network, const Catalog& catalog,
+                           const RenderJob& job) {
+  GifFile file(job.gif_file);
   const std::int64_t limit = plan.task.max_length;
-  plan.task.max_length = limit > 0 ? std::min(limit, shoot.max_steps) : shoot.max_steps;
-  const std::shared_ptr environment = host(catalog, plan.task, {.renders = true});
-  Camera camera(*environment, plan.task.env, shoot.stop);
+  plan.task.max_length = limit > 0 ? std::min(limit, job.max_steps) : job.max_steps;
+  const std::shared_ptr environment = host_environment(catalog, plan.task, {.renders = true});
+  FrameCapture capture(*environment, plan.task.env, job.stop);
   EpisodeLog played(1);
   try {
-    played = evaluate(
-        plan, network, environment,
-        {.episodes = shoot.episodes, .copies = 1, .seed = shoot.seed, .callbacks = &camera});
-  } catch (const ShootStopped&) {  // NOLINT(bugprone-empty-catch): the frames so far are kept.
+    played =
+        evaluate(plan, network, environment,
+                 {.episodes = job.episodes, .copies = 1, .seed = job.seed, .callbacks = &capture});
+  } catch (const RenderStopped&) {  // NOLINT(bugprone-empty-catch): the frames so far are kept.
   }
-  file.write(camera.finish());
-  if (!shoot.upload_dir.empty()) {
-    rung::detail::upload(shoot.gif_file, shoot.upload_dir);
+  file.write(capture.finish());
+  if (!job.upload_dir.empty()) {
+    rung::detail::upload(job.gif_file, job.upload_dir);
   }
   return played;
 }

@@ -10,32 +10,33 @@ namespace rung::rl::detail {
 
 /// Processes that train one network together. All make the same calls in the same order, from one
 /// thread at a time.
-class Team {
+class Communicator {
  public:
-  Team() = default;
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
-  virtual ~Team() = default;
+  Communicator() = default;
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  virtual ~Communicator() = default;
 
-  /// 0 is the chief.
+  /// Rank 0 reports results and writes checkpoints.
   virtual std::size_t rank() const = 0;
   virtual std::size_t size() const = 0;
-  /// Replaces each number by its sum over the team.
+  /// Replaces each number by its sum over all ranks.
   virtual void sum(std::span<float> numbers) = 0;
   virtual void sum(std::span<double> numbers) = 0;
 
   double sum_of(double number);
   /// Makes the gradients those of the joined batch, of which this rank's is that `share`.
   void average_gradients(Learner& learner, double share);
-  /// Over the joined numbers.
+  /// Standardises with the mean and the deviation of all ranks' numbers.
   void standardise(std::span<float> numbers);
-  /// Machines that round differently would drift apart.
-  void follow_chief(Learner& learner);
+  /// Copies rank 0's weights to all ranks, which would drift apart on machines that round
+  /// differently.
+  void broadcast_weights(Learner& learner);
 };
 
-/// What one rank had when the team last agreed.
-struct Agreed {
-  explicit Agreed(const Experience& experience)
+/// One rank's counts after the last `pool_experience`.
+struct SyncedCounts {
+  explicit SyncedCounts(const Experience& experience)
       : steps(experience.steps), episodes(experience.episodes.episodes()) {}
 
   std::int64_t steps;
@@ -43,6 +44,7 @@ struct Agreed {
 };
 
 /// Gives every rank the steps, the episodes and the normalisers' moments of all.
-void pool_experience(Team& team, const Agreed& before, Experience& experience);
+void pool_experience(Communicator& communicator, const SyncedCounts& before,
+                     Experience& experience);
 
 }  // namespace rung::rl::detail

@@ -1,4 +1,4 @@
-#include "rl/base/kept_thread.hpp"
+#include "rl/base/pooled_thread.hpp"
 
 #include <unistd.h>
 
@@ -9,12 +9,12 @@
 #include <thread>
 #include <utility>
 
-#include "rl/base/lender.hpp"
+#include "rl/base/object_pool.hpp"
 
 namespace rung::rl::detail {
 
-/// Its thread never ends, so it is never destroyed.
-class KeptThread::Loop {
+/// A pooled thread's loop. The thread never ends, so this object is never destroyed.
+class PooledThread::Loop {
  public:
   Loop() {
     std::thread([this] { serve(); }).detach();
@@ -47,7 +47,7 @@ class KeptThread::Loop {
       lock.unlock();
       std::fesetenv(&rounding_);
       try {
-        // What it has captured is gone before it counts as done.
+        // Destroy the work's captures before `join` can return.
         std::exchange(work_, nullptr)();
       } catch (...) {
         failure_ = std::current_exception();
@@ -60,38 +60,38 @@ class KeptThread::Loop {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  /// While it is set, the rest belongs to the thread.
+  /// While this is set, only the pooled thread may touch the members below.
   bool is_busy_ = false;
   std::function<void()> work_;
   std::fenv_t rounding_ = {};
   std::exception_ptr failure_;
 };
 
-// A fork has none of its parent's threads, hence the process in the key.
-KeptThread::KeptThread(Duty duty)
-    : loop_(lender_for<std::unique_ptr<Loop>>(std::pair(::getpid(), duty)).borrow([] {
+// The key includes the process id, because a fork has none of its parent's threads.
+PooledThread::PooledThread(Role role)
+    : loop_(object_pool_for<std::unique_ptr<Loop>>(std::pair(::getpid(), role)).acquire([] {
         return std::make_unique<Loop>();
       })) {}
 
-KeptThread::~KeptThread() {
+PooledThread::~PooledThread() {
   if (loop_) {
     (*loop_)->await();
   }
 }
 
-std::vector<KeptThread> KeptThread::several(Duty duty, std::size_t count) {
-  std::vector<KeptThread> threads;
+std::vector<PooledThread> PooledThread::several(Role role, std::size_t count) {
+  std::vector<PooledThread> threads;
   while (threads.size() < count) {
-    threads.emplace_back(duty);
+    threads.emplace_back(role);
   }
   return threads;
 }
 
-void KeptThread::start(std::function<void()> work) { (*loop_)->hand(std::move(work)); }
+void PooledThread::start(std::function<void()> work) { (*loop_)->hand(std::move(work)); }
 
-bool KeptThread::is_busy() const { return (*loop_)->is_busy(); }
+bool PooledThread::is_busy() const { return (*loop_)->is_busy(); }
 
-void KeptThread::join() {
+void PooledThread::join() {
   if (const std::exception_ptr failure = (*loop_)->await()) {
     std::rethrow_exception(failure);
   }

@@ -6,13 +6,13 @@
 namespace rung::rl::detail {
 
 /// A GIF that appears once it is whole.
-class FilmFile {
+class GifFile {
  public:
-  /// Throws `InputError` for a bad path, which then costs no episode.
-  explicit FilmFile(std::filesystem::path file);
-  FilmFile(const FilmFile&) = delete;
-  FilmFile& operator=(const FilmFile&) = delete;
-  ~FilmFile();
+  /// Throws `InputError` for a bad path, so that this shows before any episode is played.
+  explicit GifFile(std::filesystem::path file);
+  GifFile(const GifFile&) = delete;
+  GifFile& operator=(const GifFile&) = delete;
+  ~GifFile();
 
   /// Throws `InputError` if that would replace anything but an empty file or a GIF of rung's.
   void write(const std::string& gif);
