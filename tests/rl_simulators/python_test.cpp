@@ -225,6 +225,7 @@ TEST_F(Python, EachCopyIsToldWhereItStandsAsInRllib) {
 
 TEST_F(Python, SaysWhatIsMissingOrMistyped) {
   EXPECT_REFUSED("did you mean 'HalfCheetah-v", Game("HalfCheeta-v5"));
+  EXPECT_REFUSED("did you mean 'Catch-v0'", Game("Cacth-v0"));
   EXPECT_REFUSED("env_config/lenght", Game("own_environments:Counter", {{"lenght", 2}}));
   EXPECT_REFUSED("env_config/typo", Game("HalfCheetah", {{"typo", 2}}));
   EXPECT_REFUSED("neither has nor registers 'Conter'", Game("own_environments:Conter"));

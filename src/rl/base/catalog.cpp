@@ -1,7 +1,8 @@
+#include <fmt/core.h>
+
 #include <type_traits>
 
 #include "rl/base/catalog_entries.hpp"
-#include "rl/base/keys.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl {
@@ -19,12 +20,12 @@ struct CatalogAccess {
       is_empty = is_empty || !entry;
     }
     if (is_empty) {
-      throw InputError("the " + kind + ' ' + quote(name) + " needs both a name and a maker");
+      throw InputError(fmt::format("the {} '{}' needs both a name and a maker", kind, name));
     }
     auto changed = std::make_shared<CatalogEntries>(*catalog.entries_);
     Named<T>& entries = (*changed).*table;
     if (entries.contains(name)) {
-      throw InputError("the " + kind + ' ' + quote(name) + " is registered twice; rename one");
+      throw InputError(fmt::format("the {} '{}' is registered twice; rename one", kind, name));
     }
     entries[name] = std::move(entry);
     catalog.entries_ = std::move(changed);

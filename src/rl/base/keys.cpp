@@ -1,10 +1,12 @@
 #include "rl/base/keys.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "rung/detail/suggest_names.hpp"
+#include "core/text/strings.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -22,8 +24,6 @@ bool is_number(const Value& value) {
 
 }  // namespace
 
-std::string quote(std::string_view text) { return '\'' + std::string(text) + '\''; }
-
 std::string lower_case(std::string text) {
   for (char& letter : text) {
     letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
@@ -33,17 +33,17 @@ std::string lower_case(std::string text) {
 
 void ConfigEntry::refuse(const std::string& reason) const {
   const std::string shown = to_string(value);
-  throw InputError("the config's " + quote(key) + " is " +
-                   (shown.size() > 200 ? "too long to show" : shown) + "; " + reason);
+  throw InputError(fmt::format("the config's '{}' is {}; {}", key,
+                               shown.size() > 200 ? "too long to show" : shown, reason));
 }
 
 double ConfigEntry::real(Range range) const {
   const double number = is_number(value) ? *value.number() : std::nan("");
   if (!(number >= range.low && number <= range.high) ||
       (range.excludes_low && number == range.low)) {
-    refuse("it must be a number " + std::string(range.excludes_low ? "above " : "from ") +
-           bound_text(range.low) +
-           (range.high < at_least_zero.high ? " up to " + bound_text(range.high) : ""));
+    refuse(fmt::format("it must be a number {}{}{}", range.excludes_low ? "above " : "from ",
+                       bound_text(range.low),
+                       range.high < at_least_zero.high ? " up to " + bound_text(range.high) : ""));
   }
   return number;
 }
@@ -52,8 +52,8 @@ std::int64_t ConfigEntry::integer(std::int64_t low, std::int64_t high) const {
   const double number = is_number(value) ? *value.number() : std::nan("");
   if (!(number >= static_cast<double>(low) && number <= static_cast<double>(high)) ||
       number != std::floor(number)) {
-    refuse("it must be a whole number from " + std::to_string(low) +
-           (high < most_steps || number > 0x1p53 ? " up to " + std::to_string(high) : ""));
+    refuse(fmt::format("it must be a whole number from {}{}", low,
+                       high < most_steps || number > 0x1p53 ? fmt::format(" up to {}", high) : ""));
   }
   return static_cast<std::int64_t>(number);
 }
@@ -101,7 +101,7 @@ Schedule ConfigEntry::schedule(Range range) const {
     if (point.kind() != Value::Kind::List || point.items().size() != 2) {
       break;
     }
-    const std::string place = key + '/' + std::to_string(points.size());
+    const std::string place = fmt::format("{}/{}", key, points.size());
     const double earliest = points.empty() ? 0 : points.back().steps;
     points.push_back({.steps = ConfigEntry{place + "/0", point.items()[0]}.real({.low = earliest}),
                       .value = ConfigEntry{place + "/1", point.items()[1]}.real(range)});
@@ -127,7 +127,7 @@ std::optional<ConfigEntry> Keys::find(Names names) {
         continue;
       }
       if (found && found->value != *value) {
-        found->refuse(quote(name) + " is another name for it, so keep one of the two");
+        found->refuse(fmt::format("'{}' is another name for it, so keep one of the two", name));
       }
       found = {std::string(name), *value};
     }
@@ -168,7 +168,7 @@ std::vector<std::size_t> Keys::widths(Names names, std::vector<std::size_t> fall
   }
   std::vector<std::size_t> widths;
   for (const Value& width : given->value.items()) {
-    const ConfigEntry item{given->key + '/' + std::to_string(widths.size()), width};
+    const ConfigEntry item{fmt::format("{}/{}", given->key, widths.size()), width};
     widths.push_back(static_cast<std::size_t>(item.integer(1, 65'536)));
   }
   return widths;
@@ -187,7 +187,7 @@ Schedule Keys::schedule(Names names, std::string_view schedule_name, double fall
   const Schedule without = plain ? plain->schedule(range) : fallback;
   const std::optional<ConfigEntry> points = find({schedule_name});
   if (points && plain) {
-    add_notice(quote(plain->key) + " has no effect beside " + quote(schedule_name));
+    add_notice(fmt::format("'{}' has no effect beside '{}'", plain->key, schedule_name));
   }
   return points ? points->schedule(range) : without;
 }
@@ -195,7 +195,7 @@ Schedule Keys::schedule(Names names, std::string_view schedule_name, double fall
 void Keys::ignore(Names keys, std::string_view remark) {
   for (const std::string_view key : keys) {
     if (find({key})) {
-      add_notice(quote(key).append(" ").append(remark));
+      add_notice(fmt::format("'{}' {}", key, remark));
     }
   }
 }
@@ -228,11 +228,12 @@ void Keys::refuse_unknown(const Value& map, const std::string& prefix, bool is_p
       std::vector<std::string> useful = known_;
       std::erase_if(useful,
                     [&](const auto& name) { return std::ranges::count(refused_, name) > 0; });
-      const std::string advice = rung::detail::suggest_names(key, useful, "keys");
-      throw InputError((is_preset ? "the config's 'preset' sets " + quote(key) + ", which"
-                                  : "the config's " + quote(key)) +
-                       " is not a key of " + owner_ + "; " +
-                       advice.substr(0, advice.find(" Known keys")));
+      const std::optional<std::string> nearest = rung::detail::nearest_name(key, useful);
+      const std::string subject =
+          is_preset ? fmt::format("'preset' sets '{}', which", key) : fmt::format("'{}'", key);
+      throw InputError(
+          fmt::format("the config's {} is not a key of {}; {}", subject, owner_,
+                      nearest ? fmt::format("did you mean '{}'?", *nearest) : "it has none"));
     }
     if (field.value.kind() == Value::Kind::Map) {
       refuse_unknown(field.value, key + '/', is_preset);

@@ -92,8 +92,6 @@ class Keys {
   std::vector<std::string> notices_;
 };
 
-/// `'text'`, for a message.
-std::string quote(std::string_view text);
 std::string lower_case(std::string text);
 
 }  // namespace rung::rl::detail

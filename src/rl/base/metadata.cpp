@@ -1,11 +1,12 @@
 #include "rl/base/metadata.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <boost/algorithm/hex.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "rl/base/keys.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -86,7 +87,7 @@ Value metadata_from_json(std::string_view text) {
 const Value& required_field(const Value& metadata, std::string_view path) {
   const Value* found = metadata.find(path);
   if (found == nullptr) {
-    throw InputError("the saved file lacks the field " + quote(path));
+    throw InputError(fmt::format("the saved file lacks the field '{}'", path));
   }
   return *found;
 }

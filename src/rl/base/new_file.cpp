@@ -1,6 +1,7 @@
 #include "rl/base/new_file.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -22,8 +23,8 @@ std::filesystem::path make_new_file(const std::filesystem::path& wanted) {
     if (errno != EEXIST) {
       throw std::system_error(errno, std::generic_category());
     }
-    file.replace_filename(wanted.stem().string() + '-' + std::to_string(number) +
-                          wanted.extension().string());
+    file.replace_filename(
+        fmt::format("{}-{}{}", wanted.stem().string(), number, wanted.extension().string()));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "rl/base/snapshot.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <boost/crc.hpp>
 #include <cerrno>
@@ -7,7 +9,6 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
-#include "rl/base/keys.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -58,8 +59,8 @@ Value read_metadata(const Json& header) {
   const Json& metadata = header["__metadata__"];
   if (const auto version = metadata.at("rung_format").get<std::string>();
       version != std::to_string(format_version)) {
-    throw InputError("it has format " + version + ", but this rung reads up to " +
-                     std::to_string(format_version) + "; use a later rung");
+    throw InputError(fmt::format("it has format {}, but this rung reads up to {}; use a later rung",
+                                 version, format_version));
   }
   return metadata_from_json(metadata["rung"].get<std::string>());
 }
@@ -134,16 +135,15 @@ void Snapshot::put(const std::string& name, std::span<const float> numbers) {
 const std::vector<float>& Snapshot::numbers(const std::string& name) const {
   const auto found = tensors.find(name);
   if (found == tensors.end()) {
-    throw InputError("the saved file lacks the tensor " + quote(name));
+    throw InputError(fmt::format("the saved file lacks the tensor '{}'", name));
   }
   return found->second.numbers;
 }
 
 const std::vector<float>& Snapshot::numbers(const std::string& name, std::size_t size) const {
   if (numbers(name).size() != size) {
-    throw InputError("the saved tensor " + quote(name) + " has " +
-                     std::to_string(numbers(name).size()) + " numbers, not " +
-                     std::to_string(size));
+    throw InputError(fmt::format("the saved tensor '{}' has {} numbers, not {}", name,
+                                 numbers(name).size(), size));
   }
   return numbers(name);
 }
@@ -176,13 +176,13 @@ void Snapshot::write(const std::filesystem::path& file) const {
   }
   out.close();
   if (!out) {
-    throw StorageError("cannot write " + quote(file.string()) + ": " +
-                       std::generic_category().message(errno));
+    throw StorageError(fmt::format("cannot write '{}': {}", file.string(),
+                                   std::generic_category().message(errno)));
   }
 }
 
 Snapshot Snapshot::read(const std::filesystem::path& file) {
-  const std::string start = "cannot read " + quote(file.string()) + ": ";
+  const std::string start = fmt::format("cannot read '{}': ", file.string());
   try {
     return read_snapshot(file);
   } catch (const InputError& error) {

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <string>
 
 #include "rl/eigen/kernels.hpp"
@@ -33,8 +35,9 @@ const Kernels& best_kernels() {
       return *kernels;
     }
   }
-  throw InputError(std::string("RUNG_RL_KERNELS is '") + wanted + "'; " +
-                   rung::detail::suggest_names(wanted, names, "kernels for this processor"));
+  throw InputError(
+      fmt::format("RUNG_RL_KERNELS is '{}'; {}", wanted,
+                  rung::detail::suggest_names(wanted, names, "kernels for this processor")));
 }
 
 }  // namespace rung::rl::detail

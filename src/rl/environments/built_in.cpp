@@ -1,5 +1,7 @@
 #include "rl/environments/built_in.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -23,10 +25,10 @@ class TaskOptions {
   TaskOptions(const Config& config, const std::vector<std::string>& known) : config_(config) {
     for (const Field& field : config.to_value().fields()) {
       if (std::ranges::find(known, field.key) == known.end()) {
-        throw InputError("env_config/" + field.key + " is unknown; " +
-                         (known.empty()
-                              ? "this environment has no options"
-                              : rung::detail::suggest_names(field.key, known, "options")));
+        throw InputError(
+            fmt::format("env_config/{} is unknown; {}", field.key,
+                        known.empty() ? "this environment has no options"
+                                      : rung::detail::suggest_names(field.key, known, "options")));
       }
     }
   }
@@ -36,8 +38,8 @@ class TaskOptions {
   double real(const std::string& key, double fallback) const {
     const double number = read(key, fallback);
     if (!std::isfinite(number)) {
-      throw InputError("env_config/" + key + " is " + to_string(Value(number)) +
-                       "; it must be finite");
+      throw InputError(
+          fmt::format("env_config/{} is {}; it must be finite", key, to_string(Value(number))));
     }
     return number;
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -25,8 +27,9 @@ class ControlTask : public Environment {
   void restore(const Value& state) final {
     const auto numbers = state.as<std::vector<double>>("the environment's saved state");
     if (numbers.size() != Size) {
-      throw InputError("the environment's saved state has " + std::to_string(numbers.size()) +
-                       " numbers, not " + std::to_string(Size) + "; another environment saved it");
+      throw InputError(fmt::format(
+          "the environment's saved state has {} numbers, not {}; another environment saved it",
+          numbers.size(), Size));
     }
     std::ranges::copy(numbers, state_.begin());
   }
@@ -53,8 +56,8 @@ class ControlTask : public Environment {
 
   static int checked_choice(Action action, int choices) {
     if (!(action[0] >= 0 && action[0] < static_cast<float>(choices))) {
-      throw InputError("the action is " + to_string(Value(action[0])) + "; it must be from 0 to " +
-                       std::to_string(choices - 1));
+      throw InputError(fmt::format("the action is {}; it must be from 0 to {}",
+                                   to_string(Value(action[0])), choices - 1));
     }
     return action.index();
   }

@@ -1,5 +1,7 @@
 #include "rl/environments/group.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <utility>
 #include <vector>
@@ -98,7 +100,7 @@ void check_spec(const EnvironmentSpec& spec, const std::string& subject) {
           "it needs observations, actions (at most 16,777,216 choices) and a time limit from 0");
     }
   } catch (const InputError& error) {
-    throw InputError(subject + " has a bad spec(): " + error.what());
+    throw InputError(fmt::format("{} has a bad spec(): {}", subject, error.what()));
   }
 }
 

@@ -1,8 +1,9 @@
 #include "rl/environments/hosting.hpp"
 
+#include <fmt/core.h>
+
 #include "os/machine/machine.hpp"
 #include "rl/base/catalog_entries.hpp"
-#include "rl/base/keys.hpp"
 #include "rl/environments/boards.hpp"
 #include "rl/environments/built_in.hpp"
 #include "rl/environments/group.hpp"
@@ -14,9 +15,9 @@ namespace {
 
 std::unique_ptr<VectorEnvironment> checked(std::unique_ptr<VectorEnvironment> made,
                                            const std::string& env) {
-  const std::string subject = "the environment " + quote(env);
+  const std::string subject = fmt::format("the environment '{}'", env);
   if (!made) {
-    throw InputError("the maker of " + subject + " returned null");
+    throw InputError(fmt::format("the maker of {} returned null", subject));
   }
   check_spec(made->spec(), subject);
   return made;
@@ -48,7 +49,7 @@ bool runs_in_processes(const Catalog& catalog, const Task& task) {
 std::unique_ptr<VectorEnvironment> host_environment(const Catalog& catalog, const Task& task,
                                                     const HostOptions& host_options) {
   if (host_options.copies == 0) {
-    throw InputError("the environment " + quote(task.env) + " needs at least one copy");
+    throw InputError(fmt::format("the environment '{}' needs at least one copy", task.env));
   }
   if (!runs_in_processes(catalog, task)) {
     return make_here(catalog, task, host_options.copies);
@@ -73,17 +74,15 @@ std::unique_ptr<VectorEnvironment> host_environment(const Catalog& catalog, cons
   }
   try {
     std::unique_ptr<VectorEnvironment> made = make_remote_environment(std::move(options));
-    check_spec(with_board_flattened(made->spec()), "the environment " + quote(task.env));
+    check_spec(with_board_flattened(made->spec()), fmt::format("the environment '{}'", task.env));
     return made;
-  } catch (const InputError& error) {
-    if (task.env.find(':') != std::string::npos ||
-        std::string_view(error.what()).find("env_config/") != std::string_view::npos) {
+  } catch (const EnvironmentNotFound& error) {
+    if (task.env.find(':') != std::string::npos) {
       throw;
     }
-    throw InputError(
-        std::string(error.what()) +
-        "\nNor is it built in, or registered by a catalog or a --plugin; " +
-        rung::detail::suggest_names(task.env, environment_names(catalog), "environments"));
+    throw InputError(fmt::format(
+        "{}\nNor is it built in, or registered by a catalog or a --plugin; {}", error.what(),
+        rung::detail::suggest_names(task.env, environment_names(catalog), "environments")));
   }
 }
 

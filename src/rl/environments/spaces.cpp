@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 #include <string>
@@ -11,18 +13,19 @@ namespace {
 
 Box checked_box(const std::string& maker, std::vector<float> low, std::vector<float> high) {
   if (low.size() != high.size()) {
-    throw InputError(maker + ": low has " + std::to_string(low.size()) + " bounds and high has " +
-                     std::to_string(high.size()) + "; give one of each for every dimension");
+    throw InputError(
+        fmt::format("{}: low has {} bounds and high has {}; give one of each for every dimension",
+                    maker, low.size(), high.size()));
   }
   if (low.empty()) {
     throw InputError(maker + ": there are no dimensions; a space needs at least 1");
   }
   for (std::size_t i = 0; i < low.size(); ++i) {
     if (!(low[i] <= high[i])) {
-      throw InputError(
-          maker + ": dimension " + std::to_string(i) + " runs from " + to_string(Value(low[i])) +
-          " to " + to_string(Value(high[i])) +
-          (low[i] > high[i] ? "; low must not be above high" : "; for no bound, use an infinity"));
+      throw InputError(fmt::format(
+          "{}: dimension {} runs from {} to {}{}", maker, i, to_string(Value(low[i])),
+          to_string(Value(high[i])),
+          low[i] > high[i] ? "; low must not be above high" : "; for no bound, use an infinity"));
     }
   }
   return {.low = std::move(low), .high = std::move(high)};
@@ -45,9 +48,9 @@ Box pixels(ImageShape shape) {
   constexpr std::size_t most_numbers = std::size_t{1} << 24U;
   if (std::max({shape.height, shape.width, shape.channels}) > longest_side || shape.size() == 0 ||
       shape.size() > most_numbers) {
-    throw InputError("rung::rl::pixels: each side must be from 1 to " +
-                     std::to_string(longest_side) + ", and their product at most " +
-                     std::to_string(most_numbers));
+    throw InputError(fmt::format(
+        "rung::rl::pixels: each side must be from 1 to {}, and their product at most {}",
+        longest_side, most_numbers));
   }
   return {.low = std::vector<float>(shape.size(), 0),
           .high = std::vector<float>(shape.size(), 255),
@@ -56,8 +59,8 @@ Box pixels(ImageShape shape) {
 
 ActionSpace discrete(int choices) {
   if (choices < 1) {
-    throw InputError("rung::rl::discrete: choices is " + std::to_string(choices) +
-                     "; it must be at least 1");
+    throw InputError(
+        fmt::format("rung::rl::discrete: choices is {}; it must be at least 1", choices));
   }
   return {.choices = choices};
 }

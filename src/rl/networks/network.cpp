@@ -1,5 +1,7 @@
 #include "rl/networks/network.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -40,7 +42,7 @@ Part part_of(std::string name, std::initializer_list<std::size_t> sides) {
 void add_convolutions(const std::string& stack, const Network& network, std::vector<Part>& parts) {
   std::size_t inputs = network.frames.stacked().channels;
   for (std::size_t i = 0; const Convolution& layer : network.convolutions) {
-    const std::string name = stack + '.' + std::to_string(i++);
+    const std::string name = fmt::format("{}.{}", stack, i++);
     const auto add = [&](const std::string& suffix) {
       parts.push_back(
           part_of(name + suffix + ".weight", {layer.channels, std::exchange(inputs, layer.channels),
@@ -98,7 +100,7 @@ std::vector<Part> built_in_layout(const Network& network) {
   const auto add_stack = [&](const std::string& name, std::size_t inputs,
                              const std::vector<std::size_t>& widths) {
     for (std::size_t i = 0; i < widths.size(); ++i) {
-      add_layer(name + '.' + std::to_string(i), inputs, widths[i]);
+      add_layer(fmt::format("{}.{}", name, i), inputs, widths[i]);
       inputs = widths[i];
     }
     return inputs;

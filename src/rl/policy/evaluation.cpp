@@ -1,5 +1,7 @@
 #include "rl/policy/evaluation.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -21,10 +23,10 @@ std::int64_t time_limit_of(const Task& task, const EnvironmentSpec& spaces) {
 std::string sizes_of(const EnvironmentSpec& spaces) {
   const ActionSpace& actions = spaces.actions;
   const Box& seen = spaces.observations;
-  return (seen.is_image() ? "pictures of " + to_string(serialize(seen.image)) + " and "
-                          : std::to_string(seen.size()) + " observed numbers and ") +
-         (actions.is_discrete() ? std::to_string(actions.choices) + " choices"
-                                : "an action of " + std::to_string(actions.size()));
+  return (seen.is_image() ? fmt::format("pictures of {} and ", to_string(serialize(seen.image)))
+                          : fmt::format("{} observed numbers and ", seen.size())) +
+         (actions.is_discrete() ? fmt::format("{} choices", actions.choices)
+                                : fmt::format("an action of {}", actions.size()));
 }
 
 }  // namespace
@@ -33,8 +35,8 @@ Sampler make_sampler(const PolicyPlan& plan, std::shared_ptr<VectorEnvironment> 
                      SamplerSpec wanted, Experience& experience) {
   const EnvironmentSpec spaces = as_seen_by(plan.network, environment->spec());
   if (sizes_of(spaces) != sizes_of(plan.spaces)) {
-    throw InputError("the environment " + quote(plan.task.env) + " has " + sizes_of(spaces) +
-                     ", but the policy is for " + sizes_of(plan.spaces));
+    throw InputError(fmt::format("the environment '{}' has {}, but the policy is for {}",
+                                 plan.task.env, sizes_of(spaces), sizes_of(plan.spaces)));
   }
   wanted.env = plan.task.env;
   wanted.time_limit = time_limit_of(plan.task, spaces);

@@ -1,5 +1,6 @@
 #include "rl/policy/gif_file.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,7 +9,6 @@
 #include <system_error>
 #include <utility>
 
-#include "rl/base/keys.hpp"
 #include "rl/base/new_file.hpp"
 #include "rung/error.hpp"
 
@@ -60,7 +60,7 @@ void GifFile::write(const std::string& gif) {
 }
 
 std::string GifFile::complaint(const std::string& cause) const {
-  return "cannot write " + quote(file_.string()) + ": " + cause;
+  return fmt::format("cannot write '{}': {}", file_.string(), cause);
 }
 
 }  // namespace rung::rl::detail

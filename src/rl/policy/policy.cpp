@@ -1,5 +1,7 @@
 #include "rung/rl/policy.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -13,8 +15,7 @@ namespace {
 
 void check_count(const std::string& name, std::int64_t count, std::int64_t most) {
   if (count < 1 || count > most) {
-    throw InputError(name + " is " + std::to_string(count) + "; it must be from 1 to " +
-                     std::to_string(most));
+    throw InputError(fmt::format("{} is {}; it must be from 1 to {}", name, count, most));
   }
 }
 
@@ -43,8 +44,8 @@ struct Policy::Parts {
     } else if (const auto& models = detail::entries_of(catalog).models; models.contains(model)) {
       spec.make_model = models.at(model);
     } else {
-      throw InputError("its model " + detail::quote(model) +
-                       " is not registered; give the catalog or the --plugin that has it");
+      throw InputError(fmt::format(
+          "its model '{}' is not registered; give the catalog or the --plugin that has it", model));
     }
     learner = make_learner();
     learner->set_weights(detail::read_weights(saved, learner->layout()));
@@ -77,9 +78,8 @@ struct Policy::Parts {
   ChosenAction act(std::span<const float> raw, const detail::Exploration& exploration,
                    Random& random) {
     if (raw.size() != plan.spaces.observations.size()) {
-      throw InputError("the observation has " + std::to_string(raw.size()) +
-                       " numbers, but the policy takes " +
-                       std::to_string(plan.spaces.observations.size()));
+      throw InputError(fmt::format("the observation has {} numbers, but the policy takes {}",
+                                   raw.size(), plan.spaces.observations.size()));
     }
     if (!std::ranges::all_of(raw, [](float number) { return std::isfinite(number); })) {
       throw InputError("the observation holds NaN or infinity");
@@ -104,15 +104,15 @@ Policy::Policy(const std::filesystem::path& saved, const Catalog& catalog)
   const std::filesystem::path file =
       std::filesystem::is_directory(saved, ignored) ? saved / detail::policy_file_name : saved;
   if (file != saved && !std::filesystem::exists(file, ignored)) {
-    throw InputError(detail::quote(saved.string()) + " has no " + detail::policy_file_name +
-                     "; give an RL algorithm's checkpoint or exported model");
+    throw InputError(
+        fmt::format("'{}' has no {}; give an RL algorithm's checkpoint or exported model",
+                    saved.string(), detail::policy_file_name));
   }
   const detail::Snapshot snapshot = detail::Snapshot::read(file);
   try {
     parts_->load(snapshot);
   } catch (const InputError& error) {
-    throw InputError("cannot load the policy " + detail::quote(file.string()) + ": " +
-                     error.what());
+    throw InputError(fmt::format("cannot load the policy '{}': {}", file.string(), error.what()));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "rl/policy/rendering.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -59,8 +61,9 @@ class FrameCapture final : public Callbacks {
     const Image rendered = environment_.render(0);
     if (rendered.empty() && shape_.size() == 0) {
       throw InputError(
-          "the environment " + quote(env_) +
-          " gives no picture; it needs a render(), and in Python to take 'render_mode'");
+          fmt::format("the environment '{}' gives no picture; it needs a render(), and in Python "
+                      "to take 'render_mode'",
+                      env_));
     }
     encoder_.add(rendered.empty() ? image_of(episode.observation, shape_, gain_) : rendered);
   }

@@ -1,5 +1,7 @@
 #include "rl/policy/saved_policy.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -20,8 +22,8 @@ Enum enum_from(const Value& metadata, std::string_view path,
                std::span<const std::string_view> names) {
   const auto found = std::ranges::find(names, required_field(metadata, path).text(path));
   if (found == names.end()) {
-    throw InputError("the saved " + quote(path) +
-                     " is unknown: " + to_string(required_field(metadata, path)));
+    throw InputError(fmt::format("the saved '{}' is unknown: {}", path,
+                                 to_string(required_field(metadata, path))));
   }
   return static_cast<Enum>(found - names.begin());
 }
@@ -40,7 +42,7 @@ std::vector<Convolution> convolutions_from(const Value& metadata) {
     const auto size = [&](std::string_view path) {
       const auto number = required_field<std::size_t>(layer, path);
       if (number == 0 || number > 65'536) {
-        throw InputError("a saved convolution has a " + quote(path) + " out of range");
+        throw InputError(fmt::format("a saved convolution has a '{}' out of range", path));
       }
       return number;
     };
@@ -229,12 +231,12 @@ std::vector<float> read_weights(const Snapshot& saved, const std::vector<Part>& 
   for (const Part& part : layout) {
     const Tensor* found = find_weights(saved, part.name);
     if (found == nullptr) {
-      throw InputError(start + "it lacks " + quote(part.name));
+      throw InputError(fmt::format("{}it lacks '{}'", start, part.name));
     }
     const Tensor& tensor = *found;
     if (tensor.shape != part.shape) {
-      throw InputError(start + "its " + quote(part.name) + " is " + to_string(tensor.shape) +
-                       ", not " + to_string(part.shape));
+      throw InputError(fmt::format("{}its '{}' is {}, not {}", start, part.name,
+                                   to_string(tensor.shape), to_string(part.shape)));
     }
     weights.insert(weights.end(), tensor.numbers.begin(), tensor.numbers.end());
   }

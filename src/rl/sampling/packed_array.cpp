@@ -1,5 +1,6 @@
 #include "rl/sampling/packed_array.hpp"
 
+#include <fmt/core.h>
 #include <lz4frame.h>
 
 #include <algorithm>
@@ -19,8 +20,8 @@ using namespace std::string_view_literals;
 constexpr std::size_t most_unpacked_bytes = std::size_t{1} << 30U;
 
 [[noreturn]] void refuse_packed(const std::string& fault) {
-  throw InputError("a compressed column " + fault +
-                   "; have RLlib write it with output_compress_columns: []");
+  throw InputError(fmt::format(
+      "a compressed column {}; have RLlib write it with output_compress_columns: []", fault));
 }
 
 std::string decompress(std::string_view frame) {

@@ -1,12 +1,13 @@
 #include "rl/sampling/recorder.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <cerrno>
 #include <cmath>
 #include <system_error>
 #include <utility>
 
-#include "rl/base/keys.hpp"
 #include "rl/base/metadata.hpp"
 #include "rl/base/new_file.hpp"
 #include "rl/sampling/packed_array.hpp"
@@ -30,8 +31,8 @@ std::filesystem::path begin_recording(const std::filesystem::path& wanted) {
   try {
     return make_new_file(wanted);
   } catch (const std::system_error& error) {
-    throw Error("cannot write the config's 'output', " + quote(wanted.string()) + ": " +
-                error.code().message());
+    throw Error(fmt::format("cannot write the config's 'output', '{}': {}", wanted.string(),
+                            error.code().message()));
   }
 }
 
@@ -149,8 +150,8 @@ void Recorder::flush() {
     }
   }
   if (!out_.flush()) {
-    throw Error("cannot write the config's 'output', " + quote(file_.string()) + ": " +
-                std::generic_category().message(errno));
+    throw Error(fmt::format("cannot write the config's 'output', '{}': {}", file_.string(),
+                            std::generic_category().message(errno)));
   }
 }
 

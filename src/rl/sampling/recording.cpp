@@ -1,5 +1,6 @@
 #include "rl/sampling/recording.hpp"
 
+#include <fmt/core.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -7,7 +8,6 @@
 #include <system_error>
 #include <utility>
 
-#include "rl/base/keys.hpp"
 #include "rl/base/metadata.hpp"
 #include "rung/error.hpp"
 
@@ -45,8 +45,8 @@ std::vector<std::filesystem::path> find_recordings(const std::vector<std::string
       }
     }
     if (std::ssize(files) == before) {
-      throw InputError("the config's 'input', " + quote(input) +
-                       ", names no file, and no directory with .json files");
+      throw InputError(fmt::format(
+          "the config's 'input', '{}', names no file, and no directory with .json files", input));
     }
     std::sort(files.begin() + before, files.end());
   }
@@ -72,7 +72,8 @@ bool Recording::next_line() {
     in_.open(name, std::ios::binary);
   }
   if (!in_) {
-    throw InputError("cannot read " + quote(name) + ": " + std::generic_category().message(errno));
+    throw InputError(
+        fmt::format("cannot read '{}': {}", name, std::generic_category().message(errno)));
   }
   std::string text;
   if (!std::getline(in_, text)) {
@@ -87,7 +88,7 @@ bool Recording::next_line() {
       batch_ = read_sample_batch(text, network_);
     }
   } catch (const InputError& error) {
-    const std::string fault = name + ':' + std::to_string(line_) + ": " + error.what();
+    const std::string fault = fmt::format("{}:{}: {}", name, line_, error.what());
     // A recorder that is killed leaves such a line.
     if ((!in_.eof() && in_.peek() != std::char_traits<char>::eof()) || !is_cut_short(text)) {
       throw InputError(fault);

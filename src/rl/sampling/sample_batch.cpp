@@ -1,10 +1,11 @@
 #include "rl/sampling/sample_batch.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "rl/base/keys.hpp"
 #include "rl/sampling/frame_stacker.hpp"
 #include "rl/sampling/packed_array.hpp"
 #include "rung/error.hpp"
@@ -33,17 +34,17 @@ void gather_numbers(const Columns& cells, int levels_left, std::vector<float>& n
 
 std::vector<float> column_of(const Columns& columns, const std::string& name) {
   if (!columns.contains(name)) {
-    throw InputError("it has no column " + quote(name));
+    throw InputError(fmt::format("it has no column '{}'", name));
   }
   std::vector<float> numbers;
   try {
     gather_numbers(columns[name], 8, numbers);
   } catch (const InputError& error) {
-    throw InputError("its column " + quote(name) +
-                     " holds text that is no packed array: " + error.what());
+    throw InputError(
+        fmt::format("its column '{}' holds text that is no packed array: {}", name, error.what()));
   }
   if (!std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); })) {
-    throw InputError("its column " + quote(name) + " must hold finite numbers");
+    throw InputError(fmt::format("its column '{}' must hold finite numbers", name));
   }
   return numbers;
 }
@@ -79,7 +80,7 @@ std::string why_not_an_object(std::string_view line) {
     return std::string("it is a JSON ") + Columns::parse(text).type_name();
   } catch (const Columns::parse_error& fault) {
     return fault.byte > text.size() ? std::string(cut_short)
-                                    : "it goes wrong near byte " + std::to_string(fault.byte);
+                                    : fmt::format("it goes wrong near byte {}", fault.byte);
   } catch (const Columns::exception&) {
     return "a number is too large";
   }
@@ -91,16 +92,16 @@ Columns columns_in(std::string_view line) {
     columns = Columns::parse(with_nulls(line), nullptr, /*allow_exceptions=*/false);
   }
   if (!columns.is_object()) {
-    throw InputError("it is not a JSON object: " + why_not_an_object(line) +
-                     "; each line must be one sample batch");
+    throw InputError(fmt::format("it is not a JSON object: {}; each line must be one sample batch",
+                                 why_not_an_object(line)));
   }
   const auto policies = columns.find("policy_batches");
   if (policies == columns.end()) {
     return columns;
   }
   if (policies->size() != 1) {
-    throw InputError("it has the steps of " + std::to_string(policies->size()) +
-                     " policies; rung trains one");
+    throw InputError(
+        fmt::format("it has the steps of {} policies; rung trains one", policies->size()));
   }
   return std::move(policies->front());
 }
@@ -119,14 +120,14 @@ SampleBatch read_sample_batch(std::string_view line, const Network& network) {
   const auto sized = [&](const std::string& name, std::size_t size) {
     std::vector<float> numbers = column_of(columns, name);
     if (numbers.size() != rows * size) {
-      throw InputError("its column " + quote(name) + " has " + std::to_string(numbers.size()) +
-                       " numbers, but " + std::to_string(rows) +
-                       " steps of the config's 'env' need " + std::to_string(rows * size));
+      throw InputError(
+          fmt::format("its column '{}' has {} numbers, but {} steps of the config's 'env' need {}",
+                      name, numbers.size(), rows, rows * size));
     }
     if (const Columns& cells = columns[name];
         cells.is_array() && !cells.empty() && cells[0].is_array() && cells.size() != rows) {
-      throw InputError("its column " + quote(name) + " has " + std::to_string(cells.size()) +
-                       " rows for " + std::to_string(rows) + " steps");
+      throw InputError(
+          fmt::format("its column '{}' has {} rows for {} steps", name, cells.size(), rows));
     }
     return numbers;
   };
@@ -139,9 +140,9 @@ SampleBatch read_sample_batch(std::string_view line, const Network& network) {
   for (const float action : batch.actions) {
     if (action < 0 || action >= static_cast<float>(network.outputs) ||
         action != std::floor(action)) {
-      throw InputError("it has the action " + to_string(Value(action)) +
-                       ", but those of the config's 'env' are from 0 to " +
-                       std::to_string(network.outputs - 1));
+      throw InputError(
+          fmt::format("it has the action {}, but those of the config's 'env' are from 0 to {}",
+                      to_string(Value(action)), network.outputs - 1));
     }
   }
   const bool is_old = columns.contains("dones") && !columns.contains("terminateds");

@@ -1,11 +1,12 @@
 #include "rl/sampling/sampler.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "rl/base/keys.hpp"
 #include "rl/sampling/recorder.hpp"
 
 namespace rung::rl::detail {
@@ -89,9 +90,10 @@ void Sampler::play_episodes(Quota quota, Inference& network, const Exploration& 
         playing_.push_back(index);
       }
       if (spec_.time_limit == 0 && copy.episode.length > longest_awaited_episode) {
-        throw InputError("an episode of " + quote(spec_.env) +
-                         " has not ended after a million steps; give its spec a time_limit, or "
-                         "train with a horizon");
+        throw InputError(
+            fmt::format("an episode of '{}' has not ended after a million steps; give its spec a "
+                        "time_limit, or train with a horizon",
+                        spec_.env));
       }
     }
     if (playing_.empty()) {
@@ -109,7 +111,7 @@ void Sampler::check_finite(std::span<const float> numbers, const char* what) con
     faults |= std::abs(number) <= std::numeric_limits<float>::max() ? 0U : 1U;
   }
   if (faults != 0) {
-    throw Error("the environment " + quote(spec_.env) + " gave NaN or infinity in " + what);
+    throw Error(fmt::format("the environment '{}' gave NaN or infinity in {}", spec_.env, what));
   }
 }
 
@@ -121,9 +123,10 @@ void Sampler::begin_episode(std::size_t index) {
   check_finite(raw, "its first observation, or did not write all of it");
   if (!std::exchange(copy.has_begun, true)) {
     if (spec_.picture.size() > 0 && !spec_.is_evaluation && is_normalised(raw)) {
-      throw InputError("the pictures of " + quote(spec_.env) +
-                       " have fractions of 1, but rung keeps them as bytes; scale them to run "
-                       "from 0 to 255");
+      throw InputError(
+          fmt::format("the pictures of '{}' have fractions of 1, but rung keeps them as bytes; "
+                      "scale them to run from 0 to 255",
+                      spec_.env));
     }
     copy.needs_replay = !spec_.is_evaluation && environment_->save(index).is_null();
   }

@@ -1,5 +1,7 @@
 // From what a config asks for to the network for an environment's spaces.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -56,9 +58,10 @@ void fit_convolutions(const Vision& vision, Network& network) {
     return;
   }
   if (network.convolved().size() == 0) {
-    throw InputError("the config's convolutions leave nothing of frames of " +
-                     std::to_string(shape.height) + " x " + std::to_string(shape.width) +
-                     "; raise 'model/dim', or give smaller 'model/conv_filters'");
+    throw InputError(
+        fmt::format("the config's convolutions leave nothing of frames of {} x {}; raise "
+                    "'model/dim', or give smaller 'model/conv_filters'",
+                    shape.height, shape.width));
   }
   network.convolution_activation = vision.activation;
   network.shared = vision.layers;
@@ -89,8 +92,9 @@ Network fitted(const Settings& settings, const EnvironmentSpec& spaces) {
       fit_convolutions(vision, network);
     }
   } else if (!vision.needed_by.empty()) {
-    throw InputError("the config's " + quote(vision.needed_by) + " needs pictures, but " +
-                     quote(settings.task.env) + " gives vectors; leave it out");
+    throw InputError(
+        fmt::format("the config's '{}' needs pictures, but '{}' gives vectors; leave it out",
+                    vision.needed_by, settings.task.env));
   }
   if (settings.splits_trunk && network.lstm_cells == 0 &&
       !(vision.is_shared && network.sees_pictures())) {
@@ -110,8 +114,8 @@ Network fitted(const Settings& settings, const EnvironmentSpec& spaces) {
     weights += part.size();
   }
   if (weights > most_weights && network.custom_model.empty()) {
-    throw InputError("the config's network has " + std::to_string(weights) +
-                     " weights; the limit is " + std::to_string(most_weights));
+    throw InputError(
+        fmt::format("the config's network has {} weights; the limit is {}", weights, most_weights));
   }
   return network;
 }
@@ -120,7 +124,7 @@ std::vector<std::string> notices_of_fit(const Settings& settings, const Network&
   std::vector<std::string> notices;
   if (!network.sees_pictures()) {
     for (const std::string& key : settings.vision.given_keys) {
-      notices.push_back(quote(key) + " has no effect on observations that are not images");
+      notices.push_back(fmt::format("'{}' has no effect on observations that are not images", key));
     }
   } else if (settings.filters.standardises) {
     notices.emplace_back("'observation_filter' has no effect on pictures, which are kept as bytes");

@@ -1,5 +1,7 @@
 // The keys that say how pictures are prepared, and which model sees them.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -35,8 +37,7 @@ std::vector<Convolution> convolutions_in(const ConfigEntry& given) {
       given.refuse("each layer must be " + form);
     }
     const auto part = [&](std::size_t i) {
-      return ConfigEntry{given.key + '/' + std::to_string(layers.size()) + '/' + std::to_string(i),
-                         layer.items()[i]};
+      return ConfigEntry{fmt::format("{}/{}/{}", given.key, layers.size(), i), layer.items()[i]};
     };
     // As in RLlib, all but the last are padded.
     const bool is_last = layers.size() + 1 == given.value.items().size();
@@ -109,7 +110,7 @@ void choose_model(Keys& keys, const ConfigEntry& name, const Catalog& catalog, S
   } else if (choose_built_in(keys, name.text(), settings.vision)) {
     settings.vision.needed_by = name.key;
     keys.ignore_known({"model/conv_filters", "model/post_fcnet_hiddens"},
-                      "has no effect on the model " + quote(name.text()));
+                      fmt::format("has no effect on the model '{}'", name.text()));
   } else {
     name.refuse(
         "Python code cannot be loaded, so write a model in C++ and add it to a "

@@ -1,5 +1,7 @@
 #include "rl/settings/placement.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -21,7 +23,7 @@ std::string trouble_with(std::span<const int> gpus) {
       obstacle = absence.what();
     }
     if (!obstacle.empty()) {
-      return "GPU " + std::to_string(gpu) + " cannot be used: " + obstacle;
+      return fmt::format("GPU {} cannot be used: {}", gpu, obstacle);
     }
   }
   return "";
@@ -69,25 +71,28 @@ std::string gpu_problem(const GpuProbe& probe, int gpu) {
   }
   // The lines after the first are hints for debugging a kernel.
   const std::string said =
-      " (LibTorch says: " + probe.failure.substr(0, probe.failure.find('\n')) + ')';
+      fmt::format(" (LibTorch says: {})", probe.failure.substr(0, probe.failure.find('\n')));
   const auto mentions = [&](const char* words) {
     return probe.failure.find(words) != std::string::npos;
   };
   if (mentions("no kernel image")) {
-    return "this LibTorch has no code for the card" + said +
-           "; build rung against one that has, which for a card older than Turing means CUDA 12.6 "
-           "and not 13";
+    return fmt::format(
+        "this LibTorch has no code for the card{}; build rung against one that has, which for a "
+        "card older than Turing means CUDA 12.6 and not 13",
+        said);
   }
   if (mentions("too old")) {
-    return "the driver is too old for this LibTorch's CUDA" + said +
-           "; update it, or build rung against a LibTorch for an older CUDA";
+    return fmt::format(
+        "the driver is too old for this LibTorch's CUDA{}; update it, or build rung against a "
+        "LibTorch for an older CUDA",
+        said);
   }
   if (!probe.failure.empty()) {
-    return "CUDA fails" + said + "; see what nvidia-smi reports, and CUDA_VISIBLE_DEVICES";
+    return fmt::format("CUDA fails{}; see what nvidia-smi reports, and CUDA_VISIBLE_DEVICES", said);
   }
   if (gpu >= probe.gpus) {
-    return "LibTorch finds only " + std::to_string(probe.gpus) +
-           "; check --num-gpus, --gpu and CUDA_VISIBLE_DEVICES";
+    return fmt::format("LibTorch finds only {}; check --num-gpus, --gpu and CUDA_VISIBLE_DEVICES",
+                       probe.gpus);
   }
   return "";
 }
@@ -96,7 +101,7 @@ std::string Placement::describe() const {
   if (!uses_torch) {
     return std::string("eigen ") + best_kernels().name;
   }
-  return gpu ? "torch cuda:" + std::to_string(*gpu) : "torch cpu";
+  return gpu ? fmt::format("torch cuda:{}", *gpu) : "torch cpu";
 }
 
 void check_placement(const PlacementRequest& request, bool is_dense) {

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -176,9 +178,9 @@ template <class Table>
 const auto& registered(const Table& table, const ConfigEntry& name, const std::string& plural) {
   const auto found = table.find(name.text());
   if (found == table.end()) {
-    name.refuse(table.empty() ? "no " + plural +
-                                    " are registered; Python code cannot be loaded, so write it in "
-                                    "C++ and add it to a rung::rl::Catalog"
+    name.refuse(table.empty() ? fmt::format("no {} are registered; Python code cannot be loaded, "
+                                            "so write it in C++ and add it to a rung::rl::Catalog",
+                                            plural)
                               : rung::detail::suggest_names(name.text(), names_in(table), plural));
   }
   return found->second;

@@ -1,13 +1,13 @@
 #include "rl/simulators/remote_environment.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "rl/base/keys.hpp"
 #include "rl/base/metadata.hpp"
 
 namespace rung::rl::detail {
@@ -33,7 +33,7 @@ Descriptor open_simulator_log(const std::filesystem::path& file) {
   if (file.empty()) {
     return make_memory_file("simulator.log");
   }
-  const std::string action = "open " + quote(file.string());
+  const std::string action = fmt::format("open '{}'", file.string());
   return checked_descriptor(::open(file.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
                             action);
 }
@@ -53,9 +53,8 @@ class RemoteEnvironment final : public VectorEnvironment {
     spec_.notices = required_field<std::vector<std::string>>(description, "notices");
     processes_ = required_field<bool>(description, "is_alone") ? options_.copies : processes_;
     if (processes_ > most_processes) {
-      throw InputError("the environment " + quote(options_.env) + " would take " +
-                       std::to_string(processes_) + " processes; the limit is " +
-                       std::to_string(most_processes));
+      throw InputError(fmt::format("the environment '{}' would take {} processes; the limit is {}",
+                                   options_.env, processes_, most_processes));
     }
     open_others(description);
     rows_.emplace(memory_.number(), spec_, options_.copies,
@@ -122,7 +121,7 @@ class RemoteEnvironment final : public VectorEnvironment {
 
   std::size_t owner_of(std::size_t copy) const {
     if (copy >= options_.copies) {
-      throw InputError("there is no copy " + std::to_string(copy) + " of " + quote(options_.env));
+      throw InputError(fmt::format("there is no copy {} of '{}'", copy, options_.env));
     }
     return copy * processes_ / options_.copies;
   }
@@ -178,7 +177,7 @@ class RemoteEnvironment final : public VectorEnvironment {
     }
     for (const auto& simulator : std::span(simulators_).subspan(1)) {
       if (simulator->await().content != description) {
-        throw InputError("the copies of " + quote(options_.env) + " must have the same spaces");
+        throw InputError(fmt::format("the copies of '{}' must have the same spaces", options_.env));
       }
     }
   }

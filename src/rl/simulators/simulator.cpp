@@ -11,8 +11,6 @@
 #include <csignal>
 #include <utility>
 
-#include "rl/base/keys.hpp"
-
 namespace rung::rl::detail {
 namespace {
 
@@ -89,14 +87,17 @@ Packet Simulator::await() {
   if (kind == "value") {
     return {content, std::move(answer->bytes)};
   }
-  const std::string subject = "the environment " + quote(options_.env);
+  const std::string subject = fmt::format("the environment '{}'", options_.env);
   if (kind == "missing") {
-    throw MissingPackage(subject + " cannot be made: " + content.text());
+    throw MissingPackage(fmt::format("{} cannot be made: {}", subject, content.text()));
+  }
+  if (kind == "unknown") {
+    throw EnvironmentNotFound(fmt::format("{} cannot be used: {}", subject, content.text()));
   }
   if (kind == "refused") {
-    throw InputError(subject + " cannot be used: " + content.text());
+    throw InputError(fmt::format("{} cannot be used: {}", subject, content.text()));
   }
-  throw Error(subject + " failed: " + content.text());
+  throw Error(fmt::format("{} failed: {}", subject, content.text()));
 }
 
 }  // namespace rung::rl::detail

@@ -9,10 +9,16 @@
 
 namespace rung::rl::detail {
 
-/// Python lacks something that the environment needs.
-class MissingPackage : public InputError {
+/// Python could not find the environment, so its name may be a slip.
+class EnvironmentNotFound : public InputError {
  public:
   using InputError::InputError;
+};
+
+/// This Python lacks something that the environment needs, which another Python may have.
+class MissingPackage : public EnvironmentNotFound {
+ public:
+  using EnvironmentNotFound::EnvironmentNotFound;
 };
 
 /// A child process that steps environments, and the socket to it.

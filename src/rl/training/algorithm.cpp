@@ -2,6 +2,8 @@
 
 #include "rl/training/algorithm.hpp"
 
+#include <fmt/core.h>
+
 #include <chrono>
 #include <cmath>
 #include <random>
@@ -97,7 +99,7 @@ RenderJob Algorithm::next_render_job() const {
   const std::string name = "step_" + std::to_string(steps());
   // Other runs may have trials of the same name, and a bucket cannot be asked cheaply what it has.
   const std::string shared_name =
-      trial().name() + '_' + name + '_' + std::to_string(std::random_device()());
+      fmt::format("{}_{}_{}", trial().name(), name, std::random_device()());
   const bool is_uploaded = rung::detail::is_uri(wanted.dir);
   const std::filesystem::path dir = wanted.dir.empty() || is_uploaded
                                         ? trial().dir() / "render"

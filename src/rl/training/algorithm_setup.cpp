@@ -1,5 +1,7 @@
 // From a config to a learner and its samplers.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -52,8 +54,9 @@ std::size_t Algorithm::useful_threads() const {
 
 Network Algorithm::check_against(const EnvironmentSpec& spaces) const {
   if (settings_.network.head == Head::QValues && !spaces.actions.is_discrete()) {
-    throw InputError(name_ + " needs discrete actions, but those of the config's 'env', " +
-                     settings_.task.env + ", are continuous; use PPO");
+    throw InputError(fmt::format(
+        "{} needs discrete actions, but those of the config's 'env', {}, are continuous; use PPO",
+        name_, settings_.task.env));
   }
   Network network = fitted(settings_, spaces);
   check_placement(settings_.placement, network.is_dense());
@@ -62,8 +65,9 @@ Network Algorithm::check_against(const EnvironmentSpec& spaces) const {
 
 void Algorithm::check_batch_size(std::size_t rows, std::string_view key) const {
   if (rows > most_batch_numbers / (network().inputs + network().outputs)) {
-    throw InputError("the config's " + quote(key) + " makes " + std::to_string(rows) +
-                     " steps, which is more than 2^32 numbers; make it smaller");
+    throw InputError(fmt::format(
+        "the config's '{}' makes {} steps, which is more than 2^32 numbers; make it smaller", key,
+        rows));
   }
 }
 
@@ -187,7 +191,7 @@ void Algorithm::make_experience() {
     callbacks_ = settings_.make_callbacks(settings_.callbacks_config);
   }
   if (const std::string& output = settings_.output; !output.empty()) {
-    const std::string name = "output-" + trial().name() + '-' + std::to_string(trial().attempt());
+    const std::string name = fmt::format("output-{}-{}", trial().name(), trial().attempt());
     recorder_ = std::make_unique<Recorder>(
         output == "logdir" ? trial().dir() / "output" : std::filesystem::path(output), name,
         network(), seed_);

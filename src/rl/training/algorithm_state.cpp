@@ -1,6 +1,8 @@
 // Checkpoints and exports. A checkpoint holds state alone: the config in force is always the new
 // one, and state that no longer applies starts afresh.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <fstream>
 
@@ -15,8 +17,9 @@ constexpr const char* trainer_file_name = "trainer.safetensors";
 void check_same_meaning(const Network& saved, const Network& wanted) {
   const bool has_branches = !saved.policy.empty() || !saved.value.empty();
   if (saved.custom_model != wanted.custom_model) {
-    throw InputError("the checkpoint is of another 'model/custom_model': " +
-                     (saved.custom_model.empty() ? "none" : quote(saved.custom_model)));
+    throw InputError(
+        "the checkpoint is of another 'model/custom_model': " +
+        (saved.custom_model.empty() ? "none" : fmt::format("'{}'", saved.custom_model)));
   }
   if (saved.custom_model.empty() &&
       ((!saved.shared.empty() && saved.shared_activation != wanted.shared_activation) ||
@@ -75,16 +78,17 @@ void Algorithm::save(const std::filesystem::path& dir) {
 
 void Algorithm::restore(const std::filesystem::path& dir) {
   if (std::error_code ignored; !std::filesystem::exists(dir / trainer_file_name, ignored)) {
-    throw InputError(quote(dir.string()) + " has no " + trainer_file_name +
-                     "; only a checkpoint can be trained on, and 'rung best' names one");
+    throw InputError(fmt::format(
+        "'{}' has no {}; only a checkpoint can be trained on, and 'rung best' names one",
+        dir.string(), trainer_file_name));
   }
   const Snapshot policy = Snapshot::read(dir / policy_file_name);
   const Snapshot saved = Snapshot::read(dir / trainer_file_name);
   const Value& metadata = saved.metadata;
   const PolicyPlan before = read_plan(policy);
   if (before.algorithm != name_) {
-    throw InputError("the checkpoint is of " + before.algorithm + ", so " + name_ +
-                     " cannot carry it on");
+    throw InputError(
+        fmt::format("the checkpoint is of {}, so {} cannot carry it on", before.algorithm, name_));
   }
   learner_->set_weights(read_weights(policy, learner_->layout()));
   check_same_meaning(before.network, plan_.network);
@@ -126,8 +130,8 @@ void Algorithm::begin_stage() {
   const Snapshot policy = Snapshot::read(parent / policy_file_name);
   const PolicyPlan before = read_plan(policy);
   if (const std::vector<std::string> fresh = carry_weights(policy, *learner_); !fresh.empty()) {
-    trial().warn("the previous stage has no weights that fit " + to_string(fresh) +
-                 ", so those start afresh");
+    trial().warn(fmt::format("the previous stage has no weights that fit {}, so those start afresh",
+                             to_string(fresh)));
   }
   const bool is_adopted = take_over_normaliser(before, parent, experience_->observations);
   const auto activation_of = [](const Network& of) {
@@ -155,7 +159,7 @@ void Algorithm::write_stages() const {
   const std::filesystem::path file = trial().dir() / "earlier_stages.json";
   if (!(std::ofstream(file) << metadata_to_json(Value::list(std::move(earlier))) << '\n'
                             << std::flush)) {
-    throw Error("cannot write " + quote(file.string()));
+    throw Error(fmt::format("cannot write '{}'", file.string()));
   }
 }
 
@@ -163,9 +167,10 @@ void Algorithm::restore_samplers(const Value& metadata) {
   const Value::List& saved = metadata.items();
   for (std::size_t i = 0; i < std::min(saved.size(), samplers_.size()); ++i) {
     if (!samplers_[i].restore(saved[i])) {
-      trial().warn("the environment " + quote(settings_.task.env) +
-                   " did not repeat its episode, so a new one begins after each restore; to "
-                   "resume exactly, override its save() and restore()");
+      trial().warn(
+          fmt::format("the environment '{}' did not repeat its episode, so a new one begins after "
+                      "each restore; to resume exactly, override its save() and restore()",
+                      settings_.task.env));
     }
   }
 }

@@ -1,5 +1,7 @@
 // The algorithms as rung's trainables.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <any>
 #include <mutex>
@@ -167,8 +169,8 @@ Result evaluate_request(const Config& request, const Catalog& catalog) {
 AnyTrainable trainable(std::string_view algorithm, const Catalog& catalog) {
   const std::vector<std::string> known = detail::algorithm_names(catalog);
   if (std::ranges::count(known, algorithm) == 0) {
-    throw InputError("there is no algorithm " + detail::quote(algorithm) + "; " +
-                     rung::detail::suggest_names(algorithm, known, "algorithms"));
+    throw InputError(fmt::format("there is no algorithm '{}'; {}", algorithm,
+                                 rung::detail::suggest_names(algorithm, known, "algorithms")));
   }
   return detail::trainable_of(std::string(algorithm), std::make_shared<Catalog>(catalog));
 }

@@ -1,5 +1,7 @@
 #include "rl/training/stages.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -11,8 +13,8 @@ namespace {
 
 std::filesystem::path checkpoint_of(const Analysis& experiment, const TrialInfo& trial) {
   if (trial.checkpoints.empty()) {
-    throw InputError("its trial " + trial.label +
-                     " has no checkpoint; train it with --checkpoint-at-end");
+    throw InputError(fmt::format(
+        "its trial {} has no checkpoint; train it with --checkpoint-at-end", trial.label));
   }
   const std::optional<CheckpointInfo> at_best_step =
       trial.best_result ? experiment.best_checkpoint(trial.id) : std::nullopt;

@@ -20,6 +20,10 @@ FAMILIES = [
 ]
 
 
+class UnknownId(BadInput):
+    """No environment is registered under the name."""
+
+
 class MissingPackage(BadInput):
     def __init__(self, module: str, packages: str | None = None) -> None:
         super().__init__(
@@ -182,7 +186,7 @@ def make_by_id(name: str, options: EnvContext, renders: bool) -> tuple[Adapter, 
     hint = f"did you mean '{close[0]}'?" if close else "name its module too, as in 'module:id'"
     if not importlib.util.find_spec("ale_py") and not close:
         raise MissingPackage("ale_py", "ale-py, if it is an Atari game; or else " + hint)
-    raise BadInput(f"Gymnasium has no such id; {hint}")
+    raise UnknownId(f"Gymnasium has no such id; {hint}")
 
 
 def make(name: str, options: EnvContext, renders: bool) -> tuple[Adapter, dict[str, Any]]:

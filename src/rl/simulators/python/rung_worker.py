@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from rung_adapter import Adapter, BadInput
-from rung_lookup import EnvContext, MissingPackage, make
+from rung_lookup import EnvContext, MissingPackage, UnknownId, make
 
 MEMORY_DESCRIPTOR = 4
 HEADER = struct.Struct("<II")
@@ -120,6 +120,8 @@ class Worker:
             reply = {"value": getattr(self, arguments.pop("call"))(**arguments)}
         except MissingPackage as error:
             reply = {"missing": str(error)}
+        except UnknownId as error:
+            reply = {"unknown": str(error)}
         except BadInput as error:
             reply = {"refused": str(error)}
         except Exception as error:
