@@ -3,11 +3,11 @@
 #include <future>
 #include <thread>
 
-#include "rl/ba3c/predictors.hpp"
-#include "rl/ba3c/step_queue.hpp"
-#include "rl/ba3c/towers.hpp"
 #include "rl/eigen/eigen_learner.hpp"
 #include "rl/environments.hpp"
+#include "rl/training/predictors.hpp"
+#include "rl/training/step_queue.hpp"
+#include "rl/training/towers.hpp"
 #include "rl/trial_rig.hpp"
 
 namespace rung::rl::detail::rig {
@@ -103,8 +103,8 @@ class Ba3c : public Trials {
   }
 
   static std::int64_t updates_of(const Analysis& analysis) {
-    return note<std::int64_t>(Snapshot::read(checkpoint(analysis) / "trainer.safetensors").notes,
-                              "optimizer/updates");
+    return required_field<std::int64_t>(
+        Snapshot::read(checkpoint(analysis) / "trainer.safetensors").metadata, "optimizer/updates");
   }
 };
 
@@ -130,6 +130,34 @@ TEST_F(Ba3c, BoundsItsPolicyLagAndCountsWhatThatCosts) {
   EXPECT_GT(bounded.get<int>("info/steps_dropped"), 0);
   EXPECT_NEAR(bounded.get<int>("info/steps_dropped") + bounded.get<int>("num_env_steps_trained"),
               bounded.get<int>("timesteps_total"), 4);
+}
+
+TEST_F(Ba3c, ClipsRewardsUnlessToldNotToAndWarnsIfItsDefaultChangesAny) {
+  struct Watcher : Callbacks {
+    explicit Watcher(float& seen) : reward(seen) {}
+    void on_sample_end(const Steps& steps, Metrics& /*metrics*/) override {
+      reward = steps.rewards.front();
+    }
+    float& reward;
+  };
+  float reward = 0;
+  catalog_.add_environment<Steady>("Steady").add_callbacks(
+      "watcher", [&](const Config&) { return std::make_unique<Watcher>(reward); });
+  const Config config = on_devices(1, "async")
+                            .with("env", "Steady")
+                            .with("env_config/reward", 3)
+                            .with("callbacks", "watcher")
+                            .with("timesteps_per_iteration", 80);
+  const auto warnings = [&](const Config& given) {
+    return finish(experiment(given, 1, "BA3C")).warnings();
+  };
+  EXPECT_THAT(warnings(config), testing::ElementsAre(testing::HasSubstr("'clip_rewards'")));
+  EXPECT_EQ(reward, 1);
+  EXPECT_THAT(warnings(config.with("clip_rewards", false)), testing::IsEmpty());
+  EXPECT_EQ(reward, 3);
+  EXPECT_THAT(warnings(config.with("clip_rewards", 2)), testing::IsEmpty());
+  EXPECT_EQ(reward, 2);
+  EXPECT_THAT(warnings(config.with("env_config/reward", 1)), testing::IsEmpty());
 }
 
 TEST_F(Ba3c, ASimulatorThatThrowsEndsEveryThread) {

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "formats/unpack.hpp"
-#include "rl/offline/packed_array.hpp"
+#include "rl/sampling/packed_array.hpp"
 #include "rl/trial_rig.hpp"
 #include "rung/rl/policy.hpp"
 #include "support/missing_package.hpp"
@@ -172,6 +172,14 @@ TEST_F(Python, APictureIsToldByItsBounds) {
   }
 }
 
+TEST_F(Python, APictureWithItsChannelsFirstIsFlattenedWithAWarning) {
+  const Config config =
+      on_board().with("env_config/mark", 255).with("env_config/shape", std::vector{3, 8, 8});
+  const Analysis analysis = finish(experiment(config, 1));
+  EXPECT_FALSE(network_in(checkpoint(analysis)).sees_pictures());
+  EXPECT_THAT(analysis.warnings(), ElementsAre(HasSubstr("(3, 8, 8) are flattened")));
+}
+
 TEST_F(Python, ABoardThatIsAskedForAsAPictureIsScaledByItsBounds) {
   const Config config = on_board().with("frame_history", 2).with("env_config/mark", 2);
   const std::filesystem::path saved = checkpoint(finish(experiment(config, 10)));
@@ -220,6 +228,7 @@ TEST_F(Python, EachCopyIsToldWhereItStandsAsInRllib) {
 
 TEST_F(Python, SaysWhatIsMissingOrMistyped) {
   EXPECT_REFUSED("did you mean 'HalfCheetah-v", Game("HalfCheeta-v5"));
+  EXPECT_REFUSED("did you mean 'Catch-v0'", Game("Cacth-v0"));
   EXPECT_REFUSED("env_config/lenght", Game("own_environments:Counter", {{"lenght", 2}}));
   EXPECT_REFUSED("env_config/typo", Game("HalfCheetah", {{"typo", 2}}));
   EXPECT_REFUSED("neither has nor registers 'Conter'", Game("own_environments:Conter"));

@@ -1,10 +1,12 @@
 #include "rl/policy/evaluation.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "rl/base/pooled_thread.hpp"
 #include "rl/environments/boards.hpp"
-#include "rl/reuse/kept_thread.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -21,10 +23,10 @@ std::int64_t time_limit_of(const Task& task, const EnvironmentSpec& spaces) {
 std::string sizes_of(const EnvironmentSpec& spaces) {
   const ActionSpace& actions = spaces.actions;
   const Box& seen = spaces.observations;
-  return (seen.is_image() ? "pictures of " + to_string(note_of(seen.image)) + " and "
-                          : std::to_string(seen.size()) + " observed numbers and ") +
-         (actions.is_discrete() ? std::to_string(actions.choices) + " choices"
-                                : "an action of " + std::to_string(actions.size()));
+  return (seen.is_image() ? fmt::format("pictures of {} and ", to_string(serialize(seen.image)))
+                          : fmt::format("{} observed numbers and ", seen.size())) +
+         (actions.is_discrete() ? fmt::format("{} choices", actions.choices)
+                                : fmt::format("an action of {}", actions.size()));
 }
 
 }  // namespace
@@ -33,8 +35,8 @@ Sampler make_sampler(const PolicyPlan& plan, std::shared_ptr<VectorEnvironment> 
                      SamplerSpec wanted, Experience& experience) {
   const EnvironmentSpec spaces = as_seen_by(plan.network, environment->spec());
   if (sizes_of(spaces) != sizes_of(plan.spaces)) {
-    throw InputError("the environment " + quote(plan.task.env) + " has " + sizes_of(spaces) +
-                     ", but the policy is for " + sizes_of(plan.spaces));
+    throw InputError(fmt::format("the environment '{}' has {}, but the policy is for {}",
+                                 plan.task.env, sizes_of(spaces), sizes_of(plan.spaces)));
   }
   wanted.env = plan.task.env;
   wanted.time_limit = time_limit_of(plan.task, spaces);
@@ -83,15 +85,17 @@ EpisodeLog evaluate_in_parallel(const PolicyPlan& plan,
       const Evaluation share{.episodes = static_cast<std::int64_t>((episodes + group) / groups),
                              .seed = derive_seed(wanted.seed, group)};
       logs[group] = evaluate(
-          plan, *network, host(catalog, plan.task, {.copies = share.copies, .cpus = cpus}), share);
+          plan, *network,
+          host_environment(catalog, plan.task, {.copies = share.copies, .cpus = cpus}), share);
     }
   };
-  std::vector<KeptThread> others = KeptThread::several(KeptThread::Duty::Playing, threads - 1);
+  std::vector<PooledThread> others =
+      PooledThread::several(PooledThread::Role::Playing, threads - 1);
   for (std::size_t thread = 1; thread < threads; ++thread) {
     others[thread - 1].start([&, thread] { play_from(thread); });
   }
   play_from(0);
-  std::ranges::for_each(others, &KeptThread::join);
+  std::ranges::for_each(others, &PooledThread::join);
   EpisodeLog all(episodes);
   for (const EpisodeLog& log : logs) {
     all.add(log);

@@ -1,12 +1,13 @@
 #include "rl/sampling/sampler.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "rl/offline/recorder.hpp"
-#include "rl/settings/keys.hpp"
+#include "rl/sampling/recorder.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -20,7 +21,7 @@ std::span<T> row_of(std::vector<T>& rows, std::size_t row, std::size_t size) {
   return {rows.data() + row * size, size};
 }
 
-/// So that what an environment fails to write is caught, and is not another copy's.
+/// Fills with NaN, so that numbers that an environment fails to write are detected.
 std::span<float> blanked(std::span<float> observations) {
   std::ranges::fill(observations, std::numeric_limits<float>::quiet_NaN());
   return observations;
@@ -89,9 +90,10 @@ void Sampler::play_episodes(Quota quota, Inference& network, const Exploration& 
         playing_.push_back(index);
       }
       if (spec_.time_limit == 0 && copy.episode.length > longest_awaited_episode) {
-        throw InputError("an episode of " + quote(spec_.env) +
-                         " has not ended after a million steps; give its spec a time_limit, or "
-                         "train with a horizon");
+        throw InputError(
+            fmt::format("an episode of '{}' has not ended after a million steps; give its spec a "
+                        "time_limit, or train with a horizon",
+                        spec_.env));
       }
     }
     if (playing_.empty()) {
@@ -109,7 +111,7 @@ void Sampler::check_finite(std::span<const float> numbers, const char* what) con
     faults |= std::abs(number) <= std::numeric_limits<float>::max() ? 0U : 1U;
   }
   if (faults != 0) {
-    throw Error("the environment " + quote(spec_.env) + " gave NaN or infinity in " + what);
+    throw Error(fmt::format("the environment '{}' gave NaN or infinity in {}", spec_.env, what));
   }
 }
 
@@ -121,9 +123,10 @@ void Sampler::begin_episode(std::size_t index) {
   check_finite(raw, "its first observation, or did not write all of it");
   if (!std::exchange(copy.has_begun, true)) {
     if (spec_.picture.size() > 0 && !spec_.is_evaluation && is_normalised(raw)) {
-      throw InputError("the pictures of " + quote(spec_.env) +
-                       " have fractions of 1, but rung keeps them as bytes; scale them to run "
-                       "from 0 to 255");
+      throw InputError(
+          fmt::format("the pictures of '{}' have fractions of 1, but rung keeps them as bytes; "
+                      "scale them to run from 0 to 255",
+                      spec_.env));
     }
     copy.needs_replay = !spec_.is_evaluation && environment_->save(index).is_null();
   }

@@ -1,7 +1,9 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "rl/catalog/entries.hpp"
+#include "rl/base/catalog_entries.hpp"
 #include "rl/settings/settings.hpp"
 #include "rung/detail/environment_variable.hpp"
 #include "rung/detail/suggest_names.hpp"
@@ -13,7 +15,7 @@ namespace rung::rl::detail {
 namespace {
 
 void read_task(Keys& keys, Task& task) {
-  const std::optional<Given> env = keys.find({"env"});
+  const std::optional<ConfigEntry> env = keys.find({"env"});
   if (!env) {
     throw InputError("the config has no 'env'; name an environment, as in --env CartPole-v1");
   }
@@ -31,7 +33,7 @@ void read_task(Keys& keys, Task& task) {
 
 /// Empty if it is not given.
 std::string read_local_path(Keys& keys, std::string_view key) {
-  const std::optional<Given> given = keys.find({key});
+  const std::optional<ConfigEntry> given = keys.find({key});
   if (!given) {
     return "";
   }
@@ -98,7 +100,7 @@ void read_optimizer(Keys& keys, const Catalog& catalog, Settings& settings) {
   OptimizerRule& rule = settings.optimizer;
   rule.max_norm = static_cast<float>(keys.real({"grad_clip"}, rule.max_norm, above_zero));
   // RLlib's own default is an empty map.
-  const std::optional<Given> name = keys.find({"optimizer"});
+  const std::optional<ConfigEntry> name = keys.find({"optimizer"});
   if (name && name->value != Value::map()) {
     const auto& own = entries_of(catalog).optimizers;
     if (const auto found = own.find(name->text()); found != own.end()) {
@@ -131,6 +133,8 @@ void read_filters(Keys& keys, FilterSettings& filters) {
   if (const auto clip = keys.find({"clip_rewards"})) {
     if (clip->value.kind() == Value::Kind::Bool || clip->value.kind() == Value::Kind::Text) {
       filters.keeps_only_sign = clip->flag();
+      // A flag also replaces an algorithm's default limit.
+      filters.reward_clip = FilterSettings().reward_clip;
     } else {
       filters.keeps_only_sign = false;
       filters.reward_clip = clip->real(above_zero);
@@ -165,22 +169,22 @@ void read_evaluation(Keys& keys, Settings& settings) {
   merge(changes.to_value(), "");
 }
 
-void read_placement(Keys& keys, PlacementWish& wish) {
+void read_placement(Keys& keys, PlacementRequest& request) {
   if (const auto backend = keys.find({"backend"})) {
-    wish.backend = static_cast<Backend>(backend->choice({"auto", "eigen", "torch"}));
+    request.backend = static_cast<Backend>(backend->choice({"auto", "eigen", "torch"}));
   }
-  wish.needs_gpu = keys.flag({"use_gpu"}, false);
-  wish.gpu_share = keys.real({"num_gpus"}, keys.flag({"gpu"}, false) ? 1 : 0, at_least_zero);
-  wish.is_logged = keys.flag({"log_device_placement"}, false);
+  request.needs_gpu = keys.flag({"use_gpu"}, false);
+  request.gpu_share = keys.real({"num_gpus"}, keys.flag({"gpu"}, false) ? 1 : 0, at_least_zero);
+  request.is_logged = keys.flag({"log_device_placement"}, false);
 }
 
 template <class Table>
-const auto& registered(const Table& table, const Given& name, const std::string& plural) {
+const auto& registered(const Table& table, const ConfigEntry& name, const std::string& plural) {
   const auto found = table.find(name.text());
   if (found == table.end()) {
-    name.refuse(table.empty() ? "no " + plural +
-                                    " are registered; Python code cannot be loaded, so write it in "
-                                    "C++ and add it to a rung::rl::Catalog"
+    name.refuse(table.empty() ? fmt::format("no {} are registered; Python code cannot be loaded, "
+                                            "so write it in C++ and add it to a rung::rl::Catalog",
+                                            plural)
                               : rung::detail::suggest_names(name.text(), names_in(table), plural));
   }
   return found->second;

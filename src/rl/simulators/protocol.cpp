@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <system_error>
 
-#include "rl/policy/notes.hpp"
+#include "os/process/descriptor.hpp"
+#include "rl/base/metadata.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -24,7 +24,7 @@ bool receive_all(int socket, std::span<std::byte> rest) {
     if (const ssize_t count = ::recv(socket, rest.data(), rest.size(), 0); count > 0) {
       rest = rest.subspan(static_cast<std::size_t>(count));
     } else if (count == 0) {
-      // The caller tells an end from a timeout by it.
+      // The caller uses errno to tell a closed socket from a timeout.
       errno = 0;
       return false;
     } else if (errno != EINTR) {
@@ -36,24 +36,8 @@ bool receive_all(int socket, std::span<std::byte> rest) {
 
 }  // namespace
 
-void fail_to(const std::string& action) {
-  throw Error("could not " + action + ": " + std::generic_category().message(errno));
-}
-
-Handle::Handle(int descriptor, const char* action) : descriptor_(descriptor) {
-  if (descriptor < 0) {
-    fail_to(action);
-  }
-}
-
-Handle::~Handle() {
-  if (descriptor_ >= 0) {
-    ::close(descriptor_);
-  }
-}
-
 void send_packet(int socket, const Packet& packet) {
-  const std::string text = packet.notes.is_null() ? "" : notes_as_json(packet.notes);
+  const std::string text = packet.content.is_null() ? "" : metadata_to_json(packet.content);
   const Lengths lengths{static_cast<std::uint32_t>(text.size()),
                         static_cast<std::uint32_t>(packet.bytes.size())};
   std::string all(reinterpret_cast<const char*>(lengths.data()), sizeof(lengths));
@@ -81,7 +65,7 @@ std::optional<Packet> receive_packet(int socket) {
       !receive_all(socket, std::as_writable_bytes(std::span(packet.bytes)))) {
     return std::nullopt;
   }
-  packet.notes = text.empty() ? Value() : notes_from_json(text);
+  packet.content = text.empty() ? Value() : metadata_from_json(text);
   return packet;
 }
 
@@ -93,11 +77,11 @@ SharedRows::SharedRows(int file, const EnvironmentSpec& spaces, std::size_t copi
       outcomes_(add_column(4, sizeof(double))),
       observations_(add_column(spaces.observations.size(), observes_bytes ? 1 : sizeof(float))) {
   if (::ftruncate(file, static_cast<off_t>(bytes_)) != 0) {
-    fail_to("make room for the simulators' observations");
+    rung::detail::throw_system_error("make room for the simulators' observations");
   }
   memory_ = ::mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (memory_ == MAP_FAILED) {
-    fail_to("share memory with the simulators");
+    rung::detail::throw_system_error("share memory with the simulators");
   }
 }
 

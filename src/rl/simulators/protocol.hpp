@@ -5,46 +5,29 @@
 // A packet is two 32-bit lengths, JSON of the first and bytes of the second. An empty one asks to
 // step the copies that are due, and an empty answer says that it is done. Any other request names
 // its `call`: `open` (which gives the spaces), `share`, `reset`, `save`, `restore` or `render`. The
-// answer has a `value`, or else text under `refused`, `missing` or `failed`. Actions, observations
-// and outcomes lie in shared memory.
+// answer has a `value`, or else text under `refused`, `unknown`, `missing` or `failed`. Actions,
+// observations and outcomes lie in shared memory.
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 
 #include "rung/rl/environment.hpp"
 
 namespace rung::rl::detail {
 
-/// A simulator's own descriptors.
+/// The descriptors of the socket and of the shared memory, in the simulator's process.
 inline constexpr int channel_descriptor = 3;
 inline constexpr int memory_descriptor = 4;
 
-/// Throws `Error`, with the cause that errno gives.
-[[noreturn]] void fail_to(const std::string& action);
-
-class Handle {
- public:
-  /// Takes a system call's result, and throws if it failed to `action`.
-  Handle(int descriptor, const char* action);
-  Handle(Handle&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-  ~Handle();
-
-  int get() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
-
 struct Packet {
-  Value notes = {};
+  Value content = {};
   std::string bytes = {};
 };
 
-/// If the other side is gone, receiving will tell.
+/// Ignores failure, which the next `receive_packet` reports.
 void send_packet(int socket, const Packet& packet);
 /// Nothing if the other side is gone, or if the socket's timeout has passed, which leaves `EAGAIN`.
 std::optional<Packet> receive_packet(int socket);
@@ -52,7 +35,7 @@ std::optional<Packet> receive_packet(int socket);
 /// The shared memory, with a row of each column for every copy.
 class SharedRows {
  public:
-  /// Grows the file to what it needs.
+  /// Resizes the file to fit the columns, and maps it.
   SharedRows(int file, const EnvironmentSpec& spaces, std::size_t copies, bool observes_bytes);
   SharedRows(const SharedRows&) = delete;
   SharedRows& operator=(const SharedRows&) = delete;

@@ -1,26 +1,41 @@
 #include "rl/simulators/remote_environment.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "rl/policy/notes.hpp"
-#include "rl/settings/keys.hpp"
+#include "rl/base/metadata.hpp"
 
 namespace rung::rl::detail {
 namespace {
 
 constexpr std::size_t most_processes = 1024;
 
-Handle open_log(const std::filesystem::path& file) {
-  if (file.empty()) {
-    return {::memfd_create("simulator.log", MFD_CLOEXEC), "keep a simulator's output"};
+using rung::detail::Descriptor;
+
+/// Takes a system call's result, and throws if that failed to `action`.
+Descriptor checked_descriptor(int number, const std::string& action) {
+  if (number < 0) {
+    rung::detail::throw_system_error(action);
   }
-  return {::open(file.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
-          ("open " + quote(file.string())).c_str()};
+  return Descriptor(number);
+}
+
+Descriptor make_memory_file(const char* name) {
+  return checked_descriptor(::memfd_create(name, MFD_CLOEXEC), "share memory with a simulator");
+}
+
+Descriptor open_simulator_log(const std::filesystem::path& file) {
+  if (file.empty()) {
+    return make_memory_file("simulator.log");
+  }
+  const std::string action = fmt::format("open '{}'", file.string());
+  return checked_descriptor(::open(file.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
+                            action);
 }
 
 class RemoteEnvironment final : public VectorEnvironment {
@@ -28,22 +43,21 @@ class RemoteEnvironment final : public VectorEnvironment {
   explicit RemoteEnvironment(RemoteOptions options)
       : options_(std::move(options)),
         processes_(std::clamp<std::size_t>(options_.processes, 1, options_.copies)),
-        memory_(::memfd_create("simulator", MFD_CLOEXEC), "share memory with a simulator"),
-        log_(open_log(options_.log)) {
+        memory_(make_memory_file("simulator")),
+        log_(open_simulator_log(options_.log)) {
     const Value description = open_first();
     spec_ = spaces_from(description);
     if (const Value* board = description.find("observations/board")) {
       spec_.observations.image = shape_from(*board);
     }
-    spec_.notices = note<std::vector<std::string>>(description, "notices");
-    processes_ = note<bool>(description, "is_alone") ? options_.copies : processes_;
+    spec_.notices = required_field<std::vector<std::string>>(description, "notices");
+    processes_ = required_field<bool>(description, "is_alone") ? options_.copies : processes_;
     if (processes_ > most_processes) {
-      throw InputError("the environment " + quote(options_.env) + " would take " +
-                       std::to_string(processes_) + " processes; the limit is " +
-                       std::to_string(most_processes));
+      throw InputError(fmt::format("the environment '{}' would take {} processes; the limit is {}",
+                                   options_.env, processes_, most_processes));
     }
     open_others(description);
-    rows_.emplace(memory_.get(), spec_, options_.copies,
+    rows_.emplace(memory_.number(), spec_, options_.copies,
                   !options_.make && spec_.observations.is_image());
     for (std::size_t i = 0; i < processes_; ++i) {
       simulators_[i]->ask({{"call", "share"},
@@ -54,13 +68,13 @@ class RemoteEnvironment final : public VectorEnvironment {
     std::ranges::for_each(simulators_, &Simulator::await);
   }
 
-  ~RemoteEnvironment() override { std::ranges::for_each(simulators_, &Simulator::dismiss); }
+  ~RemoteEnvironment() override { std::ranges::for_each(simulators_, &Simulator::request_exit); }
 
   EnvironmentSpec spec() const override { return spec_; }
 
   void reset(std::size_t copy, std::uint64_t seed, std::span<float> observation) override {
     // Some of Python's environments take no more than 31 bits.
-    call("reset", copy, {{"seed", note_of(Random(options_.make ? seed : seed % 0x7FFF'FFFF))}});
+    call("reset", copy, {{"seed", serialize(Random(options_.make ? seed : seed % 0x7FFF'FFFF))}});
     rows_->read_observation(copy, observation);
   }
 
@@ -87,7 +101,7 @@ class RemoteEnvironment final : public VectorEnvironment {
     }
   }
 
-  Value save(std::size_t copy) const override { return call("save", copy).notes; }
+  Value save(std::size_t copy) const override { return call("save", copy).content; }
 
   void restore(std::size_t copy, const Value& state) override {
     call("restore", copy, {{"state", state}});
@@ -95,7 +109,7 @@ class RemoteEnvironment final : public VectorEnvironment {
 
   Image render(std::size_t copy) override {
     const Packet picture = call("render", copy);
-    const ImageShape shape = shape_from(picture.notes);
+    const ImageShape shape = shape_from(picture.content);
     return {
         shape.height, shape.width, shape.channels, {picture.bytes.begin(), picture.bytes.end()}};
   }
@@ -107,7 +121,7 @@ class RemoteEnvironment final : public VectorEnvironment {
 
   std::size_t owner_of(std::size_t copy) const {
     if (copy >= options_.copies) {
-      throw InputError("there is no copy " + std::to_string(copy) + " of " + quote(options_.env));
+      throw InputError(fmt::format("there is no copy {} of '{}'", copy, options_.env));
     }
     return copy * processes_ / options_.copies;
   }
@@ -121,8 +135,8 @@ class RemoteEnvironment final : public VectorEnvironment {
   }
 
   void start_next() {
-    const Simulator::Options common{options_.env, options_.timeout_seconds, memory_.get(),
-                                    log_.get()};
+    const Simulator::Options common{options_.env, options_.timeout_seconds, memory_.number(),
+                                    log_.number()};
     const std::size_t i = simulators_.size();
     if (options_.make) {
       simulators_.emplace_back(start_forked_worker(common, options_.make))
@@ -134,9 +148,9 @@ class RemoteEnvironment final : public VectorEnvironment {
                {"env", options_.env},
                {"env_config", options_.env_config.to_value()},
                {"renders", options_.renders},
-               {"workers", options_.seating.workers},
-               {"copies_per_worker", options_.seating.copies_per_worker},
-               {"offset", options_.seating.first_copy},
+               {"workers", options_.layout.workers},
+               {"copies_per_worker", options_.layout.copies_per_worker},
+               {"offset", options_.layout.first_copy},
                {"first", first_of(i)}});
   }
 
@@ -149,7 +163,7 @@ class RemoteEnvironment final : public VectorEnvironment {
         python_ = python;
         simulators_.clear();
         start_next();
-        return simulators_.front()->await().notes;
+        return simulators_.front()->await().content;
       } catch (const MissingPackage& lack) {
         complaints += (complaints.empty() ? "" : "\n") + std::string(lack.what());
       }
@@ -162,16 +176,16 @@ class RemoteEnvironment final : public VectorEnvironment {
       start_next();
     }
     for (const auto& simulator : std::span(simulators_).subspan(1)) {
-      if (simulator->await().notes != description) {
-        throw InputError("the copies of " + quote(options_.env) + " must have the same spaces");
+      if (simulator->await().content != description) {
+        throw InputError(fmt::format("the copies of '{}' must have the same spaces", options_.env));
       }
     }
   }
 
   RemoteOptions options_;
   std::size_t processes_;
-  Handle memory_;
-  Handle log_;
+  Descriptor memory_;
+  Descriptor log_;
   std::string python_;
   EnvironmentSpec spec_;
   std::optional<SharedRows> rows_;

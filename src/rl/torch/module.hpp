@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "rl/backend/learner.hpp"
+#include "rl/networks/learner.hpp"
 #include "rl/torch/device.hpp"
 
 namespace rung::rl::detail::libtorch {
@@ -58,7 +58,7 @@ class Module {
   const std::vector<at::Tensor>& tensors() const { return tensors_; }
   const at::Tensor& trained() const { return trained_; }
 
-  /// Of all parts, as one run of floats.
+  /// The weights of all parts, as one flat vector.
   at::Tensor weights() const;
   void set_weights(const at::Tensor& weights);
   void copy_untrained(const Module& other);
