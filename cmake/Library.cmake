@@ -14,7 +14,9 @@ function(rung_set_up_library target)
     # Fused multiply-adds would make seeded draws differ between processors.
     -ffp-contract=off
     # Position-independent code could otherwise not inline its own functions.
-    $<$<CXX_COMPILER_ID:GNU,Clang>:-fno-semantic-interposition>)
+    $<$<CXX_COMPILER_ID:GNU,Clang>:-fno-semantic-interposition>
+    # Lazy binding would read the loader's tables, which a keeper may have given up.
+    $<$<CXX_COMPILER_ID:GNU,Clang>:-fno-plt>)
   rung_set_warnings(${target})
   # A unity build joins each directory's sources, whose private names are kept distinct for it.
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -7,10 +7,12 @@
 #include <csignal>
 #include <cstdlib>
 #include <sstream>
+#include <thread>
 
 #include "executors/attempt/supervision.hpp"
 #include "os/process/child_output.hpp"
 #include "support/captured_process.hpp"
+#include "support/file_text.hpp"
 #include "support/processes.hpp"
 #include "support/scratch_dir.hpp"
 
@@ -112,6 +114,21 @@ TEST(Child, IgnoresAHangUpIfItsHostDoes) {
   std::signal(SIGHUP, earlier);
   EXPECT_EQ(await_ending(child).status, 3);
 }
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST(Child, AHelpersKeeperHoldsNoCopyOfWhatTrialsHaveAllocated) {
+  std::jthread([] {
+    const std::string rollout(std::size_t{64} << 20U, 'r');
+    const std::vector<std::string> frames(8192, std::string(8192, 'f'));
+    Child child(shell("sleep 600 & echo $PPID $!; wait", {.is_helper = true}));
+    const std::vector<std::int64_t> pids = pids_in(first_line_from(child));
+    const std::string status = test::text_of("/proc/" + std::to_string(pids.at(0)) + "/status");
+    EXPECT_LT(std::stoi(status.substr(status.find("RssAnon:") + 8)), 16 << 10);
+    child.kill();
+    EXPECT_FALSE(is_running(pids.at(1)));
+  }).join();
+}
+#endif
 
 TEST(Child, WorksInAHostThatIgnoresItsChildren) {
   const auto earlier = std::signal(SIGCHLD, SIG_IGN);

@@ -24,6 +24,7 @@
 #include <utility>
 
 #include "os/process/descriptor.hpp"
+#include "os/process/inherited_memory.hpp"
 
 namespace rung::detail {
 namespace {
@@ -343,6 +344,10 @@ class Keeper {
   }
   for (int descriptor = 0; descriptor < socket; ++descriptor) {
     ::close(descriptor);
+  }
+  if (brief.is_helper) {
+    // Helpers are started beside running trials, whose replay buffers each keeper would hold on to.
+    drop_inherited_memory();
   }
   tell(socket, KeeperNews::Kind::Started, child);
   Keeper(socket, driver, child, wakeups).watch(brief.grace_seconds);
