@@ -61,7 +61,7 @@ TEST_F(Offline, NamesTheLineAndTheFault) {
   EXPECT_REFUSED("'rewards' must hold finite", read_with("[5,", "[NaN,"));
   EXPECT_REFUSED("LZ4", read_with("[[1], [2]]", R"("AAAAAAAAAAAA")"));
   EXPECT_REFUSED("not a JSON object", read("obs,action\n"));
-  EXPECT_REFUSED("UTF-16", read("\xff\xfe{\n"));
+  EXPECT_REFUSED("save it as UTF-8", read("\xff\xfe{\n"));
   EXPECT_REFUSED("column 'rewards' holds text", read("{\"rewards\": [\"NA\"]}\n"));
   EXPECT_TRUE(is_cut_short(R"({"infos": [{}, {})"));
   EXPECT_TRUE(is_cut_short(R"({"obs": "BCJN)"));

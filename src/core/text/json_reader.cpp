@@ -210,4 +210,17 @@ std::optional<JsonSyntaxError> read_json(std::string_view text, JsonDialect dial
   return sax.error();
 }
 
+std::string with_nulls_for_non_finite(std::string_view text) {
+  const StrictJson strict(text, JsonDialect::Printed);
+  std::string rewritten;
+  const char* copied_to = text.data();
+  for (const std::string_view token : strict.tokens()) {
+    if (non_finite_number(token, JsonDialect::Printed)) {
+      rewritten.append(copied_to, token.data()).append("null");
+      copied_to = token.data() + token.size();
+    }
+  }
+  return rewritten.append(copied_to, text.data() + text.size());
+}
+
 }  // namespace rung::detail

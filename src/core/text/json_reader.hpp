@@ -42,4 +42,7 @@ struct JsonSyntaxError {
 std::optional<JsonSyntaxError> read_json(std::string_view text, JsonDialect dialect,
                                          JsonHandler& handler);
 
+/// For a caller that needs nlohmann's tree: the text with a `null` for each NaN or infinity.
+std::string with_nulls_for_non_finite(std::string_view text);
+
 }  // namespace rung::detail

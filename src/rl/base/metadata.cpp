@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <boost/algorithm/hex.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "rung/error.hpp"
+#include "rung/json.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -17,68 +19,33 @@ using Json = nlohmann::json;
 /// JSON has no NaN or infinity, so they are written as {"$real": "NaN"}.
 constexpr const char* real_mark = "$real";
 
-Json json_of(const Value& value) {
-  switch (value.kind()) {
-    case Value::Kind::Null: return nullptr;
-    case Value::Kind::Bool: return value.as<bool>();
-    case Value::Kind::Integer: return value.as<std::int64_t>();
-    case Value::Kind::Text: return value.text();
-    case Value::Kind::Real:
-      return std::isfinite(*value.number()) ? Json(*value.number())
-                                            : Json::object({{real_mark, to_string(value)}});
-    default: break;
+void mark_reals(Json& json) {
+  if (json.is_structured()) {
+    std::for_each(json.begin(), json.end(), mark_reals);
+  } else if (json.is_number_float() && !std::isfinite(json.get<double>())) {
+    json = Json::object({{real_mark, to_string(Value(json.get<double>()))}});
   }
-  Json json = value.kind() == Value::Kind::List ? Json::array() : Json::object();
-  if (json.is_array()) {
-    for (const Value& item : value.items()) {
-      json.push_back(json_of(item));
-    }
-  } else {
-    for (const Field& field : value.fields()) {
-      json[field.key] = json_of(field.value);
-    }
-  }
-  return json;
 }
 
-Value value_of(const Json& json, int levels_left) {
-  if (levels_left == 0) {
-    throw InputError("its metadata is nested too deeply");
+/// For the parser, which calls it as each part ends.
+bool unmark_real(int /*depth*/, Json::parse_event_t event, Json& part) {
+  if (event == Json::parse_event_t::object_end && part.size() == 1 && part.contains(real_mark)) {
+    part = std::strtod(part[real_mark].get<std::string>().c_str(), nullptr);
   }
-  if (json.is_object() && json.size() == 1 && json.contains(real_mark)) {
-    return std::strtod(json[real_mark].get<std::string>().c_str(), nullptr);
-  }
-  if (json.is_object()) {
-    Value::Map fields;
-    for (const auto& [key, item] : json.items()) {
-      fields.emplace_back(key, value_of(item, levels_left - 1));
-    }
-    return Value::map(std::move(fields));
-  }
-  if (json.is_array()) {
-    Value::List items;
-    for (const Json& item : json) {
-      items.push_back(value_of(item, levels_left - 1));
-    }
-    return Value::list(std::move(items));
-  }
-  switch (json.type()) {
-    case Json::value_t::boolean: return json.get<bool>();
-    case Json::value_t::string: return json.get<std::string>();
-    case Json::value_t::number_float: return json.get<double>();
-    default: return json.is_null() ? Value() : Value(json.get<std::int64_t>());
-  }
+  return true;
 }
 
 }  // namespace
 
 std::string metadata_to_json(const Value& metadata) {
-  return json_of(metadata).dump(-1, ' ', false, Json::error_handler_t::replace);
+  Json json = metadata;
+  mark_reals(json);
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 Value metadata_from_json(std::string_view text) {
   try {
-    return value_of(Json::parse(text), 256);
+    return Json::parse(text, unmark_real).get<Value>();
   } catch (const Json::exception&) {
     throw InputError("its JSON is damaged");
   }

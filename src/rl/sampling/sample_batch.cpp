@@ -6,6 +6,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/text/json_reader.hpp"
+#include "core/text/strings.hpp"
 #include "rl/sampling/frame_stacker.hpp"
 #include "rl/sampling/packed_array.hpp"
 #include "rung/error.hpp"
@@ -49,38 +51,20 @@ std::vector<float> column_of(const Columns& columns, const std::string& name) {
   return numbers;
 }
 
-/// Python writes NaN and Infinity bare, often into columns that are not needed here.
-std::string with_nulls(std::string_view line) {
-  std::string text;
-  for (bool is_quoted = false; !line.empty();) {
-    std::size_t length = line.front() == '\\' ? 2 : 1;
-    std::string_view kept = line.substr(0, length);
-    is_quoted = is_quoted != (line.front() == '"');
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (!is_quoted && line.starts_with(word)) {
-        length = word.size();
-        kept = "null";
-      }
-    }
-    text += kept;
-    line.remove_prefix(std::min(length, line.size()));
-  }
-  return text;
-}
-
 std::string why_not_an_object(std::string_view line) {
   if (line.starts_with("\x1f\x8b") || line.starts_with("PK")) {
     return "it is an archive, so unpack it";
   }
-  if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff")) {
-    return "it is UTF-16, so save it as UTF-8";
-  }
-  const std::string text = with_nulls(line);
+  const std::string text = rung::detail::with_nulls_for_non_finite(line);
   try {
     return std::string("it is a JSON ") + Columns::parse(text).type_name();
   } catch (const Columns::parse_error& fault) {
-    return fault.byte > text.size() ? std::string(cut_short)
-                                    : fmt::format("it goes wrong near byte {}", fault.byte);
+    if (fault.byte > text.size()) {
+      return std::string(cut_short);
+    }
+    return rung::detail::valid_utf8(line) != line
+               ? "it is in another encoding, so save it as UTF-8"
+               : fmt::format("it goes wrong near byte {}", fault.byte);
   } catch (const Columns::exception&) {
     return "a number is too large";
   }
@@ -89,7 +73,9 @@ std::string why_not_an_object(std::string_view line) {
 Columns columns_in(std::string_view line) {
   Columns columns = Columns::parse(line, nullptr, /*allow_exceptions=*/false);
   if (columns.is_discarded()) {
-    columns = Columns::parse(with_nulls(line), nullptr, /*allow_exceptions=*/false);
+    // Python writes NaN and Infinity bare, often into columns that are not needed here.
+    columns = Columns::parse(rung::detail::with_nulls_for_non_finite(line), nullptr,
+                             /*allow_exceptions=*/false);
   }
   if (!columns.is_object()) {
     throw InputError(fmt::format("it is not a JSON object: {}; each line must be one sample batch",
