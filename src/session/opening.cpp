@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/base/refusals.hpp"
 #include "core/base/result_access.hpp"
 #include "os/machine/origin.hpp"
 #include "rung/detail/checks.hpp"
@@ -160,8 +161,9 @@ Opening open_and_replay(Experiment experiment, bool is_hosted) {
     return opening;
   }
   if (!given.storage.resume) {
-    throw InputError("there is already an experiment in " + dir.string() +
-                     "; set storage.resume to carry it on, or choose another name");
+    throw InputError(
+        name_taken("there is already an experiment in " + dir.string(),
+                   {.text = "{} to carry it on", .key = "storage.resume", .value = true}));
   }
   plan.identity.seed = given.seed.value_or(stored->seed);
   plan.identity.id_prefix = stored->id_prefix;

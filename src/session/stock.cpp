@@ -8,10 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/text/strings.hpp"
+#include "core/base/refusals.hpp"
 #include "rung/detail/checks.hpp"
-#include "rung/detail/suggest_names.hpp"
-#include "rung/error.hpp"
 
 namespace rung::detail {
 namespace {
@@ -32,19 +30,12 @@ void check_amount(std::string_view owner, std::string_view name, double amount) 
   }
 }
 
-[[noreturn]] void refuse(std::string_view field, const std::string& wanted,
-                         const std::string& there) {
-  throw InputError("resources." + std::string(field) + " is " + wanted + ", but the pool has " +
-                   there + ", so no trial could ever start; ask for less, or set capacity." +
-                   std::string(field) + " of a ResourcePool in execution.pool");
-}
-
 std::int64_t units_within(std::string_view group, std::string_view name, double wanted,
                           double there) {
   check_amount(group.empty() ? "resources." : "resources.custom.", name, wanted);
   const std::int64_t units = to_units(wanted);
   if (units > to_units(there)) {
-    refuse(std::string(group).append(name), significant(wanted, 12), significant(there, 12));
+    throw does_not_fit(std::string(group).append(name), wanted, there);
   }
   return units;
 }
@@ -54,29 +45,10 @@ void add_gpus(Demand& demand, double wanted, int there) {
   if (wanted == 0) {
     return;
   }
-  require(wanted < 1 || wanted == std::floor(wanted), "resources.gpu", wanted,
-          "a whole number of devices, or a fraction of one");
-  if (there == 0) {
-    throw InputError("resources.gpu is " + significant(wanted, 12) +
-                     ", but the pool has no GPU; set resources.gpu to 0 to run on the CPU. If this "
-                     "machine has one, check CUDA_VISIBLE_DEVICES, or set capacity.gpu of a "
-                     "ResourcePool in execution.pool");
-  }
+  check_gpu_request(wanted);
   const std::int64_t units = units_within("", "gpu", wanted, there);
   demand.of_each_device = std::min(units, Demand::one);
   demand.devices = static_cast<std::size_t>(std::ceil(wanted));
-}
-
-[[noreturn]] void refuse_unknown(const std::string& name, double wanted, const Capacity& capacity) {
-  std::vector<std::string> known;
-  known.reserve(capacity.custom.size());
-  for (const auto& entry : capacity.custom) {
-    known.push_back(entry.first);
-  }
-  throw InputError("resources.custom asks for " + significant(wanted, 12) + " of " +
-                   in_quotes(name) +
-                   ", which is not in capacity.custom of the ResourcePool in execution.pool; " +
-                   detail::suggest_names(name, known, "custom resources"));
 }
 
 }  // namespace
@@ -98,13 +70,14 @@ Demand demand_of(const Resources& request, const Capacity& capacity) {
                 .memory = request.memory_bytes};
   require(demand.memory >= 0, "resources.memory_bytes", demand.memory, "0 or more");
   if (const std::int64_t there = capacity.memory_bytes.value_or(0); demand.memory > there) {
-    refuse("memory_bytes", std::to_string(demand.memory), std::to_string(there));
+    throw does_not_fit("memory_bytes", static_cast<double>(demand.memory),
+                       static_cast<double>(there));
   }
   add_gpus(demand, request.gpu, capacity.gpu.value_or(0));
   for (const auto& [name, amount] : request.custom) {
     const auto there = capacity.custom.find(name);
     if (there == capacity.custom.end()) {
-      refuse_unknown(name, amount, capacity);
+      throw unknown_resource(name, amount, capacity);
     }
     demand.custom.emplace_back(std::distance(capacity.custom.begin(), there),
                                units_within("custom.", name, amount, there->second));

@@ -15,13 +15,14 @@ class Advised : public RunRig {
   }
 };
 
-TEST_F(Advised, ARefusalHasTheLineOfTheKeyOrTheTextThatItQuotes) {
+TEST_F(Advised, ARefusalHasTheLineOfItsKeyOrItsValue) {
   const std::string head = "run: Picky\ntemp_dir: temp\nconfig:\n  x: 1\n";
   EXPECT_TRUE(
       ended(run_file(head + "  model:\n    width: 8\n    use_lstm: {choice: [false, true]}"), 2,
             "tune.yaml:7: 'model/use_lstm' must be false"));
   EXPECT_TRUE(ended(run_file(head + "  mood:\n    grid_search:\n    - fine\n    - grim\n"), 2,
                     "tune.yaml:8: there is no mood 'grim'"));
+  EXPECT_TRUE(ended(run_file(head + "  mood: 5"), 2, "tune.yaml:5: mood is 5, not text"));
   EXPECT_TRUE(ended(run_file(head + "points_to_evaluate: [{x: -1}]"), 2,
                     "tune.yaml:3: nothing negative will do"));
   EXPECT_TRUE(ended(run_file(head, {"--config", "{model/use_lstm: true}"}), 2,

@@ -86,7 +86,7 @@ TEST_F(DryRun, TellsWhatARealRunWouldRefuse) {
       run_file("{run: A, num_samples: 2, scheduler: HyperBand, restore: nowhere}", {"--dry-run"});
   EXPECT_EQ(ran.lines().size(), 2);
   for (const char* words :
-       {"scheduler is HyperBand", "restore is 'nowhere'", "(a real run is refused)"}) {
+       {"scheduler asks for HyperBand", "restore is 'nowhere'", "(a real run is refused)"}) {
     EXPECT_TRUE(ended(ran, 0, words));
   }
   EXPECT_TRUE(

@@ -46,7 +46,7 @@ TEST_F(RunStatus, BadInputIsRefusedBeforeAnythingIsWritten) {
       {"run: Left\nresources_per_trial: {seat: 2}",
        {"--custom-resources", "{seat: 1}"},
        "raise it in --custom-resources"},
-      {"train_class: Counter", {"--ray-num-gpus", "0"}, "--n_gpus 0 runs on the CPU"},
+      {"train_class: Counter", {"--ray-num-gpus", "0"}, "pass --n_gpus 0 to run on the CPU"},
       {"run: Left", {"--temp_dir", "tune.yaml/t"}, "--temp_dir cannot be made"},
   };
   for (const Case& each : cases) {
@@ -93,7 +93,9 @@ TEST_F(RunStatus, AFailingDiskIsStatusOne) {
 TEST_F(RunStatus, ResumingNeedsTheFlagAndTheSameSearch) {
   const std::string file = "{run: Left, config: {x: {uniform: [0, 1]}}}";
   ASSERT_TRUE(ended(run_file(file, {"--resume"}), 0, "nothing to resume, so it starts afresh"));
-  EXPECT_TRUE(ended(run_file(file), 2, "pass --resume to carry it on"));
+  EXPECT_TRUE(ended(
+      run_file(file), 2,
+      "pass --resume to carry it on, or choose another --experiment-name, or another --local-dir"));
   EXPECT_TRUE(ended(run_file(file, {"--resume", "--config", "{x: 1}"}), 2, "'config/x' was"));
   EXPECT_TRUE(ended(run_file(file, {"--resume", "--searcher", "random"}), 2,
                     R"('searcher' was "grid" and is now "random")"));

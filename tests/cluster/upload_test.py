@@ -300,7 +300,7 @@ class Uploads:
         self.ended(self.start(*command))
         shutil.rmtree(self.dir / "rung_results")
         self.ended(self.start(*command), 2, "--resume")
-        self.assertIn("another --experiment-name or --upload-dir", self.log())
+        self.assertIn("another --experiment-name, or another --upload-dir", self.log())
         self.ended(self.start(*command, "--resume", "--num-samples=2"))
         self.assertEqual(self.uploaded_steps(), 4)
 

@@ -80,7 +80,7 @@ TEST_F(RlRun, BadInputIsRefusedBeforeAnythingIsWritten) {
 
 TEST_F(RlRun, NumGpusFallsBackOnTheCpuButARequestForOneIsRefused) {
   EXPECT_TRUE(ended(train(1, {"--num-gpus", "0", "--resources-per-trial", "{gpu: 1}"}), 2,
-                    "runs on the CPU"));
+                    "to run on the CPU"));
   EXPECT_TRUE(ended(train(1, {"--gpu", "0,999"}), 2, "GPUs are visible"));
   EXPECT_TRUE(ended(train(1, {"--gpu", "0,0"}), 2, "as in 0,1"));
   ASSERT_TRUE(ended(train(1, {"--num-gpus", "0", "--config", "{num_gpus: 1}"}), 0));

@@ -46,8 +46,9 @@ TEST(Goals, TheFrontHasWhatIsFeasibleAndUnbeaten) {
 TEST(Goals, ThatMakeNoSenseAreRefusedAndThoseThatNoneMeetsAreNamed) {
   EXPECT_REFUSED("no other objective has",
                  Study({.objective = minimize("a"), .other_objectives = {maximize("a")}}));
-  EXPECT_REFUSED("the lower first", Study({.constraints = {{"a", 2, 1}}}));
-  EXPECT_REFUSED("set beside confirm", Study({.confirm = {.top = 1}}));
+  EXPECT_REFUSED("constraints.a is [2.0, 1.0]; it must be a min, and a max that is not below it",
+                 Study({.constraints = {{"a", 2, 1}}}));
+  EXPECT_REFUSED("confirm needs an objective", Study({.confirm = {.top = 1}}));
   const Analysis analysis =
       run({.trainable = [](const Config&) { return Result{{"loss", 1}, {"size", 1}}; },
            .objective = minimize("loss"),

@@ -8,6 +8,7 @@
 #include "cli/spec/keys.hpp"
 #include "cli/spec/layers.hpp"
 #include "cli/spec/method_choice.hpp"
+#include "cli/spec/wording.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_dir.hpp"
 
@@ -30,6 +31,7 @@ class ExperimentKeys : public testing::Test {
          overlay(experiments_in(read_document(dir_.path() / "tune.yaml", notices_), notices_),
                  read_flag_layer(flags, std::nullopt, notices_), notices_)) {
       Specification& spec = specs.emplace_back(specify(settings));
+      check_with_library(spec);
       choose_methods(spec, registry, false);
       notices_.insert(notices_.end(), spec.notices.begin(), spec.notices.end());
     }
@@ -344,13 +346,15 @@ TEST_F(ExperimentKeys, ABadKeyIsRefusedWithItsLine) {
            {"stop: 5", "stop is 5; it must be a map"},
            {"stop:\n  a: 1\n  b: high", R"(:4: stop.b is "high"; it must be a number)"},
            {"stop: {a/b: 1, a: {b: 2}}", "is given twice"},
-           {"plateau: true", "plateau needs a metric"},
+           {"plateau: true", ":2: plateau.metric is missing, and the experiment has no metric"},
+           {"constraints:\n  a: {max: 1}\n  b: {min: 2, max: 1}",
+            ":4: constraints.b is [2.0, 1.0]; it must be a min, and a max that is not below it"},
            {"config: [1]", "config is [1]; it must be a map"},
            {"metric: loss", "metric needs 'mode: min' or 'mode: max'"},
            {"mode: min", "mode needs 'metric'"},
            {"metric: a\nmode: maximum", "did you mean 'max'"},
            {"metric_regex: a", "reads the output of a program"},
-           {"name: a/b", "the name of one directory"},
+           {"name: a/b", R"(:2: name is "a/b"; it must be the name of one directory)"},
            {"local_dir: ''", "local_dir is empty"},
            {"executor: processes", "did you mean 'process'"},
            {"executor: thread\nlog_to_file: true", ":3: log_to_file needs worker processes"},
@@ -361,7 +365,9 @@ TEST_F(ExperimentKeys, ABadKeyIsRefusedWithItsLine) {
            {"keep_checkpoints_num: 0", "at least 1"},
            {"checkpoint_config: {num_keep: 1}", "did you mean 'num_to_keep'"},
            {"checkpoint_config: {checkpoint_score_order: min}", "needs checkpoint_score_attribute"},
-           {"resources_per_trial: {gpu: 1.5}", "whole devices"},
+           {"resources_per_trial: {gpu: 1.5}",
+            ":2: resources_per_trial.gpu is 1.5; it must be a whole number of devices"},
+           {"n_gpus: 1.5", ":2: n_gpus is 1.5; it must be a whole number of devices"},
            {"resources_per_trial: {cpu: -1}", "resources_per_trial.cpu is -1"},
            {"config: {w: {grid_search: [1, 2]}}\nresources_per_trial: {cpu: {eval: spec.config.w}}",
             ":3: resources_per_trial.cpu differs from trial to trial"},
@@ -377,9 +383,43 @@ TEST_F(ExperimentKeys, ABadKeyIsRefusedWithItsLine) {
             "'grace_period'"},
            {asha + "reduction_factor: 1",
             ":5: scheduler_config: AsyncHyperBand: reduction_factor is 1"},
-           {asha + "metric: loss", "metric needs a mode"}}) {
+           {asha + "grace_period: soon",
+            R"(:5: scheduler_config: AsyncHyperBand: grace_period is "soon", not)"},
+           {"scheduler: pbt\nscheduler_config:\n  hyperparam_mutations:\n    a: [1]\n    b: "
+            "{uniform: [1, 0]}",
+            ":6: scheduler_config: b: uniform: high is 0"},
+           {asha + "metric: loss", ":5: scheduler_config: AsyncHyperBand: metric needs a mode"}}) {
     EXPECT_REFUSED(words, read(std::string(keys))) << keys;
   }
+}
+
+TEST_F(ExperimentKeys, AMissingObjectiveIsAnObstacleWithItsLineAndFlags) {
+  for (const auto& [keys, words] :
+       Flags{{"confirm: 2", ":2: confirm needs an objective"},
+             {"scheduler: pbt", ":2: scheduler asks for Population"},
+             {"searcher: gp", ":2: searcher asks for gp, which compares"}}) {
+    EXPECT_THAT(read(keys).obstacles,
+                testing::ElementsAre(testing::AllOf(
+                    HasSubstr(words), HasSubstr("; add --metric FIELD and --mode min or max"))));
+  }
+  EXPECT_THAT(read("searcher: sobol").obstacles, testing::IsEmpty());
+}
+
+TEST_F(ExperimentKeys, ARemedyOfTheLibraryBecomesAFlag) {
+  const Specification spec = read("checkpoint_secs: 5");
+  const auto worded = [&](const char* key, std::optional<Value> value) {
+    return explain(
+        {.message = "no", .remedies = {{.text = "{}!", .key = key, .value = std::move(value)}}},
+        spec);
+  };
+  EXPECT_EQ(worded("name", std::nullopt), "no; --experiment-name!");
+  EXPECT_EQ(worded("storage.resume", true), "no; pass --resume!");
+  EXPECT_EQ(worded("checkpoints.at_end", false), "no; pass --no-checkpoint-at-end!");
+  EXPECT_EQ(worded("checkpoints.every_iterations", 0), "no; pass --checkpoint-freq 0!");
+  EXPECT_EQ(worded("checkpoints.every_seconds", Value()), "no; leave out checkpoint_secs!");
+  EXPECT_EQ(worded("execution.slurm.wait_seconds", Value()), "no; pass --queue-trials!");
+  EXPECT_EQ(worded("resources.gpu", 0), R"(no; pass --resources-per-trial '{"gpu": 0}'!)");
+  EXPECT_EQ(worded("named_by_no_flag", 1), "no; set named_by_no_flag to 1!");
 }
 
 TEST_F(ExperimentKeys, ABadFileOrFlagIsRefused) {

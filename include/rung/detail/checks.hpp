@@ -13,7 +13,12 @@
 namespace rung::detail {
 
 /// Unless `holds`, throws an `InputError` that reads "`field` is `value`; it must be `need`".
+/// `field` is a key path, or else a phrase such as "the number of nodes".
 void require(bool holds, std::string_view field, const Value& value, std::string_view need);
+
+/// As `require`, for an option of a scheduler or a searcher, whose name starts the message.
+void require_option(bool holds, std::string_view method, std::string_view option,
+                    const Value& value, std::string_view need);
 
 /// A method's own objective if it has one, or else the experiment's. Throws if neither is set.
 Objective choose_objective(std::string_view method, const Objective& own,
@@ -22,8 +27,8 @@ Objective choose_objective(std::string_view method, const Objective& own,
 /// Null for an empty objective.
 Value describe(const Objective& objective);
 
-/// Whether the trial's latest values, this result's included, break one. A scheduler must not
-/// reject a trial that could win in favour of such a one.
+/// Whether the trial's latest values, this result's included, break a constraint. Such a trial
+/// cannot win, so a scheduler must not stop another trial in its favour.
 bool is_infeasible(const TrialInfo& trial, const Result& result,
                    const std::vector<Constraint>& constraints);
 

@@ -50,8 +50,8 @@ class AsyncHyperBand final : public Scheduler {
         "AsyncHyperBand", options_.grace_period,
         options_.max_t.value_or(std::fmax(limit_.value(), options_.grace_period)),
         options_.reduction_factor);
-    detail::require(options_.brackets >= 1 && options_.brackets <= max_rungs,
-                    "AsyncHyperBand: brackets", options_.brackets, "from 1 to 1000");
+    detail::require_option(options_.brackets >= 1 && options_.brackets <= max_rungs,
+                           "AsyncHyperBand", "brackets", options_.brackets, "from 1 to 1000");
   }
 
   std::string name() const override { return "AsyncHyperBand"; }

@@ -45,12 +45,12 @@ class MedianStopping final : public Scheduler {
       : options_(std::move(options)),
         means_(options_.grace_period),
         feasible_means_(options_.grace_period) {
-    detail::require(options_.grace_period >= 0, "MedianStopping: grace_period",
-                    options_.grace_period, "at least 0");
-    detail::require(options_.min_samples_required >= 1, "MedianStopping: min_samples_required",
-                    options_.min_samples_required, "at least 1");
-    detail::require(options_.min_time_slice >= 0, "MedianStopping: min_time_slice",
-                    options_.min_time_slice, "at least 0");
+    detail::require_option(options_.grace_period >= 0, "MedianStopping", "grace_period",
+                           options_.grace_period, "at least 0");
+    detail::require_option(options_.min_samples_required >= 1, "MedianStopping",
+                           "min_samples_required", options_.min_samples_required, "at least 1");
+    detail::require_option(options_.min_time_slice >= 0, "MedianStopping", "min_time_slice",
+                           options_.min_time_slice, "at least 0");
   }
 
   std::string name() const override { return "MedianStopping"; }

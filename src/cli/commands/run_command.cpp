@@ -35,12 +35,11 @@ std::vector<Flag> own_run_flags() {
 }
 
 void add_flags_of(const spec::Key& key, std::vector<Flag>& flags) {
-  const Flag first{
-      .name = key.keeps_underscores ? std::string(key.name) : spec::with_dashes(key.name),
-      .value_name = std::string(key.value_name),
-      .help = std::string(key.help),
-      .choices = spec::words_in(key.choices),
-      .group = std::string(key.group)};
+  const Flag first{.name = spec::flag_of(key).substr(2),
+                   .value_name = std::string(key.value_name),
+                   .help = std::string(key.help),
+                   .choices = spec::words_in(key.choices),
+                   .group = std::string(key.group)};
   flags.push_back(first);
   const auto add_another = [&](std::string_view name, std::string help, std::string group) {
     flags.push_back({.name = spec::with_dashes(name),

@@ -66,6 +66,7 @@ void list_trials(std::vector<spec::Specification> specs, Registry& registry) {
   std::vector<bool> is_listable;
   spec::Notices notices;
   for (spec::Specification& spec : specs) {
+    spec::check_with_library(spec);
     is_listable.push_back(spec::choose_methods(spec, registry, has_plugins) &&
                           !spec.experiment.searcher.make()->is_adaptive());
     detail::check_placeholders(spec.program.command, spec.experiment);

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <mutex>
 #include <string>
@@ -17,8 +16,8 @@
 #include "cli/spec/built_in_methods.hpp"
 #include "cli/spec/goal_readers.hpp"
 #include "cli/spec/method_choice.hpp"
-#include "cli/spec/resources_reader.hpp"
 #include "cli/spec/trainable_choice.hpp"
+#include "cli/spec/wording.hpp"
 #include "output/terminal/signal_tally.hpp"
 #include "run/slots.hpp"
 #include "rung/error.hpp"
@@ -29,30 +28,6 @@
 
 namespace rung::cli {
 namespace {
-
-/// Only the library can find these faults, and it names them as a C++ caller would.
-std::string in_command_line_words(std::string message) {
-  constexpr auto wordings = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"set storage.resume", "pass --resume"},
-      {"choose another name or upload_dir", "choose another --experiment-name or --upload-dir"},
-      {"choose another name", "choose another --experiment-name or --local-dir"},
-      {"checkpoints.restore is", "the checkpoint to restore is"},
-      {"because 'space", "because 'config"},
-      {"'objective/", "'"},
-      {"'other_objectives", "'objectives"},
-      {"'scheduler/name'", "'scheduler'"},
-      {"'scheduler/settings", "'scheduler_config"},
-      {"'searcher/name'", "'searcher'"},
-      {"'searcher/settings", "'searcher_config"},
-      {R"(objective = minimize("loss"))", "--metric loss --mode min"},
-  });
-  for (const auto& [library_words, our_words] : wordings) {
-    if (const std::size_t at = message.find(library_words); at != std::string::npos) {
-      message.replace(at, library_words.size(), our_words);
-    }
-  }
-  return message;
-}
 
 void give_notices(std::vector<spec::Specification>& specs) {
   spec::Notices notices;
@@ -131,13 +106,17 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
     spec.experiment.trainable = spec::choose_trainable(spec, registry);
     // Before the methods, which may need the objective that it advises.
     spec::follow_preflight(spec, detail::pool_for(spec.experiment, pool).capacity());
+    spec::check_with_library(spec);
     spec::choose_methods(spec, registry, false);
     spec::load_warm_start(spec);
   }
   give_notices(specs);
   refuse_obstacles(specs);
   for (spec::Specification& spec : specs) {
-    spec::check_fit(spec, detail::pool_for(spec.experiment, pool).capacity());
+    // `run_all` checks this too, but its error would not say which experiment it is about.
+    spec::call_explained(spec, [&] {
+      detail::pool_for(spec.experiment, pool).slots_for(spec.experiment.resources);
+    });
     spec.experiment.execution.pool = pool;
   }
 }
@@ -187,13 +166,21 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
     experiment.storage.resume = experiment.storage.resume || is_requeued_job();
     experiment.callbacks = {run_log(verbosity, experiment.storage.resume), acknowledger, progress};
   }
+  // With several experiments, an error cannot be traced to the lines of one.
+  const spec::Specification source{.settings =
+                                       specs.size() == 1 ? specs[0].settings : spec::Settings()};
   try {
     return conclude_runs(run_all(std::move(experiments)));
   } catch (const InputError& error) {
-    throw InputError(in_command_line_words(error.what()));
+    throw InputError(spec::explain(error.details(), source));
   } catch (const UploadError& error) {
     print_remark(error.what());
     return requeue_if_warned() ? exit_interrupted : exit_failed;
+  } catch (const Error& error) {
+    if (error.details().remedies.empty()) {
+      throw;
+    }
+    throw Error(spec::explain(error.details(), source));
   }
 }
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/paths.hpp"
+#include "cli/spec/wording.hpp"
 #include "core/space/survey.hpp"
 #include "core/text/strings.hpp"
 #include "rung/error.hpp"
@@ -14,40 +14,13 @@
 namespace rung::spec {
 namespace {
 
-/// Where a message quotes a key of the config, or a text that the config holds.
-struct Mention {
-  std::size_t position = std::string::npos;
-  Place place = {};
-};
-
-void find_first_mention(const Item& item, const std::string& path, std::string_view message,
-                        Mention& first) {
-  const auto consider = [&](const std::string& word, const Place& place) {
-    if (const std::size_t at = message.find(detail::in_quotes(word)); at < first.position) {
-      first = {.position = at, .place = place};
-    }
-  };
-  if (item.kind == Value::Kind::Text) {
-    consider(item.scalar.text(), item.place);
-  }
-  for (const Item& option : item.items) {
-    find_first_mention(option, path, message, first);
-  }
-  for (const Entry& entry : item.entries) {
-    const bool holds_options = entry.key == "grid_search" || entry.key == "choice";
-    const std::string inner = holds_options ? path : detail::join_path(path, entry.key);
-    consider(inner, entry.place);
-    find_first_mention(entry.value, inner, message, first);
-  }
-}
-
-[[noreturn]] void refuse_config(const Specification& spec, const std::string& message) {
-  Mention first{.place = spec.settings.find("config")->place};
-  find_first_mention(spec.config, "", message, first);
-  if (!first.place.source) {
+[[noreturn]] void refuse_config(const Specification& spec, const ErrorDetails& details) {
+  const std::string message = to_string(with_flags(details, spec.settings));
+  const Place place = place_in(spec.config, details, spec.settings.find("config")->place);
+  if (!place.source) {
     throw InputError(message);
   }
-  refuse(first.place, message);
+  refuse(place, message);
 }
 
 /// None if two configs would be judged differently.
@@ -133,7 +106,7 @@ void follow_preflight(Specification& spec, const Capacity& capacity) {
       }
     }
   } catch (const InputError& error) {
-    refuse_config(spec, error.what());
+    refuse_config(spec, error.details());
   }
   if (!advice.empty()) {
     follow_advice(advice, capacity, spec);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/spec/method_options.hpp"
+#include "core/base/refusals.hpp"
 #include "core/space/node.hpp"
 #include "rung/rung.hpp"
 
@@ -83,7 +84,12 @@ AnyScheduler make_population_based_training(const Value& given) {
   options.read("synch", chosen.synch);
   Value mutations = Value::map();
   options.read("hyperparam_mutations", mutations);
-  chosen.hyperparam_mutations = Space(with_lists_as_choices(mutations, "hyperparam_mutations"));
+  const Value forms = with_lists_as_choices(mutations, "hyperparam_mutations");
+  try {
+    chosen.hyperparam_mutations = Space(forms);
+  } catch (const InputError& error) {
+    throw detail::with_context(error, "", "hyperparam_mutations/" + error.details().key);
+  }
   // The store always has the lineage, and a field that no trial reports always gets a warning.
   bool is_always_so = true;
   options.read("log_config", is_always_so);

@@ -68,9 +68,6 @@ void read_constraints(const Setting& setting, Specification& spec) {
     for (const auto& [key, bound] : bounds.members({"min", "max"})) {
       (key == "min" ? constraint.low : constraint.high) = bound_in(bound);
     }
-    if (constraint.low > constraint.high) {
-      bounds.refuse("has its min above its max");
-    }
     spec.experiment.constraints.push_back(constraint);
   }
 }

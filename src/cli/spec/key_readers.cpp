@@ -129,9 +129,6 @@ void read_plateau(const Setting& setting, Specification& spec) {
   } else if (!setting.truth()) {
     return;
   }
-  if (plateau.metric.empty() && spec.experiment.objective.empty()) {
-    setting.refuse("needs a metric: its own, or that of the experiment");
-  }
   spec.experiment.stop.plateau = std::move(plateau);
 }
 
@@ -198,10 +195,6 @@ void read_restore(const Setting& setting, Specification& spec) {
 
 void read_name(const Setting& setting, Specification& spec) {
   spec.experiment.name = setting.text();
-  if (!is_one_file_name(spec.experiment.name)) {
-    setting.must_be(
-        "the name of one directory: at most 255 bytes, without '/' or control characters");
-  }
 }
 
 void read_local_dir(const Setting& setting, Specification& spec) {

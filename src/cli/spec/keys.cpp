@@ -39,48 +39,62 @@ constexpr auto key_table = std::to_array<Key>({
     {.name = "metric_regex", .form = Texts, .value_name = "REGEX", .group = what_group,
      .help = "Lift named groups from the program's output as results; may be repeated",
      .read = read_metric_patterns},
-    {.name = "config", .value_name = "JSON", .group = what_group,
+    {.name = "config", .field = "space",
+     .value_name = "JSON", .group = what_group,
      .help = "The trial's config, with search spaces; it merges into the file's"},
     {.name = "env", .form = TextOrMap, .value_name = "NAME", .group = what_group,
      .help = "The environment, which becomes the config's env"},
 
-    {.name = "metric", .form = Text, .value_name = "FIELD", .group = search_group,
+    {.name = "metric", .field = "objective/metric",
+     .form = Text, .value_name = "FIELD", .group = search_group,
      .help = "The result field to judge trials by"},
-    {.name = "mode", .form = Text, .value_name = "MODE", .group = search_group,
+    {.name = "mode", .field = "objective/mode",
+     .form = Text, .value_name = "MODE", .group = search_group,
      .help = "min or max", .choices = "min max"},
-    {.name = "scope", .form = Text, .value_name = "SCOPE", .group = search_group,
+    {.name = "scope", .field = "objective/scope",
+     .form = Text, .value_name = "SCOPE", .group = search_group,
      .help = "Judge a trial by its last step, or by its best (last)", .choices = "last best"},
-    {.name = "objectives", .value_name = "JSON", .group = search_group,
+    {.name = "objectives", .field = "other_objectives",
+     .value_name = "JSON", .group = search_group,
      .help = "Several to trade off, such as '{loss: min, latency: min}'", .read = read_objectives},
-    {.name = "constraints", .value_name = "JSON", .group = search_group,
+    {.name = "constraints", .field = "constraints",
+     .value_name = "JSON", .group = search_group,
      .help = "Bounds on result fields, such as '{latency: {max: 10}}'", .read = read_constraints},
-    {.name = "num_samples", .value_name = "N", .group = search_group,
+    {.name = "num_samples", .field = "num_samples",
+     .value_name = "N", .group = search_group,
      .help = "Repeats of the whole grid (1); -1 for no limit", .read = read_num_samples,
      .old_names = "repeat", .role = "count"},
     {.name = "num_trials", .value_name = "N", .group = search_group,
      .help = "Trials in all, cycling through the grid", .read = read_num_samples, .role = "count"},
-    {.name = "seed", .value_name = "N", .group = search_group,
+    {.name = "seed", .field = "seed",
+     .value_name = "N", .group = search_group,
      .help = "Decides the random configs and the trials' seeds (0)",
      .read = [](const Setting& seed, Specification& spec) {
        spec.experiment.seed = static_cast<std::uint64_t>(seed.integer(0, any_size));
      }},
-    {.name = "searcher", .form = Text, .value_name = "NAME", .group = search_group,
+    {.name = "searcher", .field = "searcher/name",
+     .form = Text, .value_name = "NAME", .group = search_group,
      .help = "grid (the default), random, sobol, tpe, gp, cmaes, or a registered one",
      .old_names = "search_alg", .choices = "grid random sobol tpe gp cmaes"},
-    {.name = "searcher_config", .value_name = "JSON", .group = search_group,
+    {.name = "searcher_config", .field = "searcher/settings",
+     .value_name = "JSON", .group = search_group,
      .help = "The searcher's options"},
-    {.name = "scheduler", .form = Text, .value_name = "NAME", .group = search_group,
+    {.name = "scheduler", .field = "scheduler/name",
+     .form = Text, .value_name = "NAME", .group = search_group,
      .help = "FIFO (the default), AsyncHyperBand, PromotingHyperBand, HyperBand, MedianStopping, "
              "PopulationBasedTraining, or a registered one",
      .choices = "FIFO AsyncHyperBand PromotingHyperBand HyperBand MedianStopping "
                 "PopulationBasedTraining HyperOpt"},
-    {.name = "scheduler_config", .value_name = "JSON", .group = search_group,
+    {.name = "scheduler_config", .field = "scheduler/settings",
+     .value_name = "JSON", .group = search_group,
      .help = "The scheduler's options"},
-    {.name = "points_to_evaluate", .value_name = "JSON", .group = search_group,
+    {.name = "points_to_evaluate", .field = "points_to_evaluate",
+     .value_name = "JSON", .group = search_group,
      .help = "A list of configs to try first, each using up one sample", .read = read_points},
     {.name = "warm_start", .form = Texts, .value_name = "DIR", .group = search_group,
      .help = "An earlier experiment for the searcher to learn from; may be repeated"},
-    {.name = "confirm", .value_name = "JSON", .group = search_group,
+    {.name = "confirm", .field = "confirm",
+     .value_name = "JSON", .group = search_group,
      .help = "Run the best N again on 4 fresh seeds, or as '{top: N, repeats: R}' says",
      .read = read_confirm},
 
@@ -88,24 +102,29 @@ constexpr auto key_table = std::to_array<Key>({
      .help = "Stop a trial when any of these result fields reaches its value", .read = read_stop},
     {.name = "stop_below", .value_name = "JSON", .group = stop_group,
      .help = "Stop a trial when any of these falls below its value", .read = read_stop_below},
-    {.name = "plateau", .value_name = "JSON", .group = stop_group,
+    {.name = "plateau", .field = "stop.plateau",
+     .value_name = "JSON", .group = stop_group,
      .help = "Stop a trial whose metric has gone flat: true, or options", .read = read_plateau},
-    {.name = "time_budget", .value_name = "SECONDS", .group = stop_group,
+    {.name = "time_budget", .field = "stop.time_budget_seconds",
+     .value_name = "SECONDS", .group = stop_group,
      .help = "End the experiment after this long, summed over resumes",
      .read = [](const Setting& budget, Specification& spec) {
        spec.experiment.stop.time_budget_seconds = budget.seconds();
      }, .old_names = "time_budget_s"},
-    {.name = "budget_grace", .value_name = "SECONDS", .group = stop_group,
+    {.name = "budget_grace", .field = "stop.budget_grace_seconds",
+     .value_name = "SECONDS", .group = stop_group,
      .help = "Kill a worker whose step outlasts the budget by this (30)",
      .read = [](const Setting& grace, Specification& spec) {
        spec.experiment.stop.budget_grace_seconds = grace.seconds();
      }},
-    {.name = "trial_timeout", .value_name = "SECONDS", .group = stop_group,
+    {.name = "trial_timeout", .field = "failures.trial_timeout_seconds",
+     .value_name = "SECONDS", .group = stop_group,
      .help = "Fail an attempt that takes longer",
      .read = [](const Setting& timeout, Specification& spec) {
        spec.experiment.failures.trial_timeout_seconds = timeout.seconds();
      }},
-    {.name = "max_failures", .value_name = "N", .group = stop_group,
+    {.name = "max_failures", .field = "failures.max_failures",
+     .value_name = "N", .group = stop_group,
      .help = "Retries for each trial (3); negative for no limit",
      .read = [](const Setting& retries, Specification& spec) {
        spec.experiment.failures.max_failures =
@@ -117,17 +136,20 @@ constexpr auto key_table = std::to_array<Key>({
        spec.experiment.failures.fail_fast = fail_fast.truth();
      }},
 
-    {.name = "checkpoint_freq", .value_name = "N", .group = checkpoint_group,
+    {.name = "checkpoint_freq", .field = "checkpoints.every_iterations",
+     .value_name = "N", .group = checkpoint_group,
      .help = "Iterations between checkpoints (0: never)",
      .read = [](const Setting& iterations, Specification& spec) {
        spec.experiment.checkpoints.every_iterations = iterations.integer(0, any_size);
      }},
-    {.name = "checkpoint_secs", .value_name = "SECONDS", .group = checkpoint_group,
+    {.name = "checkpoint_secs", .field = "checkpoints.every_seconds",
+     .value_name = "SECONDS", .group = checkpoint_group,
      .help = "Seconds of a trial's time between checkpoints",
      .read = [](const Setting& interval, Specification& spec) {
        spec.experiment.checkpoints.every_seconds = interval.seconds();
      }},
-    {.name = "checkpoint_at_end", .form = Switch, .group = checkpoint_group,
+    {.name = "checkpoint_at_end", .field = "checkpoints.at_end",
+     .form = Switch, .group = checkpoint_group,
      .help = "Save when a trial ends",
      .read = [](const Setting& at_end, Specification& spec) {
        spec.experiment.checkpoints.at_end = at_end.truth();
@@ -138,7 +160,8 @@ constexpr auto key_table = std::to_array<Key>({
      .read = [](const Setting& automatic, Specification& spec) {
        spec.experiment.checkpoints.automatic = automatic.truth();
      }},
-    {.name = "keep_checkpoints_num", .value_name = "N", .group = checkpoint_group,
+    {.name = "keep_checkpoints_num", .field = "checkpoints.keep",
+     .value_name = "N", .group = checkpoint_group,
      .help = "Keep each trial's best N checkpoints, and its newest",
      .read = [](const Setting& keep, Specification& spec) {
        spec.experiment.checkpoints.keep = static_cast<int>(keep.integer(1));
@@ -148,18 +171,23 @@ constexpr auto key_table = std::to_array<Key>({
     {.name = "checkpoint_config", .form = None},
     {.name = "checkpoints_depend_on", .form = Texts, .value_name = "PATH", .group = checkpoint_group,
      .help = "A parameter that PBT must not mutate; may be repeated", .read = read_frozen_paths},
-    {.name = "export_formats", .form = Texts, .value_name = "FORMATS", .group = checkpoint_group,
+    {.name = "export_formats", .field = "checkpoints.exports",
+     .form = Texts, .value_name = "FORMATS", .group = checkpoint_group,
      .help = "What to export when a trial ends: checkpoint, model, or checkpoint,model",
      .read = read_export_formats, .choices = "checkpoint model"},
-    {.name = "restore", .form = Text, .value_name = "DIR", .group = checkpoint_group,
+    {.name = "restore", .field = "checkpoints.restore",
+     .form = Text, .value_name = "DIR", .group = checkpoint_group,
      .help = "Start every trial from this checkpoint", .read = read_restore, .synonym = "load"},
 
-    {.name = "experiment_name", .form = Text, .value_name = "NAME", .group = storage_group,
+    {.name = "experiment_name", .field = "name",
+     .form = Text, .value_name = "NAME", .group = storage_group,
      .help = "The experiment's name and directory (default)", .read = read_name, .synonym = "name"},
-    {.name = "local_dir", .form = Text, .value_name = "DIR", .group = storage_group,
+    {.name = "local_dir", .field = "storage.local_dir",
+     .form = Text, .value_name = "DIR", .group = storage_group,
      .help = "Where experiments are stored (./rung_results)", .read = read_local_dir,
      .synonym = "storage_path"},
-    {.name = "resume", .form = Switch, .group = storage_group,
+    {.name = "resume", .field = "storage.resume",
+     .form = Switch, .group = storage_group,
      .help = "Carry on the stored experiment, if there is one",
      .read = [](const Setting& resume, Specification& spec) {
        spec.experiment.storage.resume = resume.truth();
@@ -181,41 +209,49 @@ constexpr auto key_table = std::to_array<Key>({
      .help = "TMPDIR for the run and its trials",
      .read = [](const Setting& dir, Specification& spec) { spec.temp_dir = dir.path(); },
      .is_shared = true, .keeps_underscores = true},
-    {.name = "upload_dir", .form = Text, .value_name = "URI", .group = storage_group,
+    {.name = "upload_dir", .field = "storage.upload_dir",
+     .form = Text, .value_name = "URI", .group = storage_group,
      .help = "Keep a copy that can be resumed at this path, file://, s3:// or gs:// URI",
      .read = read_upload_dir},
-    {.name = "upload_secs", .value_name = "SECONDS", .group = storage_group,
+    {.name = "upload_secs", .field = "storage.upload_seconds",
+     .value_name = "SECONDS", .group = storage_group,
      .help = "The pause between uploads (60)",
      .read = [](const Setting& pause, Specification& spec) {
        spec.experiment.storage.upload_seconds = pause.seconds();
      }},
 
-    {.name = "resources_per_trial", .value_name = "JSON", .group = resource_group,
+    {.name = "resources_per_trial", .field = "resources",
+     .value_name = "JSON", .group = resource_group,
      .help = "cpu (1), gpu (0), memory in bytes, and custom resources", .read = read_resources,
      .old_names = "resources trial_resources"},
     {.name = "n_gpus", .value_name = "N", .group = resource_group,
      .help = "GPUs for each trial, also written to the config (1 in a RoboNet file)",
      .read = read_n_gpus, .keeps_underscores = true},
-    {.name = "max_concurrent", .value_name = "N", .group = resource_group,
+    {.name = "max_concurrent", .field = "execution.max_concurrent",
+     .value_name = "N", .group = resource_group,
      .help = "The most trials of an experiment to run at once",
      .read = [](const Setting& limit, Specification& spec) {
        spec.experiment.execution.max_concurrent = static_cast<int>(limit.integer(1));
      }, .old_names = "max_concurrent_trials"},
-    {.name = "num_cpus", .value_name = "N", .group = resource_group,
+    {.name = "num_cpus", .field = "execution.pool.capacity.cpu",
+     .value_name = "N", .group = resource_group,
      .help = "CPUs in the pool (those of this machine)",
      .read = [](const Setting& cpus, Specification& spec) { spec.capacity.cpu = cpus.amount(); },
      .synonym = "ray_num_cpus", .is_shared = true},
-    {.name = "num_gpus", .value_name = "N", .group = resource_group,
+    {.name = "num_gpus", .field = "execution.pool.capacity.gpu",
+     .value_name = "N", .group = resource_group,
      .help = "GPUs in the pool (those of this machine)",
      .read = [](const Setting& gpus, Specification& spec) {
        spec.capacity.gpu = static_cast<int>(gpus.integer(0, most_devices_or_nodes));
      }, .synonym = "ray_num_gpus", .is_shared = true},
-    {.name = "ray_memory", .value_name = "BYTES", .group = resource_group,
+    {.name = "ray_memory", .field = "execution.pool.capacity.memory_bytes",
+     .value_name = "BYTES", .group = resource_group,
      .help = "Memory in the pool (that of this machine)",
      .read = [](const Setting& memory, Specification& spec) {
        spec.capacity.memory_bytes = memory.bytes();
      }, .is_shared = true},
-    {.name = "custom_resources", .value_name = "JSON", .group = resource_group,
+    {.name = "custom_resources", .field = "execution.pool.capacity.custom",
+     .value_name = "JSON", .group = resource_group,
      .help = "Other resources in the pool, such as '{\"licence\": 2}'",
      .read = read_custom_capacity, .is_shared = true},
     {.name = "ray_num_nodes", .value_name = "N", .group = resource_group,
@@ -236,19 +272,22 @@ constexpr auto key_table = std::to_array<Key>({
     {.name = "slurm_options", .value_name = "JSON", .group = cluster_group,
      .help = R"(srun's options, such as '{"partition": "gpu", "time": "2:00:00"}')",
      .read = read_slurm_options},
-    {.name = "slurm_wait_secs", .value_name = "SECONDS", .group = cluster_group,
+    {.name = "slurm_wait_secs", .field = "execution.slurm.wait_seconds",
+     .value_name = "SECONDS", .group = cluster_group,
      .help = "Give up when no worker has left the queue for so long (60)",
      .read = [](const Setting& wait, Specification& spec) {
        spec.experiment.execution.slurm.wait_seconds = wait.seconds();
      }},
     {.name = "queue_trials", .form = Switch, .group = cluster_group,
      .help = "Wait in the queue for as long as it takes", .read = read_queue_trials},
-    {.name = "slurm_idle_secs", .value_name = "SECONDS", .group = cluster_group,
+    {.name = "slurm_idle_secs", .field = "execution.slurm.idle_seconds",
+     .value_name = "SECONDS", .group = cluster_group,
      .help = "Give back a worker that has had no trial for so long (60)",
      .read = [](const Setting& idle, Specification& spec) {
        spec.experiment.execution.slurm.idle_seconds = idle.amount();
      }},
-    {.name = "slurm_silence_secs", .value_name = "SECONDS", .group = cluster_group,
+    {.name = "slurm_silence_secs", .field = "execution.slurm.silence_seconds",
+     .value_name = "SECONDS", .group = cluster_group,
      .help = "Take a worker to be lost after so long without a word (30)",
      .read = [](const Setting& silence, Specification& spec) {
        spec.experiment.execution.slurm.silence_seconds = static_cast<double>(silence.integer(1, 1'000'000));
@@ -288,6 +327,23 @@ const Key* find_key(std::string_view name) {
     }
   }
   return nullptr;
+}
+
+KeyForField find_key_for(std::string_view path) {
+  for (const Key& key : key_table) {
+    if (key.field.empty() || !path.starts_with(key.field)) {
+      continue;
+    }
+    const std::string_view rest = path.substr(key.field.size());
+    if (rest.empty() || rest.starts_with('.') || rest.starts_with('/')) {
+      return {.key = &key, .rest = rest.substr(rest.empty() ? 0 : 1)};
+    }
+  }
+  return {};
+}
+
+std::string flag_of(const Key& key) {
+  return "--" + (key.keeps_underscores ? std::string(key.name) : with_dashes(key.name));
 }
 
 std::vector<std::string> words_in(std::string_view list) {

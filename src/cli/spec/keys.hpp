@@ -29,6 +29,8 @@ enum class FlagForm {
 /// One experiment-level key, which is also a flag with `-` for `_`.
 struct Key {
   std::string_view name = {};
+  /// The path of the field of `Experiment` that it sets, for wording the library's errors.
+  std::string_view field = {};
   FlagForm form = FlagForm::Data;
   std::string_view value_name = {};
   /// Its heading in the help.
@@ -54,6 +56,20 @@ std::span<const Key> experiment_keys();
 
 /// By its name, its synonym or an old name; null if there is none.
 const Key* find_key(std::string_view name);
+
+/// The key that sets a field of `Experiment`.
+struct KeyForField {
+  /// Null if there is none.
+  const Key* key = nullptr;
+  /// What is left of the path, without the separator: `window` of `stop.plateau.window`.
+  std::string_view rest = {};
+};
+
+/// `path` is as the library's errors give it, and must outlive the answer.
+KeyForField find_key_for(std::string_view path);
+
+/// With its dashes.
+std::string flag_of(const Key& key);
 
 /// The words of one of a key's lists.
 std::vector<std::string> words_in(std::string_view list);

@@ -1,11 +1,14 @@
 #include "cli/spec/method_choice.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "cli/spec/built_in_methods.hpp"
 #include "cli/spec/grid_order.hpp"
 #include "cli/spec/objective_reader.hpp"
+#include "cli/spec/wording.hpp"
 #include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
@@ -39,20 +42,6 @@ bool is_available(Specification& spec, const std::string& kind,
   setting->refuse(subject + "is unknown; " + detail::suggest_names(name, registered, kind + 's'));
 }
 
-/// The line of the option that a message names first, or else that of the whole map.
-Place place_of_complaint(const Setting& options, std::string_view message) {
-  Place place = options.place;
-  std::pair<std::size_t, std::ptrdiff_t> best{std::string_view::npos, 0};
-  for (const Entry& option : options.value.entries) {
-    const std::pair mention{message.find(option.key), -std::ssize(option.key)};
-    if (mention.first != std::string_view::npos && mention < best) {
-      best = mention;
-      place = option.place;
-    }
-  }
-  return place;
-}
-
 /// Calls a registry's maker, and puts the place in front of what it refuses.
 template <class Make>
 auto with_method_options(const Specification& spec, const std::string& kind, const Make& make) {
@@ -67,7 +56,7 @@ auto with_method_options(const Specification& spec, const std::string& kind, con
     return make(options->value.to_value());
   } catch (const InputError& error) {
     const Setting at{.name = options->name + ':',
-                     .place = place_of_complaint(*options, error.what()),
+                     .place = place_in(options->value, error.details(), options->place),
                      .is_flag = options->is_flag};
     at.refuse(error.what());
   }
@@ -111,13 +100,26 @@ Value with_settled_objective(Value options, const Specification& spec, const std
   return with_whole_objective(std::move(options), spec.experiment.objective);
 }
 
-void require_objective(Specification& spec, const std::string& key, const std::string& what) {
-  if (spec.experiment.objective.empty()) {
-    spec.obstacles.push_back(
-        spec.settings.find(key)->says(what +
-                                      " compares trials by a result field; add --metric FIELD and "
-                                      "--mode min or max, or the keys 'metric' and 'mode'"));
+/// Whether the experiment has no objective, and the method's `setup` refuses it for that.
+template <class Base>
+bool misses_objective(const AnyMethod<Base>& method, const Experiment& experiment) {
+  try {
+    if (experiment.objective.empty()) {
+      method.make()->setup({.space = experiment.space});
+    }
+  } catch (const InputError& error) {
+    // Any other refusal may be due to the partial context. The run will meet it if it is real.
+    return error.details().kind == ErrorKind::NoObjective;
   }
+  return false;
+}
+
+void note_missing_objective(Specification& spec, const char* field, const std::string& name) {
+  spec.obstacles.push_back(explain(
+      {.kind = ErrorKind::NoObjective,
+       .key = field,
+       .predicate = fmt::format("asks for {}, which compares trials by a result field", name)},
+      spec));
 }
 
 /// Ray's HyperOpt is FIFO with a searcher that goes by a scheduler's name.
@@ -160,8 +162,8 @@ void choose_scheduler(Specification& spec, const Registry& registry) {
     return registry.scheduler(
         name, is_built_in ? with_settled_objective(options, spec, "scheduler") : options);
   });
-  if (is_built_in && name != "FIFO") {
-    require_objective(spec, "scheduler", "is " + name + ", which");
+  if (is_built_in && misses_objective(spec.experiment.scheduler, spec.experiment)) {
+    note_missing_objective(spec, "scheduler/name", name);
   }
 }
 
@@ -172,8 +174,8 @@ void choose_searcher(Specification& spec, const Registry& registry) {
     return registry.searcher(name,
                              learns ? with_settled_objective(options, spec, "searcher") : options);
   });
-  if (learns) {
-    require_objective(spec, "searcher", "asks for " + name + ", which");
+  if (learns && misses_objective(spec.experiment.searcher, spec.experiment)) {
+    note_missing_objective(spec, "searcher/name", name);
   }
   const std::unique_ptr<Searcher> made = spec.experiment.searcher.make();
   if (dynamic_cast<const GridSearch*>(made.get()) == nullptr) {
@@ -195,9 +197,6 @@ void choose_searcher(Specification& spec, const Registry& registry) {
 
 bool choose_methods(Specification& spec, const Registry& registry, bool has_unloaded_plugins) {
   unfold_hyperopt(spec, registry);
-  if (spec.experiment.confirm.top > 0) {
-    require_objective(spec, "confirm", "picks the best, and so");
-  }
   if (is_available(spec, "scheduler", registry.scheduler_names(), has_unloaded_plugins)) {
     choose_scheduler(spec, registry);
   }

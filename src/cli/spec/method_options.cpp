@@ -16,24 +16,30 @@ Objective MethodOptions::read_objective() {
   read("mode", mode);
   read("reward_attr", reward_attr);
   if (!reward_attr.empty()) {
-    detail::require(metric.empty() && mode != "min", method_ + ": reward_attr", reward_attr,
-                    "left out beside metric, or mode min");
+    detail::require_option(metric.empty() && mode != "min", method_, "reward_attr", reward_attr,
+                           "left out beside metric, or mode min");
     return maximize(reward_attr);
   }
   if (mode.empty() && !metric.empty()) {
-    throw InputError(method_ + ": metric needs a mode beside it, min or max");
+    throw InputError({.key = "metric",
+                      .value = metric,
+                      .message = method_ + ": metric needs a mode beside it, min or max"});
   }
-  detail::require(mode.empty() || mode == "min" || mode == "max", method_ + ": mode", mode,
-                  "min or max");
+  detail::require_option(mode.empty() || mode == "min" || mode == "max", method_, "mode", mode,
+                         "min or max");
   return metric.empty() ? Objective() : Objective{metric, mode == "min" ? Mode::Min : Mode::Max};
 }
 
 void MethodOptions::refuse_the_rest(const std::string& advice) const {
   for (const Field& option : given_.fields(method_ + "'s options")) {
     if (std::ranges::find(known_, option.key) == known_.end()) {
-      throw InputError(
-          method_ + " has no option " + detail::in_quotes(option.key) + "; " +
-          (advice.empty() ? detail::suggest_names(option.key, known_, "options") : advice));
+      throw InputError({.kind = ErrorKind::UnknownKey,
+                        .key = option.key,
+                        .value = option.value,
+                        .message = method_ + " has no option " + detail::in_quotes(option.key),
+                        .remedies = {{.text = advice.empty() ? detail::suggest_names(
+                                                                   option.key, known_, "options")
+                                                             : advice}}});
     }
   }
 }

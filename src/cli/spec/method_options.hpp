@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/refusals.hpp"
 #include "rung/number.hpp"
 #include "rung/objective.hpp"
 #include "rung/value.hpp"
@@ -21,14 +22,14 @@ class MethodOptions {
   void read(const std::string& name, T& option) {
     known_.push_back(name);
     if (const Value* value = given_.find(name); value != nullptr && !value->is_null()) {
-      option = value->as<T>(method_ + ": " + name);
+      option = converted<T>(*value, name);
     }
   }
 
   void read(const std::string& name, std::optional<double>& option) {
     known_.push_back(name);
     if (const Value* value = given_.find(name); value != nullptr && !value->is_null()) {
-      option = value->as<double>(method_ + ": " + name);
+      option = converted<double>(*value, name);
     }
   }
 
@@ -43,6 +44,15 @@ class MethodOptions {
   void refuse_the_rest(const std::string& advice = "") const;
 
  private:
+  template <class T>
+  T converted(const Value& value, const std::string& name) const {
+    try {
+      return value.as<T>(name);
+    } catch (const InputError& error) {
+      throw detail::with_context(error, method_ + ": ", name);
+    }
+  }
+
   std::string method_;
   const Value& given_;
   std::vector<std::string> known_;

@@ -1,14 +1,10 @@
 #include "cli/spec/resources_reader.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <utility>
 
 #include "cli/spec/space_reader.hpp"
-#include "core/text/strings.hpp"
-#include "rung/detail/suggest_names.hpp"
-#include "rung/error.hpp"
 
 namespace rung::spec {
 namespace {
@@ -52,18 +48,6 @@ void add_resource(const std::string& name, const Setting& amount, Resources& res
   }
 }
 
-void check_gpu_share(const Setting& setting, double gpus) {
-  if (gpus > 1 && gpus != std::floor(gpus)) {
-    setting.refuse("asks for " + detail::significant(gpus, 12) +
-                   " GPUs; ask for whole devices, or for a fraction of one");
-  }
-}
-
-bool sets_gpus(const Setting& n_gpus, const Settings& settings) {
-  const Setting* resources = settings.find("resources_per_trial");
-  return n_gpus.is_flag || resources == nullptr || !resources->is_flag;
-}
-
 }  // namespace
 
 void read_resources(const Setting& setting, Specification& spec) {
@@ -80,14 +64,13 @@ void read_resources(const Setting& setting, Specification& spec) {
     }
   }
   std::erase_if(resources.custom, [](const auto& custom) { return custom.second == 0; });
-  check_gpu_share(setting, resources.gpu);
   spec.experiment.resources = std::move(resources);
 }
 
 void read_n_gpus(const Setting& setting, Specification& spec) {
-  check_gpu_share(setting, setting.amount());
-  if (sets_gpus(setting, spec.settings)) {
-    spec.experiment.resources.gpu = setting.amount();
+  const double gpus = setting.amount();
+  if (is_gpu_count_given(spec.settings)) {
+    spec.experiment.resources.gpu = gpus;
   }
 }
 
@@ -97,50 +80,10 @@ void read_custom_capacity(const Setting& setting, Specification& spec) {
   }
 }
 
-void check_fit(const Specification& spec, const Capacity& capacity) {
-  const Resources& wanted = spec.experiment.resources;
-  const Setting* request = spec.settings.find("resources_per_trial");
-  const bool is_on_slurm = spec.experiment.execution.executor == Executor::Slurm;
-  const std::string local_holder = capacity.nodes > 1 ? "each node" : "the pool";
-  const auto check = [&](const Setting* asker, const std::string& resource, double amount,
-                         double there, const std::string& remedy) {
-    // The pool counts in millionths.
-    if (amount <= there + 1e-6) {
-      return;
-    }
-    const std::string complaint = "asks for " + resource + ' ' + detail::significant(amount, 15) +
-                                  ", but " + (is_on_slurm ? "the largest node" : local_holder) +
-                                  " has " + detail::significant(there, 15) +
-                                  ", so no trial could ever start; " + remedy;
-    throw InputError(asker != nullptr ? asker->says(complaint) : "each trial " + complaint);
-  };
-  const std::string less = "ask for less with --resources-per-trial, or ";
-  check(request, "cpu", wanted.cpu, capacity.cpu.value_or(0), less + "raise --num-cpus");
-  check(request, "memory", static_cast<double>(wanted.memory_bytes),
-        static_cast<double>(capacity.memory_bytes.value_or(0)), less + "raise --ray-memory");
-
-  const Setting* n_gpus = spec.settings.find("n_gpus");
-  const bool is_by_count = n_gpus != nullptr && sets_gpus(*n_gpus, spec.settings);
-  check(is_by_count ? n_gpus : request, "gpu", wanted.gpu, capacity.gpu.value_or(0),
-        std::string(is_by_count ? "--n_gpus 0" : R"(--resources-per-trial '{"gpu": 0}')") +
-            " runs on the CPU. " +
-            (is_on_slurm
-                 ? "If a larger node is to come, give its GPUs in --num-gpus"
-                 : "If this machine has enough GPUs, check CUDA_VISIBLE_DEVICES and --num-gpus"));
-
-  std::vector<std::string> known{"cpu", "gpu", "memory"};
-  for (const auto& custom : capacity.custom) {
-    known.push_back(custom.first);
-  }
-  for (const auto& [name, amount] : wanted.custom) {
-    const auto there = capacity.custom.find(name);
-    const std::string give = "give the pool some with --custom-resources";
-    check(request, detail::in_quotes(name), amount,
-          there != capacity.custom.end() ? there->second : 0,
-          there != capacity.custom.end()
-              ? less + "raise it in --custom-resources"
-              : give + ", or " + detail::suggest_names(name, known, "resources"));
-  }
+bool is_gpu_count_given(const Settings& settings) {
+  const Setting* n_gpus = settings.find("n_gpus");
+  const Setting* resources = settings.find("resources_per_trial");
+  return n_gpus != nullptr && (n_gpus->is_flag || resources == nullptr || !resources->is_flag);
 }
 
 }  // namespace rung::spec

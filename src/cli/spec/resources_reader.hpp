@@ -10,7 +10,7 @@ void read_resources(const Setting& setting, Specification& spec);
 void read_n_gpus(const Setting& setting, Specification& spec);
 void read_custom_capacity(const Setting& setting, Specification& spec);
 
-/// Throws `InputError`, naming the flags that would help, if no trial could ever start.
-void check_fit(const Specification& spec, const Capacity& capacity);
+/// Whether a trial's GPUs come from `n_gpus`, and not from `resources_per_trial`.
+bool is_gpu_count_given(const Settings& settings);
 
 }  // namespace rung::spec

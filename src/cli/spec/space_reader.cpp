@@ -63,7 +63,7 @@ class SpaceReader {
       }
       return space;
     } catch (const InputError& error) {
-      refuse(place_named_in(error.what(), config.place), error.what());
+      refuse(place_of_dependent(error.details().key, config.place), error.what());
     }
   }
 
@@ -314,15 +314,10 @@ class SpaceReader {
     dependents_.emplace_back(path, place);
   }
 
-  /// A space knows no lines, but its errors begin with a path, or list the paths of a cycle.
-  Place place_named_in(std::string_view message, const Place& otherwise) const {
-    for (const auto& [path, place] : dependents_) {
-      if (message.starts_with(path + ": ") || message.starts_with(detail::in_quotes(path)) ||
-          message.find("cycle: " + detail::in_quotes(path)) != std::string_view::npos) {
-        return place;
-      }
-    }
-    return otherwise;
+  /// The line of the `when` or `eval` at a path. A space knows paths, but no lines.
+  Place place_of_dependent(const std::string& path, const Place& otherwise) const {
+    const auto found = std::ranges::find(dependents_, path, &std::pair<std::string, Place>::first);
+    return found != dependents_.end() ? found->second : otherwise;
   }
 
   Notices& notices_;

@@ -8,6 +8,8 @@
 #include "cli/spec/objective_reader.hpp"
 #include "cli/spec/other_tuners.hpp"
 #include "cli/spec/space_reader.hpp"
+#include "cli/spec/wording.hpp"
+#include "core/engine/plan.hpp"
 #include "rung/error.hpp"
 
 namespace rung::spec {
@@ -211,6 +213,18 @@ Specification specify(Settings settings) {
   note_backward_stop(spec);
   note_idle_cluster_keys(spec);
   return spec;
+}
+
+void check_with_library(Specification& spec) {
+  try {
+    detail::check_settings(spec.experiment);
+  } catch (const InputError& error) {
+    const std::string message = explain(error.details(), spec);
+    if (error.details().kind != ErrorKind::NoObjective) {
+      throw InputError(message);
+    }
+    spec.obstacles.push_back(message);
+  }
 }
 
 void check_names_differ(const std::vector<Specification>& specs) {

@@ -42,6 +42,10 @@ struct Specification {
 /// Throws `InputError`, with the place, for a setting that makes no sense alone or with the others.
 Specification specify(Settings settings);
 
+/// Runs the library's checks, once the trainable has given its advice. A missing objective is only
+/// an obstacle, since the trials can still be listed.
+void check_with_library(Specification& spec);
+
 /// Throws `InputError` if two experiments would be stored in one directory.
 void check_names_differ(const std::vector<Specification>& specs);
 

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "cli/spec/wording.hpp"
+#include "core/engine/plan.hpp"
 #include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
@@ -26,29 +28,10 @@ auto blamed_on(const Setting& setting, const Work& work) {
   }
 }
 
-void check_abilities(const AnyTrainable& trainable, const Specification& spec) {
-  const detail::Abilities abilities = abilities_of(trainable);
-  const CheckpointOptions& options = spec.experiment.checkpoints;
-  const auto exports = [&](Export format) {
-    return std::ranges::count(options.exports, format) > 0;
-  };
-  const std::string name = detail::in_quotes(trainable.name());
-  const auto check_saving = [&](bool is_asked, const char* key, const std::string& undoing) {
-    if (is_asked && !abilities.saves) {
-      spec.settings.find(key)->refuse("asks for checkpoints, but the trainable " + name +
-                                      " cannot save; override save() and restore(), or " + undoing);
-    }
-  };
-  check_saving(options.every_iterations > 0, "checkpoint_freq", "pass --checkpoint-freq 0");
-  check_saving(options.every_seconds.has_value(), "checkpoint_secs", "leave it out");
-  check_saving(options.at_end, "checkpoint_at_end", "pass --no-checkpoint-at-end");
-  check_saving(exports(Export::Checkpoint), "export_formats", "leave it out");
-  if (exports(Export::Model) && !abilities.exports_model) {
-    spec.settings.find("export_formats")
-        ->refuse("asks for a model, but " + name +
-                 (spec.runs.empty() ? " is a program, which can only export its checkpoint"
-                                    : " does not override export_model()"));
-  }
+void check_trainable(const AnyTrainable& trainable, const Specification& spec) {
+  call_explained(spec, [&] {
+    detail::check_abilities(spec.experiment.checkpoints, trainable.name(), abilities_of(trainable));
+  });
 }
 
 AnyTrainable registered_trainable(const std::string& name, const Specification& spec,
@@ -61,7 +44,7 @@ AnyTrainable registered_trainable(const std::string& name, const Specification& 
                        : detail::suggest_names(name, known, "trainables")));
   }
   AnyTrainable trainable = registry.trainable(name);
-  check_abilities(trainable, spec);
+  check_trainable(trainable, spec);
   return trainable;
 }
 
@@ -84,7 +67,7 @@ AnyTrainable choose_trainable(const Specification& spec, const Registry& registr
   if (spec.runs.empty()) {
     AnyTrainable trainable =
         blamed_on(*spec.settings.find("command"), [&] { return program(spec.program); });
-    check_abilities(trainable, spec);
+    check_trainable(trainable, spec);
     return with_frozen_paths(trainable, spec);
   }
   AnyTrainable trainable;

@@ -1,7 +1,10 @@
 #include "rung/detail/checks.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "core/base/refusals.hpp"
 #include "core/text/strings.hpp"
 #include "rung/error.hpp"
 
@@ -9,24 +12,38 @@ namespace rung::detail {
 
 void require(bool holds, std::string_view field, const Value& value, std::string_view need) {
   if (!holds) {
-    throw InputError(std::string(field) + " is " + brief(value) + "; it must be " +
-                     std::string(need));
+    const bool is_path = field.find(' ') == std::string_view::npos;
+    throw InputError({.kind = ErrorKind::BadValue,
+                      .key = std::string(is_path ? field : ""),
+                      .value = value,
+                      .message = std::string(is_path ? "" : field),
+                      .predicate = "is " + brief(value),
+                      .remedies = {{.text = fmt::format("it must be {}", need)}}});
+  }
+}
+
+void require_option(bool holds, std::string_view method, std::string_view option,
+                    const Value& value, std::string_view need) {
+  if (!holds) {
+    throw InputError({.kind = ErrorKind::BadValue,
+                      .key = std::string(option),
+                      .value = value,
+                      .message = fmt::format("{}: {} is {}", method, option, brief(value)),
+                      .remedies = {{.text = fmt::format("it must be {}", need)}}});
   }
 }
 
 Objective choose_objective(std::string_view method, const Objective& own,
                            const Objective& experiment) {
   if (own.empty() && experiment.empty()) {
-    throw InputError(std::string(method) +
-                     " needs an objective; give the experiment a metric and a mode, for example "
-                     "objective = minimize(\"loss\")");
+    throw InputError(no_objective({.message = fmt::format("{} needs an objective", method)}));
   }
   if (own.empty() || (own.metric == experiment.metric && own.mode == experiment.mode &&
                       own.scope <= experiment.scope)) {
     return experiment;
   }
-  require(own.scope == Scope::Last, std::string(method) + ": objective", describe(own),
-          "the experiment's objective too, for its scope to be best");
+  require_option(own.scope == Scope::Last, method, "objective", describe(own),
+                 "the experiment's objective too, for its scope to be best");
   return own;
 }
 

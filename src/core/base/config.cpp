@@ -5,8 +5,8 @@
 
 #include "core/base/config_access.hpp"
 #include "core/base/paths.hpp"
+#include "core/base/refusals.hpp"
 #include "core/text/strings.hpp"
-#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung {
@@ -58,8 +58,8 @@ const Value& Config::at(std::string_view path) const {
   const Value* found = find(path);
   if (found == nullptr) {
     const auto known = detail::leaf_paths(detail::ConfigAccess::peek(*this));
-    throw InputError("the config has no " + detail::in_quotes(path) + "; " +
-                     detail::suggest_names(path, known, "parameters"));
+    throw detail::unknown_key("the config has no " + detail::in_quotes(path), path, known,
+                              "parameters");
   }
   return *found;
 }

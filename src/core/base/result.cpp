@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "core/base/paths.hpp"
+#include "core/base/refusals.hpp"
 #include "core/base/result_access.hpp"
 #include "core/text/strings.hpp"
-#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung {
@@ -120,8 +120,8 @@ std::optional<Value> Result::find(std::string_view key) const {
 Value Result::at(std::string_view key) const {
   Maybe found = find(key);
   if (!found) {
-    throw InputError("the result has no " + detail::in_quotes(key) + "; " +
-                     detail::suggest_names(key, detail::keys_of(*this), "fields"));
+    throw detail::unknown_key("the result has no " + detail::in_quotes(key), key,
+                              detail::keys_of(*this), "fields");
   }
   return std::move(*found);
 }

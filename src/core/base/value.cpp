@@ -1,5 +1,7 @@
 #include "rung/value.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <ostream>
@@ -13,7 +15,12 @@ namespace rung {
 namespace {
 
 [[noreturn]] void refuse(std::string_view name, const Value& value, const std::string& need) {
-  throw InputError(std::string(name) + " is " + detail::brief(value) + ", not " + need);
+  // A name with a space is a phrase, such as "the value", and not a path.
+  const bool is_path = name.find(' ') == std::string_view::npos;
+  throw InputError({.kind = ErrorKind::BadValue,
+                    .key = std::string(is_path ? name : ""),
+                    .value = value,
+                    .message = fmt::format("{} is {}, not {}", name, detail::brief(value), need)});
 }
 
 template <class Map>

@@ -1,10 +1,13 @@
 #include "core/engine/plan.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <string>
 #include <string_view>
 
+#include "core/base/refusals.hpp"
 #include "core/text/strings.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
@@ -40,8 +43,12 @@ void check_stop(const StopOptions& stop, const Objective& objective) {
   require(stop.budget_grace_seconds > 0, "stop.budget_grace_seconds", stop.budget_grace_seconds,
           "above 0");
   if (const auto& plateau = stop.plateau) {
-    require(!plateau->metric.empty() || !objective.empty(), "stop.plateau.metric", plateau->metric,
-            "set, since the experiment has no objective");
+    if (plateau->metric.empty() && objective.empty()) {
+      throw InputError({.kind = ErrorKind::BadValue,
+                        .key = "stop.plateau.metric",
+                        .predicate = "is missing, and the experiment has no metric either",
+                        .remedies = {{.text = "give one of the two"}}});
+    }
     require(plateau->tolerance >= 0, "stop.plateau.tolerance", plateau->tolerance, "at least 0");
     require(plateau->window >= 2, "stop.plateau.window", plateau->window, "at least 2");
     require(plateau->grace_period >= 0, "stop.plateau.grace_period", plateau->grace_period,
@@ -54,9 +61,6 @@ void check_goals(const Experiment& experiment) {
   require(confirm.top >= 0 && confirm.top <= 1000, "confirm.top", confirm.top, "from 0 to 1000");
   require(confirm.repeats >= 1 && confirm.repeats <= 1000, "confirm.repeats", confirm.repeats,
           "from 1 to 1000");
-  require(
-      !experiment.objective.empty() || (confirm.top == 0 && experiment.other_objectives.empty()),
-      "objective", nullptr, "set beside confirm or other_objectives");
   for (const Objective& other : experiment.other_objectives) {
     require(
         !other.empty() && other.metric != experiment.objective.metric &&
@@ -65,31 +69,21 @@ void check_goals(const Experiment& experiment) {
   }
   for (const Constraint& constraint : experiment.constraints) {
     require(!constraint.metric.empty(), "a constraint's metric", "", "the name of a result field");
-    require(constraint.low <= constraint.high, "the constraint on " + in_quotes(constraint.metric),
-            std::vector{constraint.low, constraint.high}, "two bounds, the lower first");
+    require(constraint.low <= constraint.high, "constraints." + constraint.metric,
+            std::vector{constraint.low, constraint.high}, "a min, and a max that is not below it");
+  }
+  if (experiment.objective.empty() && (confirm.top > 0 || !experiment.other_objectives.empty())) {
+    throw InputError(no_objective({.key = confirm.top > 0 ? "confirm" : "other_objectives",
+                                   .predicate = "needs an objective to compare trials by"}));
   }
 }
 
-void check_checkpoints(const CheckpointOptions& options, const Plan& plan) {
+void check_checkpoints(const CheckpointOptions& options) {
   require(options.every_iterations >= 0, "checkpoints.every_iterations", options.every_iterations,
           "at least 0");
   check_seconds("checkpoints.every_seconds", options.every_seconds);
   require(options.keep.value_or(1) >= 1, "checkpoints.keep", options.keep.value_or(1),
           "at least 1, or unset to keep all");
-  const auto exports = [&](Export format) {
-    return std::ranges::find(options.exports, format) != options.exports.end();
-  };
-  const std::string name = in_quotes(plan.experiment.trainable.name());
-  const bool needs_save = options.every_iterations > 0 || options.every_seconds || options.at_end ||
-                          exports(Export::Checkpoint);
-  if (needs_save && !plan.abilities.saves) {
-    throw InputError("checkpoints are asked for, but the trainable " + name +
-                     " cannot save; override save() and restore()");
-  }
-  if (exports(Export::Model) && !plan.abilities.exports_model) {
-    throw InputError("checkpoints.exports has Export::Model, but the trainable " + name +
-                     " does not override export_model()");
-  }
 }
 
 }  // namespace
@@ -101,27 +95,55 @@ std::string how_to_save(const Abilities& abilities) {
   return abilities.is_function ? "pass a saver to Trial::report" : "override save() and restore()";
 }
 
-void check_plan(const Plan& plan) {
-  const Experiment& experiment = plan.experiment;
-  check_name(experiment.name);
-  if (!plan.is_hosted && !experiment.trainable) {
-    throw InputError("trainable is not set; give a function, or rung::trainable<T>(args...)");
+void check_abilities(const CheckpointOptions& options, const std::string& trainable,
+                     const Abilities& abilities) {
+  const auto exports = [&](Export format) {
+    return std::ranges::find(options.exports, format) != options.exports.end();
+  };
+  const auto check_saving = [&](bool is_asked, const char* key, const Value& off) {
+    if (is_asked && !abilities.saves) {
+      throw InputError({.kind = ErrorKind::Unsupported,
+                        .key = key,
+                        .predicate = fmt::format(
+                            "asks for checkpoints, but the trainable '{}' cannot save", trainable),
+                        .remedies = {{.text = "override save() and restore()"},
+                                     {.text = "{}", .key = key, .value = off}}});
+    }
+  };
+  check_saving(options.every_iterations > 0, "checkpoints.every_iterations", 0);
+  check_saving(options.every_seconds.has_value(), "checkpoints.every_seconds", nullptr);
+  check_saving(options.at_end, "checkpoints.at_end", false);
+  check_saving(exports(Export::Checkpoint), "checkpoints.exports", nullptr);
+  if (exports(Export::Model) && !abilities.exports_model) {
+    throw InputError(
+        {.kind = ErrorKind::Unsupported,
+         .key = "checkpoints.exports",
+         .predicate =
+             fmt::format("asks for a model, but '{}' {}", trainable,
+                         abilities.is_program ? "is a program, which can only export its checkpoint"
+                                              : "does not override export_model()")});
   }
+}
+
+void check_settings(const Experiment& experiment) {
+  check_name(experiment.name);
   require(experiment.num_samples >= 1 || experiment.num_samples == unlimited, "num_samples",
           experiment.num_samples, "at least 1, or rung::unlimited");
-  check_goals(experiment);
   check_stop(experiment.stop, experiment.objective);
-  check_checkpoints(experiment.checkpoints, plan);
+  check_checkpoints(experiment.checkpoints);
+  if (experiment.resources.gpu > 1) {
+    check_gpu_request(experiment.resources.gpu);
+  }
   const FailureOptions& failures = experiment.failures;
   require(!failures.fail_fast || failures.max_failures == 0, "failures.max_failures",
           failures.max_failures, "0 when fail_fast is set");
   check_seconds("failures.trial_timeout_seconds", failures.trial_timeout_seconds);
   const int max_concurrent = experiment.execution.max_concurrent.value_or(1);
   require(max_concurrent >= 1, "execution.max_concurrent", max_concurrent, "at least 1, or unset");
-  if (experiment.storage.resume && !plan.is_stored()) {
+  if (experiment.storage.resume && experiment.storage.local_dir.empty()) {
     throw InputError("storage.resume is set, but there is no storage.local_dir to resume from");
   }
-  if (!experiment.storage.upload_dir.empty() && !plan.is_stored()) {
+  if (!experiment.storage.upload_dir.empty() && experiment.storage.local_dir.empty()) {
     throw InputError("storage.upload_dir is set, but there is no storage.local_dir to upload");
   }
   require(experiment.storage.upload_seconds > 0, "storage.upload_seconds",
@@ -129,6 +151,17 @@ void check_plan(const Plan& plan) {
   if (std::ranges::any_of(experiment.callbacks, [](const auto& callback) { return !callback; })) {
     throw InputError("callbacks holds a null pointer");
   }
+  // Last, because a dry run goes on without an objective and must have had every other check.
+  check_goals(experiment);
+}
+
+void check_plan(const Plan& plan) {
+  const Experiment& experiment = plan.experiment;
+  if (!plan.is_hosted && !experiment.trainable) {
+    throw InputError("trainable is not set; give a function, or rung::trainable<T>(args...)");
+  }
+  check_settings(experiment);
+  check_abilities(experiment.checkpoints, experiment.trainable.name(), plan.abilities);
 }
 
 }  // namespace rung::detail

@@ -41,7 +41,14 @@ struct Quota {
 /// The remedy for a trainable that does not save.
 std::string how_to_save(const Abilities& abilities);
 
-/// Throws `InputError` for settings that make no sense, whatever the machine and the disk.
+/// Throws `InputError` for settings that make no sense, whatever the trainable and the machine.
+void check_settings(const Experiment& experiment);
+
+/// Throws `InputError` if the options ask for files that the trainable cannot write.
+void check_abilities(const CheckpointOptions& options, const std::string& trainable,
+                     const Abilities& abilities);
+
+/// Both of the above, and that there is a trainable.
 void check_plan(const Plan& plan);
 
 }  // namespace rung::detail

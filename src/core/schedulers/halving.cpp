@@ -25,13 +25,13 @@ bool bounds_a_count(const MethodContext& context, const std::string& time_attr) 
 }  // namespace
 
 double count_halvings(const std::string& method, double grace_period, double max_t, double factor) {
-  require(grace_period > 0, method + ": grace_period", grace_period, "above 0");
-  require(max_t >= grace_period && std::isfinite(max_t), method + ": max_t", max_t,
-          "finite and at least grace_period");
-  require(factor > 1, method + ": reduction_factor", factor, "above 1");
+  require_option(grace_period > 0, method, "grace_period", grace_period, "above 0");
+  require_option(max_t >= grace_period && std::isfinite(max_t), method, "max_t", max_t,
+                 "finite and at least grace_period");
+  require_option(factor > 1, method, "reduction_factor", factor, "above 1");
   const double powers = (std::log(max_t) - std::log(grace_period)) / std::log(factor);
-  require(powers < most_rungs, method + ": reduction_factor", factor,
-          "large enough to give at most 1000 rungs");
+  require_option(powers < most_rungs, method, "reduction_factor", factor,
+                 "large enough to give at most 1000 rungs");
   return powers;
 }
 

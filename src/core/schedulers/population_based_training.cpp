@@ -10,6 +10,7 @@
 #include "core/text/strings.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
+#include "rung/options.hpp"
 
 namespace rung {
 namespace {
@@ -41,7 +42,7 @@ std::string frozen_names(const Space& space, const std::vector<std::string>& fro
 PopulationBasedTraining::PopulationBasedTraining(PopulationBasedTrainingOptions options)
     : options_(std::move(options)) {
   const auto check = [](const char* option, double value, bool holds, const char* need) {
-    detail::require(holds, std::string("PopulationBasedTraining: ") + option, value, need);
+    detail::require_option(holds, "PopulationBasedTraining", option, value, need);
   };
   const double interval = options_.perturbation_interval;
   const double fraction = options_.quantile_fraction;
@@ -52,10 +53,10 @@ PopulationBasedTraining::PopulationBasedTraining(PopulationBasedTrainingOptions 
   check("quantile_fraction", fraction, fraction >= 0 && fraction <= 0.5, "from 0 to 0.5");
   check("resample_probability", chance, chance >= 0 && chance <= 1, "from 0 to 1");
   const std::vector<double>& factors = options_.perturbation_factors;
-  detail::require(
+  detail::require_option(
       !factors.empty() &&
           std::ranges::all_of(factors, [](double factor) { return factor > 0 && factor < 1e6; }),
-      "PopulationBasedTraining: perturbation_factors", factors,
+      "PopulationBasedTraining", "perturbation_factors", factors,
       "one or more numbers between 0 and 1e6");
   round_time_ = std::max<double>(interval, options_.burn_in_period);
 }
@@ -77,7 +78,11 @@ void PopulationBasedTraining::setup(const MethodContext& context) {
   context_.objective = detail::choose_objective(name(), options_.objective, context.objective);
   context_.seed = derive_seed(context.seed, "population");
   if (context.is_unlimited) {
-    throw InputError("PopulationBasedTraining needs a limited num_samples: its population's size");
+    throw InputError(
+        {.kind = ErrorKind::BadValue,
+         .key = "num_samples",
+         .value = unlimited,
+         .message = "PopulationBasedTraining needs a limited num_samples: its population's size"});
   }
   const bool is_whole_space = options_.hyperparam_mutations.dimensions().empty();
   const Space& mutations = is_whole_space ? context.space : options_.hyperparam_mutations;

@@ -178,11 +178,11 @@ CmaEs::CmaEs(CmaEsOptions options)
                         .time_attr = options.time_attr,
                         .objective = options.objective}),
       options_(std::move(options)) {
-  detail::require(
+  detail::require_option(
       options_.population == 0 || (options_.population >= 4 && options_.population <= 100'000),
-      "cmaes: population", options_.population, "from 4 to 100000, or 0");
-  detail::require(options_.sigma >= 1e-6 && options_.sigma <= 1, "cmaes: sigma", options_.sigma,
-                  "from 1e-6 to 1");
+      "cmaes", "population", options_.population, "from 4 to 100000, or 0");
+  detail::require_option(options_.sigma >= 1e-6 && options_.sigma <= 1, "cmaes", "sigma",
+                         options_.sigma, "from 1e-6 to 1");
 }
 
 Value CmaEs::settings() const {

@@ -191,10 +191,10 @@ GaussianProcess::GaussianProcess(GaussianProcessOptions options)
                         .time_attr = options.time_attr,
                         .objective = options.objective}),
       options_(std::move(options)) {
-  detail::require(options_.n_initial_points >= 0, "gp: n_initial_points", options_.n_initial_points,
-                  "at least 0");
-  detail::require(options_.max_points >= 16 && options_.max_points <= 4096, "gp: max_points",
-                  options_.max_points, "from 16 to 4096");
+  detail::require_option(options_.n_initial_points >= 0, "gp", "n_initial_points",
+                         options_.n_initial_points, "at least 0");
+  detail::require_option(options_.max_points >= 16 && options_.max_points <= 4096, "gp",
+                         "max_points", options_.max_points, "from 16 to 4096");
 }
 
 Value GaussianProcess::settings() const {

@@ -120,12 +120,12 @@ Tpe::Tpe(TpeOptions options)
                         .objective = options.objective,
                         .takes_several_objectives = true}),
       options_(std::move(options)) {
-  detail::require(options_.n_initial_points >= 0, "tpe: n_initial_points",
-                  options_.n_initial_points, "at least 0");
-  detail::require(options_.gamma > 0 && options_.gamma < 1, "tpe: gamma", options_.gamma,
-                  "between 0 and 1");
-  detail::require(options_.n_candidates >= 1 && options_.n_candidates <= 10'000,
-                  "tpe: n_candidates", options_.n_candidates, "from 1 to 10000");
+  detail::require_option(options_.n_initial_points >= 0, "tpe", "n_initial_points",
+                         options_.n_initial_points, "at least 0");
+  detail::require_option(options_.gamma > 0 && options_.gamma < 1, "tpe", "gamma", options_.gamma,
+                         "between 0 and 1");
+  detail::require_option(options_.n_candidates >= 1 && options_.n_candidates <= 10'000, "tpe",
+                         "n_candidates", options_.n_candidates, "from 1 to 10000");
 }
 
 Value Tpe::settings() const {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/paths.hpp"
+#include "core/base/refusals.hpp"
 #include "core/space/foreign_ranges.hpp"
 #include "core/space/layout.hpp"
 #include "core/space/node.hpp"
@@ -48,7 +49,7 @@ auto at_path(const std::string& path, const Make& make) {
   try {
     return make();
   } catch (const InputError& error) {
-    throw InputError(path.empty() ? error.what() : path + ": " + error.what());
+    throw with_context(error, path.empty() ? "" : path + ": ", path);
   }
 }
 

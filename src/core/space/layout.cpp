@@ -90,8 +90,11 @@ class Placer {
   /// These are filled in later by path, and a key such as `/data` makes its whole path one name.
   void check_reachable(const std::string& path) const {
     if (depth_ > 1 && split_path(path).second.empty()) {
-      throw InputError(in_quotes(path) + " is conditional or computed, so no part of its path " +
-                       "may be empty; rename the key");
+      throw InputError(
+          {.key = path,
+           .message =
+               in_quotes(path) + " is conditional or computed, so no part of its path may be empty",
+           .remedies = {{.text = "rename the key"}}});
     }
   }
 
@@ -134,8 +137,12 @@ class Placer {
           known.push_back(path);
         }
       }
-      throw InputError(start + ", which is not in the space; " +
-                       detail::suggest_names(condition.when_path, known, "parameters"));
+      throw InputError(
+          {.kind = ErrorKind::UnknownKey,
+           .key = condition.path,
+           .value = condition.when_path,
+           .message = start + ", which is not in the space",
+           .remedies = {{.text = suggest_names(condition.when_path, known, "parameters")}}});
     }
   }
 

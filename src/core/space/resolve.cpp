@@ -144,7 +144,7 @@ class Resolver {
     } catch (const NotReady&) {
       return false;
     } catch (const std::exception& error) {
-      throw InputError(node.path + ": " + error.what());
+      throw InputError({.key = node.path, .message = node.path + ": " + error.what()});
     }
     deferred_.erase(deferred_.begin() + static_cast<std::ptrdiff_t>(position));
     return true;
@@ -181,7 +181,8 @@ class Resolver {
     for (const Deferred& item : deferred_) {
       paths += (paths.empty() ? "" : ", ") + in_quotes(item.node->path);
     }
-    throw InputError("these parameters depend on each other in a cycle: " + paths);
+    throw InputError({.key = deferred_.front().node->path,
+                      .message = "these parameters depend on each other in a cycle: " + paths});
   }
 
   const Layout& layout_;

@@ -201,8 +201,8 @@ class Relay {
       auto& supervision = dynamic_cast<Supervision&>(trial_);
       supervision.warn_of("cut off " + trial_.name() + ' ' + std::to_string(trial_.attempt()),
                           "in trial " + trial_.name() + ", " + text +
-                              "; its results and checkpoints so far are kept, and --budget-grace "
-                              "or stop.budget_grace_seconds allows longer");
+                              "; its results and checkpoints so far are kept, and a larger "
+                              "budget_grace allows longer");
       // The spent budget ends a trial that is back in the queue.
       supervision.lose();
     }

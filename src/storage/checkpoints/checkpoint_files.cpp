@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/refusals.hpp"
 #include "core/text/strings.hpp"
 #include "os/files/files.hpp"
 
@@ -168,18 +169,17 @@ std::optional<std::string> find_checkpoint_damage(const fs::path& dir) {
 }
 
 Totals read_checkpoint_totals(const fs::path& dir) {
-  const std::string setting = "checkpoints.restore is " + in_quotes(dir.string());
   std::error_code cause;
   if (!fs::is_directory(dir, cause)) {
-    throw InputError(setting + ", which is not a directory");
+    throw cannot_restore_from(dir, "which is not a directory");
   }
   if (fs::exists(dir / store_file_name, cause)) {
-    throw InputError(setting + ", which is a whole experiment; `rung best` names its checkpoint");
+    throw cannot_restore_from(dir, "which is a whole experiment; `rung best` names its checkpoint");
   }
   try {
     return fs::exists(dir / manifest_name, cause) ? verify_against_manifest(dir) : Totals();
   } catch (const InputError& damage) {
-    throw InputError(setting + ", which is damaged: " + damage.what());
+    throw cannot_restore_from(dir, std::string("which is damaged: ") + damage.what());
   }
 }
 

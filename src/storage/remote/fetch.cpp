@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/refusals.hpp"
 #include "core/text/crc32c.hpp"
 #include "core/text/strings.hpp"
 #include "os/files/files.hpp"
@@ -69,8 +70,8 @@ bool fetch_experiment(Remote& remote, const std::string& place, const std::files
     if (std::error_code ignored; is_new) {
       std::filesystem::remove_all(dir, ignored);
     }
-    throw BusyError("another driver is writing to " + place +
-                    "; wait for it to end, or choose another name or upload_dir");
+    throw BusyError(name_taken("another driver is writing to " + place,
+                               {.text = "wait for it to end"}, "storage.upload_dir"));
   }
   rename_path(aside.path() / store_file_name, dir / store_file_name);
   return true;
@@ -90,7 +91,7 @@ std::filesystem::path fetch_checkpoint(const std::string& uri, const std::filesy
   const std::unique_ptr<Remote> remote = open_part_of_upload(uri);
   const FileNames names = remote->list();
   if (names.empty()) {
-    throw InputError("checkpoints.restore is " + in_quotes(uri) + ", where there are no files");
+    throw cannot_restore_from(uri, "where there are no files");
   }
   remove_tree(mark_of_whole);
   remote->get(names, dir);

@@ -6,6 +6,7 @@
 #include <iostream>
 #include <utility>
 
+#include "core/base/refusals.hpp"
 #include "core/base/result_access.hpp"
 #include "core/text/strings.hpp"
 #include "os/files/files.hpp"
@@ -102,9 +103,11 @@ void Uploader::check_claim() {
     FileNames names = remote_->list();
     if (!has_all_work_of(names, version)) {
       throw InputError(
-          place_ + " holds an experiment with work that " + dir_.string() +
-          " lacks; to carry that one on, move any local one aside and set storage.resume, or else "
-          "choose another name or upload_dir");
+          name_taken(place_ + " holds an experiment with work that " + dir_.string() + " lacks",
+                     {.text = "to carry that one on, move any local one aside and {}",
+                      .key = "storage.resume",
+                      .value = true},
+                     "storage.upload_dir"));
     }
     first_listing_ = std::move(names);
   } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): the first round will warn of it.

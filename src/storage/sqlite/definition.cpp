@@ -1,10 +1,13 @@
 #include "storage/sqlite/definition.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <utility>
 
 #include "core/base/config_access.hpp"
 #include "core/base/paths.hpp"
+#include "core/base/refusals.hpp"
 #include "core/space/node.hpp"
 #include "core/text/strings.hpp"
 #include "rung/detail/checks.hpp"
@@ -60,8 +63,8 @@ Value with_goals(Value fixed, const Experiment& experiment) {
   return fixed;
 }
 
-/// "`path` was this and is now that", for the deepest place at which two maps part.
-std::string difference(const std::string& path, const Value* stored, const Value* given) {
+/// The deepest place at which two maps differ.
+ErrorDetails difference(const std::string& path, const Value* stored, const Value* given) {
   const auto is_map = [](const Value* value) {
     return value != nullptr && value->kind() == Value::Kind::Map;
   };
@@ -79,7 +82,12 @@ std::string difference(const std::string& path, const Value* stored, const Value
     }
   }
   const auto show = [](const Value* value) { return value != nullptr ? brief(*value) : "absent"; };
-  return in_quotes(path) + " was " + show(stored) + " and is now " + show(given);
+  const auto held = [](const Value* value) { return value != nullptr ? *value : Value(); };
+  return {.kind = ErrorKind::Changed,
+          .key = path,
+          .value = held(given),
+          .bound = held(stored),
+          .predicate = fmt::format("was {} and is now {}", show(stored), show(given))};
 }
 
 }  // namespace
@@ -140,12 +148,16 @@ void Definition::check_resumable_as(const Definition& wanted,
   if (fixed == wanted.fixed) {
     return;
   }
-  // A `Value` would show a large seed as negative.
-  const std::string why = seed == wanted.seed ? difference("", &fixed, &wanted.fixed)
-                                              : "'seed' was " + std::to_string(seed) +
-                                                    " and is now " + std::to_string(wanted.seed);
-  throw InputError("the experiment in " + dir.string() + " cannot be resumed, because " + why +
-                   "; change that back, or choose another name");
+  ErrorDetails change = seed == wanted.seed
+                            ? difference("", &fixed, &wanted.fixed)
+                            : difference("seed", fixed.find("seed"), wanted.fixed.find("seed"));
+  if (seed != wanted.seed) {
+    // A `Value` would show a large seed as negative.
+    change.predicate = fmt::format("was {} and is now {}", seed, wanted.seed);
+  }
+  change.message = fmt::format("the experiment in {} cannot be resumed, because ", dir.string());
+  change.remedies = name_taken("", {.text = "change that back"}).remedies;
+  throw InputError(std::move(change));
 }
 
 }  // namespace rung::detail

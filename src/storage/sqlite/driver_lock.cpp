@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "core/base/refusals.hpp"
+
 namespace rung::detail {
 namespace {
 
@@ -29,8 +31,8 @@ DriverLock::DriverLock(const std::filesystem::path& dir)
   }
   const int cause = errno;
   if (cause == EAGAIN || cause == EACCES) {
-    throw BusyError("another driver is running the experiment in " + dir.string() +
-                    "; wait for it to end, or choose another name");
+    throw BusyError(name_taken("another driver is running the experiment in " + dir.string(),
+                               {.text = "wait for it to end"}));
   }
   throw storage_error("lock", dir / file_name, {cause, std::generic_category()});
 }
