@@ -73,7 +73,8 @@ struct CheckpointOptions {
 };
 
 struct FailureOptions {
-  /// How often each trial is retried, from its newest checkpoint or from the start.
+  /// How often each trial is retried, from its newest checkpoint or from the start. One whose
+  /// trainable throws `InputError` is not, since it would get the same input again.
   int max_failures = 0;
   /// End the run at the first failure. It needs `max_failures` 0.
   bool fail_fast = false;

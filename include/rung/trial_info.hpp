@@ -98,6 +98,8 @@ struct TrialInfo {
   /// For `outcome`: those of `earlier_numbers` that have changed since its best step, as they were
   /// then. One that was not there is null.
   detail::FieldList earlier_at_best = {};
+  /// Whether it failed because its trainable threw `InputError`. Such a trial is not retried.
+  bool has_bad_input = false;
 
   /// What it is judged by: `last_result`, with the last number of each field that this lacks.
   /// Under `Scope::Best`, the numbers that it had reported by its best step take their place.

@@ -1,5 +1,6 @@
 #include "cli/commands/run_launch.hpp"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -125,6 +126,7 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
 int conclude_runs(const std::vector<Analysis>& analyses) {
   bool is_interrupted = false;
   bool has_failed = false;
+  bool has_bad_input = false;
   for (const Analysis& analysis : analyses) {
     const auto errors =
         std::ranges::count(analysis.trials(), TrialStatus::Error, &TrialInfo::status);
@@ -132,6 +134,13 @@ int conclude_runs(const std::vector<Analysis>& analyses) {
       print_remark(analysis.name() + ": " + std::to_string(errors) +
                    (errors == 1 ? " trial failed; error.txt in its directory says why"
                                 : " trials failed; error.txt in their directories says why"));
+    }
+    const auto refused = std::ranges::find_if(analysis.trials(), &TrialInfo::has_bad_input);
+    if (refused != analysis.trials().end()) {
+      has_bad_input = true;
+      print_remark(fmt::format("{}: trial {} refused its input, and so was not retried: {}",
+                               analysis.name(), refused->name,
+                               refused->error.substr(0, refused->error.find('\n'))));
     }
     is_interrupted |= analysis.end_reason() == EndReason::Cancelled;
     has_failed |= errors > 0 || analysis.end_reason() == EndReason::Stalled;
@@ -141,6 +150,9 @@ int conclude_runs(const std::vector<Analysis>& analyses) {
       print_remark("Interrupted. To carry on, run the same command with --resume.");
     }
     return exit_interrupted;
+  }
+  if (has_bad_input) {
+    return exit_bad_input;
   }
   return has_failed ? exit_failed : 0;
 }

@@ -30,6 +30,19 @@ std::vector<Remedy> ways_to_fit(std::string_view resource) {
 
 }  // namespace
 
+bool is_bad_input(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const BusyError&) {
+    // The other driver may be gone by the next attempt.
+    return false;
+  } catch (const InputError&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 InputError with_context(const InputError& error, std::string_view prefix, std::string key) {
   ErrorDetails details = error.details();
   std::vector<Remedy> remedies = std::exchange(details.remedies, {});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,9 @@
 // The errors that several parts of the library throw.
 
 namespace rung::detail {
+
+/// Whether what a trainable threw says that its input is wrong, so that a retry would be of no use.
+bool is_bad_input(const std::exception_ptr& thrown);
 
 /// The same error with `prefix` before its message, and with `key` as its path.
 InputError with_context(const InputError& error, std::string_view prefix, std::string key);

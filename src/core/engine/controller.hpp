@@ -91,6 +91,8 @@ class Controller {
   bool saved(TrialId id);
   void leave(TrialId id, Exit exit);
   void fail(TrialId id, const std::string& error);
+  /// Fails the trial without a retry, because its trainable refused its input.
+  void refuse(TrialId id, const std::string& error);
   /// Its worker is out of reach. That is no failure, and the trial goes back to the queue.
   void lose(TrialId id);
   /// The launch's checkpoint cannot be read. The trial goes back to the queue without it.
@@ -154,7 +156,8 @@ class Controller {
   void conclude(TrialId id, Exit exit);
   void take_over(TrialId id);
   void end(TrialId id, StopReason reason);
-  void record_failure(TrialId id, const std::string& error, bool is_final);
+  void record_failure(TrialId id, const std::string& error, bool is_final,
+                      bool is_bad_input = false);
 
   const Plan& plan_;
   const Experiment& experiment_;

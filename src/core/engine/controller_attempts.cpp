@@ -282,11 +282,18 @@ void Controller::fail(TrialId id, const std::string& error) {
   settle();
 }
 
-void Controller::record_failure(TrialId id, const std::string& error, bool is_final) {
+void Controller::refuse(TrialId id, const std::string& error) {
+  record_failure(id, error, true, true);
+  settle();
+}
+
+void Controller::record_failure(TrialId id, const std::string& error, bool is_final,
+                                bool is_bad_input) {
   running(id) = {};
   record(id, event::Failed{.error = std::string(cut(error, max_error_bytes)),
                            .is_final = is_final,
-                           .unix_seconds = static_cast<std::int64_t>(epoch_ + now_)});
+                           .unix_seconds = static_cast<std::int64_t>(epoch_ + now_),
+                           .is_bad_input = is_bad_input});
   if (experiment_.failures.fail_fast) {
     halt(EndReason::FailFast);
   }

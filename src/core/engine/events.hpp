@@ -103,6 +103,7 @@ struct Failed {
   std::string error;
   bool is_final = true;
   std::int64_t unix_seconds = 0;
+  bool is_bad_input = false;
 };
 
 struct Ended {

@@ -61,6 +61,7 @@ void fold(TrialInfo& trial, const Event& event, const Identity& identity, Goal g
       [&](const event::Failed& failed) {
         ++trial.num_failures;
         trial.error = failed.error;
+        trial.has_bad_input = failed.is_bad_input;
         trial.status = failed.is_final ? TrialStatus::Error : TrialStatus::Pending;
         if (failed.is_final) {
           trial.stop_reason = StopReason::Failed;

@@ -28,13 +28,15 @@ void members(auto& io, event::Created& e) {
 }
 void members(auto& io, event::Started& e) { io(e.step, e.totals); }
 void members(auto& io, event::Reported& e) { io(e.result, e.decision, e.stop); }
-void members(auto& io, event::Saved& e) { io.with_flag(e.index, e.is_spare); }
+void members(auto& io, event::Saved& e) { io.with_flag(e.is_spare, e.index); }
 void members(auto& io, event::Pruned& e) { io(e.index); }
 void members(auto& io, event::Interrupted& e) { io(e.starts_over); }
 void members(auto& io, event::Restarted& e) {
   io(e.step, e.config, e.donor, e.donor_step, e.iteration);
 }
-void members(auto& io, event::Failed& e) { io(e.error, e.is_final, e.unix_seconds); }
+void members(auto& io, event::Failed& e) {
+  io.with_flag(e.is_bad_input, e.error, e.is_final, e.unix_seconds);
+}
 void members(auto& io, event::Ended& e) { io(e.reason); }
 void members(auto& io, event::Acted& e) { io(e.action); }
 void members(auto& io, event::Recalled& e) { io(e.config, e.numbers, e.reason); }
@@ -67,8 +69,11 @@ class Encoder {
     (put(items), ...);
   }
 
-  /// The flag is there only if it is set.
-  void with_flag(std::int64_t item, bool flag) { flag ? (*this)(item, flag) : (*this)(item); }
+  /// The flag comes after the items, and only if it is set.
+  template <class... Items>
+  void with_flag(bool flag, const Items&... items) {
+    flag ? (*this)(items..., flag) : (*this)(items...);
+  }
 
   template <class T>
   void put(const T& item) {
@@ -132,9 +137,11 @@ class Decoder {
     (get(*next++, items), ...);
   }
 
-  void with_flag(std::int64_t& item, bool& flag) const {
-    (*this)(item);
-    flag = list_.items().size() > 1 && list_.items()[1] == Value(true);
+  template <class... Items>
+  void with_flag(bool& flag, Items&... items) const {
+    (*this)(items...);
+    flag =
+        list_.items().size() > sizeof...(items) && list_.items()[sizeof...(items)] == Value(true);
   }
 
  private:
