@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/not_overridden.hpp"
+#include "core/base/refusals.hpp"
 #include "core/base/result_access.hpp"
 #include "core/text/strings.hpp"
 #include "executors/attempt/supervision.hpp"
@@ -195,6 +196,8 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
       controller.lose(id());
     } else if (must_start_over_) {
       controller.start_over(id());
+    } else if (failure_ && is_bad_input_) {
+      controller.refuse(id(), where_ + *failure_);
     } else if (failure_) {
       controller.fail(id(), where_ + *failure_);
     } else {
@@ -324,6 +327,7 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
     // Throwing is a common way to obey a stop request.
     if (!failure_ && !has_given_up_ && !was_cut_short()) {
       failure_ = describe(std::current_exception());
+      is_bad_input_ = is_bad_input(std::current_exception());
     }
   }
 
@@ -332,6 +336,7 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
     if (limit && session_.now() >= ticket_.deadline) {
       failure_ = "timed out: the attempt ran for longer than the trial timeout of " +
                  significant(*limit, 6) + " s" + postscript;
+      is_bad_input_ = false;
     }
   }
 
@@ -383,6 +388,7 @@ class Attempt final : public Trial, public Supervision, public ProgramHost {
   std::optional<Result> returned_;
   mutable std::atomic<bool> may_heed_stop_ = false;
   mutable std::atomic<bool> knows_where_it_is_ = false;
+  bool is_bad_input_ = false;
   bool must_start_over_ = false;
   bool has_reported_ = false;
   bool is_dismissed_ = false;

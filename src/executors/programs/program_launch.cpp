@@ -10,6 +10,7 @@
 #include "os/files/files.hpp"
 #include "os/files/folders.hpp"
 #include "os/process/executable.hpp"
+#include "rung/error.hpp"
 
 namespace rung::detail {
 namespace {
@@ -41,7 +42,12 @@ ChildOptions prepare_launch(const std::vector<std::string>& command, const Trial
   for (const std::string& argument : command) {
     options.arguments.push_back(fill_placeholders(argument, config));
   }
-  options.file = find_executable(options.arguments.front());
+  try {
+    options.file = find_executable(options.arguments.front());
+  } catch (const InputError& error) {
+    // It may be missing on this node only, or during a rebuild, so the trial is retried.
+    throw Error(error.what());
+  }
   // Killed at once, it would leave its tasks running.
   options.grace_seconds = options.file.ends_with("/srun") ? 5 : 0;
   options.variables["RUNG_CONFIG"] = write_config(config, places.trial_dir).native();

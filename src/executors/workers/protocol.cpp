@@ -2,6 +2,7 @@
 
 #include "core/base/config_access.hpp"
 #include "core/base/not_overridden.hpp"
+#include "core/base/refusals.hpp"
 #include "core/text/strings.hpp"
 #include "rung/error.hpp"
 
@@ -79,7 +80,7 @@ Value mishap_of(const std::exception_ptr& error) {
   } catch (const NotOverridden&) {
     return Value::list({text, true});
   } catch (...) {
-    return Value::list({text, false});
+    return Value::list({text, false, is_bad_input(error)});
   }
 }
 
@@ -87,6 +88,9 @@ void throw_mishap(const Value& mishap, std::string_view postscript) {
   const std::string& text = item_of(mishap, 0).text();
   if (item_of(mishap, 1).as<bool>()) {
     throw NotOverridden(text);
+  }
+  if (item_of(mishap, 2).as<bool>()) {
+    throw InputError(text + std::string(postscript));
   }
   throw Error(text + std::string(postscript));
 }

@@ -96,7 +96,7 @@ struct Awareness {
   static Awareness from_value(const Value& value);
 };
 
-/// An exception as a value, and back. Only the type that the driver tells apart survives.
+/// An exception as a value, and back. Only the types that the driver tells apart survive.
 Value mishap_of(const std::exception_ptr& error);
 [[noreturn]] void throw_mishap(const Value& mishap, std::string_view postscript = {});
 
