@@ -64,6 +64,36 @@ TEST_F(RunStatus, ATrialIsRetriedThreeTimesAndItsErrorOutlastsAResume) {
   EXPECT_TRUE(ended(run_file(file, {"--resume"}), 1, "1 trial failed"));
 }
 
+TEST_F(RunStatus, InputThatOnlyATrialRefusesIsNotRetriedAndTheOthersGoOn) {
+  const std::string file =
+      "{run: Counter, stop: {steps: 2}, config: {refuses: {grid_search: [true, false]}, fails_at: "
+      "2, failures: 1}}";
+  for (const char* executor : {"thread", "process"}) {
+    Words flags{"--executor", executor, "--name", executor};
+    EXPECT_TRUE(ended(run_file(file, flags), 2, "'refuses' must be false"));
+    flags.emplace_back("--resume");
+    EXPECT_TRUE(ended(run_file(file, flags), 2, "refused its input, and so was not retried"));
+
+    const Analysis analysis = stored(executor);
+    EXPECT_EQ(analysis.trial(0).status, TrialStatus::Error);
+    EXPECT_EQ(analysis.trial(0).num_attempts, 1);
+    EXPECT_TRUE(analysis.trial(0).has_bad_input);
+    EXPECT_EQ(analysis.trial(1).status, TrialStatus::Terminated);
+    EXPECT_EQ(analysis.trial(1).num_failures, 1);
+    EXPECT_FALSE(analysis.trial(1).has_bad_input);
+  }
+}
+
+TEST_F(RunStatus, AProgramThatIsMissingOrPrintsNonsenseIsRetried) {
+  for (const auto& [name, command] :
+       {std::pair("missing", "['./{x}']"), std::pair("nonsense", "[echo, 'RUNG {oops']")}) {
+    EXPECT_TRUE(ended(run_file("config: {x: absent}\ncommand: " + std::string(command),
+                               {"--name", name, "--max-failures", "1"}),
+                      1));
+    EXPECT_EQ(stored(name).trial(0).num_failures, 2);
+  }
+}
+
 TEST_F(RunStatus, ASuccessfulRetryIsNoFailure) {
   EXPECT_TRUE(ended(run_file("{run: Counter, stop: {steps: 2}, config: {fails_at: 2, failures: 5}}",
                              {"--max-failures", "-1"}),

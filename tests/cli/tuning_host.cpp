@@ -18,7 +18,12 @@ namespace fs = std::filesystem;
 /// Its loss is `x` over the number of steps, and its reward the opposite.
 class Counter : public rung::Trainable {
  public:
-  void setup(const rung::Config& config) override { config_ = rung::Config(config.to_value()); }
+  void setup(const rung::Config& config) override {
+    config_ = rung::Config(config.to_value());
+    if (config_.get_or("refuses", false)) {
+      throw rung::InputError("'refuses' must be false");
+    }
+  }
 
   rung::Result step() override {
     ++steps_;

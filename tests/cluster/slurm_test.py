@@ -80,6 +80,11 @@ class Allocation(SlurmRig):
         self.ended(self.start(*ALL_NODES, HOST, *ON_SLURM, *flags), 1)
         self.assertIn("timed out", self.trials("rung_results/hang")[0]["error"])
 
+    def test_input_that_a_trial_refuses_is_not_retried(self):
+        flags = [*counting(1, 3, refuses=True), "--max-failures=3"]
+        self.ended(self.start(*ALL_NODES, HOST, *ON_SLURM, *flags), 2, "'refuses' must be false")
+        self.assertEqual(self.trials()[0]["num_failures"], 1)
+
     def test_a_node_that_cannot_see_the_directory_is_named_before_it_gets_a_trial(self):
         flags = [*counting(6, 2, waits_at=1), "--local-dir", str(self.slurm.hidden)]
         driver = self.start(*ALL_NODES, HOST, *ON_SLURM, *flags)

@@ -230,6 +230,19 @@ TEST(Failures, OfAnyKindInAnyMemberFailOneTrialAlone) {
   }
 }
 
+TEST(Failures, OfTheInputAreNotRetriedThoughABusyDirectoryIs) {
+  const auto tried = [](const std::function<void()>& fault) {
+    return run({.trainable = [&](Trial& /*trial*/) { fault(); }, .failures = {.max_failures = 2}})
+        .trial(0);
+  };
+  const TrialInfo refused = tried([] { throw InputError("no"); });
+  EXPECT_EQ(refused.num_attempts, 1);
+  EXPECT_TRUE(refused.has_bad_input);
+  const TrialInfo busy = tried([] { throw BusyError("not now"); });
+  EXPECT_EQ(busy.num_attempts, 3);
+  EXPECT_FALSE(busy.has_bad_input);
+}
+
 TEST(Failures, NameAMisspeltParameter) {
   const Analysis analysis = run({.trainable = triple, .space = {{"xx", 1}}});
   EXPECT_THAT(analysis.trial(0).error, HasSubstr("did you mean 'xx'"));
