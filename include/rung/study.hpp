@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "rung/analysis.hpp"
@@ -33,6 +34,20 @@ struct StudyOptions {
   StorageOptions storage = {};
   std::vector<std::shared_ptr<Callback>> callbacks = {};
 };
+
+namespace detail {
+
+/// References to the fields that `Experiment` and `StudyOptions` both have. The two cannot share a
+/// base class, because designated initialisers do not reach into one.
+template <class Options>
+auto common_fields(Options& options) {
+  return std::tie(options.name, options.space, options.objective, options.other_objectives,
+                  options.constraints, options.scheduler, options.searcher,
+                  options.points_to_evaluate, options.warm_start, options.confirm, options.seed,
+                  options.stop, options.storage, options.callbacks);
+}
+
+}  // namespace detail
 
 /// A trial for the host to run.
 struct Assignment {

@@ -25,23 +25,11 @@ std::int64_t default_num_samples(const StudyOptions& options) {
 }
 
 Experiment as_experiment(StudyOptions options) {
-  const std::int64_t num_samples =
-      options.num_samples ? *options.num_samples : default_num_samples(options);
-  return {.name = std::move(options.name),
-          .space = std::move(options.space),
-          .objective = std::move(options.objective),
-          .other_objectives = std::move(options.other_objectives),
-          .constraints = std::move(options.constraints),
-          .num_samples = num_samples,
-          .scheduler = std::move(options.scheduler),
-          .searcher = std::move(options.searcher),
-          .points_to_evaluate = std::move(options.points_to_evaluate),
-          .warm_start = std::move(options.warm_start),
-          .confirm = options.confirm,
-          .seed = options.seed,
-          .stop = std::move(options.stop),
-          .storage = std::move(options.storage),
-          .callbacks = std::move(options.callbacks)};
+  Experiment experiment{.num_samples = options.num_samples ? *options.num_samples
+                                                           : default_num_samples(options)};
+  auto given = common_fields(options);
+  common_fields(experiment).swap(given);
+  return experiment;
 }
 
 void require_unfinished(const Ledger& ledger, TrialId id) {
