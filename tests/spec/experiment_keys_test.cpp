@@ -250,6 +250,26 @@ TEST_F(ExperimentKeys, SchedulersTakeRaysOptions) {
   }
 }
 
+TEST_F(ExperimentKeys, EverySettingOfABuiltInSearcherIsAnOption) {
+  for (const std::string& name : built_in_searcher_names()) {
+    const auto settings_from = [&](const Value& options) {
+      Registry registry;
+      add_built_in_methods(registry);
+      const std::unique_ptr<Searcher> made = registry.searcher(name, options).make();
+      EXPECT_EQ(made->name(), name);
+      return made->settings().is_null() ? Value::map() : made->settings();
+    };
+    Value options = settings_from(Value::map());
+    options.erase("objective");
+    if (options.find("never_repeat") != nullptr) {
+      options.set("never_repeat", true);
+    }
+    Value settings = settings_from(options);
+    settings.erase("objective");
+    EXPECT_EQ(settings, options) << name;
+  }
+}
+
 TEST_F(ExperimentKeys, SomeKeysImplyWorkerProcesses) {
   for (const auto& [value, files] :
        Flags{{"true", "stdout stderr"}, {"all.log", "all.log all.log"}, {"[a, b]", "a b"}}) {

@@ -19,6 +19,16 @@ struct CmaEsOptions {
   std::string time_attr = {};
   /// Empty means the experiment's.
   Objective objective = Objective();
+
+  /// Calls `visit(name, option)` for each, which is how `searcher_config` sets them.
+  template <class Visit>
+  void for_each_option(Visit visit) {
+    visit("population", population);
+    visit("sigma", sigma);
+    visit("never_repeat", never_repeat);
+    visit("time_attr", time_attr);
+    visit("objective", objective);
+  }
 };
 
 /// The covariance matrix adaptation evolution strategy (Hansen 2016), which never waits for a

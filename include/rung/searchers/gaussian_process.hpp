@@ -20,6 +20,16 @@ struct GaussianProcessOptions {
   std::string time_attr = {};
   /// Empty means the experiment's.
   Objective objective = Objective();
+
+  /// Calls `visit(name, option)` for each, which is how `searcher_config` sets them.
+  template <class Visit>
+  void for_each_option(Visit visit) {
+    visit("n_initial_points", n_initial_points);
+    visit("max_points", max_points);
+    visit("never_repeat", never_repeat);
+    visit("time_attr", time_attr);
+    visit("objective", objective);
+  }
 };
 
 /// Bayesian optimisation with a Matern 5/2 kernel, fitted length scales and noise, and the

@@ -11,6 +11,12 @@ namespace rung {
 struct GridSearchOptions {
   /// Draw the random parameters once for each pass through the grid, not once for each trial.
   bool constant_grid_search = false;
+
+  /// Calls `visit(name, option)` for each, which is how `searcher_config` sets them.
+  template <class Visit>
+  void for_each_option(Visit visit) {
+    visit("constant_grid_search", constant_grid_search);
+  }
 };
 
 namespace detail {

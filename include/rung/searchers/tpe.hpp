@@ -21,6 +21,17 @@ struct TpeOptions {
   std::string time_attr = {};
   /// Empty means the experiment's.
   Objective objective = Objective();
+
+  /// Calls `visit(name, option)` for each, which is how `searcher_config` sets them.
+  template <class Visit>
+  void for_each_option(Visit visit) {
+    visit("n_initial_points", n_initial_points);
+    visit("gamma", gamma);
+    visit("n_candidates", n_candidates);
+    visit("never_repeat", never_repeat);
+    visit("time_attr", time_attr);
+    visit("objective", objective);
+  }
 };
 
 /// The tree-structured Parzen estimator (Bergstra et al. 2011) with joint kernels: it suggests what

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <csignal>
 #include <iterator>
@@ -34,12 +36,23 @@ std::vector<Flag> own_run_flags() {
   };
 }
 
+std::string help_of(const spec::Key& key) {
+  std::string help;
+  if (key.list_choices != nullptr) {
+    for (const std::string& choice : key.list_choices()) {
+      help += fmt::format("{}{}, ", choice, help.empty() ? " (the default)" : "");
+    }
+  }
+  return help.append(key.help);
+}
+
 void add_flags_of(const spec::Key& key, std::vector<Flag>& flags) {
-  const Flag first{.name = spec::flag_of(key).substr(2),
-                   .value_name = std::string(key.value_name),
-                   .help = std::string(key.help),
-                   .choices = spec::words_in(key.choices),
-                   .group = std::string(key.group)};
+  const Flag first{
+      .name = spec::flag_of(key).substr(2),
+      .value_name = std::string(key.value_name),
+      .help = help_of(key),
+      .choices = key.list_choices != nullptr ? key.list_choices() : spec::words_in(key.choices),
+      .group = std::string(key.group)};
   flags.push_back(first);
   const auto add_another = [&](std::string_view name, std::string help, std::string group) {
     flags.push_back({.name = spec::with_dashes(name),

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -112,82 +114,58 @@ AnyScheduler make_median_stopping(const Value& given) {
   return MedianStopping(std::move(chosen));
 }
 
-AnySearcher make_grid_search(const Value& given) {
-  MethodOptions options("grid", given);
-  GridSearchOptions chosen;
-  options.read("constant_grid_search", chosen.constant_grid_search);
-  options.refuse_the_rest();
-  return GridSearch(chosen);
-}
-
-AnySearcher make_random_search(const Value& given) {
-  MethodOptions("random", given).refuse_the_rest();
-  return RandomSearch();
-}
-
-AnySearcher make_sobol_search(const Value& given) {
-  MethodOptions("sobol", given).refuse_the_rest();
-  return SobolSearch();
-}
-
-template <class Chosen>
-Chosen read_learning(MethodOptions& options) {
-  Chosen chosen;
-  options.read("never_repeat", chosen.never_repeat);
-  options.read("time_attr", chosen.time_attr);
-  chosen.objective = options.read_objective();
-  return chosen;
-}
-
-AnySearcher make_tpe(const Value& given) {
-  MethodOptions options("tpe", given);
-  auto chosen = read_learning<TpeOptions>(options);
-  options.read("n_initial_points", chosen.n_initial_points);
-  options.read("gamma", chosen.gamma);
-  options.read("n_candidates", chosen.n_candidates);
-  options.refuse_the_rest();
-  return Tpe(std::move(chosen));
-}
-
-AnySearcher make_gaussian_process(const Value& given) {
-  MethodOptions options("gp", given);
-  auto chosen = read_learning<GaussianProcessOptions>(options);
-  options.read("n_initial_points", chosen.n_initial_points);
-  options.read("max_points", chosen.max_points);
-  options.refuse_the_rest();
-  return GaussianProcess(std::move(chosen));
-}
-
-AnySearcher make_cma_es(const Value& given) {
-  MethodOptions options("cmaes", given);
-  auto chosen = read_learning<CmaEsOptions>(options);
-  options.read("population", chosen.population);
-  options.read("sigma", chosen.sigma);
-  options.refuse_the_rest();
-  return CmaEs(std::move(chosen));
-}
-
-template <class Made>
-struct BuiltIn {
+struct BuiltInScheduler {
   std::string_view name;
-  Made (*make)(const Value& options);
+  AnyScheduler (*make)(const Value& options);
 };
 
-constexpr auto built_in_schedulers = std::to_array<BuiltIn<AnyScheduler>>(
-    {{"FIFO", make_fifo},
-     {"AsyncHyperBand", make_async_hyperband},
-     {"PromotingHyperBand", make_promoting_hyperband},
-     {"HyperBand", make_hyperband},
-     {"MedianStopping", make_median_stopping},
-     {"PopulationBasedTraining", make_population_based_training}});
+struct BuiltInSearcher {
+  std::string_view name;
+  AnySearcher (*make)(std::string_view name, const Value& options);
+  bool takes_objective;
+};
 
-constexpr auto built_in_searchers =
-    std::to_array<BuiltIn<AnySearcher>>({{"grid", make_grid_search},
-                                         {"random", make_random_search},
-                                         {"sobol", make_sobol_search},
-                                         {"tpe", make_tpe},
-                                         {"gp", make_gaussian_process},
-                                         {"cmaes", make_cma_es}});
+/// `Options` is the searcher's options struct, which has `for_each_option`, or `void` for none.
+template <class Made, class Options>
+AnySearcher make_searcher(std::string_view name, const Value& given) {
+  MethodOptions options(std::string(name), given);
+  if constexpr (std::is_void_v<Options>) {
+    options.refuse_the_rest();
+    return Made();
+  } else {
+    Options chosen;
+    chosen.for_each_option([&](const char* key, auto& option) { options.read(key, option); });
+    options.refuse_the_rest();
+    return Made(chosen);
+  }
+}
+
+template <class Options>
+concept HasObjective = requires(Options options) { options.objective; };
+
+template <class Made, class Options = void>
+constexpr BuiltInSearcher searcher(std::string_view name) {
+  return {
+      .name = name, .make = make_searcher<Made, Options>, .takes_objective = HasObjective<Options>};
+}
+
+constexpr auto built_in_schedulers =
+    std::to_array<BuiltInScheduler>({{"FIFO", make_fifo},
+                                     {"AsyncHyperBand", make_async_hyperband},
+                                     {"PromotingHyperBand", make_promoting_hyperband},
+                                     {"HyperBand", make_hyperband},
+                                     {"MedianStopping", make_median_stopping},
+                                     {"PopulationBasedTraining", make_population_based_training}});
+
+/// A line here gives a searcher its name, its options, its help and its completion.
+constexpr std::array built_in_searchers{
+    searcher<GridSearch, GridSearchOptions>("grid"),
+    searcher<RandomSearch>("random"),
+    searcher<SobolSearch>("sobol"),
+    searcher<Tpe, TpeOptions>("tpe"),
+    searcher<GaussianProcess, GaussianProcessOptions>("gp"),
+    searcher<CmaEs, CmaEsOptions>("cmaes"),
+};
 
 /// The names that Ray's `create_scheduler` and classes have for the same schedulers.
 constexpr auto other_names = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -215,11 +193,20 @@ void add_built_in_methods(Registry& registry) {
       registry.add_scheduler(std::string(name), make);
     }
   }
-  for (const auto& [name, make] : built_in_searchers) {
-    if (std::ranges::count(registry.searcher_names(), name) == 0) {
-      registry.add_searcher(std::string(name), make);
+  for (const BuiltInSearcher& each : built_in_searchers) {
+    if (std::ranges::count(registry.searcher_names(), each.name) == 0) {
+      registry.add_searcher(std::string(each.name), std::bind_front(each.make, each.name));
     }
   }
+}
+
+std::vector<std::string> built_in_searcher_names() {
+  std::vector<std::string> names;
+  names.reserve(built_in_searchers.size());
+  for (const BuiltInSearcher& each : built_in_searchers) {
+    names.emplace_back(each.name);
+  }
+  return names;
 }
 
 std::string own_scheduler_name(std::string name) {
@@ -232,11 +219,13 @@ std::string own_scheduler_name(std::string name) {
 }
 
 bool is_built_in_learner(std::string_view name) {
-  return name == "tpe" || name == "gp" || name == "cmaes";
+  return std::ranges::any_of(built_in_searchers, [&](const BuiltInSearcher& each) {
+    return each.name == name && each.takes_objective;
+  });
 }
 
 bool is_built_in_scheduler(std::string_view name) {
-  return std::ranges::count(built_in_schedulers, name, &BuiltIn<AnyScheduler>::name) > 0;
+  return std::ranges::count(built_in_schedulers, name, &BuiltInScheduler::name) > 0;
 }
 
 }  // namespace rung::spec

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "rung/registry.hpp"
 
@@ -10,6 +11,9 @@ namespace rung::spec {
 /// Adds rung's schedulers and searchers, under Ray's names and with Ray's options. A name that is
 /// already taken keeps its meaning.
 void add_built_in_methods(Registry& registry);
+
+/// The default comes first.
+std::vector<std::string> built_in_searcher_names();
 
 bool is_built_in_scheduler(std::string_view name);
 /// Whether it is a built-in searcher that needs an objective.

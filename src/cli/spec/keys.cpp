@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "cli/spec/built_in_methods.hpp"
 #include "cli/spec/cluster_readers.hpp"
 #include "cli/spec/goal_readers.hpp"
 #include "cli/spec/key_readers.hpp"
@@ -74,8 +75,8 @@ constexpr auto key_table = std::to_array<Key>({
      }},
     {.name = "searcher", .field = "searcher/name",
      .form = Text, .value_name = "NAME", .group = search_group,
-     .help = "grid (the default), random, sobol, tpe, gp, cmaes, or a registered one",
-     .old_names = "search_alg", .choices = "grid random sobol tpe gp cmaes"},
+     .help = "or a registered one", .old_names = "search_alg",
+     .list_choices = built_in_searcher_names},
     {.name = "searcher_config", .field = "searcher/settings",
      .value_name = "JSON", .group = search_group,
      .help = "The searcher's options"},

@@ -44,6 +44,8 @@ struct Key {
   std::string_view old_names = {};
   /// Values for completion, apart by spaces.
   std::string_view choices = {};
+  /// In place of `choices`, with the default first. The help then lists them before its own text.
+  std::vector<std::string> (*list_choices)() = nullptr;
   /// Keys with the same role exclude each other, and a flag for one overrides the others.
   std::string_view role = {};
   /// It holds for all the experiments that run together.

@@ -39,6 +39,9 @@ class MethodOptions {
     option = number.value_or(option);
   }
 
+  /// A file spells an objective as `read_objective` says, whatever the option is called in C++.
+  void read(const std::string& /*name*/, Objective& option) { option = read_objective(); }
+
   /// From `metric` and `mode`, or from the older `reward_attr`, for which higher is better.
   Objective read_objective();
   void refuse_the_rest(const std::string& advice = "") const;
