@@ -1,6 +1,7 @@
 #include "rung/cli.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,8 +38,8 @@ const Command& command_named(const CommandSet& set, const std::string& name) {
     }
     known.push_back(command.name);
   }
-  throw InputError("there is no command " + detail::in_quotes(name) + "; " +
-                   detail::suggest_names(name, known, "commands"));
+  throw InputError(fmt::format("there is no command '{}'; {}", name,
+                               detail::suggest_names(name, known, "commands")));
 }
 
 Command help_command(const CommandSet& set) {
@@ -66,13 +67,13 @@ bool is_help_flag(const std::string& word) { return word == "--help" || word == 
     if (std::ranges::any_of(command.flags, [&](const Flag& flag) {
           return spelt == "--" + flag.name || spelt == std::string{'-', flag.letter};
         })) {
-      throw InputError(("a command must come before " + spelt)
-                           .append(", as in: " + set.program + ' ' + command.name + ' ')
-                           .append(spelt + " ..."));
+      throw InputError(fmt::format("a command must come before {0}, as in: {1} {2} {0} ...", spelt,
+                                   set.program, command.name));
     }
   }
-  throw InputError("there is no flag " + detail::in_quotes(spelt) + "; " +
-                   detail::suggest_names(spelt, {"--help", "--version"}, "flags before a command"));
+  throw InputError(
+      fmt::format("there is no flag '{}'; {}", spelt,
+                  detail::suggest_names(spelt, {"--help", "--version"}, "flags before a command")));
 }
 
 int dispatch(const CommandSet& set, std::vector<std::string> words, Registry& registry) {
@@ -86,7 +87,7 @@ int dispatch(const CommandSet& set, std::vector<std::string> words, Registry& re
     return 0;
   }
   if (first == "--version") {
-    print("rung " + std::string(version()) + '\n');
+    print(fmt::format("rung {}\n", version()));
     return 0;
   }
   if (first.starts_with('-')) {
@@ -101,8 +102,8 @@ int dispatch(const CommandSet& set, std::vector<std::string> words, Registry& re
   try {
     arguments = parse_arguments(command, std::move(words));
   } catch (const InputError& error) {
-    throw InputError(std::string(error.what()) + "\nSee '" + set.program + ' ' + command.name +
-                     " --help'.");
+    throw InputError(
+        fmt::format("{}\nSee '{} {} --help'.", error.what(), set.program, command.name));
   }
   return command.run(arguments, registry);
 }

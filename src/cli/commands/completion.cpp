@@ -1,5 +1,7 @@
 // Completion scripts for three shells, made from the commands' tables.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -231,8 +233,8 @@ std::string script_for(const std::string& shell, const CommandSet& set) {
   if (shell == "fish") {
     return fish_script(set);
   }
-  throw InputError("there is no completion for " + detail::in_quotes(shell) + "; " +
-                   detail::suggest_names(shell, shell_names(), "shells"));
+  throw InputError(fmt::format("there is no completion for '{}'; {}", shell,
+                               detail::suggest_names(shell, shell_names(), "shells")));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 // `rung eval` and `rung play`.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <limits>
@@ -28,9 +30,8 @@ void add_whole_number(const Arguments& arguments, const std::string& flag, int l
   }
   const std::optional<int> number = detail::parse_number<int>(*text);
   if (!number || *number < least) {
-    throw InputError("--" + flag + " is " + detail::in_quotes(*text) +
-                     ", but must be a whole number from " + std::to_string(least) + " to " +
-                     std::to_string(std::numeric_limits<int>::max()));
+    throw InputError(fmt::format("--{} is '{}', but must be a whole number from {} to {}", flag,
+                                 *text, least, std::numeric_limits<int>::max()));
   }
   request.set(flag, *number);
 }
@@ -40,8 +41,8 @@ Value read_env_config(const std::string& text) {
   Value options = spec::read_argument(text, "--env-config", notices).to_value();
   print_notices(notices);
   if (options.kind() != Value::Kind::Map) {
-    throw InputError("--env-config is " + detail::brief(options) +
-                     R"(, but must be a map, such as '{"key": 1}')");
+    throw InputError(fmt::format(R"(--env-config is {}, but must be a map, such as '{{"key": 1}}')",
+                                 detail::brief(options)));
   }
   return options;
 }

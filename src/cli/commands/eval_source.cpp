@@ -1,10 +1,11 @@
 #include "cli/commands/eval_source.hpp"
 
+#include <fmt/core.h>
+
 #include <string>
 #include <utility>
 
 #include "cli/commands/run_log.hpp"
-#include "core/text/strings.hpp"
 #include "rung/analysis.hpp"
 #include "rung/error.hpp"
 #include "session/findings.hpp"
@@ -47,10 +48,11 @@ std::filesystem::path take_newest(const std::filesystem::path& trial_dir,
                                   const std::string& trial) {
   std::filesystem::path newest = newest_saved_in(trial_dir);
   if (newest.empty()) {
-    throw InputError(trial + " has saved nothing in " + trial_dir.string() +
-                     "; train with --checkpoint-at-end or --checkpoint-freq N");
+    throw InputError(fmt::format(
+        "{} has saved nothing in {}; train with --checkpoint-at-end or --checkpoint-freq N", trial,
+        trial_dir.string()));
   }
-  print_remark("Taking the newest that " + trial + " has saved: " + newest.string());
+  print_remark(fmt::format("Taking the newest that {} has saved: {}", trial, newest.string()));
   return newest;
 }
 
@@ -63,19 +65,20 @@ std::filesystem::path take_best(const std::filesystem::path& experiment_dir) {
       analysis.trials().size() == 1 ? analysis.trial(0) : analysis.best(objective);
   if (const CheckpointInfo* kept = detail::outcome_checkpoint(analysis, best);
       kept != nullptr && best.best_result) {
-    print_remark("Taking the best checkpoint of the best trial (" + best.name +
-                 "): " + kept->path.string());
+    print_remark(fmt::format("Taking the best checkpoint of the best trial ({}): {}", best.name,
+                             kept->path.string()));
     return kept->path;
   }
-  return take_newest(experiment_dir / best.dir_name, "the best trial (" + best.name + ')');
+  return take_newest(experiment_dir / best.dir_name, fmt::format("the best trial ({})", best.name));
 }
 
 }  // namespace
 
 std::filesystem::path saved_policy_at(const std::filesystem::path& path) {
   if (!is_there(path)) {
-    throw InputError("there is no checkpoint " + detail::in_quotes(path.string()) +
-                     "; give the directory of a checkpoint, a trial or an experiment");
+    throw InputError(fmt::format(
+        "there is no checkpoint '{}'; give the directory of a checkpoint, a trial or an experiment",
+        path.string()));
   }
   std::filesystem::path saved = path;
   if (is_there(path / detail::store_file_name)) {
@@ -86,7 +89,7 @@ std::filesystem::path saved_policy_at(const std::filesystem::path& path) {
   }
   if (is_there(saved / detail::manifest_name)) {
     if (const std::optional<std::string> damage = detail::find_checkpoint_damage(saved)) {
-      throw InputError("the checkpoint " + saved.string() + " is damaged: " + *damage);
+      throw InputError(fmt::format("the checkpoint {} is damaged: {}", saved.string(), *damage));
     }
   }
   return saved;

@@ -1,5 +1,7 @@
 #include "cli/commands/gpu_choice.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
@@ -27,8 +29,9 @@ std::size_t pick_gpus(const std::string& list) {
   }
   if (const auto count = std::ssize(detail::visible_gpus(detail::this_machine()).names);
       std::ranges::max(gpus) >= count) {
-    throw InputError(subject + ", but " + std::to_string(count) +
-                     " GPUs are visible, counted from 0; leave it out to run on the CPU");
+    throw InputError(
+        fmt::format("{}, but {} GPUs are visible, counted from 0; leave it out to run on the CPU",
+                    subject, count));
   }
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread has started.
   ::setenv("CUDA_VISIBLE_DEVICES", detail::visible_devices(gpus).c_str(), 1);

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -10,7 +12,6 @@
 #include "core/base/config_access.hpp"
 #include "core/base/paths.hpp"
 #include "core/text/json_text.hpp"
-#include "core/text/strings.hpp"
 #include "output/terminal/terminal_text.hpp"
 
 namespace rung::cli {
@@ -36,8 +37,7 @@ std::string lineage_as_table(const Analysis& analysis, const std::vector<Ancesto
   rows.reserve(line.size());
   for (const Ancestor& ancestor : line) {
     rows.push_back({{analysis.trial(ancestor.trial).label, true},
-                    {std::to_string(ancestor.from_iteration + 1) + " to " +
-                     std::to_string(ancestor.to_iteration)}});
+                    {fmt::format("{} to {}", ancestor.from_iteration + 1, ancestor.to_iteration)}});
   }
   for (const Field& last : detail::leaves(line.back().config.to_value())) {
     const auto value_in = [&](const Ancestor& ancestor) {

@@ -1,6 +1,8 @@
 #include "cli/commands/listing_choices.hpp"
 
-#include "core/text/strings.hpp"
+#include <fmt/core.h>
+
+#include "rung/error.hpp"
 
 namespace rung::cli {
 namespace {
@@ -42,7 +44,7 @@ std::vector<Flag> ranking_flags() {
 Objective chosen_objective(const Arguments& arguments, const Objective& stored) {
   const std::optional<std::string> mode = arguments.find("mode");
   if (mode && mode != "min" && mode != "max") {
-    throw InputError("--mode is " + detail::in_quotes(*mode) + ", but must be min or max");
+    throw InputError(fmt::format("--mode is '{}', but must be min or max", *mode));
   }
   const std::string metric = arguments.find("metric").value_or(stored.metric);
   if (metric.empty()) {
@@ -51,8 +53,8 @@ Objective chosen_objective(const Arguments& arguments, const Objective& stored) 
         "; say what to rank by, as in --metric loss --mode min");
   }
   if (!mode && metric != stored.metric) {
-    throw InputError("--metric " + detail::in_quotes(metric) +
-                     " needs --mode min or --mode max, to say which way is better");
+    throw InputError(fmt::format(
+        "--metric '{}' needs --mode min or --mode max, to say which way is better", metric));
   }
   Objective chosen = metric == stored.metric ? stored : Objective{metric};
   if (mode) {
@@ -64,7 +66,7 @@ Objective chosen_objective(const Arguments& arguments, const Objective& stored) 
 Objective with_chosen_scope(const Arguments& arguments, Objective objective) {
   if (const std::optional<std::string> scope = arguments.find("scope")) {
     if (scope != "last" && scope != "best") {
-      throw InputError("--scope is " + detail::in_quotes(*scope) + ", but must be last or best");
+      throw InputError(fmt::format("--scope is '{}', but must be last or best", *scope));
     }
     objective.scope = scope == "best" ? Scope::Best : Scope::Last;
   }

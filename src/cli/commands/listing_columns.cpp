@@ -1,5 +1,7 @@
 #include "cli/commands/listing_columns.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <set>
@@ -8,7 +10,6 @@
 #include "core/base/config_access.hpp"
 #include "core/base/paths.hpp"
 #include "core/base/result_access.hpp"
-#include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "session/findings.hpp"
@@ -140,8 +141,8 @@ ListedColumn ColumnCatalog::column_for(const std::string& key, std::string_view 
   for (const TrialFact& fact : trial_facts) {
     known.emplace_back(fact.key);
   }
-  throw InputError(std::string(flag) + " names " + detail::in_quotes(key) + ", which no row has; " +
-                   detail::suggest_names(key, known, "keys"));
+  throw InputError(fmt::format("{} names '{}', which no row has; {}", flag, key,
+                               detail::suggest_names(key, known, "keys")));
 }
 
 ListedColumns ColumnCatalog::named(const std::vector<std::string>& keys,

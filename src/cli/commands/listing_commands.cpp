@@ -1,5 +1,7 @@
 // `ls`, `best` and `results`.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <numeric>
@@ -12,7 +14,6 @@
 #include "cli/commands/run_log.hpp"
 #include "cli/spec/goal_readers.hpp"
 #include "core/text/numbers.hpp"
-#include "core/text/strings.hpp"
 #include "output/terminal/progress_view.hpp"
 #include "rung/analysis.hpp"
 #include "rung/detail/suggest_names.hpp"
@@ -82,7 +83,7 @@ std::vector<std::string> items_of(const Arguments& arguments, const std::string&
     for (std::size_t start = 0; name == flag && start <= value.size();) {
       const std::size_t end = std::min(value.find(',', start), value.size());
       if (end == start) {
-        throw InputError("--" + flag + " has an empty item in " + detail::in_quotes(value));
+        throw InputError(fmt::format("--{} has an empty item in '{}'", flag, value));
       }
       items.push_back(value.substr(start, end - start));
       start = end + 1;
@@ -95,7 +96,7 @@ std::optional<std::size_t> chosen_limit(const Arguments& arguments) {
   const std::optional<std::string> text = arguments.find("limit");
   const auto limit = text ? detail::parse_number<std::size_t>(*text) : std::nullopt;
   if (text && !limit) {
-    throw InputError("--limit is " + detail::in_quotes(*text) + ", but must be a whole number");
+    throw InputError(fmt::format("--limit is '{}', but must be a whole number", *text));
   }
   return limit;
 }
@@ -119,8 +120,8 @@ std::vector<std::string> chosen_statuses(const Arguments& arguments) {
     std::ranges::transform(status, status.begin(),
                            [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
     if (std::ranges::find(known, status) == known.end()) {
-      throw InputError("there is no status " + detail::in_quotes(status) + "; " +
-                       detail::suggest_names(status, known, "statuses"));
+      throw InputError(fmt::format("there is no status '{}'; {}", status,
+                                   detail::suggest_names(status, known, "statuses")));
     }
   }
   return statuses.empty() ? known : statuses;
@@ -249,11 +250,11 @@ std::string best_step_text(const Analysis& analysis, const TrialInfo& best) {
   };
   const CheckpointInfo* kept = detail::outcome_checkpoint(analysis, best);
   const bool is_of_another = kept != nullptr && kept->result.step() != best.best_result->step();
-  return "\nIts best step was iteration " + iteration_of(*best.best_result) +
-         (is_of_another
-              ? ", which has no checkpoint; this one is of iteration " + iteration_of(kept->result)
-              : "") +
-         ".\n";
+  return fmt::format("\nIts best step was iteration {}{}.\n", iteration_of(*best.best_result),
+                     is_of_another
+                         ? fmt::format(", which has no checkpoint; this one is of iteration {}",
+                                       iteration_of(kept->result))
+                         : "");
 }
 
 int show_best(const Arguments& arguments) {
@@ -282,7 +283,7 @@ int show_best(const Arguments& arguments) {
     }
     if (const Confirmation* confirmed = rows.confirmation_of(best.id);
         confirmed != nullptr && asked.empty()) {
-      print("\nConfirmed: " + detail::confirmation_text(*confirmed) + '\n');
+      print(fmt::format("\nConfirmed: {}\n", detail::confirmation_text(*confirmed)));
     }
     if (!stored.other_objectives().empty()) {
       print_remark("The experiment has several objectives; --pareto lists the trade-offs.");

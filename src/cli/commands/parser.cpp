@@ -1,5 +1,7 @@
 #include "cli/commands/parser.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/program_options/errors.hpp>
 #include <boost/program_options/options_description.hpp>
@@ -15,7 +17,6 @@ namespace rung::cli {
 namespace {
 
 namespace po = boost::program_options;
-using detail::in_quotes;
 using spec::with_dashes;
 
 /// In place of Boost's reader of `--name=value`, which takes neither `_` nor an empty value.
@@ -50,15 +51,16 @@ const Flag& flag_named(const Command& command, const std::string& name) {
   const std::string wanted = spelt.starts_with("--") ? "--" + given.string_key : '-' + spelt;
   std::string advice = "--help lists its flags";
   if (const std::optional<std::string> intended = detail::intended_name(wanted, known)) {
-    advice = "did you mean " + in_quotes(*intended) + '?';
+    advice = fmt::format("did you mean '{}'?", *intended);
   } else if (std::ranges::count(known, "--config") > 0) {
     advice += ", and a parameter of the trainable belongs in --config";
   }
-  throw InputError(in_quotes(command.name) + " has no flag " + in_quotes(spelt) + "; " + advice);
+  throw InputError(fmt::format("'{}' has no flag '{}'; {}", command.name, spelt, advice));
 }
 
 [[noreturn]] void refuse_missing_value(const Flag& flag) {
-  throw InputError("--" + flag.name + " needs a value: --" + flag.name + ' ' + flag.value_name);
+  throw InputError(
+      fmt::format("--{} needs a value: --{} {}", flag.name, flag.name, flag.value_name));
 }
 
 std::string value_of(const Flag& flag, const po::option& given) {
@@ -104,12 +106,12 @@ std::vector<po::option> split_flags(const Command& command, const std::vector<st
 void check_positional(const Command& command, const std::vector<std::string>& given) {
   const std::size_t wanted = command.positional.size();
   if (given.size() < wanted) {
-    throw InputError(in_quotes(command.name) + " needs " + command.positional[given.size()]);
+    throw InputError(fmt::format("'{}' needs {}", command.name, command.positional[given.size()]));
   }
   if (given.size() > wanted) {
     throw InputError(
-        in_quotes(command.name) + " does not expect the argument " + in_quotes(given[wanted]) +
-        (command.takes_program ? "; a file follows -f, and a program follows --" : ""));
+        fmt::format("'{}' does not expect the argument '{}'{}", command.name, given[wanted],
+                    command.takes_program ? "; a file follows -f, and a program follows --" : ""));
   }
 }
 

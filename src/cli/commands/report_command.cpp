@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <string>
@@ -5,9 +7,9 @@
 #include "cli/commands/command.hpp"
 #include "cli/commands/listing_choices.hpp"
 #include "cli/commands/run_log.hpp"
-#include "core/text/strings.hpp"
 #include "os/machine/sleep.hpp"
 #include "os/process/countdown.hpp"
+#include "rung/error.hpp"
 #include "rung/interrupt.hpp"
 #include "rung/report.hpp"
 #include "tools/report/report_data.hpp"
@@ -25,8 +27,8 @@ std::filesystem::path report_file(const Arguments& arguments, const Analysis& an
   if (file.empty() || is_directory(file, absent) ||
       (is_regular_file(file, absent) && file.extension() != ".html" && file.extension() != ".htm" &&
        file_size(file, absent) > 0)) {
-    throw InputError("--out is " + detail::in_quotes(file.string()) +
-                     ", but must be a new file, or an .html one to replace");
+    throw InputError(fmt::format(
+        "--out is '{}', but must be a new file, or an .html one to replace", file.string()));
   }
   return file;
 }
@@ -54,7 +56,7 @@ int make_report(const Arguments& arguments, Registry& /*registry*/) {
   }
   if (arguments.has("watch") && !analysis.end_reason()) {
     const InterruptGuard interrupt;
-    print_remark("Keeping " + file.string() + " current until the run ends, or Ctrl-C.");
+    print_remark(fmt::format("Keeping {} current until the run ends, or Ctrl-C.", file.string()));
     while (!analysis.end_reason() && !interrupt.token().stop_requested()) {
       const detail::Countdown since(0);
       write_report(analysis, file, {.by = options.by, .reload_seconds = 5});

@@ -1,5 +1,6 @@
 #include "cli/commands/requeue.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -37,7 +38,8 @@ bool requeue_if_warned() {
     return false;
   }
   const std::string job = detail::own_job();
-  print_remark("Warned of the time limit, and saved. Job " + job + " goes back into the queue.");
+  print_remark(
+      fmt::format("Warned of the time limit, and saved. Job {} goes back into the queue.", job));
   const detail::CommandOutcome outcome =
       detail::run_command({.arguments = {"scontrol", "requeue", job}}, 60);
   if (!outcome.is_success()) {

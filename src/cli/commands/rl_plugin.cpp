@@ -1,5 +1,7 @@
 #include "cli/commands/rl_plugin.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <any>
 #include <array>
@@ -58,9 +60,10 @@ std::string needs_absent_plugin(const std::vector<std::filesystem::path>& places
   for (const std::filesystem::path& place : places) {
     listed += (listed.empty() ? " at " : " or ") + place.string();
   }
-  return "needs rung's reinforcement learning plug-in, but there is none" + listed +
-         "; build or install rung with RUNG_BUILD_RL=ON, or set " + rl_plugin_variable +
-         " to the path of rl.so";
+  return fmt::format(
+      "needs rung's reinforcement learning plug-in, but there is none{}; build or install rung "
+      "with RUNG_BUILD_RL=ON, or set {} to the path of rl.so",
+      listed, rl_plugin_variable);
 }
 
 }  // namespace
@@ -76,8 +79,8 @@ void load_rl_for_runs(const std::vector<spec::Specification>& specs, Registry& r
       const std::vector<std::filesystem::path> places = rl_plugin_places(linked);
       if (std::ranges::count(rl_algorithms, name) > 0) {
         if (!load_first_of(places, registry)) {
-          spec.settings.find("run")->refuse("names " + name + ", which " +
-                                            needs_absent_plugin(places));
+          spec.settings.find("run")->refuse(
+              fmt::format("names {}, which {}", name, needs_absent_plugin(places)));
         }
         continue;
       }
@@ -99,8 +102,8 @@ Evaluator rl_evaluator(Registry& registry, const std::filesystem::path& linked) 
   }
   const auto* evaluator = std::any_cast<Evaluator>(&registry.extension(evaluator_key));
   if (evaluator == nullptr) {
-    throw InputError(std::string("the plug-in cannot evaluate policies; ") + rl_plugin_variable +
-                     " must name rung's own rl.so");
+    throw InputError(fmt::format(
+        "the plug-in cannot evaluate policies; {} must name rung's own rl.so", rl_plugin_variable));
   }
   return *evaluator;
 }

@@ -74,7 +74,7 @@ class Acknowledger final : public Callback {
   void acknowledge() {
     const std::scoped_lock lock(mutex_);
     print_remark((runs_left_ == 0 && !upload_.empty()
-                      ? "Stopping after the last upload to " + upload_ + ". "
+                      ? fmt::format("Stopping after the last upload to {}. ", upload_)
                       : "Stopping once the trials have saved. ") +
                  detail::how_to_leave_at_once() + '.');
   }
@@ -131,9 +131,9 @@ int conclude_runs(const std::vector<Analysis>& analyses) {
     const auto errors =
         std::ranges::count(analysis.trials(), TrialStatus::Error, &TrialInfo::status);
     if (errors > 0) {
-      print_remark(analysis.name() + ": " + std::to_string(errors) +
-                   (errors == 1 ? " trial failed; error.txt in its directory says why"
-                                : " trials failed; error.txt in their directories says why"));
+      print_remark(fmt::format("{}: {} {} failed; error.txt in {} says why", analysis.name(),
+                               errors, errors == 1 ? "trial" : "trials",
+                               errors == 1 ? "its directory" : "their directories"));
     }
     const auto refused = std::ranges::find_if(analysis.trials(), &TrialInfo::has_bad_input);
     if (refused != analysis.trials().end()) {

@@ -1,5 +1,7 @@
 #include "cli/commands/run_log.hpp"
 
+#include <fmt/core.h>
+
 #include <cstdio>
 #include <set>
 
@@ -39,7 +41,7 @@ class RunLog final : public Callback {
 
   void on_result(RunContext& run, const TrialInfo& trial, const Result& result) override {
     if (verbosity_ >= 2) {
-      std::string text = "step " + std::to_string(result.step()) + ':';
+      std::string text = fmt::format("step {}:", result.step());
       for (const Field& field : result.reported()) {
         text += ' ' + field.key + '=' + to_string(field.value);
       }
@@ -69,7 +71,7 @@ class RunLog final : public Callback {
 
  private:
   static void tell(const RunContext& run, const TrialInfo& trial, const std::string& text) {
-    print_remark(run.name() + ": trial " + trial.name + ' ' + text);
+    print_remark(fmt::format("{}: trial {} {}", run.name(), trial.name, text));
   }
 
   int verbosity_;

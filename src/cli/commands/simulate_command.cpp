@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
@@ -147,8 +149,8 @@ void save_plot(const std::string& file, const std::vector<SimulationReport>& rep
   write_plot(out, reports, objective);
   out.close();
   if (!out) {
-    throw StorageError("cannot write the plot '" + file +
-                       "': " + std::generic_category().message(errno));
+    throw StorageError(fmt::format("cannot write the plot '{}': {}", file,
+                                   std::generic_category().message(errno)));
   }
 }
 
@@ -156,7 +158,8 @@ int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
   const std::filesystem::path source = arguments.positional.front();
   const std::optional<std::string> plot = arguments.find("plot");
   if (plot && !plot->ends_with(".svg")) {
-    throw InputError("--plot is '" + *plot + "', but must be a file name that ends in .svg");
+    throw InputError(
+        fmt::format("--plot is '{}', but must be a file name that ends in .svg", *plot));
   }
   std::optional<Analysis> experiment;
   if (std::error_code absent; std::filesystem::is_directory(source, absent)) {

@@ -1,12 +1,13 @@
 #include "cli/spec/config_merge.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
 
 #include "cli/spec/form_names.hpp"
 #include "cli/spec/setting.hpp"
 #include "core/base/paths.hpp"
-#include "core/text/strings.hpp"
 
 namespace rung::spec {
 namespace {
@@ -58,11 +59,10 @@ void merge_at_path(Item& map, const Entry& change) {
     if (depth > 1 && !has_position(*slot, head) && !is_mergeable(*slot)) {
       if (slot->kind == Value::Kind::List || slot->kind == Value::Kind::Map) {
         refuse(change.place,
-               detail::in_quotes(change.key) + " leads " +
-                   (slot->kind == Value::Kind::List
-                        ? "past the end of a list of " + std::to_string(slot->items.size())
-                        : "into " + slot->entries[0].key) +
-                   "; give the whole value instead");
+               fmt::format("'{}' leads {}; give the whole value instead", change.key,
+                           slot->kind == Value::Kind::List
+                               ? fmt::format("past the end of a list of {}", slot->items.size())
+                               : "into " + slot->entries[0].key));
       }
       *slot = map_item(change.place);
     }

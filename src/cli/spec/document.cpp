@@ -1,5 +1,7 @@
 #include "cli/spec/document.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -9,7 +11,7 @@ namespace rung::spec {
 
 std::string Place::describe() const {
   const std::string name = source ? *source : "the input";
-  return line > 0 ? name + ':' + std::to_string(line) : name;
+  return line > 0 ? fmt::format("{}:{}", name, line) : name;
 }
 
 void refuse(const Place& place, const std::string& message) {

@@ -1,5 +1,7 @@
 #include "cli/spec/eval.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <memory>
 #include <utility>
@@ -63,8 +65,7 @@ class Evaluator {
   void spend(std::size_t steps) {
     steps_ += steps;
     if (steps_ > max_eval_steps) {
-      throw InputError("it takes more than the limit of " + std::to_string(max_eval_steps) +
-                       " steps");
+      throw InputError(fmt::format("it takes more than the limit of {} steps", max_eval_steps));
     }
   }
 
@@ -166,7 +167,9 @@ std::optional<Parameter> as_native(const Expression& expression, Evaluator& eval
   return is_power_of_draw(expression) ? power_of_draw(expression, evaluator) : std::nullopt;
 }
 
-std::string eval_label(std::string_view text) { return "eval " + detail::brief(text) + ": "; }
+std::string eval_label(std::string_view text) {
+  return fmt::format("eval {}: ", detail::brief(text));
+}
 
 Parameter as_computed(Expression expression, std::string_view text) {
   // Shared, because a space copies its parameters.
@@ -194,9 +197,9 @@ EvalParameter parameter_from_eval(std::string_view text) {
     return {.parameter = native ? *native : as_computed(std::move(expression), text),
             .steps = evaluator.steps()};
   } catch (const InputError& error) {
-    throw InputError(
-        eval_label(text) + error.what() +
-        ". No Python is run: eval takes arithmetic, random draws and spec.config.NAME");
+    throw InputError(fmt::format(
+        "{}{}. No Python is run: eval takes arithmetic, random draws and spec.config.NAME",
+        eval_label(text), error.what()));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "cli/spec/eval_functions.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -125,8 +127,8 @@ Value::List repeated(const Value::List& items, std::int64_t times) {
   const bool is_flat =
       std::ranges::all_of(items, [](const Value& item) { return item.number().has_value(); });
   if (!is_flat || static_cast<double>(items.size()) * static_cast<double>(times) > max_eval_steps) {
-    throw InputError("only a list of numbers can be repeated, to at most " +
-                     std::to_string(max_eval_steps) + " items");
+    throw InputError(
+        fmt::format("only a list of numbers can be repeated, to at most {} items", max_eval_steps));
   }
   Value::List result;
   for (; times > 0 && !items.empty(); --times) {
@@ -155,7 +157,7 @@ Value item_at(const Value& list, const Value& index) {
   const std::int64_t given = integer_operand(index);
   const std::int64_t position = given < 0 ? given + std::ssize(items) : given;
   if (position < 0 || position >= std::ssize(items)) {
-    throw InputError(detail::brief(list) + " has no item " + std::to_string(given));
+    throw InputError(fmt::format("{} has no item {}", detail::brief(list), given));
   }
   return items[static_cast<std::size_t>(position)];
 }
@@ -171,8 +173,7 @@ Value::List integer_range(const Value::List& arguments) {
   for (std::int64_t next = has_start ? integer_operand(arguments[0]) : 0;
        step > 0 ? next < stop : next > stop; next = integer_operation("+", next, step)) {
     if (items.size() == max_eval_steps) {
-      throw InputError("a range has more than the limit of " + std::to_string(max_eval_steps) +
-                       " items");
+      throw InputError(fmt::format("a range has more than the limit of {} items", max_eval_steps));
     }
     items.emplace_back(next);
   }
@@ -263,8 +264,8 @@ const Signature& signature_of(std::string_view spelling) {
   for (const Signature& signature : signatures) {
     known.emplace_back(signature.spelling);
   }
-  throw InputError(detail::in_quotes(spelling) + " is not a known function (the nearest is " +
-                   detail::in_quotes(*detail::nearest_name(wanted, known)) + ")");
+  throw InputError(fmt::format("'{}' is not a known function (the nearest is '{}')", spelling,
+                               *detail::nearest_name(wanted, known)));
 }
 
 Value apply_function(std::string_view name, const Value::List& arguments) {

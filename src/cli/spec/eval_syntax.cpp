@@ -1,5 +1,7 @@
 #include "cli/spec/eval_syntax.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <numbers>
@@ -74,8 +76,8 @@ class ExpressionParser {
   /// Every recursion passes through here.
   Expression signed_power() {
     if (++depth_ > max_eval_nesting) {
-      throw InputError("it is nested more than " + std::to_string(max_eval_nesting) +
-                       " deep, which is the limit");
+      throw InputError(
+          fmt::format("it is nested more than {} deep, which is the limit", max_eval_nesting));
     }
     const std::string_view sign = take_any({"+", "-"});
     Expression result = sign.empty() ? indexed() : operation(sign, {.constant = 0}, signed_power());
@@ -194,8 +196,8 @@ class ExpressionParser {
     }
     const std::size_t count = call.operands.size();
     if (count < signature.fewest_arguments || count > signature.most_arguments) {
-      throw InputError(std::string(signature.spelling) + " is not supported with " +
-                       std::to_string(count) + (count == 1 ? " argument" : " arguments"));
+      throw InputError(fmt::format("{} is not supported with {}{}", signature.spelling, count,
+                                   count == 1 ? " argument" : " arguments"));
     }
     return call;
   }
@@ -209,8 +211,8 @@ class ExpressionParser {
       rest_ = before;
     } else if (position > 1 ||
                keyword != (position == 0 ? signature.first_keyword : signature.second_keyword)) {
-      throw InputError(std::string(signature.spelling) + " is not supported with " +
-                       detail::in_quotes(keyword) + " as argument " + std::to_string(position + 1));
+      throw InputError(fmt::format("{} is not supported with '{}' as argument {}",
+                                   signature.spelling, keyword, position + 1));
     }
   }
 
@@ -290,9 +292,9 @@ class ExpressionParser {
   }
 
   [[noreturn]] void refuse_rest() const {
-    throw InputError(rest_.empty() ? "it ends too early"
-                                   : "it cannot be read from " +
-                                         detail::in_quotes(detail::cut(rest_, 40)) + " on");
+    throw InputError(rest_.empty()
+                         ? "it ends too early"
+                         : fmt::format("it cannot be read from '{}' on", detail::cut(rest_, 40)));
   }
 
   std::string_view rest_;
@@ -302,8 +304,8 @@ class ExpressionParser {
 void check_variables(const Expression& expression, std::vector<std::string>& bound) {
   if (expression.kind == Expression::Kind::Variable &&
       std::ranges::count(bound, expression.name) == 0) {
-    throw InputError("the name " + detail::in_quotes(expression.name) +
-                     " is not known (a parameter is read as spec.config.NAME)");
+    throw InputError(fmt::format(
+        "the name '{}' is not known (a parameter is read as spec.config.NAME)", expression.name));
   }
   for (const Expression& operand : expression.operands) {
     const bool binds = expression.kind == Expression::Kind::Comprehension &&
@@ -318,7 +320,7 @@ void check_variables(const Expression& expression, std::vector<std::string>& bou
 
 Expression parse_expression(std::string_view text) {
   if (text.size() > max_eval_bytes) {
-    throw InputError("it is longer than the limit of " + std::to_string(max_eval_bytes) + " bytes");
+    throw InputError(fmt::format("it is longer than the limit of {} bytes", max_eval_bytes));
   }
   Expression expression = ExpressionParser(text).whole();
   std::vector<std::string> bound;

@@ -1,5 +1,7 @@
 #include "cli/spec/key_readers.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -149,8 +151,9 @@ void read_frozen_paths(const Setting& setting, Specification& spec) {
   for (const Setting& item : setting.items()) {
     const std::string path = item.text();
     if (!layout.may_have(path)) {
-      setting.refuse("names " + detail::in_quotes(path) + ", which the config does not have; " +
-                     detail::suggest_names(path, layout.varied_paths, "varied parameters"));
+      setting.refuse(
+          fmt::format("names '{}', which the config does not have; {}", path,
+                      detail::suggest_names(path, layout.varied_paths, "varied parameters")));
     }
     spec.checkpoints_depend_on.push_back(path);
   }
@@ -188,8 +191,8 @@ void read_restore(const Setting& setting, Specification& spec) {
   spec.experiment.checkpoints.restore = setting.located_path();
   if (std::error_code absent;
       !std::filesystem::is_directory(spec.experiment.checkpoints.restore, absent)) {
-    spec.obstacles.push_back(
-        setting.says("is '" + setting.text() + "', which is not the directory of a checkpoint"));
+    spec.obstacles.push_back(setting.says(
+        fmt::format("is '{}', which is not the directory of a checkpoint", setting.text())));
   }
 }
 

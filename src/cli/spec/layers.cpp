@@ -1,5 +1,6 @@
 #include "cli/spec/layers.hpp"
 
+#include <fmt/core.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -16,7 +17,6 @@ namespace rung::spec {
 namespace {
 
 [[noreturn]] void refuse_unknown_key(const std::string& key, const Place& place) {
-  using detail::in_quotes;
   if (find_key(with_underscores(key)) != nullptr) {
     refuse_dashed_key(key, place);
   }
@@ -28,9 +28,9 @@ namespace {
     }
   }
   const std::optional<std::string> intended = detail::intended_name(key, known);
-  refuse(place, "the key " + in_quotes(key) + " is unknown" +
-                    (intended ? "; did you mean " + in_quotes(*intended) + '?' : ".") +
-                    " A parameter of the trainable belongs under 'config'");
+  refuse(place, fmt::format(
+                    "the key '{}' is unknown{} A parameter of the trainable belongs under 'config'",
+                    key, intended ? fmt::format("; did you mean '{}'?", *intended) : "."));
 }
 
 void note_old_name(const Key& key, std::string_view written, const Setting& setting,
@@ -56,7 +56,8 @@ void refuse_rivals(const Settings& layer, const Key& key) {
   for (const std::string& rival : rivals_of(key)) {
     const Setting* other = layer.active(rival);
     if (setting != nullptr && other != nullptr) {
-      setting->refuse("cannot be given together with " + other->name + "; keep one of the two");
+      setting->refuse(
+          fmt::format("cannot be given together with {}; keep one of the two", other->name));
     }
   }
 }
@@ -84,7 +85,7 @@ void add_flag(Settings& layer, const std::string& flag, const std::string& text,
   written.erase(0, is_negated ? negation.size() : 0);
   const Key* key = find_key(written);
   if (key == nullptr) {
-    throw InputError("--" + flag + " is not a flag of an experiment");
+    throw InputError(fmt::format("--{} is not a flag of an experiment", flag));
   }
   const Place place{.source = std::make_shared<const std::string>("--" + flag)};
   Setting setting{.name = *place.source,
@@ -188,9 +189,9 @@ void drop_stale_options(Settings& settings, const Settings& flags, const std::st
   if (std::erase_if(entries, [&](const Entry& entry) {
         return !keeps_objective || std::ranges::count(objective_options, entry.key) == 0;
       }) > 0) {
-    notices.push_back(stale->second.says("is for " + before->text() + ", which " + after->name +
-                                         " replaces, and is ignored" +
-                                         (entries.empty() ? "" : " but for its objective")));
+    notices.push_back(stale->second.says(
+        fmt::format("is for {}, which {} replaces, and is ignored{}", before->text(), after->name,
+                    entries.empty() ? "" : " but for its objective")));
   }
 }
 
@@ -205,8 +206,8 @@ void note_side_effects(const Settings& settings, const Settings& flags, Notices&
   const Setting* new_metric = flags.find("metric");
   if (metric != nullptr && mode != nullptr && new_metric != nullptr &&
       flags.find("mode") == nullptr && new_metric->text() != metric->text()) {
-    notices.push_back(mode->says("is " + mode->text() + " for " + new_metric->text() +
-                                 " too; pass --mode if that is wrong"));
+    notices.push_back(mode->says(fmt::format("is {} for {} too; pass --mode if that is wrong",
+                                             mode->text(), new_metric->text())));
   }
 }
 
@@ -250,8 +251,8 @@ void share_setting(std::vector<Settings>& experiments, const std::string& key) {
     if (own != nullptr && !shared) {
       shared = *own;
     } else if (own != nullptr && own->value.to_value() != shared->value.to_value()) {
-      own->refuse("differs from that at " + shared->place.describe() +
-                  ", but the experiments of one run share it");
+      own->refuse(fmt::format("differs from that at {}, but the experiments of one run share it",
+                              shared->place.describe()));
     }
   }
   for (Settings& settings : experiments) {
@@ -274,8 +275,8 @@ void add_file_setting(Settings& layer, const std::string& key, Setting setting, 
   note_old_name(*known, key, setting, notices);
   const Setting* earlier = layer.find(known->name);
   if (earlier != nullptr && earlier->value.to_value() != setting.value.to_value()) {
-    setting.refuse("contradicts " + earlier->name + " at " + earlier->place.describe() +
-                   "; keep one of the two");
+    setting.refuse(fmt::format("contradicts {} at {}; keep one of the two", earlier->name,
+                               earlier->place.describe()));
   }
   layer.by_key[std::string(known->name)] = std::move(setting);
   refuse_rivals(layer, *known);
@@ -302,8 +303,9 @@ std::vector<Settings> overlay(std::vector<Settings> experiments, const Settings&
                               Notices& notices) {
   const Setting* name = flags.find("experiment_name");
   if (name != nullptr && experiments.size() > 1) {
-    name->refuse("names one experiment, but there are " + std::to_string(experiments.size()) +
-                 "; use --local-dir to store them elsewhere");
+    name->refuse(fmt::format(
+        "names one experiment, but there are {}; use --local-dir to store them elsewhere",
+        experiments.size()));
   }
   for (Settings& settings : experiments) {
     apply_flags(settings, flags, notices);
@@ -317,8 +319,7 @@ std::vector<Settings> overlay(std::vector<Settings> experiments, const Settings&
 }
 
 void refuse_dashed_key(const std::string& key, const Place& place) {
-  refuse(place, "the key " + detail::in_quotes(key) + " is spelt " +
-                    detail::in_quotes(with_underscores(key)) + " in a file");
+  refuse(place, fmt::format("the key '{}' is spelt '{}' in a file", key, with_underscores(key)));
 }
 
 }  // namespace rung::spec

@@ -9,7 +9,6 @@
 #include "cli/spec/grid_order.hpp"
 #include "cli/spec/objective_reader.hpp"
 #include "cli/spec/wording.hpp"
-#include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
@@ -34,12 +33,13 @@ bool is_available(Specification& spec, const std::string& kind,
   if (setting == nullptr || std::ranges::count(registered, name) > 0) {
     return true;
   }
-  const std::string subject = "is " + detail::in_quotes(name) + ", which ";
   if (has_unloaded_plugins) {
-    spec.notices.push_back(setting->says(subject + "is not checked, since no plug-in is loaded"));
+    spec.notices.push_back(setting->says(
+        fmt::format("is '{}', which is not checked, since no plug-in is loaded", name)));
     return false;
   }
-  setting->refuse(subject + "is unknown; " + detail::suggest_names(name, registered, kind + 's'));
+  setting->refuse(fmt::format("is '{}', which is unknown; {}", name,
+                              detail::suggest_names(name, registered, kind + 's')));
 }
 
 /// Calls a registry's maker, and puts the place in front of what it refuses.
@@ -50,7 +50,7 @@ auto with_method_options(const Specification& spec, const std::string& kind, con
     return make(Value::map());
   }
   if (options->value.kind != Value::Kind::Map) {
-    options->must_be("a map of the " + kind + "'s options");
+    options->must_be(fmt::format("a map of the {}'s options", kind));
   }
   try {
     return make(options->value.to_value());

@@ -1,10 +1,12 @@
 #include "cli/spec/method_options.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "core/text/strings.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/detail/suggest_names.hpp"
+#include "rung/error.hpp"
 
 namespace rung::spec {
 
@@ -36,7 +38,7 @@ void MethodOptions::refuse_the_rest(const std::string& advice) const {
       throw InputError({.kind = ErrorKind::UnknownKey,
                         .key = option.key,
                         .value = option.value,
-                        .message = method_ + " has no option " + detail::in_quotes(option.key),
+                        .message = fmt::format("{} has no option '{}'", method_, option.key),
                         .remedies = {{.text = advice.empty() ? detail::suggest_names(
                                                                    option.key, known_, "options")
                                                              : advice}}});

@@ -1,12 +1,13 @@
 #include "cli/spec/name_template.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "core/base/paths.hpp"
 #include "core/space/layout.hpp"
-#include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 
 namespace rung::spec {
@@ -63,8 +64,8 @@ NamePart placeholder_part(const std::string& name, const Setting& setting,
   if (name.empty() || !is_parameter) {
     std::vector<std::string> known = detail::leaf_paths(example.to_value());
     known.insert(known.begin(), {"trial_id", "trial_name", "trial_number", "experiment", "run"});
-    setting.refuse("has the unknown placeholder {" + name + "}; " +
-                   detail::suggest_names(name, known, "placeholders"));
+    setting.refuse(fmt::format("has the unknown placeholder {{{}}}; {}", name,
+                               detail::suggest_names(name, known, "placeholders")));
   }
   return config_part(name);
 }

@@ -1,5 +1,7 @@
 #include "cli/spec/objective_reader.hpp"
 
+#include <fmt/core.h>
+
 #include <optional>
 #include <string>
 
@@ -96,8 +98,8 @@ Objective read_objective(const Settings& settings) {
                        : "needs 'mode: min' or 'mode: max', to say which way is better");
   }
   if (mode != nullptr && objective.metric.empty()) {
-    mode->refuse(std::string("needs ") + (mode->is_flag ? "--metric" : "'metric'") +
-                 ", the result field to judge trials by");
+    mode->refuse(fmt::format("needs {}, the result field to judge trials by",
+                             mode->is_flag ? "--metric" : "'metric'"));
   }
   return with_scope(objective.mode && !objective.metric.empty()
                         ? Objective{objective.metric, *objective.mode}

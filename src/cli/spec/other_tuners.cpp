@@ -1,5 +1,7 @@
 #include "cli/spec/other_tuners.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <initializer_list>
 #include <string_view>
@@ -74,9 +76,10 @@ Item with_choices_spelt_out(Item parameters) {
 [[noreturn]] void refuse_file_of(const std::string& what, const Item& document,
                                  const Item* parameters, bool is_grid = false) {
   constexpr std::size_t most_shown = 100;
-  std::string message = "this is " + what +
-                        ", not an experiment of rung's. Name the program in 'command', as in "
-                        "[python3, train.py, --lr, \"{lr}\"], and write its parameters as\nconfig:";
+  std::string message = fmt::format(
+      "this is {}, not an experiment of rung's. Name the program in 'command', as in [python3, "
+      "train.py, --lr, \"{{lr}}\"], and write its parameters as\nconfig:",
+      what);
   if (parameters == nullptr || parameters->entries.empty()) {
     refuse(document.place,
            message + "\n  lr: {loguniform: [1e-4, 1e-1]}\n  width: {choice: [64, 128]}");

@@ -1,5 +1,7 @@
 #include "cli/spec/outline.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <utility>
 
@@ -15,8 +17,8 @@ bool is_collection(const Item& item) {
 
 void check_nesting(std::size_t depth, const Place& place) {
   if (std::cmp_greater(depth, max_nesting)) {
-    refuse(place, "lists and maps are nested more than " + std::to_string(max_nesting) +
-                      " deep, which is the limit");
+    refuse(place, fmt::format("lists and maps are nested more than {} deep, which is the limit",
+                              max_nesting));
   }
 }
 
@@ -25,8 +27,8 @@ std::string repeated_key_notice(const Entry& earlier, const Entry& later) {
   if (earlier.place.line == later.place.line) {
     return start + " is a duplicate; the last value wins";
   }
-  return start + " is a duplicate, on lines " + std::to_string(earlier.place.line) + " and " +
-         std::to_string(later.place.line) + "; the last value wins";
+  return fmt::format("{} is a duplicate, on lines {} and {}; the last value wins", start,
+                     earlier.place.line, later.place.line);
 }
 
 }  // namespace
@@ -62,13 +64,13 @@ class Outline::Expander {
     const Place& place = alias_ != nullptr ? *alias_ : item.place;
     check_nesting(is_collection(item) ? depth + 1 : depth, place);
     if (++values_ > max_values) {
-      refuse(place, "aliases expand to more than the limit of " + std::to_string(max_values) +
-                        " keys and values");
+      refuse(place, fmt::format("aliases expand to more than the limit of {} keys and values",
+                                max_values));
     }
     text_bytes_ += item.spelling.size();
     if (text_bytes_ > max_text_bytes) {
-      refuse(place, "aliases expand to more than the limit of " +
-                        std::to_string(max_text_bytes >> 20) + " MiB of text");
+      refuse(place, fmt::format("aliases expand to more than the limit of {} MiB of text",
+                                max_text_bytes >> 20));
     }
   }
 
@@ -137,7 +139,7 @@ std::size_t Outline::add_scalar(Item scalar) {
   const std::size_t position = parts_.size();
   if (position == max_values) {
     refuse(scalar.place,
-           "there are more than the limit of " + std::to_string(max_values) + " keys and values");
+           fmt::format("there are more than the limit of {} keys and values", max_values));
   }
   parts_.push_back({.item = std::move(scalar), .end = position + 1, .target = position});
   return position;

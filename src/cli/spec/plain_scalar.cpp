@@ -1,5 +1,7 @@
 #include "cli/spec/plain_scalar.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
@@ -145,9 +147,9 @@ Item plain_scalar(std::string spelling, Place place) {
 std::optional<std::string> doubt_about(const Item& scalar) {
   const std::string& spelling = scalar.spelling;
   const auto read_as = [&](std::string_view advice) {
-    return std::string(detail::cut(spelling, 120)) + " is read as " +
-           (scalar.kind == Value::Kind::Text ? "text" : to_string(scalar.scalar)) + "; " +
-           std::string(advice);
+    return fmt::format("{} is read as {}; {}", detail::cut(spelling, 120),
+                       scalar.kind == Value::Kind::Text ? "text" : to_string(scalar.scalar),
+                       advice);
   };
   if (scalar.kind == Value::Kind::Real && spelling.size() > 18 &&
       has_only(without_sign(spelling), "0123456789_")) {

@@ -1,5 +1,7 @@
 // RoboNet's two additions to YAML: `search/grid([1, 2])` and `${VAR}/rest`.
 
+#include <fmt/core.h>
+
 #include <cstdlib>
 #include <utility>
 
@@ -59,8 +61,7 @@ class RoboNetExpander {
 
   void move_to(const Place& place, Item& item) {
     if (++values_ > max_values) {
-      refuse(place,
-             "the grids have more than the limit of " + std::to_string(max_values) + " values");
+      refuse(place, fmt::format("the grids have more than the limit of {} values", max_values));
     }
     count_text(item.spelling.size(), place);
     item.place = place;
@@ -85,8 +86,11 @@ class RoboNetExpander {
       // NOLINTNEXTLINE(concurrency-mt-unsafe): files are read before any trial runs.
       const char* const value = std::getenv(name.c_str());
       if (value == nullptr) {
-        refuse(place, "the environment variable " + detail::in_quotes(detail::cut(name, 120)) +
-                          " is not set; set it, or write the value in the file");
+        refuse(
+            place,
+            fmt::format(
+                "the environment variable '{}' is not set; set it, or write the value in the file",
+                detail::cut(name, 120)));
       }
       count_text(std::string_view(value).size(), place);
       text.append(rest.substr(0, start)).append(value);
@@ -98,8 +102,9 @@ class RoboNetExpander {
   void count_text(std::size_t bytes, const Place& place) {
     text_bytes_ += bytes;
     if (text_bytes_ > max_text_bytes) {
-      refuse(place, "variables and grids expand to more than the limit of " +
-                        std::to_string(max_text_bytes >> 20) + " MiB of text");
+      refuse(place,
+             fmt::format("variables and grids expand to more than the limit of {} MiB of text",
+                         max_text_bytes >> 20));
     }
   }
 

@@ -1,5 +1,7 @@
 #include "cli/spec/setting.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -22,13 +24,14 @@ double number_or_nan(const Item& item) {
 }  // namespace
 
 std::string Setting::says(const std::string& predicate) const {
-  return (is_flag ? "" : place.describe() + ": ") + name + ' ' + predicate;
+  return is_flag ? fmt::format("{} {}", name, predicate)
+                 : fmt::format("{}: {} {}", place.describe(), name, predicate);
 }
 
 void Setting::refuse(const std::string& predicate) const { throw InputError(says(predicate)); }
 
 void Setting::must_be(const std::string& need) const {
-  refuse("is " + detail::brief(value.to_value()) + "; it must be " + need);
+  refuse(fmt::format("is {}; it must be {}", detail::brief(value.to_value()), need));
 }
 
 bool Setting::truth() const {
@@ -47,7 +50,7 @@ std::int64_t Setting::integer(std::int64_t low, std::int64_t high) const {
   }
   const auto whole = value.scalar.as<std::int64_t>();
   if (whole < low || whole > high) {
-    must_be(whole < low ? "at least " + std::to_string(low) : "at most " + std::to_string(high));
+    must_be(whole < low ? fmt::format("at least {}", low) : fmt::format("at most {}", high));
   }
   return whole;
 }
@@ -102,7 +105,8 @@ std::string Setting::text() const {
 std::string Setting::one_of(const std::vector<std::string>& choices) const {
   std::string choice = text();
   if (std::ranges::find(choices, choice) == choices.end()) {
-    refuse("is " + detail::brief(choice) + "; " + detail::suggest_names(choice, choices, "values"));
+    refuse(fmt::format("is {}; {}", detail::brief(choice),
+                       detail::suggest_names(choice, choices, "values")));
   }
   return choice;
 }
@@ -136,7 +140,7 @@ std::vector<Setting> Setting::items() const {
   std::vector<Setting> all;
   all.reserve(value.items.size());
   for (const Item& item : value.items) {
-    all.push_back({.name = is_flag ? name : name + '[' + std::to_string(all.size()) + ']',
+    all.push_back({.name = is_flag ? name : fmt::format("{}[{}]", name, all.size()),
                    .place = item.place,
                    .value = item,
                    .is_flag = is_flag});

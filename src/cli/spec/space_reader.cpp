@@ -1,5 +1,7 @@
 #include "cli/spec/space_reader.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -32,7 +34,7 @@ auto made_at(const Place& place, const std::string& path, const Make& make) {
 }
 
 std::string literal_remedy(const std::string& key) {
-  return "For a plain map, write {literal: {" + key + ": ...}}";
+  return fmt::format("For a plain map, write {{literal: {{{}: ...}}}}", key);
 }
 
 class SpaceReader {
@@ -46,8 +48,9 @@ class SpaceReader {
     const Entry* const only = config.entries.size() == 1 ? config.entries.data() : nullptr;
     if (config.kind != Value::Kind::Map ||
         (only != nullptr && is_list_form(only->key) && only->value.kind == Value::Kind::List)) {
-      refuse(config.place, "the config is " + detail::brief(config.to_value()) +
-                               ", not a map from names to values or parameters");
+      refuse(config.place,
+             fmt::format("the config is {}, not a map from names to values or parameters",
+                         detail::brief(config.to_value())));
     }
     const bool is_literal =
         only != nullptr && only->key == "literal" && only->value.kind == Value::Kind::Map;
@@ -144,8 +147,8 @@ class SpaceReader {
                            const std::string& path) {
     if (form.value.kind != kind) {
       refuse_parameter(form.place, path,
-                       form.key + " takes " + need + ", not " +
-                           detail::brief(form.value.to_value()) + ". " + literal_remedy(form.key));
+                       fmt::format("{} takes {}, not {}. {}", form.key, need,
+                                   detail::brief(form.value.to_value()), literal_remedy(form.key)));
     }
   }
 
@@ -171,14 +174,14 @@ class SpaceReader {
     for (const Entry& entry : form.value.entries) {
       if (std::ranges::count(keys, entry.key) == 0) {
         refuse_parameter(entry.place, path,
-                         "when has no key " + detail::in_quotes(entry.key) + "; " +
-                             detail::suggest_names(entry.key, keys, "keys"));
+                         fmt::format("when has no key '{}'; {}", entry.key,
+                                     detail::suggest_names(entry.key, keys, "keys")));
       }
     }
     for (const std::string& key : keys) {
       if (form.value.find(key) == nullptr) {
         refuse_parameter(form.place, path,
-                         "when lacks " + detail::in_quotes(key) + "; it takes path, in and then");
+                         fmt::format("when lacks '{}'; it takes path, in and then", key));
       }
     }
     add_dependent(form.place, path);
@@ -219,8 +222,8 @@ class SpaceReader {
     }
     if (const auto odd = std::ranges::find_if_not(values, is_possible); odd != values.end()) {
       notice(place, path,
-             parent + " is never " + detail::in_quotes(odd->text()) + "; " +
-                 detail::suggest_names(odd->text(), names, "options"));
+             fmt::format("{} is never '{}'; {}", parent, odd->text(),
+                         detail::suggest_names(odd->text(), names, "options")));
     }
   }
 
@@ -246,9 +249,8 @@ class SpaceReader {
   void check_near_miss(const Entry& entry, const std::string& path) {
     if (const std::optional<std::string> meant = misspelt_form(entry)) {
       refuse_parameter(entry.place, path,
-                       detail::in_quotes(entry.key) +
-                           " is not a known kind of parameter; did you mean " +
-                           detail::in_quotes(*meant) + "? " + literal_remedy(entry.key));
+                       fmt::format("'{}' is not a known kind of parameter; did you mean '{}'? {}",
+                                   entry.key, *meant, literal_remedy(entry.key)));
     }
     if (entry.key == "value") {
       notice(entry.place, path,
@@ -256,9 +258,9 @@ class SpaceReader {
              "constant is written by itself");
     }
     if (const std::optional<std::string> meant = form_known_as(entry)) {
-      notice(entry.place, path,
-             detail::in_quotes(entry.key) + " is read as an ordinary key; to search, write " +
-                 detail::in_quotes(*meant));
+      notice(
+          entry.place, path,
+          fmt::format("'{}' is read as an ordinary key; to search, write '{}'", entry.key, *meant));
     }
   }
 
@@ -272,8 +274,8 @@ class SpaceReader {
         continue;
       }
       const Entry& other = map.entries[&entry == map.entries.data() ? 1 : 0];
-      const std::string problem = entry.key + " stands beside " + detail::in_quotes(other.key) +
-                                  ", and works only as the one key of its map";
+      const std::string problem = fmt::format(
+          "{} stands beside '{}', and works only as the one key of its map", entry.key, other.key);
       if (is_condition || entry.key == "grid_search") {
         refuse_parameter(entry.place, path, problem + "; check the indentation");
       }
@@ -296,20 +298,20 @@ class SpaceReader {
     values_ += values;
     path_bytes_ += values * path.size();
     if (values_ > max_values) {
-      refuse(place,
-             "the config has more than the limit of " + std::to_string(max_values) + " values");
+      refuse(place, fmt::format("the config has more than the limit of {} values", max_values));
     }
     if (path_bytes_ > max_text_bytes) {
-      refuse(place, "the paths of the config's values add up to more than the limit of " +
-                        std::to_string(max_text_bytes >> 20) + " MiB");
+      refuse(place,
+             fmt::format("the paths of the config's values add up to more than the limit of {} MiB",
+                         max_text_bytes >> 20));
     }
   }
 
   void add_dependent(const Place& place, const std::string& path) {
     if (dependents_.size() == max_dependent_parameters) {
       refuse_parameter(place, path,
-                       "the config has more than the limit of " +
-                           std::to_string(max_dependent_parameters) + " when and eval entries");
+                       fmt::format("the config has more than the limit of {} when and eval entries",
+                                   max_dependent_parameters));
     }
     dependents_.emplace_back(path, place);
   }

@@ -1,5 +1,7 @@
 #include "cli/spec/specification.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <utility>
 
@@ -135,8 +137,9 @@ bool require_processes(const Setting* needing, Specification& spec) {
       return false;
     }
     if (chosen != nullptr && !overrules(*needing, *chosen, spec)) {
-      needing->refuse("needs worker processes, but " + chosen->name +
-                      " keeps the trials in this one; leave out one of the two");
+      needing->refuse(fmt::format(
+          "needs worker processes, but {} keeps the trials in this one; leave out one of the two",
+          chosen->name));
     }
   }
   executor = Executor::Processes;
@@ -166,8 +169,9 @@ void note_backward_stop(Specification& spec) {
   const Objective& objective = spec.experiment.objective;
   if (objective.mode == Mode::Min && spec.experiment.stop.at_least.contains(objective.metric)) {
     spec.notices.push_back(spec.settings.find("stop")->says(
-        "ends a trial once " + objective.metric +
-        " is that high or higher; to end it once that is low enough, use stop_below"));
+        fmt::format("ends a trial once {} is that high or higher; to end it once that is low "
+                    "enough, use stop_below",
+                    objective.metric)));
   }
 }
 
@@ -234,9 +238,9 @@ void check_names_differ(const std::vector<Specification>& specs) {
     const auto [earlier, is_new] = taken.try_emplace(
         (experiment.storage.local_dir / experiment.name).lexically_normal(), spec.settings.place);
     if (!is_new) {
-      refuse(spec.settings.place, "the experiment '" + experiment.name +
-                                      "' has the name of that at " + earlier->second.describe() +
-                                      "; rename one of them");
+      refuse(spec.settings.place,
+             fmt::format("the experiment '{}' has the name of that at {}; rename one of them",
+                         experiment.name, earlier->second.describe()));
     }
   }
 }

@@ -1,5 +1,7 @@
 #include "cli/spec/trainable_choice.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
 #include <string>
@@ -8,7 +10,6 @@
 
 #include "cli/spec/wording.hpp"
 #include "core/engine/plan.hpp"
-#include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
@@ -38,10 +39,10 @@ AnyTrainable registered_trainable(const std::string& name, const Specification& 
                                   const Registry& registry) {
   const std::vector<std::string> known = registry.trainable_names();
   if (std::ranges::count(known, name) == 0) {
-    spec.settings.find("run")->refuse(
-        "names the unknown trainable " + detail::in_quotes(name) + "; " +
-        (known.empty() ? "none is registered. Load one with --plugin, or give a program after --"
-                       : detail::suggest_names(name, known, "trainables")));
+    spec.settings.find("run")->refuse(fmt::format(
+        "names the unknown trainable '{}'; {}", name,
+        known.empty() ? "none is registered. Load one with --plugin, or give a program after --"
+                      : detail::suggest_names(name, known, "trainables")));
   }
   AnyTrainable trainable = registry.trainable(name);
   check_trainable(trainable, spec);

@@ -1,5 +1,7 @@
 #include "rung/config.hpp"
 
+#include <fmt/core.h>
+
 #include <ostream>
 #include <utility>
 
@@ -31,7 +33,7 @@ Value detail::nest_keys(const Value& value) {
   Value nested = Value::map();
   for (const Field& field : value.fields()) {
     if (nested.find(field.key) != nullptr) {
-      throw InputError("the key " + in_quotes(field.key) + " is given twice");
+      throw InputError(fmt::format("the key '{}' is given twice", field.key));
     }
     nested.set(field.key, nest_keys(field.value));
   }

@@ -1,5 +1,7 @@
 #include "core/base/paths.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/text/numbers.hpp"
@@ -103,8 +105,7 @@ bool have_same_values(const Value& left, const Value& right,
 
 void check_depth(const Value& value, std::string_view name) {
   if (!fits(value, max_depth)) {
-    throw InputError(std::string(name) + " is nested more than " + std::to_string(max_depth) +
-                     " deep");
+    throw InputError(fmt::format("{} is nested more than {} deep", name, max_depth));
   }
 }
 

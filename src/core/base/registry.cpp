@@ -1,17 +1,17 @@
 #include "rung/registry.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "core/base/trainable_access.hpp"
-#include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung {
 namespace {
 
-using detail::in_quotes;
 using detail::TrainableAccess;
 
 template <class Table>
@@ -28,11 +28,11 @@ template <class Table>
 void add_to(Table& table, const std::string& kind, std::string name,
             typename Table::mapped_type entry) {
   if (name.empty() || !entry) {
-    throw InputError("the " + kind + ' ' + in_quotes(name) + " cannot be registered, because " +
-                     (entry ? "its name" : "it") + " is empty");
+    throw InputError(fmt::format("the {} '{}' cannot be registered, because {} is empty", kind,
+                                 name, entry ? "its name" : "it"));
   }
   if (table.contains(name)) {
-    throw InputError("the " + kind + ' ' + in_quotes(name) + " is registered twice; rename one");
+    throw InputError(fmt::format("the {} '{}' is registered twice; rename one", kind, name));
   }
   table.emplace(std::move(name), std::move(entry));
 }
@@ -41,9 +41,10 @@ template <class Table>
 const auto& look_up(const Table& table, const std::string& kind, std::string_view name) {
   const auto found = table.find(name);
   if (found == table.end()) {
-    throw InputError("there is no " + kind + ' ' + in_quotes(name) + "; " +
-                     (table.empty() ? "none is registered"
-                                    : detail::suggest_names(name, names_in(table), kind + 's')));
+    throw InputError(fmt::format("there is no {} '{}'; {}", kind, name,
+                                 table.empty()
+                                     ? "none is registered"
+                                     : detail::suggest_names(name, names_in(table), kind + 's')));
   }
   return found->second;
 }

@@ -57,8 +57,7 @@ Value Value::from_real(double number) {
 
 Value Value::from_unsigned(std::uint64_t number) {
   if (!std::in_range<std::int64_t>(number)) {
-    throw InputError("the integer " + std::to_string(number) +
-                     " is above 2^63 - 1; store it as text");
+    throw InputError(fmt::format("the integer {} is above 2^63 - 1; store it as text", number));
   }
   return from_signed(static_cast<std::int64_t>(number));
 }
@@ -95,7 +94,7 @@ Value Value::map(Map fields) {
     std::ranges::sort(fields, {}, &Field::key);
   }
   if (const auto twin = std::ranges::adjacent_find(fields, {}, &Field::key); twin != fields.end()) {
-    throw InputError("the key " + detail::in_quotes(twin->key) + " is given twice");
+    throw InputError(fmt::format("the key '{}' is given twice", twin->key));
   }
   Value value;
   value.data_ = std::move(fields);
@@ -150,7 +149,7 @@ std::int64_t Value::as_integer(std::string_view name, std::int64_t low, std::uin
     refuse(name, *this, "an integer");
   }
   if (*integer < low || std::cmp_greater(*integer, high)) {
-    refuse(name, *this, "an integer from " + std::to_string(low) + " to " + std::to_string(high));
+    refuse(name, *this, fmt::format("an integer from {} to {}", low, high));
   }
   return *integer;
 }
@@ -195,7 +194,7 @@ void Value::set(std::string_view path, Value value) {
   do {
     const auto [head, tail] = detail::split_path(rest);
     if (++depth > detail::max_depth) {
-      throw InputError("the path " + detail::brief(path) + " is nested too deeply");
+      throw InputError(fmt::format("the path {} is nested too deeply", detail::brief(path)));
     }
     if (place->is_null()) {
       place->data_ = Map();
@@ -211,8 +210,8 @@ void Value::set(std::string_view path, Value value) {
                items != nullptr && position < items->size()) {
       place = &(*items)[position];
     } else {
-      throw InputError("cannot set " + detail::in_quotes(path) + ": " + detail::brief(*place) +
-                       " has no place for " + detail::in_quotes(head));
+      throw InputError(fmt::format("cannot set '{}': {} has no place for '{}'", path,
+                                   detail::brief(*place), head));
     }
     rest = tail;
   } while (!rest.empty());

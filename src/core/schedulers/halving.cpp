@@ -1,5 +1,7 @@
 #include "rung/detail/halving.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -61,13 +63,17 @@ std::optional<std::string> TimeLimit::warning(const std::string& method,
   if (is_given_ || !has_cut_) {
     return std::nullopt;
   }
-  return method + " stopped its best trials at " + time_attr + ' ' + significant(value_, 6) +
-         ", as the experiment began without max_t; set it, or a stop criterion on " + time_attr;
+  return fmt::format(
+      "{} stopped its best trials at {} {}, as the experiment began without max_t; set it, or a "
+      "stop criterion on {}",
+      method, time_attr, significant(value_, 6), time_attr);
 }
 
 std::string no_rung_warning(const std::string& method, const std::string& time_attr) {
-  return method + " could stop no trial early, as none went past its first rung in " + time_attr +
-         "; lower grace_period, or give another time_attr";
+  return fmt::format(
+      "{} could stop no trial early, as none went past its first rung in {}; lower grace_period, "
+      "or give another time_attr",
+      method, time_attr);
 }
 
 }  // namespace rung::detail

@@ -1,5 +1,7 @@
 #include "rung/schedulers/population_based_training.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <tuple>
@@ -93,10 +95,12 @@ void PopulationBasedTraining::setup(const MethodContext& context) {
   if (!options_.custom_explore_fn && std::ranges::all_of(mutations.dimensions(), stays)) {
     const std::string frozen = frozen_names(mutations, context.checkpoints_depend_on);
     throw InputError("PopulationBasedTraining has nothing to mutate" +
-                     (frozen.empty() ? "; give hyperparam_mutations, or a space with a "
-                                       "distribution or a choice"
-                                     : ", since the trainable's checkpoints depend on " + frozen +
-                                           "; give it another parameter, such as a learning rate"));
+                     (frozen.empty()
+                          ? "; give hyperparam_mutations, or a space with a "
+                            "distribution or a choice"
+                          : fmt::format(", since the trainable's checkpoints depend on {}; give it "
+                                        "another parameter, such as a learning rate",
+                                        frozen)));
   }
 }
 
@@ -111,8 +115,10 @@ std::optional<std::string> PopulationBasedTraining::closing_warning() const {
   if (idle || frozen.empty()) {
     return idle;
   }
-  return "PopulationBasedTraining did not mutate " + frozen +
-         " of hyperparam_mutations, on which the trainable's checkpoints depend";
+  return fmt::format(
+      "PopulationBasedTraining did not mutate {} of hyperparam_mutations, on which the trainable's "
+      "checkpoints depend",
+      frozen);
 }
 
 std::optional<std::string> PopulationBasedTraining::why_idle() const {
@@ -121,12 +127,15 @@ std::optional<std::string> PopulationBasedTraining::why_idle() const {
   }
   const std::string text = "PopulationBasedTraining restarted no trial, ";
   if (!has_checked_) {
-    return text + "as none got to its first check in " + options_.time_attr +
-           "; lower perturbation_interval, or give another time_attr";
+    return fmt::format(
+        "{}as none got to its first check in {}; lower perturbation_interval, or give another "
+        "time_attr",
+        text, options_.time_attr);
   }
-  return text + "for which one must be behind another that is still running or paused" +
-         (context_.is_hosted ? "; run several at once, or set can_pause"
-                             : " and has saved a checkpoint");
+  return fmt::format("{}for which one must be behind another that is still running or paused{}",
+                     text,
+                     context_.is_hosted ? "; run several at once, or set can_pause"
+                                        : " and has saved a checkpoint");
 }
 
 /// Nothing unless this result is one of the trial's checks.

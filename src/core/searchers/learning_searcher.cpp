@@ -1,5 +1,7 @@
 #include "rung/detail/learning_searcher.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "core/searchers/search_model.hpp"
@@ -42,7 +44,8 @@ Value LearningSearcher::with_shared_settings(Value own) const {
 
 void LearningSearcher::setup(const MethodContext& context) {
   if (!context.other_objectives.empty() && !shared_.takes_several_objectives) {
-    throw InputError("the searcher " + name() + " takes one objective; use tpe for several");
+    throw InputError(
+        fmt::format("the searcher {} takes one objective; use tpe for several", name()));
   }
   std::vector<Objective> objectives = context.other_objectives;
   objectives.insert(objectives.begin(),
@@ -55,7 +58,7 @@ void LearningSearcher::setup(const MethodContext& context) {
 
 LearningSearcher::State& LearningSearcher::state() const {
   if (!state_) {
-    throw Error("the searcher " + name() + " is used before its setup");
+    throw Error(fmt::format("the searcher {} is used before its setup", name()));
   }
   return *state_;
 }

@@ -1,5 +1,7 @@
 #include "core/space/foreign_ranges.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cmath>
@@ -69,9 +71,10 @@ Value normal_form(const Value& mean, const Value& deviation, const Value& q, boo
     return plain;
   }
   const std::string draw =
-      "np.exp(np.random.normal(" + to_string(mean) + ", " + to_string(deviation) + "))";
-  return {{"eval",
-           q.is_null() ? draw : to_string(q) + " * round(" + draw + " / " + to_string(q) + ')'}};
+      fmt::format("np.exp(np.random.normal({}, {}))", to_string(mean), to_string(deviation));
+  return {{"eval", q.is_null()
+                       ? draw
+                       : fmt::format("{} * round({} / {})", to_string(q), draw, to_string(q))}};
 }
 
 /// `{_type: uniform, _value: [0, 1]}`.
@@ -308,12 +311,12 @@ std::string flow_spelling(const Value& form) {
 }
 
 std::string describe_foreign_range(const ForeignRange& range) {
-  return "this is a range as " + std::string(range.tool) + " writes it; " +
-         (range.form.is_null()
-              ? "rung has none like it, and writes its own as {uniform: [0, 1]} or "
-                "{choice: [a, b]}"
-              : "rung's spelling is " + flow_spelling(range.form) +
-                    (range.loss.empty() ? "" : ", which " + range.loss));
+  return fmt::format("this is a range as {} writes it; {}", range.tool,
+                     range.form.is_null()
+                         ? "rung has none like it, and writes its own as {uniform: [0, 1]} or "
+                           "{choice: [a, b]}"
+                         : fmt::format("rung's spelling is {}{}", flow_spelling(range.form),
+                                       range.loss.empty() ? "" : ", which " + range.loss));
 }
 
 }  // namespace rung::detail

@@ -1,5 +1,7 @@
 // A space as plain data: {"lr": {"loguniform": [1e-4, 1e-1]}, "width": {"grid_search": [64, 128]}}.
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "core/base/paths.hpp"
@@ -116,8 +118,8 @@ Parameter parameter_from_form(const Value& form, const std::string& path) {
     return at_path(path, [&] { return list(items); });
   }
   if (const std::optional<ForeignRange> range = path.empty() ? std::nullopt : foreign_range(form)) {
-    throw InputError(path + ": " + describe_foreign_range(*range) +
-                     R"(. For a constant, write {"literal": ...} around it)");
+    throw InputError(fmt::format(R"({}: {}. For a constant, write {{"literal": ...}} around it)",
+                                 path, describe_foreign_range(*range)));
   }
   if (!is_form(form)) {
     return form.kind() == Value::Kind::Map ? read_map(form, path) : Parameter(form);

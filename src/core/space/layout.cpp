@@ -1,5 +1,7 @@
 #include "core/space/layout.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -121,7 +123,7 @@ class Placer {
 
   void check_condition(const Node& condition) const {
     const std::string start =
-        condition.path + ": its condition is on " + in_quotes(condition.when_path);
+        fmt::format("{}: its condition is on '{}'", condition.path, condition.when_path);
     const std::vector<const Node*> parents = nodes_at(condition.when_path);
     const bool may_be_computed = std::ranges::any_of(layout_.by_path, [&](const auto& entry) {
       return entry.second->kind == Node::Kind::Computed &&

@@ -1,5 +1,7 @@
 // The functions that build a space's tree.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -22,8 +24,7 @@ Parameter finish(Node node) {
     node.depth = std::max(node.depth, child.depth + 1);
   }
   if (node.depth > detail::max_depth) {
-    throw InputError("the space is nested more than " + std::to_string(detail::max_depth) +
-                     " deep");
+    throw InputError(fmt::format("the space is nested more than {} deep", detail::max_depth));
   }
   return SpaceAccess::wrap(std::move(node));
 }
@@ -36,7 +37,8 @@ Parameter sequence(Node::Kind kind, const std::string& name, const std::vector<P
   for (const Parameter& part : parts) {
     node.children.push_back(SpaceAccess::node(part));
     if (node.children.back().kind == Node::Kind::When) {
-      throw InputError("when stands directly inside " + name + "; make it an entry of a map");
+      throw InputError(
+          fmt::format("when stands directly inside {}; make it an entry of a map", name));
     }
   }
   return finish(std::move(node));
@@ -73,8 +75,8 @@ Parameter merge(const std::string& key, Slot slot) {
       return *slot.whole;
     }
     if (whole.kind != Node::Kind::Map) {
-      throw InputError("the key " + detail::in_quotes(key + '/' + slot.below[0].key) + " needs " +
-                       detail::in_quotes(key) + " to be a plain map");
+      throw InputError(fmt::format("the key '{}' needs '{}' to be a plain map",
+                                   key + '/' + slot.below[0].key, key));
     }
     for (std::size_t i = 0; i < whole.keys.size(); ++i) {
       slot.below.emplace_back(whole.keys[i], SpaceAccess::wrap(whole.children[i]));
@@ -100,13 +102,13 @@ Parameter map(const std::vector<NamedParameter>& entries) {
   for (const NamedParameter& entry : entries) {
     const auto [head, rest] = detail::split_path(entry.key);
     if (std::ranges::count(rest, '/') > detail::max_depth) {
-      throw InputError("the key " + detail::brief(entry.key) + " is nested too deeply");
+      throw InputError(fmt::format("the key {} is nested too deeply", detail::brief(entry.key)));
     }
     Slot& slot = slots[std::string(head)];
     if (!rest.empty()) {
       slot.below.emplace_back(std::string(rest), entry.parameter);
     } else if (std::exchange(slot.whole, entry.parameter)) {
-      throw InputError("the key " + detail::in_quotes(entry.key) + " is given twice");
+      throw InputError(fmt::format("the key '{}' is given twice", entry.key));
     }
   }
   Node node{.kind = Node::Kind::Map};
@@ -138,8 +140,8 @@ Parameter list(std::initializer_list<Parameter> items) {
 
 Parameter when(std::string path, std::vector<Value> values, const Parameter& then) {
   if (values.empty()) {
-    throw InputError("the condition on " + detail::in_quotes(path) +
-                     " lists no values; give it at least one");
+    throw InputError(
+        fmt::format("the condition on '{}' lists no values; give it at least one", path));
   }
   return finish({.kind = Node::Kind::When,
                  .children = {SpaceAccess::node(then)},

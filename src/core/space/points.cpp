@@ -1,5 +1,7 @@
 #include "core/space/points.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <iterator>
@@ -66,8 +68,8 @@ void check_types(const Layout& layout, const Value& value, const std::string& pa
     }
     // A constant null only says that nothing is set.
     if (!types.empty() && (types != "null" || std::next(first) != last)) {
-      throw InputError(std::string(name) + " has " + brief(value) + " for " + in_quotes(path) +
-                       ", where the space has " + types);
+      throw InputError(fmt::format("{} has {} for '{}', where the space has {}", name, brief(value),
+                                   path, types));
     }
   }
   if (value.kind() == Value::Kind::Map) {
@@ -92,10 +94,10 @@ void check_point(const Layout& layout, const Value& point, std::string_view name
     std::erase_if(missing, [&](const std::string& path) { return config.contains(path); });
   }
   if (!missing.empty()) {
-    throw InputError(
-        std::string(name) + " has " + in_quotes(missing[0]) +
-        ", which the space does not have or leaves out for this point; " +
-        detail::suggest_names(missing[0], leaf_paths(config.to_value()), "parameters"));
+    throw InputError(fmt::format(
+        "{} has '{}', which the space does not have or leaves out for this point; {}", name,
+        missing[0],
+        detail::suggest_names(missing[0], leaf_paths(config.to_value()), "parameters")));
   }
 }
 
@@ -117,7 +119,7 @@ Points::Points(Space space, const std::vector<Config>& points, bool walk_grids)
   const Layout& layout = SpaceAccess::layout(space_);
   for (const Config& point : points) {
     const Value& fixed = ConfigAccess::peek(point);
-    check_point(layout, fixed, "points_to_evaluate[" + std::to_string(entries_.size()) + "]");
+    check_point(layout, fixed, fmt::format("points_to_evaluate[{}]", entries_.size()));
     GridWalk walk = walk_grids ? GridWalk(layout, &fixed) : GridWalk();
     const std::int64_t room = std::numeric_limits<std::int64_t>::max() - num_trials();
     const std::int64_t end = num_trials() + std::min(walk.size(), room);

@@ -1,5 +1,7 @@
 #include "core/space/range_forms.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <cstdint>
 
@@ -77,8 +79,8 @@ Value steps_form(const Value& low, const Value& high, const Value& step, bool in
     return multiples_form(low, last, step, is_integer, false);
   }
   if (count > most_listed) {
-    return {{"eval", to_string(low) + " + " + to_string(step) + " * np.random.randint(" +
-                         to_string(tidy_number(count)) + ')'}};
+    return {{"eval", fmt::format("{} + {} * np.random.randint({})", to_string(low), to_string(step),
+                                 to_string(tidy_number(count)))}};
   }
   Value::List options;
   for (int i = 0; i < count; ++i) {

@@ -1,5 +1,7 @@
 #include "core/space/resolve.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -113,9 +115,8 @@ class Resolver {
     }
     const double option = choose_(layout_.dimensions[node.dimension]);
     if (!(option >= 0 && option < static_cast<double>(node.children.size()))) {
-      throw InputError(node.path + ": option " + significant(option, 6) +
-                       " was chosen; it must be from 0 to " +
-                       std::to_string(node.children.size() - 1));
+      throw InputError(fmt::format("{}: option {} was chosen; it must be from 0 to {}", node.path,
+                                   significant(option, 6), node.children.size() - 1));
     }
     return build(node.children[static_cast<std::size_t>(option)], nullptr);
   }
