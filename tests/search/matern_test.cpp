@@ -10,23 +10,23 @@ namespace {
 using Eigen::VectorXd;
 
 /// A wave along the first of three features, with this much noise.
-Evidence wave(Eigen::Index count, double noise) {
+TrainingData wave(Eigen::Index count, double noise) {
   Random random(5);
-  Evidence evidence{
+  TrainingData data{
       .features = Eigen::MatrixXd(count, 3), .scale_of = {0, 1, 2}, .targets = VectorXd(count)};
   for (Eigen::Index i = 0; i < count; ++i) {
-    evidence.features.row(i) << random.uniform(), random.uniform(), random.uniform();
-    evidence.targets[i] = std::sin(9 * evidence.features(i, 0)) + noise * random.normal();
+    data.features.row(i) << random.uniform(), random.uniform(), random.uniform();
+    data.targets[i] = std::sin(9 * data.features(i, 0)) + noise * random.normal();
   }
-  return evidence;
+  return data;
 }
 
 TEST(MaternProcess, GivesTheImprovementWorkedOutByHand) {
   // Two points too far apart to know of each other: the mean is 1, and the variance 1.
-  const Evidence evidence{
+  const TrainingData data{
       .features = Eigen::Vector2d(0, 100), .scale_of = {0}, .targets = Eigen::Vector2d(0, 2)};
-  MaternProcess process(evidence, Eigen::Vector2d(0, std::log(1e-12)));
-  process.set_targets(evidence.targets);
+  MaternProcess process(data, Eigen::Vector2d(0, std::log(1e-12)));
+  process.set_targets(data.targets);
   // At distance 1 the kernel is 0.523994, so the mean is 0.476006 and the deviation 0.851722.
   const VectorXd found = process.log_improvements(Eigen::Vector2d(1, 50));
   EXPECT_NEAR(std::exp(found[0]), 0.153511, 1e-5);
@@ -35,9 +35,9 @@ TEST(MaternProcess, GivesTheImprovementWorkedOutByHand) {
 }
 
 TEST(MaternProcess, HasTheGradientOfItsImprovementFarIntoTheTail) {
-  const Evidence evidence = wave(40, 0);
-  MaternProcess process(evidence, Eigen::Vector4d(-1, 1, 1, -14));
-  process.set_targets(evidence.targets);
+  const TrainingData data = wave(40, 0);
+  MaternProcess process(data, Eigen::Vector4d(-1, 1, 1, -14));
+  process.set_targets(data.targets);
   double lowest = 0;
   for (int i = 0; i < 10; ++i) {
     const VectorXd at = Eigen::Vector3d(0.1 * i, 0.3, 0.6);

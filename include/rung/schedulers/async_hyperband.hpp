@@ -103,26 +103,26 @@ class AsyncHyperBand final : public Scheduler {
     if (is_at_end(reading->time)) {
       return Decision::Stop;
     }
-    const Climber& climber = climbers_.at(trial.id);
-    const std::optional<std::size_t> rung = next_rung(climber, reading->time);
+    const TrialState& state = states_.at(trial.id);
+    const std::optional<std::size_t> rung = next_rung(state, reading->time);
     if (!rung) {
       return Decision::Continue;
     }
     const detail::RunningQuantile& cutoff =
-        (counts_as_feasible(trial, result) ? feasible_rungs_ : rungs_)[climber.bracket][*rung];
+        (counts_as_feasible(trial, result) ? feasible_rungs_ : rungs_)[state.bracket][*rung];
     const bool behind = cutoff.size() > 0 && reading->score < cutoff.value();
     return behind || std::isnan(reading->score) ? Decision::Stop : Decision::Continue;
   }
 
   void on_trial_add(const TrialInfo& trial) override {
-    climbers_.try_emplace(trial.id, Climber{.bracket = draw_bracket(trial.id),
-                                            .scored = std::vector(milestones_.size(), false)});
+    states_.try_emplace(trial.id, TrialState{.bracket = draw_bracket(trial.id),
+                                             .scored = std::vector(milestones_.size(), false)});
   }
 
   void on_result(const TrialInfo& trial, const Result& result, Decision /*decision*/) override {
     const auto reading = detail::read_curve(trial, result, objective_, options_.time_attr);
     if (reading && !is_at_end(reading->time)) {
-      record(climbers_.at(trial.id), *reading, counts_as_feasible(trial, result));
+      record(states_.at(trial.id), *reading, counts_as_feasible(trial, result));
     }
   }
 
@@ -130,21 +130,21 @@ class AsyncHyperBand final : public Scheduler {
     limit_.see_end(trial);
     if (const auto last =
             detail::read_curve(trial, trial.last_result, objective_, options_.time_attr)) {
-      record(climbers_.at(trial.id), *last, counts_as_feasible(trial, trial.last_result));
+      record(states_.at(trial.id), *last, counts_as_feasible(trial, trial.last_result));
     }
-    climbers_.erase(trial.id);
+    states_.erase(trial.id);
   }
 
   void on_trial_error(const TrialInfo& trial) override {
     if (trial.is_finished()) {
-      climbers_.erase(trial.id);
+      states_.erase(trial.id);
     }
   }
 
  private:
   static constexpr int max_rungs = 1000;
 
-  struct Climber {
+  struct TrialState {
     /// Also the lowest rung of that bracket.
     std::size_t bracket = 0;
     std::vector<bool> scored;
@@ -157,10 +157,10 @@ class AsyncHyperBand final : public Scheduler {
   bool is_at_end(double time) const { return options_.stop_last_trials && time >= limit_.value(); }
 
   /// As in Ray, later reports fill the rungs that a trial jumped over, if `stop_last_trials`.
-  std::optional<std::size_t> next_rung(const Climber& climber, double time) const {
+  std::optional<std::size_t> next_rung(const TrialState& state, double time) const {
     const auto passed = std::ranges::upper_bound(milestones_, time) - milestones_.begin();
-    for (auto rung = static_cast<std::size_t>(passed); rung-- > climber.bracket;) {
-      if (!climber.scored[rung]) {
+    for (auto rung = static_cast<std::size_t>(passed); rung-- > state.bracket;) {
+      if (!state.scored[rung]) {
         return rung;
       }
       if (!options_.stop_last_trials) {
@@ -170,14 +170,14 @@ class AsyncHyperBand final : public Scheduler {
     return std::nullopt;
   }
 
-  void record(Climber& climber, detail::Reading reading, bool is_feasible) {
+  void record(TrialState& state, detail::Reading reading, bool is_feasible) {
     latest_time_ = std::max(latest_time_.value_or(reading.time), reading.time);
-    if (const std::optional<std::size_t> rung = next_rung(climber, reading.time)) {
-      climber.scored[*rung] = true;
+    if (const std::optional<std::size_t> rung = next_rung(state, reading.time)) {
+      state.scored[*rung] = true;
       if (!std::isnan(reading.score)) {
-        rungs_[climber.bracket][*rung].add(reading.score);
+        rungs_[state.bracket][*rung].add(reading.score);
         if (is_feasible) {
-          feasible_rungs_[climber.bracket][*rung].add(reading.score);
+          feasible_rungs_[state.bracket][*rung].add(reading.score);
         }
       }
     }
@@ -211,7 +211,7 @@ class AsyncHyperBand final : public Scheduler {
   /// Under constraints, a trial that meets them is compared only with others that do.
   std::vector<std::vector<detail::RunningQuantile>> feasible_rungs_;
   std::vector<Constraint> constraints_;
-  std::unordered_map<TrialId, Climber> climbers_;
+  std::unordered_map<TrialId, TrialState> states_;
 };
 
 }  // namespace rung

@@ -78,17 +78,17 @@ class PromotingHyperBand final : public Scheduler {
     std::set<Entry> paused = {};
   };
 
-  struct Climber {
+  struct TrialState {
     std::size_t rungs_scored = 0;
     /// Set from being told to pause until it goes on.
     std::optional<Entry> held = {};
   };
 
-  const Climber& climber_of(TrialId trial) const {
-    return climbers_.at(static_cast<std::size_t>(trial));
+  const TrialState& state_of(TrialId trial) const {
+    return states_.at(static_cast<std::size_t>(trial));
   }
-  Climber& climber_of(TrialId trial) { return climbers_.at(static_cast<std::size_t>(trial)); }
-  std::optional<std::size_t> rung_reached(const Climber& climber, double time) const;
+  TrialState& state_of(TrialId trial) { return states_.at(static_cast<std::size_t>(trial)); }
+  std::optional<std::size_t> rung_reached(const TrialState& state, double time) const;
   Entry entry_of(const TrialInfo& trial, const Result& result, double score) const;
   std::size_t places_among(std::size_t count) const;
   void take_off_rung(TrialId trial);
@@ -100,7 +100,7 @@ class PromotingHyperBand final : public Scheduler {
   std::optional<double> latest_time_;
   std::vector<Rung> rungs_;
   /// By trial.
-  std::vector<Climber> climbers_;
+  std::vector<TrialState> states_;
   /// Whether a trial has run its full length, and whether one that can win has.
   bool has_ended_whole_ = false;
   bool has_finisher_ = false;

@@ -113,7 +113,7 @@ std::string program_name(std::string_view path) {
   return name.empty() ? "rung" : detail::printable(name);
 }
 
-/// Otherwise a file of the experiment would get the number of a closed stream, and its text.
+/// Opens /dev/null on closed standard streams, or the next file opened would get their text.
 void occupy_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) {

@@ -89,7 +89,7 @@ Command results_command();
 Command lineage_command();
 Command report_command();
 Command simulate_command();
-/// It refers to `set`.
+/// `set` must outlive the command.
 Command completion_command(const CommandSet& set);
 
 }  // namespace rung::cli

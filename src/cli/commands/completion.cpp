@@ -19,10 +19,10 @@ namespace rung::cli {
 namespace {
 
 /// What a shell offers for a value.
-struct Offer {
+struct Completion {
   enum class Kind { Nothing, Words, Files, Directories };
 
-  Offer(std::string_view value_name, const std::vector<std::string>& choices) {
+  Completion(std::string_view value_name, const std::vector<std::string>& choices) {
     for (const std::string& choice : choices) {
       words += (words.empty() ? "" : " ") + choice;
     }
@@ -35,9 +35,9 @@ struct Offer {
       kind = Kind::Files;
     }
   }
-  explicit Offer(const Flag& flag) : Offer(flag.value_name, flag.choices) {}
-  explicit Offer(const Command& command)
-      : Offer(command.positional.empty() ? "" : command.positional.front(), command.choices) {}
+  explicit Completion(const Flag& flag) : Completion(flag.value_name, flag.choices) {}
+  explicit Completion(const Command& command)
+      : Completion(command.positional.empty() ? "" : command.positional.front(), command.choices) {}
 
   /// One of a shell's ways to say so, in the order of `Kind`.
   std::string spelt(const std::array<std::string, 4>& ways) const {
@@ -80,7 +80,7 @@ std::string shell_function_name(std::string program) {
   return '_' + program;
 }
 
-std::string bash_offer(const Offer& offer) {
+std::string bash_offer(const Completion& offer) {
   return offer.spelt(
       {"return", "offer=(-W " + sh_word(offer.words) + ")", "offer=(-f)", "offer=(-d)"});
 }
@@ -97,13 +97,14 @@ std::string bash_script(const CommandSet& set) {
       if (!flag.value_name.empty()) {
         values += "      " + sh_word(command.name + " --" + flag.name);
         values += flag.letter != 0 ? " | " + sh_word(command.name + " -" + flag.letter) : "";
-        values += ") " + bash_offer(Offer(flag)) + " ;;\n";
+        values += ") " + bash_offer(Completion(flag)) + " ;;\n";
       }
     }
     const std::string offer_flags = "offer=(-W " + sh_word(flags) + ")";
     others += "      " + sh_word(command.name + ' ') + "*) if [[ $word == -* ]]; then ";
     others += offer_flags + "; else ";
-    others += (command.positional.empty() ? offer_flags : bash_offer(Offer(command))) + "; fi ;;\n";
+    others +=
+        (command.positional.empty() ? offer_flags : bash_offer(Completion(command))) + "; fi ;;\n";
   }
   const std::string function = shell_function_name(set.program);
   return function + R"sh(() {
@@ -134,7 +135,7 @@ complete -F )sh" +
          function + ' ' + sh_word(set.program) + '\n';
 }
 
-std::string zsh_offer(const Offer& offer) {
+std::string zsh_offer(const Completion& offer) {
   return offer.spelt({" ", '(' + offer.words + ')', "_files", "_files -/"});
 }
 
@@ -152,12 +153,13 @@ std::string zsh_case(const Command& command) {
   for (const Flag& flag : offered_flags(command)) {
     const bool has_value = !flag.value_name.empty();
     std::string rest = '[' + backslashed(first_sentence(flag.help), "\\[]:") + ']';
-    rest += has_value ? ':' + backslashed(flag.value_name, ":") + ':' + zsh_offer(Offer(flag)) : "";
+    rest += has_value ? ':' + backslashed(flag.value_name, ":") + ':' + zsh_offer(Completion(flag))
+                      : "";
     out += " \\\n        " + sh_word("*--" + flag.name + (has_value ? "=" : "") + rest);
     out += flag.letter != 0 ? ' ' + sh_word(std::string("*-") + flag.letter + rest) : "";
   }
   for (const std::string& name : command.positional) {
-    out += " \\\n        " + sh_word(':' + name + ':' + zsh_offer(Offer(command)));
+    out += " \\\n        " + sh_word(':' + name + ':' + zsh_offer(Completion(command)));
   }
   return out + " ;;\n";
 }
@@ -190,7 +192,7 @@ if [[ $zsh_eval_context[-1] == loadautofunc ]]; then
          "\nelse\n  compdef " + function + ' ' + sh_word(set.program) + "\nfi\n";
 }
 
-std::string fish_offer(const Offer& offer) {
+std::string fish_offer(const Completion& offer) {
   return offer.spelt({"", " -a " + fish_word(offer.words), " -F",
                       " -a '(__fish_complete_directories (commandline -ct | string replace -r -- "
                       "\"^--.*=\" \"\"))'"});
@@ -206,15 +208,16 @@ std::string fish_script(const CommandSet& set) {
     out += " -d " + fish_word(command.summary) + '\n';
     const std::string within =
         start + " -n 'contains -- " + command.name + " (commandline -opc)[2]'";
-    if (Offer(command).kind != Offer::Kind::Nothing) {
-      out += within + fish_offer(Offer(command)) + '\n';
+    if (Completion(command).kind != Completion::Kind::Nothing) {
+      out += within + fish_offer(Completion(command)) + '\n';
     }
     out += command.takes_program ? start + " -n 'contains -- -- (commandline -opc)' -F\n" : "";
     for (const Flag& flag : offered_flags(command)) {
       out += within + " -l " + flag.name;
       out += flag.letter != 0 ? std::string(" -s ") + flag.letter : "";
-      out += flag.value_name.empty() ? "" : " -r" + fish_offer(Offer(flag));
-      const bool takes_no_file = !flag.value_name.empty() && Offer(flag).kind != Offer::Kind::Files;
+      out += flag.value_name.empty() ? "" : " -r" + fish_offer(Completion(flag));
+      const bool takes_no_file =
+          !flag.value_name.empty() && Completion(flag).kind != Completion::Kind::Files;
       out += (takes_no_file ? " -f -d " : " -d ") + fish_word(first_sentence(flag.help)) + '\n';
     }
   }

@@ -14,7 +14,7 @@
 namespace rung::cli {
 namespace {
 
-/// As of a pipe that is closed, or a terminal that has hung up.
+/// Whether stdout is a closed pipe, or a terminal that has hung up.
 bool is_reader_gone() {
   pollfd output{.fd = STDOUT_FILENO, .events = 0, .revents = 0};
   return poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP)) != 0;

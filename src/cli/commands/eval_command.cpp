@@ -47,7 +47,7 @@ Value read_env_config(const std::string& text) {
   return options;
 }
 
-/// Only what was asked for: the defaults are the evaluator's.
+/// The request holds only the flags that were given, so that the evaluator's defaults apply.
 Config evaluation_request(const Arguments& arguments) {
   Value request = Value::map();
   add_whole_number(arguments, "episodes", 1, request);

@@ -60,7 +60,7 @@ std::filesystem::path take_best(const std::filesystem::path& experiment_dir) {
   const Analysis analysis = Analysis::open(experiment_dir);
   const Objective objective =
       analysis.objective().empty() ? maximize("episode_reward_mean") : analysis.objective();
-  // A lone trial needs no rank, and may not have ended an episode yet.
+  // With only one trial there is nothing to rank, and it may have no reward to rank by yet.
   const TrialInfo& best =
       analysis.trials().size() == 1 ? analysis.trial(0) : analysis.best(objective);
   if (const CheckpointInfo* kept = detail::outcome_checkpoint(analysis, best);

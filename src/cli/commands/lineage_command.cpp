@@ -30,7 +30,7 @@ std::string lineage_as_json(const Analysis& analysis, const std::vector<Ancestor
   return text + '\n';
 }
 
-/// It shows the parameters that changed on the way, or all if there was no way.
+/// Shows the parameters that changed between ancestors, or all of them if there is only one row.
 std::string lineage_as_table(const Analysis& analysis, const std::vector<Ancestor>& line) {
   std::vector<std::string> titles{"trial_id", "iterations"};
   std::vector<std::vector<TableCell>> rows;

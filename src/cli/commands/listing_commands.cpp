@@ -225,7 +225,7 @@ int show_front(const Arguments& arguments, const Analysis& stored, ListingFormat
   const Analysis analysis = detail::judged_by(stored, objectives.front());
   std::vector<std::string> metrics;
   for (const Objective& objective : objectives) {
-    // It says why, if no trial can be ranked by this one.
+    // Called for its exception, which says why no trial can be ranked by this objective.
     analysis.best(objective);
     metrics.push_back(objective.metric);
   }

@@ -131,7 +131,7 @@ void append_csv_line(std::string& out, const ListedColumns& columns, bool is_for
   if (is_for_terminal) {
     out.replace(start, out.size() - start, detail::printable(std::string_view(out).substr(start)));
   }
-  // Readers pass over an empty line.
+  // CSV readers skip an empty line, so a row with one empty cell is written as `""`.
   out += out.size() == start ? "\"\"\r\n" : "\r\n";
 }
 
@@ -219,7 +219,7 @@ void print_details(ListedRows& rows, const ListedColumns& columns) {
     for (const ListedColumn& column : columns) {
       const std::string title = detail::printable(column.title);
       TableCell cell = exact_cell(column.read(rows.analysis(), row));
-      // A path is of use only if it is whole.
+      // A path is never clipped, so that it can be copied.
       if (cell.is_text && !column.is_path() && terminal.columns > indent) {
         cell.text = detail::clip_end(cell.text, *terminal.columns - indent);
       }

@@ -40,7 +40,8 @@ class ListedRows {
     std::vector<Value> keys;
     TrialId trial = 0;
     Result result;
-    /// Orders equals. `std::stable_sort` would, but Clang 19 warns inside that of libstdc++ 12.
+    /// Keeps equal rows in order. `std::stable_sort` would, but Clang 19 warns inside that of
+    /// libstdc++ 12.
     std::size_t position = 0;
   };
 

@@ -23,7 +23,7 @@ constexpr double seconds_for_run_to_start = 10;
 std::filesystem::path report_file(const Arguments& arguments, const Analysis& analysis) {
   const std::filesystem::path file = arguments.find("out").value_or(analysis.dir() / "report.html");
   std::error_code absent;
-  // A slip of the shell's completion must not cost a store or a log.
+  // Only an HTML file is replaced, so that a mistyped path cannot overwrite a store or a log.
   if (file.empty() || is_directory(file, absent) ||
       (is_regular_file(file, absent) && file.extension() != ".html" && file.extension() != ".htm" &&
        file_size(file, absent) > 0)) {
@@ -60,7 +60,7 @@ int make_report(const Arguments& arguments, Registry& /*registry*/) {
     while (!analysis.end_reason() && !interrupt.token().stop_requested()) {
       const detail::Countdown since(0);
       write_report(analysis, file, {.by = options.by, .reload_seconds = 5});
-      // A large experiment must not lose a core to its report.
+      // Waiting ten times as long as the report took keeps a large one from occupying a core.
       detail::sleep_unless_stopped(std::max(seconds_between_reports, -10 * since.seconds_left()),
                                    interrupt.token());
       analysis = open_listed(arguments);

@@ -1,6 +1,6 @@
 #pragma once
 
-// A driver that is a Slurm job outlasts the job's time limit.
+// A driver that runs as a Slurm job saves and requeues itself before the job's time limit.
 
 namespace rung::cli {
 

@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* rl_plugin_variable = "RUNG_RL_PLUGIN";
 constexpr const char* evaluator_key = "rung/eval";
-/// Only to tell a missing plug-in from a misspelt name.
+/// The plug-in's algorithms, listed here only to tell a missing plug-in from a misspelt name.
 constexpr auto rl_algorithms =
     std::to_array<std::string_view>({"A2C", "A3C", "BA3C", "DQN", "PPO", "PenaltyPPO"});
 
@@ -87,7 +87,7 @@ void load_rl_for_runs(const std::vector<spec::Specification>& specs, Registry& r
       try {
         load_first_of(places, registry);
       } catch (const InputError& error) {
-        // The unknown name is the fault to tell of.
+        // The error for the unknown trainable follows, so this one is only a notice.
         print_notices({error.what()});
         return;
       }

@@ -19,7 +19,7 @@ void load_rl_for_runs(const std::vector<spec::Specification>& specs, Registry& r
 
 using Evaluator = std::function<Result(const Config& request)>;
 
-/// That of the host, of a user's plug-in, or else of the RL plug-in.
+/// The evaluator that the host or a user's plug-in registered, or else the RL plug-in's.
 Evaluator rl_evaluator(Registry& registry, const std::filesystem::path& linked);
 
 }  // namespace rung::cli

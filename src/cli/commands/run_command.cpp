@@ -101,14 +101,14 @@ std::vector<spec::Specification> read_specifications(const Arguments& arguments,
 
 int run_from_arguments(const Arguments& arguments, Registry& registry,
                        const std::filesystem::path& rl_plugin) {
-  // A reader that has seen enough neither ends a run nor changes its status, to the last flush.
+  // A closed pipe, as after `head`, must neither end the run nor change its exit status.
   detail::outlast(SIGPIPE);
   spec::Notices notices;
   std::vector<spec::Specification> specs;
   try {
     specs = read_specifications(arguments, notices);
   } catch (const InputError&) {
-    // A repeated key may well be the cause.
+    // A notice, such as one of a repeated key, may explain the error.
     print_notices(notices);
     throw;
   }

@@ -61,9 +61,9 @@ void use_temp_dir(const spec::Specification& spec) {
 }
 
 /// Answers an interrupt at once. The terminal progress goes on to name the trials.
-class Acknowledger final : public Callback {
+class InterruptNotice final : public Callback {
  public:
-  explicit Acknowledger(std::size_t runs) : runs_left_(runs) {}
+  explicit InterruptNotice(std::size_t runs) : runs_left_(runs) {}
 
   void on_run_end(RunContext& /*run*/, const Progress& progress) override {
     const std::scoped_lock lock(mutex_);
@@ -85,7 +85,7 @@ class Acknowledger final : public Callback {
   std::string upload_;
 };
 
-/// Each worker takes several, and the usual limit is 1,024.
+/// Each worker takes several file descriptors, and the usual limit is 1,024.
 void allow_many_descriptors() {
   if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 32'768));
@@ -105,7 +105,7 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
   const ResourcePool pool(specs[0].capacity);
   for (spec::Specification& spec : specs) {
     spec.experiment.trainable = spec::choose_trainable(spec, registry);
-    // Before the methods, which may need the objective that it advises.
+    // This comes before the scheduler and the searcher, which may need the advised objective.
     spec::follow_preflight(spec, detail::pool_for(spec.experiment, pool).capacity());
     spec::check_with_library(spec);
     spec::choose_methods(spec, registry, false);
@@ -122,7 +122,7 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
   }
 }
 
-/// The terminal progress has told of the best trials and the directories.
+/// Says what failed, and returns the exit status. The terminal progress has shown the best trials.
 int conclude_runs(const std::vector<Analysis>& analyses) {
   bool is_interrupted = false;
   bool has_failed = false;
@@ -163,8 +163,8 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
            const std::filesystem::path& rl_plugin, int verbosity) {
   give_notices(specs);
   const InterruptGuard interrupt;
-  const auto acknowledger = std::make_shared<Acknowledger>(specs.size());
-  const std::stop_callback acknowledge(interrupt.token(), [&] { acknowledger->acknowledge(); });
+  const auto interrupt_notice = std::make_shared<InterruptNotice>(specs.size());
+  const std::stop_callback acknowledge(interrupt.token(), [&] { interrupt_notice->acknowledge(); });
   heed_time_limit_warning();
   allow_many_descriptors();
   complete_experiments(specs, registry, rl_plugin);
@@ -176,7 +176,8 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
     Experiment& experiment = experiments.emplace_back(std::move(spec.experiment));
     experiment.execution.stop_token = interrupt.token();
     experiment.storage.resume = experiment.storage.resume || is_requeued_job();
-    experiment.callbacks = {run_log(verbosity, experiment.storage.resume), acknowledger, progress};
+    experiment.callbacks = {run_log(verbosity, experiment.storage.resume), interrupt_notice,
+                            progress};
   }
   // With several experiments, an error cannot be traced to the lines of one.
   const spec::Specification source{.settings =

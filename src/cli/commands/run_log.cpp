@@ -81,7 +81,7 @@ class RunLog final : public Callback {
 
 }  // namespace
 
-// One write of one line, which the live table makes room for.
+// The line goes out in one write, so that it does not mix with the live table.
 void print_remark(std::string_view line) {
   const std::string text = detail::printable(line) + '\n';
   std::fwrite(text.data(), 1, text.size(), stderr);

@@ -12,7 +12,7 @@
 namespace rung::cli {
 
 void print_remark(std::string_view line);
-/// Each once, though a flag gives the same one for every experiment.
+/// Prints each distinct notice once, since a flag gives the same one for every experiment.
 void print_notices(const spec::Notices& notices);
 
 /// Says if there was nothing to resume, or nothing left. From `verbosity` 1 it follows the trials,

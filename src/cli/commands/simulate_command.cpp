@@ -19,7 +19,7 @@
 namespace rung::cli {
 namespace {
 
-struct Contender {
+struct SchedulerChoice {
   std::string name = {};
   Value options = Value::map();
 };
@@ -86,7 +86,7 @@ SimulationOptions read_simulation_options(const Arguments& arguments, bool is_ta
 }
 
 /// Each built-in one, with its rungs fitted to the curves.
-std::vector<Contender> usual_contenders(const detail::CurveSource& curves) {
+std::vector<SchedulerChoice> usual_schedulers(const detail::CurveSource& curves) {
   double longest = 1;
   for (std::size_t curve = 0; curve < curves.curves(); ++curve) {
     if (const std::size_t steps = curves.steps(curve); steps > 0) {
@@ -104,35 +104,35 @@ std::vector<Contender> usual_contenders(const detail::CurveSource& curves) {
 }
 
 /// Options belong to the scheduler before them, or else to the first.
-std::vector<Contender> named_contenders(const Arguments& arguments) {
-  std::vector<Contender> contenders;
+std::vector<SchedulerChoice> named_schedulers(const Arguments& arguments) {
+  std::vector<SchedulerChoice> choices;
   for (const auto& [flag, text] : arguments.flags) {
     if (flag != "scheduler" && flag != "scheduler-config") {
       continue;
     }
-    if (contenders.empty() || (flag == "scheduler" && !contenders.back().name.empty())) {
-      contenders.emplace_back();
+    if (choices.empty() || (flag == "scheduler" && !choices.back().name.empty())) {
+      choices.emplace_back();
     }
     if (flag == "scheduler") {
-      contenders.back().name = text;
+      choices.back().name = text;
       continue;
     }
     const spec::Setting options = *Arguments{.flags = {{flag, text}}}.setting(flag);
     if (options.value.kind != Value::Kind::Map) {
       options.must_be("a map of the scheduler's options");
     }
-    contenders.back().options = options.value.to_value();
+    choices.back().options = options.value.to_value();
   }
-  if (!contenders.empty() && contenders.back().name.empty()) {
+  if (!choices.empty() && choices.back().name.empty()) {
     throw InputError("--scheduler-config needs a --scheduler");
   }
-  return contenders;
+  return choices;
 }
 
-std::vector<AnyScheduler> schedulers_of(const std::vector<Contender>& contenders,
+std::vector<AnyScheduler> schedulers_of(const std::vector<SchedulerChoice>& choices,
                                         const Registry& registry) {
   std::vector<AnyScheduler> schedulers;
-  for (const auto& [name, own] : contenders) {
+  for (const auto& [name, own] : choices) {
     const bool is_registered = std::ranges::count(registry.scheduler_names(), name) > 0;
     const std::string known_as = is_registered ? name : spec::own_scheduler_name(name);
     if (known_as == "PopulationBasedTraining") {
@@ -170,7 +170,7 @@ int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
   if (experiment) {
     options.constraints = experiment->constraints();
   }
-  std::vector<Contender> contenders = named_contenders(arguments);
+  std::vector<SchedulerChoice> choices = named_schedulers(arguments);
   std::vector<RecordedConfig> configs;
   std::optional<CurveTable> table;
   if (experiment) {
@@ -179,20 +179,20 @@ int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
   } else {
     table.emplace(source, options.objective.metric);
   }
-  if (contenders.empty()) {
-    contenders = table ? usual_contenders(detail::CurveTableAccess::curves(*table))
-                       : usual_contenders(*detail::source_of(configs));
+  if (choices.empty()) {
+    choices = table ? usual_schedulers(detail::CurveTableAccess::curves(*table))
+                    : usual_schedulers(*detail::source_of(configs));
   }
 
   load_named_plugins(arguments, registry);
   spec::add_built_in_methods(registry);
-  const std::vector<AnyScheduler> schedulers = schedulers_of(contenders, registry);
+  const std::vector<AnyScheduler> schedulers = schedulers_of(choices, registry);
   std::vector<SimulationReport> reports;
-  for (const auto& [name, own] : contenders) {
+  for (const auto& [name, own] : choices) {
     const AnyScheduler& scheduler = schedulers[reports.size()];
     SimulationReport& report = reports.emplace_back(table ? simulate(scheduler, *table, options)
                                                           : simulate(scheduler, configs, options));
-    if (std::ranges::count(contenders, name, &Contender::name) > 1 && own != Value::map()) {
+    if (std::ranges::count(choices, name, &SchedulerChoice::name) > 1 && own != Value::map()) {
       report.name += ' ' + to_string(own);
     }
     for (const std::string& warning : report.warnings) {

@@ -6,9 +6,9 @@
 
 namespace rung::cli {
 
-/// A line for each.
+/// Prints one line of JSON for each report.
 void print_simulation_json(std::span<const SimulationReport> reports);
-/// What each came to, and then each one's best so far at some costs.
+/// Each scheduler's final outcome, and then its best result so far at several costs.
 void print_simulation_table(std::span<const SimulationReport> reports);
 
 }  // namespace rung::cli

@@ -23,7 +23,7 @@ namespace {
   refuse(place, message);
 }
 
-/// None if two configs would be judged differently.
+/// The objective that all the advice agrees on, or an empty one if there is none.
 Objective agreed_objective(const std::vector<Advice>& advice) {
   Objective agreed;
   for (const Advice& each : advice) {
@@ -37,7 +37,7 @@ Objective agreed_objective(const std::vector<Advice>& advice) {
   return agreed;
 }
 
-/// All trials get the same, so it has to do for each.
+/// All trials get the same resources, so each amount is the largest that any config needs.
 Resources largest_resources(const std::vector<Advice>& advice) {
   Resources largest{.cpu = 0};
   for (const Advice& each : advice) {
@@ -77,7 +77,7 @@ void follow_advice(const std::vector<Advice>& advice, const Capacity& capacity,
   } else if (const Setting& asked = *spec.settings.find("resources_per_trial");
              !asked.is_flag && advice.front().resources &&
              experiment.resources.cpu > capacity.cpu) {
-    // The file was written for a larger machine, and the trainable has said what will do.
+    // The file was written for a larger machine, so the trainable's advice replaces its CPUs.
     experiment.resources.cpu = largest_resources(advice).cpu;
     spec.notices.push_back(asked.says("asks for more CPUs than there are, so each trial gets " +
                                       detail::significant(experiment.resources.cpu, 6)));
@@ -111,7 +111,7 @@ void follow_preflight(Specification& spec, const Capacity& capacity) {
   if (!advice.empty()) {
     follow_advice(advice, capacity, spec);
   }
-  // The library would check them all again.
+  // Without its `check`, so that `run_all` does not check the same configs again.
   experiment.trainable = experiment.trainable.with_preflight(
       {.checkpoints_depend_on = preflight.checkpoints_depend_on});
 }

@@ -92,7 +92,7 @@ AnyScheduler make_population_based_training(const Value& given) {
   } catch (const InputError& error) {
     throw detail::with_context(error, "", "hyperparam_mutations/" + error.details().key);
   }
-  // The store always has the lineage, and a field that no trial reports always gets a warning.
+  // These two of Ray's are ignored: rung always stores the lineage and warns of absent fields.
   bool is_always_so = true;
   options.read("log_config", is_always_so);
   options.read("require_attrs", is_always_so);

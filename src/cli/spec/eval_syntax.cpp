@@ -202,7 +202,7 @@ class ExpressionParser {
     return call;
   }
 
-  /// A keyword is taken only in its own position, where it changes nothing.
+  /// A keyword argument is accepted only in the position that it would have without the keyword.
   void skip_keyword(const Signature& signature, std::size_t position) {
     const std::string_view before = rest_;
     const std::string keyword(next_word());

@@ -104,19 +104,19 @@ Settings read_flat_form(Item document, Notices& notices) {
   return settings;
 }
 
-/// Only an experiment has these.
-bool is_telling_key(const std::string& key) {
+/// Whether a map with this key must be an experiment, and not a map of named experiments.
+bool is_key_of_experiment_only(const std::string& key) {
   return key == "run" || key == "alg" || key == "command" || key == "config";
 }
 
 bool holds_experiment(const Entry& entry) {
-  return std::ranges::any_of(entry.value.entries, is_telling_key, &Entry::key);
+  return std::ranges::any_of(entry.value.entries, is_key_of_experiment_only, &Entry::key);
 }
 
 /// An experiment may be named like a key, and a key may be misspelt, so the values decide.
 bool is_bare(const Item& document) {
   const auto is_own_key = [](const Entry& entry) {
-    return is_telling_key(entry.key) && !holds_experiment(entry);
+    return is_key_of_experiment_only(entry.key) && !holds_experiment(entry);
   };
   const auto is_named_experiment = [](const Entry& entry) {
     return holds_experiment(entry) || (entry.value.kind == Value::Kind::Map &&
@@ -145,7 +145,7 @@ Settings read_named_form(Entry entry, Notices& notices) {
 
 std::vector<Settings> experiments_in(Item document, Notices& notices) {
   const Place start = document.place;
-  // These only hold anchors for the rest.
+  // A top-level key that begins with a dot is there only to hold YAML anchors.
   std::erase_if(document.entries, [](const Entry& entry) { return entry.key.starts_with('.'); });
   if (document.entries.empty()) {
     refuse(start,

@@ -162,7 +162,7 @@ void read_frozen_paths(const Setting& setting, Specification& spec) {
 void read_export_formats(const Setting& setting, Specification& spec) {
   std::vector<Export>& exports = spec.experiment.checkpoints.exports;
   for (Setting item : setting.items()) {
-    // One flag may hold several, apart by commas or as a JSON list.
+    // One flag may hold several, separated by commas or as a JSON list.
     std::string list = item.text();
     std::ranges::replace_if(
         list, [](char c) { return std::string_view(",[]\"'").find(c) != std::string_view::npos; },

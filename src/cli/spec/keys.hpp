@@ -40,9 +40,9 @@ struct Key {
   void (*read)(const Setting& setting, Specification& spec) = nullptr;
   /// A second name of equal standing.
   std::string_view synonym = {};
-  /// Names from other versions of Ray, apart by spaces. They work, with a notice.
+  /// Names from other versions of Ray, separated by spaces. They work, with a notice.
   std::string_view old_names = {};
-  /// Values for completion, apart by spaces.
+  /// Values for completion, separated by spaces.
   std::string_view choices = {};
   /// In place of `choices`, with the default first. The help then lists them before its own text.
   std::vector<std::string> (*list_choices)() = nullptr;

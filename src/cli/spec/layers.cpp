@@ -171,7 +171,7 @@ void locate_input(Item& config) {
   }
 }
 
-/// The options in a file are those of the method that the file names.
+/// Drops a file's options for a scheduler or a searcher that a flag has replaced with another.
 void drop_stale_options(Settings& settings, const Settings& flags, const std::string& method,
                         Notices& notices) {
   const std::string options = method + "_config";
@@ -183,7 +183,7 @@ void drop_stale_options(Settings& settings, const Settings& flags, const std::st
       own_scheduler_name(before->text()) == own_scheduler_name(after->text())) {
     return;
   }
-  // The objective is the experiment's, whichever method it was written under.
+  // An objective among the options belongs to the experiment, so it stays.
   const bool keeps_objective = is_built_in_scheduler(own_scheduler_name(after->text()));
   std::vector<Entry>& entries = stale->second.value.entries;
   if (std::erase_if(entries, [&](const Entry& entry) {
@@ -195,7 +195,7 @@ void drop_stale_options(Settings& settings, const Settings& flags, const std::st
   }
 }
 
-/// Where a flag changes more than it says.
+/// Gives a notice where a flag also changes the meaning of another key in the file.
 void note_side_effects(const Settings& settings, const Settings& flags, Notices& notices) {
   const Setting* run = settings.find("run");
   if (run != nullptr && run->value.kind == Value::Kind::Map && flags.find("command") != nullptr) {
@@ -218,7 +218,7 @@ void apply_flags(Settings& settings, const Settings& flags, Notices& notices) {
     config = *own;
     locate_input(config.value);
   }
-  // The config's `n_gpus` must not promise what a flag has taken away.
+  // The config's `n_gpus` follows --resources-per-trial, so that it matches what a trial gets.
   const Setting* resources = flags.find("resources_per_trial");
   if (const auto count = settings.by_key.find("n_gpus");
       count != settings.by_key.end() && resources != nullptr) {

@@ -90,7 +90,7 @@ bool is_objective_overridden(const Settings& settings, const std::string& kind) 
   return (is_flag("metric") || is_flag("mode")) && !is_flag(kind + "_config");
 }
 
-/// For a built-in method, whose options are known to mean this.
+/// Lets --metric and --mode replace the objective in a built-in method's options.
 Value with_settled_objective(Value options, const Specification& spec, const std::string& kind) {
   if (is_objective_overridden(spec.settings, kind)) {
     for (const std::string_view key : objective_options) {

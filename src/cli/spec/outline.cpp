@@ -108,7 +108,7 @@ class Outline::Expander {
       map.entries.push_back(std::move(entry));
       return;
     }
-    // Under an alias it has been said already, at the anchor.
+    // Inside an alias, the notice would repeat the one that was given at the anchor.
     if (alias_ == nullptr) {
       add_notice(notices_, entry.place, repeated_key_notice(map.entries[found->second], entry));
     }

@@ -14,7 +14,7 @@ Setting worked_out(Setting amount, const Specification& spec) {
   if (amount.value.find("eval") == nullptr) {
     return amount;
   }
-  // Messages of the space's reader then name the amount.
+  // The amount becomes a parameter under its own name, so that an error in it names it.
   const std::string key = amount.name;
   Item config = spec.config;
   config.entries.push_back({.key = key, .place = amount.place, .value = amount.value});
@@ -51,7 +51,7 @@ void add_resource(const std::string& name, const Setting& amount, Resources& res
 }  // namespace
 
 void read_resources(const Setting& setting, Specification& spec) {
-  // Ray kept apart what a trial's helper processes need. Here they are the trial's own threads.
+  // Ray's `extra_cpu` and the like are for a trial's helper processes. They add to the trial's own.
   constexpr std::string_view extra = "extra_";
   const std::map<std::string, Setting> amounts = setting.members();
   Resources resources{.cpu = amounts.contains("cpu") || amounts.contains("CPU") ? 0.0 : 1.0};

@@ -125,7 +125,7 @@ void settle_local_mode(Specification& spec) {
   }
 }
 
-/// False if a flag overrules what needs them.
+/// Turns on worker processes for the setting `needing`. False if a flag overrules that setting.
 bool require_processes(const Setting* needing, Specification& spec) {
   Executor& executor = spec.experiment.execution.executor;
   if (needing == nullptr || executor == Executor::Processes || executor == Executor::Slurm) {
@@ -175,7 +175,7 @@ void note_backward_stop(Specification& spec) {
   }
 }
 
-/// A bare field that is an objective is best in that objective's direction.
+/// A `checkpoint_score_attr` without `min-` or `max-` takes the mode of the objective it names.
 void settle_retention(Specification& spec) {
   const Setting* field = spec.settings.find("checkpoint_score_attr");
   std::vector<Objective> objectives = spec.experiment.other_objectives;

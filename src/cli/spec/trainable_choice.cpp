@@ -18,7 +18,7 @@ namespace {
 
 /// Puts a file's place in front of what the library refuses.
 template <class Work>
-auto blamed_on(const Setting& setting, const Work& work) {
+auto with_place_of(const Setting& setting, const Work& work) {
   try {
     return work();
   } catch (const InputError& error) {
@@ -60,14 +60,14 @@ AnyTrainable with_frozen_paths(const AnyTrainable& trainable, const Specificatio
 
 void load_plugins(const Specification& spec, Registry& registry) {
   for (const std::filesystem::path& library : spec.plugins) {
-    blamed_on(*spec.settings.find("plugin"), [&] { registry.load_plugin(library); });
+    with_place_of(*spec.settings.find("plugin"), [&] { registry.load_plugin(library); });
   }
 }
 
 AnyTrainable choose_trainable(const Specification& spec, const Registry& registry) {
   if (spec.runs.empty()) {
     AnyTrainable trainable =
-        blamed_on(*spec.settings.find("command"), [&] { return program(spec.program); });
+        with_place_of(*spec.settings.find("command"), [&] { return program(spec.program); });
     check_trainable(trainable, spec);
     return with_frozen_paths(trainable, spec);
   }

@@ -49,7 +49,8 @@ const auto& look_up(const Table& table, const std::string& kind, std::string_vie
   return found->second;
 }
 
-/// Passes each config on to the trainable that it names. It has a part only if one of them has.
+/// Passes each config on to the trainable that it names. `check` and `advise` are set only if some
+/// trainable has them.
 template <class Table>
 Preflight preflight_named_by(const Table& table, const std::string& path) {
   const auto named = [table, path](const Config& config) -> Preflight {

@@ -54,7 +54,7 @@ std::vector<std::size_t> undominated(std::span<const std::vector<double>> rows) 
     const auto beats_it = [&](std::size_t other) {
       return std::ranges::equal(rows[other], row, std::less_equal()) && rows[other] != row;
     };
-    // Only an earlier row can beat it, and of two losses the latest has the best chance.
+    // Only an earlier row can dominate it, and with two losses the latest is the likeliest.
     const bool is_beaten = row.size() <= 2 ? !front.empty() && beats_it(front.back())
                                            : std::ranges::any_of(front, beats_it);
     if (!is_beaten) {

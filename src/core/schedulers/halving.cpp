@@ -14,7 +14,7 @@ namespace {
 
 constexpr int most_rungs = 1000;
 
-/// A bound on a score may never be met, but one on a count will be.
+/// Whether a stop criterion is sure to end a trial: a count always grows, but a score may not.
 bool bounds_a_count(const MethodContext& context, const std::string& time_attr) {
   constexpr std::array counts{"training_iteration", "timesteps_total", "episodes_total",
                               "time_total_s"};

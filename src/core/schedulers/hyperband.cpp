@@ -10,7 +10,7 @@
 namespace rung {
 namespace {
 
-/// Keeps powers that are whole from being rounded the wrong way.
+/// A tolerance that keeps an exact power from being rounded to the next whole number.
 constexpr double slack = 1e-9;
 constexpr double usual_max_t = 81;
 
@@ -127,7 +127,7 @@ std::vector<SchedulerAction> HyperBand::act(const TrialBoard& board) const {
   return actions;
 }
 
-/// The searcher waits, or has run out, with a bracket part filled.
+/// Called when a bracket is only partly filled, and the searcher waits or has no more configs.
 std::vector<SchedulerAction> HyperBand::unblock(const TrialBoard& /*board*/) const {
   std::vector<SchedulerAction> actions;
   for (const std::int64_t number : assembled_) {

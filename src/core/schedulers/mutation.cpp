@@ -108,7 +108,7 @@ std::optional<Value> merged_changes(const Value* base, const Value* first, const
   return merged;
 }
 
-/// What the user's function has made of a config, with what follows from that in the space.
+/// Applies the changes of `custom_explore_fn`, and updates the parameters that depend on them.
 Config with_consequences(const Config& before, const Config& explored, const Space& space,
                          std::uint64_t seed) {
   const Value& base = ConfigAccess::peek(before);
@@ -168,7 +168,7 @@ Config mutate(const Config& parent, const PopulationBasedTrainingOptions& option
   };
   Config child = is_whole_space ? changed : child_with(edits);
   if (!can_restore(child)) {
-    // A frozen value may be computed from others, or hang on them, so each edit is tried.
+    // A frozen value may depend on other parameters, so each edit is tested for changing one.
     std::vector<Field> harmless;
     for (const Field& edit : edits) {
       harmless.push_back(edit);

@@ -199,7 +199,7 @@ std::vector<SchedulerAction> PopulationBasedTraining::act(const TrialBoard& boar
   if (due_.empty()) {
     return board.more_to_come() ? std::vector<SchedulerAction>() : end_round(board);
   }
-  // A checkpoint that has turned out to be damaged is let go instead.
+  // If the donor's checkpoint was found damaged, the trial is not restarted from it.
   const SchedulerAction& next = due_.front();
   return {next.from && !is_kept(*next.from, board) ? SchedulerAction::unpin(*next.from) : next};
 }
@@ -232,7 +232,7 @@ std::vector<SchedulerAction> PopulationBasedTraining::end_round(const TrialBoard
   for (SchedulerAction& action : actions) {
     action.note = next_time;
   }
-  // A host copies a donor's present state, so those that copy go first.
+  // A `Study`'s host copies a donor's present state, so copies come before the donors move on.
   std::ranges::sort(actions, {}, [](const SchedulerAction& action) {
     return std::pair(!action.from, action.trial);
   });

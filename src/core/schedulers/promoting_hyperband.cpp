@@ -49,12 +49,12 @@ std::vector<std::string> PromotingHyperBand::result_keys() const {
   return {objective_.metric, options_.time_attr};
 }
 
-/// The highest, if it has jumped over some.
-std::optional<std::size_t> PromotingHyperBand::rung_reached(const Climber& climber,
+/// The rung that the trial has newly reached; the highest, if one step passed several.
+std::optional<std::size_t> PromotingHyperBand::rung_reached(const TrialState& state,
                                                             double time) const {
   const auto passed = static_cast<std::size_t>(
       std::ranges::upper_bound(rungs_, time, {}, &Rung::milestone) - rungs_.begin());
-  return passed > climber.rungs_scored && !climber.held ? std::optional(passed - 1) : std::nullopt;
+  return passed > state.rungs_scored && !state.held ? std::optional(passed - 1) : std::nullopt;
 }
 
 PromotingHyperBand::Entry PromotingHyperBand::entry_of(const TrialInfo& trial, const Result& result,
@@ -74,14 +74,14 @@ Decision PromotingHyperBand::decide(const TrialInfo& trial, const Result& result
     return Decision::Stop;
   }
   const auto reading = detail::read_curve(trial, result, objective_, options_.time_attr);
-  const auto reached = reading ? rung_reached(climber_of(trial.id), reading->time) : std::nullopt;
+  const auto reached = reading ? rung_reached(state_of(trial.id), reading->time) : std::nullopt;
   if (!reached) {
     return Decision::Continue;
   }
   if (std::isnan(reading->score)) {
     return Decision::Stop;
   }
-  // One that would be promoted at once is spared the checkpoint.
+  // A trial that would be promoted at once does not pause, which saves a checkpoint.
   const Rung& rung = rungs_[*reached];
   const Entry entry = entry_of(trial, result, reading->score);
   const std::size_t places = places_among(rung.promotable.size() + rung.others.size() + 1);
@@ -106,7 +106,7 @@ std::vector<SchedulerAction> PromotingHyperBand::unblock(const TrialBoard& board
   std::vector<SchedulerAction> actions;
   for (std::size_t i = rungs_.size(); i-- > 0;) {
     for (const auto& [is_infeasible, loss, trial] : rungs_[i].paused) {
-      // With more to come, the searcher is waiting for a trial to end.
+      // If there are more trials to come, the searcher is waiting for one to end, so one goes on.
       if ((!has_finisher_ && !(is_infeasible && has_ended_whole_)) || board.more_to_come()) {
         return {SchedulerAction::resume(trial)};
       }
@@ -117,20 +117,20 @@ std::vector<SchedulerAction> PromotingHyperBand::unblock(const TrialBoard& board
 }
 
 void PromotingHyperBand::on_trial_add(const TrialInfo& trial) {
-  climbers_.resize(std::max(climbers_.size(), static_cast<std::size_t>(trial.id) + 1));
+  states_.resize(std::max(states_.size(), static_cast<std::size_t>(trial.id) + 1));
 }
 
 void PromotingHyperBand::on_result(const TrialInfo& trial, const Result& result,
                                    Decision decision) {
-  Climber& climber = climber_of(trial.id);
+  TrialState& state = state_of(trial.id);
   const auto reading = detail::read_curve(trial, result, objective_, options_.time_attr);
-  const auto reached = reading ? rung_reached(climber, reading->time) : std::nullopt;
+  const auto reached = reading ? rung_reached(state, reading->time) : std::nullopt;
   if (!reached) {
     return;
   }
   const Entry entry = entry_of(trial, result, reading->score);
-  climber = {.rungs_scored = *reached + 1,
-             .held = decision == Decision::Pause ? std::optional(entry) : std::nullopt};
+  state = {.rungs_scored = *reached + 1,
+           .held = decision == Decision::Pause ? std::optional(entry) : std::nullopt};
   Rung& rung = rungs_[*reached];
   rung.promotable.push(entry);
   rung.others.push(rung.promotable.top());
@@ -142,8 +142,8 @@ void PromotingHyperBand::on_result(const TrialInfo& trial, const Result& result,
 }
 
 void PromotingHyperBand::on_trial_pause(const TrialInfo& trial) {
-  const Climber& climber = climber_of(trial.id);
-  rungs_[climber.rungs_scored - 1].paused.insert(climber.held.value());
+  const TrialState& state = state_of(trial.id);
+  rungs_[state.rungs_scored - 1].paused.insert(state.held.value());
 }
 
 void PromotingHyperBand::on_trial_complete(const TrialInfo& trial) {
@@ -160,11 +160,11 @@ void PromotingHyperBand::on_trial_complete(const TrialInfo& trial) {
   take_off_rung(trial.id);
 }
 
-/// A retry of one that failed on its way to pausing stays held.
+/// Releases a paused trial. One that failed before it could pause stays held for its retry.
 void PromotingHyperBand::take_off_rung(TrialId trial) {
-  Climber& climber = climber_of(trial);
-  if (climber.held && rungs_[climber.rungs_scored - 1].paused.erase(*climber.held) > 0) {
-    climber.held.reset();
+  TrialState& state = state_of(trial);
+  if (state.held && rungs_[state.rungs_scored - 1].paused.erase(*state.held) > 0) {
+    state.held.reset();
   }
 }
 

@@ -11,10 +11,10 @@
 namespace rung::detail {
 namespace {
 
-class Prospector {
+class AcquisitionMaximiser {
  public:
-  Prospector(const MaternProcess& process, const UnitCube& cube, const Features& features,
-             std::uint64_t seed)
+  AcquisitionMaximiser(const MaternProcess& process, const UnitCube& cube, const Features& features,
+                       std::uint64_t seed)
       : process_(process),
         cube_(cube),
         features_(features),
@@ -55,7 +55,7 @@ class Prospector {
     return point;
   }
 
-  /// Settles and scores them all.
+  /// Scores all the points, keeps them in `found_`, and returns the best `count`.
   std::vector<Point> best_of(std::vector<Point> points, std::size_t count) {
     for (Point& point : points) {
       cube_.settle(point, seed_);
@@ -92,7 +92,7 @@ class Prospector {
     }
   }
 
-  /// By the gradient. Numbers that go in steps move only if they are `relaxed`.
+  /// Gradient ascent on the numbers. Those that go in steps move only if `relaxed` is set.
   void climb_numbers(Point& point, bool relaxed) const {
     std::vector<std::size_t> axes;
     std::vector<Eigen::Index> free;
@@ -106,7 +106,7 @@ class Prospector {
     if (free.empty()) {
       return;
     }
-    // In units of the length scales, in which the hills are round.
+    // The ascent works in units of the length scales, where the problem is well conditioned.
     const Eigen::VectorXd stretch = process_.stretch()(free);
     Eigen::VectorXd features = features_.of({&point, 1}).transpose();
     Eigen::VectorXd slopes;
@@ -130,7 +130,7 @@ class Prospector {
     }
   }
 
-  /// Those that differ in one choice, or by one step.
+  /// The points that differ from this one in one choice, or by one step of a number.
   std::vector<Point> neighbours(const Point& point) {
     constexpr std::uint64_t most_options = 8;
     std::vector<Point> found;
@@ -168,7 +168,7 @@ class Prospector {
 std::vector<Point> promising_points(const MaternProcess& process, const UnitCube& cube,
                                     const Features& features, std::span<const Point> leaders,
                                     std::uint64_t seed) {
-  return Prospector(process, cube, features, seed).run(leaders);
+  return AcquisitionMaximiser(process, cube, features, seed).run(leaders);
 }
 
 }  // namespace rung::detail

@@ -40,7 +40,7 @@ class CmaModel final : public SearchModel {
     return candidates;
   }
 
-  /// Its use is to converge closely, so only what single precision would lose is too near.
+  /// CMA-ES converges closely, so points count as equal only within single precision.
   double resolution() const override { return 2e-8; }
 
   void on_note(const Value& /*note*/) override {
@@ -165,7 +165,7 @@ class CmaModel final : public SearchModel {
   std::vector<std::vector<double>> chances_;
   /// How many outcomes it has learnt from.
   std::size_t used_ = 0;
-  /// The best since the last start, and how long it has been so.
+  /// The best outcome since the last restart, and for how long it has not improved.
   std::optional<std::size_t> leader_;
   std::size_t stale_generations_ = 0;
 };

@@ -58,26 +58,26 @@ class GpModel final : public SearchModel {
     for (const std::size_t place : places) {
       points.push_back(history_.observations()[place].point);
     }
-    Evidence evidence{
+    TrainingData data{
         .features = features_.of(points), .scale_of = features_.axis_of(), .targets = {}};
-    MaternProcess process(evidence, parameters_);
-    evidence.targets = targets_for(places, process);
+    MaternProcess process(data, parameters_);
+    data.targets = targets_for(places, process);
 
     Candidates candidates;
     // One more point changes the fit little once there are many.
     if (observed > fitted_at_ + std::min(observed, places.size()) / 16) {
       Eigen::VectorXd parameters = parameters_;
-      MaternProcess::fit(evidence, parameters, fitted_at_ == 0 ? 30 : 8);
-      process = MaternProcess(evidence, parameters);
+      MaternProcess::fit(data, parameters, fitted_at_ == 0 ? 30 : 8);
+      process = MaternProcess(data, parameters);
       candidates.note = {{"observed", observed},
                          {"parameters", std::vector(parameters.begin(), parameters.end())}};
     }
-    process.set_targets(evidence.targets);
+    process.set_targets(data.targets);
     process.believe(features_.of(pending_points()));
     const auto leaders = std::min<std::size_t>({5, history_.num_sound(), points.size()});
     candidates.points = promising_points(process, history_.cube(), features_,
                                          std::span(points).first(leaders), request.seed);
-    put_likely_failures_last(candidates.points, places, evidence.features, process.stretch());
+    put_likely_failures_last(candidates.points, places, data.features, process.stretch());
     return candidates;
   }
 
@@ -123,7 +123,7 @@ class GpModel final : public SearchModel {
     if (are_comparable) {
       losses = without_outliers(losses);
     } else {
-      // Only their order means anything.
+      // Only the order of these losses has a meaning, so they become normal quantiles.
       for (double rank = 0.5; double& loss : losses) {
         loss = normal_quantile(rank++ / static_cast<double>(places.size()));
       }
@@ -135,7 +135,7 @@ class GpModel final : public SearchModel {
     return are_comparable ? warped(targets, process) : Eigen::VectorXd(targets);
   }
 
-  /// Those whose nearest trial failed. The process alone would go on probing between failures,
+  /// A likely failure is a point whose nearest trial failed. The process would keep trying those,
   /// because the cliff at their edge makes it unsure of everything.
   void put_likely_failures_last(std::vector<Point>& points, const std::vector<std::size_t>& places,
                                 const Eigen::MatrixXd& known,

@@ -16,7 +16,7 @@
 
 namespace rung::detail {
 
-/// What a trial has come to.
+/// A trial's outcome, as the models see it.
 struct Outcome {
   /// One for each objective, lower being better. Empty if it failed, or gave no finite ones.
   std::vector<double> losses = {};
@@ -53,7 +53,7 @@ class History {
   /// Whether a trial has been stopped or paused before its end.
   bool has_cut_any_short() const { return has_cut_any_short_; }
 
-  /// Whether it is sound and feasible, and got as far as any: only then do its losses tell all.
+  /// Whether its losses alone can rank it: they are finite, and it is feasible and ran longest.
   bool is_comparable(std::size_t place) const;
   /// Less is better: sound before failed, then by violation, by fidelity and by the losses. Under
   /// successive halving a trial that got further has beaten those that were stopped sooner, so
@@ -66,10 +66,10 @@ class History {
   std::vector<std::size_t> best(std::size_t count, std::uint64_t seed) const;
   /// For sorted places with a score for each rank, gives those that tie the mean of their scores.
   void share_among_ties(std::span<const std::size_t> sorted, std::span<double> scores) const;
-  /// Whether some trial is worse. If none is, nothing speaks for it.
+  /// Whether some trial is worse. A trial that beats no other must not count as good.
   bool beats_any(std::size_t place) const;
 
-  /// Returns its point. A trial that is added again keeps what it has come to under its old config.
+  /// Returns its point. A trial that is added again keeps the outcome of its old config.
   const Point& add(TrialId trial, const Config& config);
   void report(TrialId trial, const Result& result);
   void pause(TrialId trial);

@@ -109,7 +109,7 @@ void LearningSearcher::on_past_trial(const Config& config, const Result& last_re
                                      StopReason reason) {
   constexpr TrialId past = -1;
   const Point& point = state().history.add(past, config);
-  // One with other constants, such as another data set, says where to look but is another config.
+  // A past trial with other constants, such as a data set, informs the model but is no repeat.
   if (state().history.cube().space().contains(config)) {
     state().tried.add(point);
   }

@@ -62,7 +62,7 @@ VectorXd MaternProcess::usual_parameters(Index scales) {
   return parameters;
 }
 
-void MaternProcess::fit(const Evidence& evidence, VectorXd& parameters, int evaluations) {
+void MaternProcess::fit(const TrainingData& data, VectorXd& parameters, int evaluations) {
   const Index scales = parameters.size() - 1;
   const VectorXd usual = usual_parameters(scales);
   const auto bounds = [&](double scale, double noise) {
@@ -71,9 +71,9 @@ void MaternProcess::fit(const Evidence& evidence, VectorXd& parameters, int eval
     return each;
   };
   const auto posterior = [&](const VectorXd& at, VectorXd& gradient) {
-    MaternProcess process(evidence, at);
-    process.set_targets(evidence.targets);
-    gradient = process.misfit_gradient(evidence.scale_of, at.size());
+    MaternProcess process(data, at);
+    process.set_targets(data.targets);
+    gradient = process.misfit_gradient(data.scale_of, at.size());
     // Normal priors: with a deviation of 1 on the scales' mean and on each scale around that, and
     // of 4 on the noise.
     const VectorXd off = at - usual;
@@ -81,7 +81,7 @@ void MaternProcess::fit(const Evidence& evidence, VectorXd& parameters, int eval
     VectorXd pull = off.array() - shared + shared / static_cast<double>(scales);
     pull[scales] = off[scales] / 16;
     gradient += pull;
-    return process.misfit(evidence.targets) + pull.dot(off) / 2;
+    return process.misfit(data.targets) + pull.dot(off) / 2;
   };
   const BoxProblem problem{.function = posterior,
                            .low = bounds(0.005, least_noise),
@@ -89,7 +89,7 @@ void MaternProcess::fit(const Evidence& evidence, VectorXd& parameters, int eval
                            .first_step = 0.5,
                            .tolerance = 0.01,
                            .evaluations = evaluations};
-  // Short scales and noise explain the same wiggles, and no slope leads from one to the other.
+  // Short length scales and high noise are separate local optima of the likelihood.
   VectorXd rival = usual;
   if (parameters[scales] < std::log(0.01)) {
     rival[scales] = std::log(0.1);
@@ -99,9 +99,9 @@ void MaternProcess::fit(const Evidence& evidence, VectorXd& parameters, int eval
   }
 }
 
-MaternProcess::MaternProcess(const Evidence& evidence, const VectorXd& parameters)
-    : stretch_((-parameters(evidence.scale_of)).array().exp()),
-      points_(evidence.features * stretch_.asDiagonal()),
+MaternProcess::MaternProcess(const TrainingData& data, const VectorXd& parameters)
+    : stretch_((-parameters(data.scale_of)).array().exp()),
+      points_(data.features * stretch_.asDiagonal()),
       noise_(VectorXd::Constant(points_.rows(), std::exp(parameters[parameters.size() - 1]))) {
   factorise();
 }

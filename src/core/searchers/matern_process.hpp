@@ -7,7 +7,7 @@
 namespace rung::detail {
 
 /// What a process learns from.
-struct Evidence {
+struct TrainingData {
   /// A row for each point.
   Eigen::MatrixXd features;
   /// For each feature, which length scale it has.
@@ -22,14 +22,14 @@ class MaternProcess {
  public:
   static Eigen::VectorXd usual_parameters(Eigen::Index scales);
   /// Moves them towards the greatest posterior density.
-  static void fit(const Evidence& evidence, Eigen::VectorXd& parameters, int evaluations);
+  static void fit(const TrainingData& data, Eigen::VectorXd& parameters, int evaluations);
 
-  MaternProcess(const Evidence& evidence, const Eigen::VectorXd& parameters);
+  MaternProcess(const TrainingData& data, const Eigen::VectorXd& parameters);
 
   /// Minus the log likelihood that other targets would have, but for a constant.
   double misfit(const Eigen::VectorXd& targets) const;
   void set_targets(const Eigen::VectorXd& targets);
-  /// Takes the points as seen, without noise, at what it expects of them or at the best so far.
+  /// Adds pending points as noiseless observations, at their predicted value or at the best so far.
   void believe(const Eigen::MatrixXd& pending);
 
   /// The logarithm of the expected improvement on the lowest mean at a known point, for each row.

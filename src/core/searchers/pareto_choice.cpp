@@ -27,7 +27,7 @@ Rows scaled_front(const Rows& rows, const std::vector<std::size_t>& front) {
   return scaled;
 }
 
-/// The best on each objective, and then ever the one furthest from those taken.
+/// Takes the best on each objective, and then repeatedly the row furthest from those taken.
 std::vector<std::size_t> spread_over(const Rows& rows, const std::vector<std::size_t>& front,
                                      std::size_t count) {
   const Rows scaled = scaled_front(rows, front);
@@ -56,7 +56,7 @@ std::vector<std::size_t> spread_over(const Rows& rows, const std::vector<std::si
   return taken;
 }
 
-/// Whether it is nowhere better than any other trial.
+/// Whether the trial is the worst, or tied for worst, on every objective.
 bool is_worst_everywhere(const History& history, std::size_t place) {
   const std::vector<double>& losses = history.observations()[place].outcome->losses;
   return !history.beats_any(place) &&

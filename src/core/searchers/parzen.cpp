@@ -46,13 +46,13 @@ Parzen::Column Parzen::make_column(std::size_t index, double least_width) const 
   const float total = std::max(shares.sum(), 1e-30F);
   const float mean = (shares * column.places).sum() / total;
   const double spread = std::sqrt((shares * (column.places - mean).square()).sum() / total);
-  // Scott's rule, which is too wide for a search by more than half.
+  // Scott's rule, narrowed by more than half, since a search needs sharp kernels.
   const double shrink =
       std::pow(std::max(users, 1.0), -1 / (static_cast<double>(cube_.size()) + 4));
   column.width = std::max({0.4 * spread * shrink, least_width, axis.gap(mean) / 2});
   column.peak = static_cast<float>(-std::log(column.width * std::sqrt(2 * std::numbers::pi)));
   column.fall = static_cast<float>(0.5 / (column.width * column.width));
-  // The next steps are soon all tried, so one number or so in each draw may go anywhere.
+  // Neighbouring steps are soon all tried, so about one number in each draw is picked uniformly.
   column.jump = axis.size() > 0 ? std::min(1 / static_cast<double>(cube_.size()), 0.3) : 0;
   column.floor = static_cast<float>(std::log(column.jump));
   return column;
@@ -75,7 +75,7 @@ Point Parzen::draw(Random& random) const {
       if (cube_.axes()[axis].is_choice()) {
         point[axis] = random.uniform() < width ? point[axis] : centre[axis];
       } else if (const double jump = columns_[axis].jump; jump == 0 || random.uniform() >= jump) {
-        // Mirrored at the bounds, so that they get no more than their share.
+        // A draw beyond a bound is mirrored, since clamping would pile draws up on the bound.
         point[axis] = 1 - std::abs(1 - std::abs(centre[axis] + width * random.normal()));
       }
     }

@@ -17,7 +17,7 @@ class Parzen {
   Parzen(const UnitCube& cube, std::vector<const Point*> centres, std::span<const double> weights,
          double least_width);
 
-  /// It is still to be settled.
+  /// The caller must pass the point through `UnitCube::settle`.
   Point draw(Random& random) const;
   double log_density(const Point& point) const;
 

@@ -24,7 +24,7 @@ std::optional<ForeignRange> foreign_range(const Value& value);
 /// nothing.
 std::string respelling_loss(const Value& value);
 
-/// A map without such a key is none.
+/// A quick test: a map that has no such key cannot be another tuner's range.
 bool is_foreign_range_key(std::string_view key);
 
 /// A form in YAML's flow style: `{uniform: [0, 1]}`.

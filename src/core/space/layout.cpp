@@ -33,9 +33,9 @@ bool may_meet(const Node& node, const Node& condition) {
                              [&](const Node& child) { return may_meet(child, condition); });
 }
 
-class Placer {
+class LayoutBuilder {
  public:
-  explicit Placer(Layout& layout) : layout_(layout) {}
+  explicit LayoutBuilder(Layout& layout) : layout_(layout) {}
 
   void run() {
     place(layout_.root, {});
@@ -89,7 +89,7 @@ class Placer {
     }
   }
 
-  /// These are filled in later by path, and a key such as `/data` makes its whole path one name.
+  /// Conditional and computed values are set by path, which fails below a key such as `/data`.
   void check_reachable(const std::string& path) const {
     if (depth_ > 1 && split_path(path).second.empty()) {
       throw InputError(
@@ -195,7 +195,7 @@ class Placer {
 }  // namespace
 
 Layout::Layout(Node tree) : root(std::move(tree)) {
-  Placer(*this).run();
+  LayoutBuilder(*this).run();
   whole_grid = GridWalk(*this, nullptr);
 }
 

@@ -66,7 +66,7 @@ void check_types(const Layout& layout, const Value& value, const std::string& pa
         types.append(types.empty() ? "" : " or ").append(type);
       }
     }
-    // A constant null only says that nothing is set.
+    // A constant null is a placeholder, so a point may give any type for it.
     if (!types.empty() && (types != "null" || std::next(first) != last)) {
       throw InputError(fmt::format("{} has {} for '{}', where the space has {}", name, brief(value),
                                    path, types));

@@ -22,9 +22,9 @@ Config resolve(const Layout& layout, const Chooser& choose, std::uint64_t seed,
 /// What a new config takes over from an earlier one, by the node that it stands for.
 struct Carried {
   Value earlier = {};
-  /// These stand as they are.
+  /// Values that are kept unchanged.
   std::map<const Node*, Value> values = {};
-  /// These stand unless their function reads something that differs from `earlier`.
+  /// Computed values, kept unless their function reads something that differs from `earlier`.
   std::map<const Node*, Value> computed = {};
   /// The entries of a map that the space knows nothing of.
   std::map<const Node*, Value::Map> extras = {};

@@ -33,7 +33,7 @@ void add_each_option(const Space& space, std::vector<Config>& configs) {
         return dimension.distribution->draw(random);
       }
       const std::size_t turn = turns[dimension.index]++;
-      // Going round again in step would never meet a condition on two of them.
+      // Later turns are random, since dimensions that cycle in step would miss most combinations.
       return static_cast<double>(
           turn < dimension.num_options ? turn : random.below(dimension.num_options));
     };
