@@ -35,14 +35,15 @@ TEST(ErrorDetails, OfPlainTextAreTheMessageAlone) {
 }
 
 TEST(ErrorDetails, MakeTheMessage) {
-  const InputError error({.key = "a.b",
-                          .message = "here {}, ",
-                          .predicate = "is 0",
-                          .remedies = {{.text = "raise {}", .key = "a.b"},
-                                       {.text = "{} to go on", .key = "c", .value = true},
-                                       {.text = "{}", .key = "d", .value = 1},
-                                       {.text = "{}", .key = "e", .value = Value()},
-                                       {.text = "write {}"}}});
+  const InputError error(
+      ErrorDetails{.key = "a.b",
+                   .message = "here {}, ",
+                   .predicate = "is 0",
+                   .remedies = {{.text = "raise {}", .key = "a.b"},
+                                {.text = "{} to go on", .key = "c", .value = true},
+                                {.text = "{}", .key = "d", .value = 1},
+                                {.text = "{}", .key = "e", .value = Value()},
+                                {.text = "write {}"}}});
   EXPECT_STREQ(
       error.what(),
       "here {}, a.b is 0; raise a.b, or set c to go on, or set d to 1, or unset e, or write {}");

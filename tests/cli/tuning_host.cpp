@@ -104,10 +104,12 @@ rung::AnyTrainable signing_as(const char* name) {
 
 void check_picky(const rung::Config& config) {
   if (config.get_or("model/use_lstm", false)) {
-    throw rung::InputError({.key = "model/use_lstm", .message = "'model/use_lstm' must be false"});
+    throw rung::InputError(
+        rung::ErrorDetails{.key = "model/use_lstm", .message = "'model/use_lstm' must be false"});
   }
   if (config.get_or("mood", "") == "grim") {
-    throw rung::InputError({.key = "mood", .value = "grim", .message = "there is no mood 'grim'"});
+    throw rung::InputError(
+        rung::ErrorDetails{.key = "mood", .value = "grim", .message = "there is no mood 'grim'"});
   }
   if (config.get_or("x", 0) < 0) {
     throw rung::InputError("nothing negative will do");

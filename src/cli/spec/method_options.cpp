@@ -23,9 +23,10 @@ Objective MethodOptions::read_objective() {
     return maximize(reward_attr);
   }
   if (mode.empty() && !metric.empty()) {
-    throw InputError({.key = "metric",
-                      .value = metric,
-                      .message = method_ + ": metric needs a mode beside it, min or max"});
+    throw InputError(
+        ErrorDetails{.key = "metric",
+                     .value = metric,
+                     .message = method_ + ": metric needs a mode beside it, min or max"});
   }
   detail::require_option(mode.empty() || mode == "min" || mode == "max", method_, "mode", mode,
                          "min or max");
@@ -35,13 +36,14 @@ Objective MethodOptions::read_objective() {
 void MethodOptions::refuse_the_rest(const std::string& advice) const {
   for (const Field& option : given_.fields(method_ + "'s options")) {
     if (std::ranges::find(known_, option.key) == known_.end()) {
-      throw InputError({.kind = ErrorKind::UnknownKey,
-                        .key = option.key,
-                        .value = option.value,
-                        .message = fmt::format("{} has no option '{}'", method_, option.key),
-                        .remedies = {{.text = advice.empty() ? detail::suggest_names(
-                                                                   option.key, known_, "options")
-                                                             : advice}}});
+      throw InputError(ErrorDetails{
+          .kind = ErrorKind::UnknownKey,
+          .key = option.key,
+          .value = option.value,
+          .message = fmt::format("{} has no option '{}'", method_, option.key),
+          .remedies = {{.text = advice.empty()
+                                    ? detail::suggest_names(option.key, known_, "options")
+                                    : advice}}});
     }
   }
 }

@@ -13,23 +13,24 @@ namespace rung::detail {
 void require(bool holds, std::string_view field, const Value& value, std::string_view need) {
   if (!holds) {
     const bool is_path = field.find(' ') == std::string_view::npos;
-    throw InputError({.kind = ErrorKind::BadValue,
-                      .key = std::string(is_path ? field : ""),
-                      .value = value,
-                      .message = std::string(is_path ? "" : field),
-                      .predicate = "is " + brief(value),
-                      .remedies = {{.text = fmt::format("it must be {}", need)}}});
+    throw InputError(ErrorDetails{.kind = ErrorKind::BadValue,
+                                  .key = std::string(is_path ? field : ""),
+                                  .value = value,
+                                  .message = std::string(is_path ? "" : field),
+                                  .predicate = "is " + brief(value),
+                                  .remedies = {{.text = fmt::format("it must be {}", need)}}});
   }
 }
 
 void require_option(bool holds, std::string_view method, std::string_view option,
                     const Value& value, std::string_view need) {
   if (!holds) {
-    throw InputError({.kind = ErrorKind::BadValue,
-                      .key = std::string(option),
-                      .value = value,
-                      .message = fmt::format("{}: {} is {}", method, option, brief(value)),
-                      .remedies = {{.text = fmt::format("it must be {}", need)}}});
+    throw InputError(
+        ErrorDetails{.kind = ErrorKind::BadValue,
+                     .key = std::string(option),
+                     .value = value,
+                     .message = fmt::format("{}: {} is {}", method, option, brief(value)),
+                     .remedies = {{.text = fmt::format("it must be {}", need)}}});
   }
 }
 

@@ -46,20 +46,20 @@ bool is_bad_input(const std::exception_ptr& thrown) {
 InputError with_context(const InputError& error, std::string_view prefix, std::string key) {
   ErrorDetails details = error.details();
   std::vector<Remedy> remedies = std::exchange(details.remedies, {});
-  return InputError({.kind = details.kind,
-                     .key = std::move(key),
-                     .value = details.value,
-                     .bound = details.bound,
-                     .message = std::string(prefix) + to_string(details),
-                     .remedies = std::move(remedies)});
+  return InputError(ErrorDetails{.kind = details.kind,
+                                 .key = std::move(key),
+                                 .value = details.value,
+                                 .bound = details.bound,
+                                 .message = std::string(prefix) + to_string(details),
+                                 .remedies = std::move(remedies)});
 }
 
 InputError unknown_key(std::string message, std::string_view key,
                        const std::vector<std::string>& known, std::string_view plural) {
-  return InputError({.kind = ErrorKind::UnknownKey,
-                     .key = std::string(key),
-                     .message = std::move(message),
-                     .remedies = {{.text = suggest_names(key, known, plural)}}});
+  return InputError(ErrorDetails{.kind = ErrorKind::UnknownKey,
+                                 .key = std::string(key),
+                                 .message = std::move(message),
+                                 .remedies = {{.text = suggest_names(key, known, plural)}}});
 }
 
 ErrorDetails no_objective(ErrorDetails details) {
@@ -71,15 +71,15 @@ ErrorDetails no_objective(ErrorDetails details) {
 }
 
 InputError does_not_fit(std::string_view resource, double wanted, double there) {
-  return InputError(
-      {.kind = ErrorKind::DoesNotFit,
-       .key = fmt::format("resources.{}", resource),
-       .value = wanted,
-       .bound = there,
-       .predicate = fmt::format(
-           "is {}, but the pool has {}, so no trial could ever start", significant(wanted, 15),
-           resource == "gpu" && there == 0 ? "no GPU" : significant(there, 15)),
-       .remedies = ways_to_fit(resource)});
+  return InputError(ErrorDetails{
+      .kind = ErrorKind::DoesNotFit,
+      .key = fmt::format("resources.{}", resource),
+      .value = wanted,
+      .bound = there,
+      .predicate = fmt::format("is {}, but the pool has {}, so no trial could ever start",
+                               significant(wanted, 15),
+                               resource == "gpu" && there == 0 ? "no GPU" : significant(there, 15)),
+      .remedies = ways_to_fit(resource)});
 }
 
 InputError unknown_resource(const std::string& name, double wanted, const Capacity& capacity) {
@@ -109,10 +109,10 @@ ErrorDetails name_taken(std::string message, Remedy first, std::string place_key
 }
 
 InputError cannot_restore_from(const std::string& place, std::string_view fault) {
-  return InputError({.kind = ErrorKind::BadValue,
-                     .key = "checkpoints.restore",
-                     .value = place,
-                     .predicate = fmt::format("is '{}', {}", place, fault)});
+  return InputError(ErrorDetails{.kind = ErrorKind::BadValue,
+                                 .key = "checkpoints.restore",
+                                 .value = place,
+                                 .predicate = fmt::format("is '{}', {}", place, fault)});
 }
 
 }  // namespace rung::detail

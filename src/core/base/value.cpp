@@ -17,10 +17,11 @@ namespace {
 [[noreturn]] void refuse(std::string_view name, const Value& value, const std::string& need) {
   // A name with a space is a phrase, such as "the value", and not a path.
   const bool is_path = name.find(' ') == std::string_view::npos;
-  throw InputError({.kind = ErrorKind::BadValue,
-                    .key = std::string(is_path ? name : ""),
-                    .value = value,
-                    .message = fmt::format("{} is {}, not {}", name, detail::brief(value), need)});
+  throw InputError(
+      ErrorDetails{.kind = ErrorKind::BadValue,
+                   .key = std::string(is_path ? name : ""),
+                   .value = value,
+                   .message = fmt::format("{} is {}, not {}", name, detail::brief(value), need)});
 }
 
 template <class Map>

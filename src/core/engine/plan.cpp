@@ -44,10 +44,11 @@ void check_stop(const StopOptions& stop, const Objective& objective) {
           "above 0");
   if (const auto& plateau = stop.plateau) {
     if (plateau->metric.empty() && objective.empty()) {
-      throw InputError({.kind = ErrorKind::BadValue,
-                        .key = "stop.plateau.metric",
-                        .predicate = "is missing, and the experiment has no metric either",
-                        .remedies = {{.text = "give one of the two"}}});
+      throw InputError(
+          ErrorDetails{.kind = ErrorKind::BadValue,
+                       .key = "stop.plateau.metric",
+                       .predicate = "is missing, and the experiment has no metric either",
+                       .remedies = {{.text = "give one of the two"}}});
     }
     require(plateau->tolerance >= 0, "stop.plateau.tolerance", plateau->tolerance, "at least 0");
     require(plateau->window >= 2, "stop.plateau.window", plateau->window, "at least 2");
@@ -102,12 +103,13 @@ void check_abilities(const CheckpointOptions& options, const std::string& traina
   };
   const auto check_saving = [&](bool is_asked, const char* key, const Value& off) {
     if (is_asked && !abilities.saves) {
-      throw InputError({.kind = ErrorKind::Unsupported,
-                        .key = key,
-                        .predicate = fmt::format(
-                            "asks for checkpoints, but the trainable '{}' cannot save", trainable),
-                        .remedies = {{.text = "override save() and restore()"},
-                                     {.text = "{}", .key = key, .value = off}}});
+      throw InputError(ErrorDetails{
+          .kind = ErrorKind::Unsupported,
+          .key = key,
+          .predicate =
+              fmt::format("asks for checkpoints, but the trainable '{}' cannot save", trainable),
+          .remedies = {{.text = "override save() and restore()"},
+                       {.text = "{}", .key = key, .value = off}}});
     }
   };
   check_saving(options.every_iterations > 0, "checkpoints.every_iterations", 0);
@@ -115,13 +117,13 @@ void check_abilities(const CheckpointOptions& options, const std::string& traina
   check_saving(options.at_end, "checkpoints.at_end", false);
   check_saving(exports(Export::Checkpoint), "checkpoints.exports", nullptr);
   if (exports(Export::Model) && !abilities.exports_model) {
-    throw InputError(
-        {.kind = ErrorKind::Unsupported,
-         .key = "checkpoints.exports",
-         .predicate =
-             fmt::format("asks for a model, but '{}' {}", trainable,
-                         abilities.is_program ? "is a program, which can only export its checkpoint"
-                                              : "does not override export_model()")});
+    throw InputError(ErrorDetails{
+        .kind = ErrorKind::Unsupported,
+        .key = "checkpoints.exports",
+        .predicate =
+            fmt::format("asks for a model, but '{}' {}", trainable,
+                        abilities.is_program ? "is a program, which can only export its checkpoint"
+                                             : "does not override export_model()")});
   }
 }
 

@@ -80,11 +80,11 @@ void PopulationBasedTraining::setup(const MethodContext& context) {
   context_.objective = detail::choose_objective(name(), options_.objective, context.objective);
   context_.seed = derive_seed(context.seed, "population");
   if (context.is_unlimited) {
-    throw InputError(
-        {.kind = ErrorKind::BadValue,
-         .key = "num_samples",
-         .value = unlimited,
-         .message = "PopulationBasedTraining needs a limited num_samples: its population's size"});
+    throw InputError(ErrorDetails{
+        .kind = ErrorKind::BadValue,
+        .key = "num_samples",
+        .value = unlimited,
+        .message = "PopulationBasedTraining needs a limited num_samples: its population's size"});
   }
   const bool is_whole_space = options_.hyperparam_mutations.dimensions().empty();
   const Space& mutations = is_whole_space ? context.space : options_.hyperparam_mutations;

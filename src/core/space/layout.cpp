@@ -92,11 +92,11 @@ class LayoutBuilder {
   /// Conditional and computed values are set by path, which fails below a key such as `/data`.
   void check_reachable(const std::string& path) const {
     if (depth_ > 1 && split_path(path).second.empty()) {
-      throw InputError(
-          {.key = path,
-           .message =
-               in_quotes(path) + " is conditional or computed, so no part of its path may be empty",
-           .remedies = {{.text = "rename the key"}}});
+      throw InputError(ErrorDetails{
+          .key = path,
+          .message =
+              in_quotes(path) + " is conditional or computed, so no part of its path may be empty",
+          .remedies = {{.text = "rename the key"}}});
     }
   }
 
@@ -139,12 +139,12 @@ class LayoutBuilder {
           known.push_back(path);
         }
       }
-      throw InputError(
-          {.kind = ErrorKind::UnknownKey,
-           .key = condition.path,
-           .value = condition.when_path,
-           .message = start + ", which is not in the space",
-           .remedies = {{.text = suggest_names(condition.when_path, known, "parameters")}}});
+      throw InputError(ErrorDetails{
+          .kind = ErrorKind::UnknownKey,
+          .key = condition.path,
+          .value = condition.when_path,
+          .message = start + ", which is not in the space",
+          .remedies = {{.text = suggest_names(condition.when_path, known, "parameters")}}});
     }
   }
 

@@ -145,7 +145,7 @@ class Resolver {
     } catch (const NotReady&) {
       return false;
     } catch (const std::exception& error) {
-      throw InputError({.key = node.path, .message = node.path + ": " + error.what()});
+      throw InputError(ErrorDetails{.key = node.path, .message = node.path + ": " + error.what()});
     }
     deferred_.erase(deferred_.begin() + static_cast<std::ptrdiff_t>(position));
     return true;
@@ -182,8 +182,9 @@ class Resolver {
     for (const Deferred& item : deferred_) {
       paths += (paths.empty() ? "" : ", ") + in_quotes(item.node->path);
     }
-    throw InputError({.key = deferred_.front().node->path,
-                      .message = "these parameters depend on each other in a cycle: " + paths});
+    throw InputError(
+        ErrorDetails{.key = deferred_.front().node->path,
+                     .message = "these parameters depend on each other in a cycle: " + paths});
   }
 
   const Layout& layout_;

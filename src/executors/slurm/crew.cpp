@@ -43,13 +43,13 @@ void check_site(const Site& site, const Resources& resources, const Pool::Node& 
       is_job ? static_cast<int>(std::ceil(resources.gpu)) : node.capacity.gpu.value_or(0);
   const auto given = std::ranges::count(site.devices, ',') + 1;
   if (resources.gpu > 0 && !site.devices.empty() && given < needed) {
-    throw Error(
-        {.message = "trials are to use " + std::to_string(needed) + " GPUs on " + site.node +
-                    ", but Slurm gave the worker " + std::to_string(given),
-         .remedies = {
-             is_job ? Remedy{.text = "ask for as many in the options for Slurm as for each trial"}
-                    : Remedy{.text = "give that number in {}",
-                             .key = "execution.pool.capacity.gpu"}}});
+    throw Error(ErrorDetails{
+        .message = "trials are to use " + std::to_string(needed) + " GPUs on " + site.node +
+                   ", but Slurm gave the worker " + std::to_string(given),
+        .remedies = {
+            is_job
+                ? Remedy{.text = "ask for as many in the options for Slurm as for each trial"}
+                : Remedy{.text = "give that number in {}", .key = "execution.pool.capacity.gpu"}}});
   }
 }
 
@@ -191,10 +191,10 @@ void Crew::mind_the_wait(RemoteWorker& agent, int node, double seconds) {
   const double waited = std::min(seconds, -without_agents_.seconds_left());
   lock.unlock();
   if (options_.wait_seconds && waited > *options_.wait_seconds) {
-    throw Error({.message = "Slurm has started no worker in " +
-                            significant(*options_.wait_seconds, 6) + " s",
-                 .remedies = {
-                     {.text = "to wait for as long as it takes, {} and resume" + agent.last_words(),
+    throw Error(ErrorDetails{
+        .message =
+            "Slurm has started no worker in " + significant(*options_.wait_seconds, 6) + " s",
+        .remedies = {{.text = "to wait for as long as it takes, {} and resume" + agent.last_words(),
                       .key = "execution.slurm.wait_seconds",
                       .value = Value()}}});
   }
