@@ -139,7 +139,8 @@ TEST_F(ProgramCheckpoints, TheLastIsAlsoExportedAndLaterOnesAreLeft) {
   EXPECT_EQ(count_in("b"), 2);
 
   experiment.checkpoints.exports = {Export::Model};
-  EXPECT_REFUSED("Export::Model", run_anew(experiment));
+  EXPECT_REFUSED("checkpoints.exports asks for a model, but 'sh' is a program",
+                 run_anew(experiment));
 }
 
 TEST_F(ProgramCheckpoints, LinksStillLeadToTheirFiles) {
