@@ -46,7 +46,7 @@ TEST_F(RunStatus, BadInputIsRefusedBeforeAnythingIsWritten) {
       {"run: Left\nresources_per_trial: {seat: 2}",
        {"--custom-resources", "{seat: 1}"},
        "raise it in --custom-resources"},
-      {"train_class: Counter", {"--ray-num-gpus", "0"}, "--n_gpus 0 runs on the CPU"},
+      {"train_class: Counter", {"--ray-num-gpus", "0"}, "pass --n_gpus 0 to run on the CPU"},
       {"run: Left", {"--temp_dir", "tune.yaml/t"}, "--temp_dir cannot be made"},
   };
   for (const Case& each : cases) {
@@ -62,6 +62,36 @@ TEST_F(RunStatus, ATrialIsRetriedThreeTimesAndItsErrorOutlastsAResume) {
   EXPECT_TRUE(ended(run_file(file), 1, "1 trial failed"));
   EXPECT_EQ(stored().trial(0).num_failures, 4);
   EXPECT_TRUE(ended(run_file(file, {"--resume"}), 1, "1 trial failed"));
+}
+
+TEST_F(RunStatus, InputThatOnlyATrialRefusesIsNotRetriedAndTheOthersGoOn) {
+  const std::string file =
+      "{run: Counter, stop: {steps: 2}, config: {refuses: {grid_search: [true, false]}, fails_at: "
+      "2, failures: 1}}";
+  for (const char* executor : {"thread", "process"}) {
+    Words flags{"--executor", executor, "--name", executor};
+    EXPECT_TRUE(ended(run_file(file, flags), 2, "'refuses' must be false"));
+    flags.emplace_back("--resume");
+    EXPECT_TRUE(ended(run_file(file, flags), 2, "refused its input, and so was not retried"));
+
+    const Analysis analysis = stored(executor);
+    EXPECT_EQ(analysis.trial(0).status, TrialStatus::Error);
+    EXPECT_EQ(analysis.trial(0).num_attempts, 1);
+    EXPECT_TRUE(analysis.trial(0).has_bad_input);
+    EXPECT_EQ(analysis.trial(1).status, TrialStatus::Terminated);
+    EXPECT_EQ(analysis.trial(1).num_failures, 1);
+    EXPECT_FALSE(analysis.trial(1).has_bad_input);
+  }
+}
+
+TEST_F(RunStatus, AProgramThatIsMissingOrPrintsNonsenseIsRetried) {
+  for (const auto& [name, command] :
+       {std::pair("missing", "['./{x}']"), std::pair("nonsense", "[echo, 'RUNG {oops']")}) {
+    EXPECT_TRUE(ended(run_file("config: {x: absent}\ncommand: " + std::string(command),
+                               {"--name", name, "--max-failures", "1"}),
+                      1));
+    EXPECT_EQ(stored(name).trial(0).num_failures, 2);
+  }
 }
 
 TEST_F(RunStatus, ASuccessfulRetryIsNoFailure) {
@@ -93,7 +123,9 @@ TEST_F(RunStatus, AFailingDiskIsStatusOne) {
 TEST_F(RunStatus, ResumingNeedsTheFlagAndTheSameSearch) {
   const std::string file = "{run: Left, config: {x: {uniform: [0, 1]}}}";
   ASSERT_TRUE(ended(run_file(file, {"--resume"}), 0, "nothing to resume, so it starts afresh"));
-  EXPECT_TRUE(ended(run_file(file), 2, "pass --resume to carry it on"));
+  EXPECT_TRUE(ended(
+      run_file(file), 2,
+      "pass --resume to carry it on, or choose another --experiment-name, or another --local-dir"));
   EXPECT_TRUE(ended(run_file(file, {"--resume", "--config", "{x: 1}"}), 2, "'config/x' was"));
   EXPECT_TRUE(ended(run_file(file, {"--resume", "--searcher", "random"}), 2,
                     R"('searcher' was "grid" and is now "random")"));

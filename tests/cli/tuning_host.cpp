@@ -18,7 +18,12 @@ namespace fs = std::filesystem;
 /// Its loss is `x` over the number of steps, and its reward the opposite.
 class Counter : public rung::Trainable {
  public:
-  void setup(const rung::Config& config) override { config_ = rung::Config(config.to_value()); }
+  void setup(const rung::Config& config) override {
+    config_ = rung::Config(config.to_value());
+    if (config_.get_or("refuses", false)) {
+      throw rung::InputError("'refuses' must be false");
+    }
+  }
 
   rung::Result step() override {
     ++steps_;
@@ -99,10 +104,12 @@ rung::AnyTrainable signing_as(const char* name) {
 
 void check_picky(const rung::Config& config) {
   if (config.get_or("model/use_lstm", false)) {
-    throw rung::InputError("'model/use_lstm' must be false");
+    throw rung::InputError(
+        rung::ErrorDetails{.key = "model/use_lstm", .message = "'model/use_lstm' must be false"});
   }
   if (config.get_or("mood", "") == "grim") {
-    throw rung::InputError("there is no mood 'grim'");
+    throw rung::InputError(
+        rung::ErrorDetails{.key = "mood", .value = "grim", .message = "there is no mood 'grim'"});
   }
   if (config.get_or("x", 0) < 0) {
     throw rung::InputError("nothing negative will do");

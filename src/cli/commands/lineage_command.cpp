@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -10,7 +12,6 @@
 #include "core/base/config_access.hpp"
 #include "core/base/paths.hpp"
 #include "core/text/json_text.hpp"
-#include "core/text/strings.hpp"
 #include "output/terminal/terminal_text.hpp"
 
 namespace rung::cli {
@@ -29,15 +30,14 @@ std::string lineage_as_json(const Analysis& analysis, const std::vector<Ancestor
   return text + '\n';
 }
 
-/// It shows the parameters that changed on the way, or all if there was no way.
+/// Shows the parameters that changed between ancestors, or all of them if there is only one row.
 std::string lineage_as_table(const Analysis& analysis, const std::vector<Ancestor>& line) {
   std::vector<std::string> titles{"trial_id", "iterations"};
   std::vector<std::vector<TableCell>> rows;
   rows.reserve(line.size());
   for (const Ancestor& ancestor : line) {
     rows.push_back({{analysis.trial(ancestor.trial).label, true},
-                    {std::to_string(ancestor.from_iteration + 1) + " to " +
-                     std::to_string(ancestor.to_iteration)}});
+                    {fmt::format("{} to {}", ancestor.from_iteration + 1, ancestor.to_iteration)}});
   }
   for (const Field& last : detail::leaves(line.back().config.to_value())) {
     const auto value_in = [&](const Ancestor& ancestor) {

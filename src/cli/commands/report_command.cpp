@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <string>
@@ -5,9 +7,9 @@
 #include "cli/commands/command.hpp"
 #include "cli/commands/listing_choices.hpp"
 #include "cli/commands/run_log.hpp"
-#include "core/text/strings.hpp"
 #include "os/machine/sleep.hpp"
 #include "os/process/countdown.hpp"
+#include "rung/error.hpp"
 #include "rung/interrupt.hpp"
 #include "rung/report.hpp"
 #include "tools/report/report_data.hpp"
@@ -21,12 +23,12 @@ constexpr double seconds_for_run_to_start = 10;
 std::filesystem::path report_file(const Arguments& arguments, const Analysis& analysis) {
   const std::filesystem::path file = arguments.find("out").value_or(analysis.dir() / "report.html");
   std::error_code absent;
-  // A slip of the shell's completion must not cost a store or a log.
+  // Only an HTML file is replaced, so that a mistyped path cannot overwrite a store or a log.
   if (file.empty() || is_directory(file, absent) ||
       (is_regular_file(file, absent) && file.extension() != ".html" && file.extension() != ".htm" &&
        file_size(file, absent) > 0)) {
-    throw InputError("--out is " + detail::in_quotes(file.string()) +
-                     ", but must be a new file, or an .html one to replace");
+    throw InputError(fmt::format(
+        "--out is '{}', but must be a new file, or an .html one to replace", file.string()));
   }
   return file;
 }
@@ -54,11 +56,11 @@ int make_report(const Arguments& arguments, Registry& /*registry*/) {
   }
   if (arguments.has("watch") && !analysis.end_reason()) {
     const InterruptGuard interrupt;
-    print_remark("Keeping " + file.string() + " current until the run ends, or Ctrl-C.");
+    print_remark(fmt::format("Keeping {} current until the run ends, or Ctrl-C.", file.string()));
     while (!analysis.end_reason() && !interrupt.token().stop_requested()) {
       const detail::Countdown since(0);
       write_report(analysis, file, {.by = options.by, .reload_seconds = 5});
-      // A large experiment must not lose a core to its report.
+      // Waiting ten times as long as the report took keeps a large one from occupying a core.
       detail::sleep_unless_stopped(std::max(seconds_between_reports, -10 * since.seconds_left()),
                                    interrupt.token());
       analysis = open_listed(arguments);

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <csignal>
 #include <iterator>
@@ -34,12 +36,22 @@ std::vector<Flag> own_run_flags() {
   };
 }
 
+std::string help_of(const spec::Key& key) {
+  std::string help;
+  if (key.list_choices != nullptr) {
+    for (const std::string& choice : key.list_choices()) {
+      help += fmt::format("{}{}, ", choice, help.empty() ? " (the default)" : "");
+    }
+  }
+  return help.append(key.help);
+}
+
 void add_flags_of(const spec::Key& key, std::vector<Flag>& flags) {
   const Flag first{
-      .name = key.keeps_underscores ? std::string(key.name) : spec::with_dashes(key.name),
+      .name = spec::flag_of(key).substr(2),
       .value_name = std::string(key.value_name),
-      .help = std::string(key.help),
-      .choices = spec::words_in(key.choices),
+      .help = help_of(key),
+      .choices = key.list_choices != nullptr ? key.list_choices() : spec::words_in(key.choices),
       .group = std::string(key.group)};
   flags.push_back(first);
   const auto add_another = [&](std::string_view name, std::string help, std::string group) {
@@ -89,14 +101,14 @@ std::vector<spec::Specification> read_specifications(const Arguments& arguments,
 
 int run_from_arguments(const Arguments& arguments, Registry& registry,
                        const std::filesystem::path& rl_plugin) {
-  // A reader that has seen enough neither ends a run nor changes its status, to the last flush.
+  // A closed pipe, as after `head`, must neither end the run nor change its exit status.
   detail::outlast(SIGPIPE);
   spec::Notices notices;
   std::vector<spec::Specification> specs;
   try {
     specs = read_specifications(arguments, notices);
   } catch (const InputError&) {
-    // A repeated key may well be the cause.
+    // A notice, such as one of a repeated key, may explain the error.
     print_notices(notices);
     throw;
   }

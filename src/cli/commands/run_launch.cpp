@@ -1,9 +1,9 @@
 #include "cli/commands/run_launch.hpp"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <mutex>
 #include <string>
@@ -17,8 +17,8 @@
 #include "cli/spec/built_in_methods.hpp"
 #include "cli/spec/goal_readers.hpp"
 #include "cli/spec/method_choice.hpp"
-#include "cli/spec/resources_reader.hpp"
 #include "cli/spec/trainable_choice.hpp"
+#include "cli/spec/wording.hpp"
 #include "output/terminal/signal_tally.hpp"
 #include "run/slots.hpp"
 #include "rung/error.hpp"
@@ -29,30 +29,6 @@
 
 namespace rung::cli {
 namespace {
-
-/// Only the library can find these faults, and it names them as a C++ caller would.
-std::string in_command_line_words(std::string message) {
-  constexpr auto wordings = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"set storage.resume", "pass --resume"},
-      {"choose another name or upload_dir", "choose another --experiment-name or --upload-dir"},
-      {"choose another name", "choose another --experiment-name or --local-dir"},
-      {"checkpoints.restore is", "the checkpoint to restore is"},
-      {"because 'space", "because 'config"},
-      {"'objective/", "'"},
-      {"'other_objectives", "'objectives"},
-      {"'scheduler/name'", "'scheduler'"},
-      {"'scheduler/settings", "'scheduler_config"},
-      {"'searcher/name'", "'searcher'"},
-      {"'searcher/settings", "'searcher_config"},
-      {R"(objective = minimize("loss"))", "--metric loss --mode min"},
-  });
-  for (const auto& [library_words, our_words] : wordings) {
-    if (const std::size_t at = message.find(library_words); at != std::string::npos) {
-      message.replace(at, library_words.size(), our_words);
-    }
-  }
-  return message;
-}
 
 void give_notices(std::vector<spec::Specification>& specs) {
   spec::Notices notices;
@@ -85,9 +61,9 @@ void use_temp_dir(const spec::Specification& spec) {
 }
 
 /// Answers an interrupt at once. The terminal progress goes on to name the trials.
-class Acknowledger final : public Callback {
+class InterruptNotice final : public Callback {
  public:
-  explicit Acknowledger(std::size_t runs) : runs_left_(runs) {}
+  explicit InterruptNotice(std::size_t runs) : runs_left_(runs) {}
 
   void on_run_end(RunContext& /*run*/, const Progress& progress) override {
     const std::scoped_lock lock(mutex_);
@@ -98,7 +74,7 @@ class Acknowledger final : public Callback {
   void acknowledge() {
     const std::scoped_lock lock(mutex_);
     print_remark((runs_left_ == 0 && !upload_.empty()
-                      ? "Stopping after the last upload to " + upload_ + ". "
+                      ? fmt::format("Stopping after the last upload to {}. ", upload_)
                       : "Stopping once the trials have saved. ") +
                  detail::how_to_leave_at_once() + '.');
   }
@@ -109,7 +85,7 @@ class Acknowledger final : public Callback {
   std::string upload_;
 };
 
-/// Each worker takes several, and the usual limit is 1,024.
+/// Each worker takes several file descriptors, and the usual limit is 1,024.
 void allow_many_descriptors() {
   if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 32'768));
@@ -129,30 +105,42 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
   const ResourcePool pool(specs[0].capacity);
   for (spec::Specification& spec : specs) {
     spec.experiment.trainable = spec::choose_trainable(spec, registry);
-    // Before the methods, which may need the objective that it advises.
+    // This comes before the scheduler and the searcher, which may need the advised objective.
     spec::follow_preflight(spec, detail::pool_for(spec.experiment, pool).capacity());
+    spec::check_with_library(spec);
     spec::choose_methods(spec, registry, false);
     spec::load_warm_start(spec);
   }
   give_notices(specs);
   refuse_obstacles(specs);
   for (spec::Specification& spec : specs) {
-    spec::check_fit(spec, detail::pool_for(spec.experiment, pool).capacity());
+    // `run_all` checks this too, but its error would not say which experiment it is about.
+    spec::call_explained(spec, [&] {
+      detail::pool_for(spec.experiment, pool).slots_for(spec.experiment.resources);
+    });
     spec.experiment.execution.pool = pool;
   }
 }
 
-/// The terminal progress has told of the best trials and the directories.
+/// Says what failed, and returns the exit status. The terminal progress has shown the best trials.
 int conclude_runs(const std::vector<Analysis>& analyses) {
   bool is_interrupted = false;
   bool has_failed = false;
+  bool has_bad_input = false;
   for (const Analysis& analysis : analyses) {
     const auto errors =
         std::ranges::count(analysis.trials(), TrialStatus::Error, &TrialInfo::status);
     if (errors > 0) {
-      print_remark(analysis.name() + ": " + std::to_string(errors) +
-                   (errors == 1 ? " trial failed; error.txt in its directory says why"
-                                : " trials failed; error.txt in their directories says why"));
+      print_remark(fmt::format("{}: {} {} failed; error.txt in {} says why", analysis.name(),
+                               errors, errors == 1 ? "trial" : "trials",
+                               errors == 1 ? "its directory" : "their directories"));
+    }
+    const auto refused = std::ranges::find_if(analysis.trials(), &TrialInfo::has_bad_input);
+    if (refused != analysis.trials().end()) {
+      has_bad_input = true;
+      print_remark(fmt::format("{}: trial {} refused its input, and so was not retried: {}",
+                               analysis.name(), refused->name,
+                               refused->error.substr(0, refused->error.find('\n'))));
     }
     is_interrupted |= analysis.end_reason() == EndReason::Cancelled;
     has_failed |= errors > 0 || analysis.end_reason() == EndReason::Stalled;
@@ -163,6 +151,9 @@ int conclude_runs(const std::vector<Analysis>& analyses) {
     }
     return exit_interrupted;
   }
+  if (has_bad_input) {
+    return exit_bad_input;
+  }
   return has_failed ? exit_failed : 0;
 }
 
@@ -172,8 +163,8 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
            const std::filesystem::path& rl_plugin, int verbosity) {
   give_notices(specs);
   const InterruptGuard interrupt;
-  const auto acknowledger = std::make_shared<Acknowledger>(specs.size());
-  const std::stop_callback acknowledge(interrupt.token(), [&] { acknowledger->acknowledge(); });
+  const auto interrupt_notice = std::make_shared<InterruptNotice>(specs.size());
+  const std::stop_callback acknowledge(interrupt.token(), [&] { interrupt_notice->acknowledge(); });
   heed_time_limit_warning();
   allow_many_descriptors();
   complete_experiments(specs, registry, rl_plugin);
@@ -185,15 +176,24 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
     Experiment& experiment = experiments.emplace_back(std::move(spec.experiment));
     experiment.execution.stop_token = interrupt.token();
     experiment.storage.resume = experiment.storage.resume || is_requeued_job();
-    experiment.callbacks = {run_log(verbosity, experiment.storage.resume), acknowledger, progress};
+    experiment.callbacks = {run_log(verbosity, experiment.storage.resume), interrupt_notice,
+                            progress};
   }
+  // With several experiments, an error cannot be traced to the lines of one.
+  const spec::Specification source{.settings =
+                                       specs.size() == 1 ? specs[0].settings : spec::Settings()};
   try {
     return conclude_runs(run_all(std::move(experiments)));
   } catch (const InputError& error) {
-    throw InputError(in_command_line_words(error.what()));
+    throw InputError(spec::explain(error.details(), source));
   } catch (const UploadError& error) {
     print_remark(error.what());
     return requeue_if_warned() ? exit_interrupted : exit_failed;
+  } catch (const Error& error) {
+    if (error.details().remedies.empty()) {
+      throw;
+    }
+    throw Error(spec::explain(error.details(), source));
   }
 }
 

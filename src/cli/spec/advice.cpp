@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/paths.hpp"
+#include "cli/spec/wording.hpp"
 #include "core/space/survey.hpp"
 #include "core/text/strings.hpp"
 #include "rung/error.hpp"
@@ -14,43 +14,16 @@
 namespace rung::spec {
 namespace {
 
-/// Where a message quotes a key of the config, or a text that the config holds.
-struct Mention {
-  std::size_t position = std::string::npos;
-  Place place = {};
-};
-
-void find_first_mention(const Item& item, const std::string& path, std::string_view message,
-                        Mention& first) {
-  const auto consider = [&](const std::string& word, const Place& place) {
-    if (const std::size_t at = message.find(detail::in_quotes(word)); at < first.position) {
-      first = {.position = at, .place = place};
-    }
-  };
-  if (item.kind == Value::Kind::Text) {
-    consider(item.scalar.text(), item.place);
-  }
-  for (const Item& option : item.items) {
-    find_first_mention(option, path, message, first);
-  }
-  for (const Entry& entry : item.entries) {
-    const bool holds_options = entry.key == "grid_search" || entry.key == "choice";
-    const std::string inner = holds_options ? path : detail::join_path(path, entry.key);
-    consider(inner, entry.place);
-    find_first_mention(entry.value, inner, message, first);
-  }
-}
-
-[[noreturn]] void refuse_config(const Specification& spec, const std::string& message) {
-  Mention first{.place = spec.settings.find("config")->place};
-  find_first_mention(spec.config, "", message, first);
-  if (!first.place.source) {
+[[noreturn]] void refuse_config(const Specification& spec, const ErrorDetails& details) {
+  const std::string message = to_string(with_flags(details, spec.settings));
+  const Place place = place_in(spec.config, details, spec.settings.find("config")->place);
+  if (!place.source) {
     throw InputError(message);
   }
-  refuse(first.place, message);
+  refuse(place, message);
 }
 
-/// None if two configs would be judged differently.
+/// The objective that all the advice agrees on, or an empty one if there is none.
 Objective agreed_objective(const std::vector<Advice>& advice) {
   Objective agreed;
   for (const Advice& each : advice) {
@@ -64,7 +37,7 @@ Objective agreed_objective(const std::vector<Advice>& advice) {
   return agreed;
 }
 
-/// All trials get the same, so it has to do for each.
+/// All trials get the same resources, so each amount is the largest that any config needs.
 Resources largest_resources(const std::vector<Advice>& advice) {
   Resources largest{.cpu = 0};
   for (const Advice& each : advice) {
@@ -104,7 +77,7 @@ void follow_advice(const std::vector<Advice>& advice, const Capacity& capacity,
   } else if (const Setting& asked = *spec.settings.find("resources_per_trial");
              !asked.is_flag && advice.front().resources &&
              experiment.resources.cpu > capacity.cpu) {
-    // The file was written for a larger machine, and the trainable has said what will do.
+    // The file was written for a larger machine, so the trainable's advice replaces its CPUs.
     experiment.resources.cpu = largest_resources(advice).cpu;
     spec.notices.push_back(asked.says("asks for more CPUs than there are, so each trial gets " +
                                       detail::significant(experiment.resources.cpu, 6)));
@@ -133,12 +106,12 @@ void follow_preflight(Specification& spec, const Capacity& capacity) {
       }
     }
   } catch (const InputError& error) {
-    refuse_config(spec, error.what());
+    refuse_config(spec, error.details());
   }
   if (!advice.empty()) {
     follow_advice(advice, capacity, spec);
   }
-  // The library would check them all again.
+  // Without its `check`, so that `run_all` does not check the same configs again.
   experiment.trainable = experiment.trainable.with_preflight(
       {.checkpoints_depend_on = preflight.checkpoints_depend_on});
 }

@@ -1,5 +1,7 @@
 #include "cli/spec/key_readers.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -129,9 +131,6 @@ void read_plateau(const Setting& setting, Specification& spec) {
   } else if (!setting.truth()) {
     return;
   }
-  if (plateau.metric.empty() && spec.experiment.objective.empty()) {
-    setting.refuse("needs a metric: its own, or that of the experiment");
-  }
   spec.experiment.stop.plateau = std::move(plateau);
 }
 
@@ -152,8 +151,9 @@ void read_frozen_paths(const Setting& setting, Specification& spec) {
   for (const Setting& item : setting.items()) {
     const std::string path = item.text();
     if (!layout.may_have(path)) {
-      setting.refuse("names " + detail::in_quotes(path) + ", which the config does not have; " +
-                     detail::suggest_names(path, layout.varied_paths, "varied parameters"));
+      setting.refuse(
+          fmt::format("names '{}', which the config does not have; {}", path,
+                      detail::suggest_names(path, layout.varied_paths, "varied parameters")));
     }
     spec.checkpoints_depend_on.push_back(path);
   }
@@ -162,7 +162,7 @@ void read_frozen_paths(const Setting& setting, Specification& spec) {
 void read_export_formats(const Setting& setting, Specification& spec) {
   std::vector<Export>& exports = spec.experiment.checkpoints.exports;
   for (Setting item : setting.items()) {
-    // One flag may hold several, apart by commas or as a JSON list.
+    // One flag may hold several, separated by commas or as a JSON list.
     std::string list = item.text();
     std::ranges::replace_if(
         list, [](char c) { return std::string_view(",[]\"'").find(c) != std::string_view::npos; },
@@ -191,17 +191,13 @@ void read_restore(const Setting& setting, Specification& spec) {
   spec.experiment.checkpoints.restore = setting.located_path();
   if (std::error_code absent;
       !std::filesystem::is_directory(spec.experiment.checkpoints.restore, absent)) {
-    spec.obstacles.push_back(
-        setting.says("is '" + setting.text() + "', which is not the directory of a checkpoint"));
+    spec.obstacles.push_back(setting.says(
+        fmt::format("is '{}', which is not the directory of a checkpoint", setting.text())));
   }
 }
 
 void read_name(const Setting& setting, Specification& spec) {
   spec.experiment.name = setting.text();
-  if (!is_one_file_name(spec.experiment.name)) {
-    setting.must_be(
-        "the name of one directory: at most 255 bytes, without '/' or control characters");
-  }
 }
 
 void read_local_dir(const Setting& setting, Specification& spec) {

@@ -1,5 +1,7 @@
 #include "cli/spec/specification.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <utility>
 
@@ -8,6 +10,8 @@
 #include "cli/spec/objective_reader.hpp"
 #include "cli/spec/other_tuners.hpp"
 #include "cli/spec/space_reader.hpp"
+#include "cli/spec/wording.hpp"
+#include "core/engine/plan.hpp"
 #include "rung/error.hpp"
 
 namespace rung::spec {
@@ -121,7 +125,7 @@ void settle_local_mode(Specification& spec) {
   }
 }
 
-/// False if a flag overrules what needs them.
+/// Turns on worker processes for the setting `needing`. False if a flag overrules that setting.
 bool require_processes(const Setting* needing, Specification& spec) {
   Executor& executor = spec.experiment.execution.executor;
   if (needing == nullptr || executor == Executor::Processes || executor == Executor::Slurm) {
@@ -133,8 +137,9 @@ bool require_processes(const Setting* needing, Specification& spec) {
       return false;
     }
     if (chosen != nullptr && !overrules(*needing, *chosen, spec)) {
-      needing->refuse("needs worker processes, but " + chosen->name +
-                      " keeps the trials in this one; leave out one of the two");
+      needing->refuse(fmt::format(
+          "needs worker processes, but {} keeps the trials in this one; leave out one of the two",
+          chosen->name));
     }
   }
   executor = Executor::Processes;
@@ -164,12 +169,13 @@ void note_backward_stop(Specification& spec) {
   const Objective& objective = spec.experiment.objective;
   if (objective.mode == Mode::Min && spec.experiment.stop.at_least.contains(objective.metric)) {
     spec.notices.push_back(spec.settings.find("stop")->says(
-        "ends a trial once " + objective.metric +
-        " is that high or higher; to end it once that is low enough, use stop_below"));
+        fmt::format("ends a trial once {} is that high or higher; to end it once that is low "
+                    "enough, use stop_below",
+                    objective.metric)));
   }
 }
 
-/// A bare field that is an objective is best in that objective's direction.
+/// A `checkpoint_score_attr` without `min-` or `max-` takes the mode of the objective it names.
 void settle_retention(Specification& spec) {
   const Setting* field = spec.settings.find("checkpoint_score_attr");
   std::vector<Objective> objectives = spec.experiment.other_objectives;
@@ -213,6 +219,18 @@ Specification specify(Settings settings) {
   return spec;
 }
 
+void check_with_library(Specification& spec) {
+  try {
+    detail::check_settings(spec.experiment);
+  } catch (const InputError& error) {
+    const std::string message = explain(error.details(), spec);
+    if (error.details().kind != ErrorKind::NoObjective) {
+      throw InputError(message);
+    }
+    spec.obstacles.push_back(message);
+  }
+}
+
 void check_names_differ(const std::vector<Specification>& specs) {
   std::map<std::filesystem::path, Place> taken;
   for (const Specification& spec : specs) {
@@ -220,9 +238,9 @@ void check_names_differ(const std::vector<Specification>& specs) {
     const auto [earlier, is_new] = taken.try_emplace(
         (experiment.storage.local_dir / experiment.name).lexically_normal(), spec.settings.place);
     if (!is_new) {
-      refuse(spec.settings.place, "the experiment '" + experiment.name +
-                                      "' has the name of that at " + earlier->second.describe() +
-                                      "; rename one of them");
+      refuse(spec.settings.place,
+             fmt::format("the experiment '{}' has the name of that at {}; rename one of them",
+                         experiment.name, earlier->second.describe()));
     }
   }
 }

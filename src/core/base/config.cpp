@@ -1,12 +1,14 @@
 #include "rung/config.hpp"
 
+#include <fmt/core.h>
+
 #include <ostream>
 #include <utility>
 
 #include "core/base/config_access.hpp"
 #include "core/base/paths.hpp"
+#include "core/base/refusals.hpp"
 #include "core/text/strings.hpp"
-#include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung {
@@ -31,7 +33,7 @@ Value detail::nest_keys(const Value& value) {
   Value nested = Value::map();
   for (const Field& field : value.fields()) {
     if (nested.find(field.key) != nullptr) {
-      throw InputError("the key " + in_quotes(field.key) + " is given twice");
+      throw InputError(fmt::format("the key '{}' is given twice", field.key));
     }
     nested.set(field.key, nest_keys(field.value));
   }
@@ -58,8 +60,8 @@ const Value& Config::at(std::string_view path) const {
   const Value* found = find(path);
   if (found == nullptr) {
     const auto known = detail::leaf_paths(detail::ConfigAccess::peek(*this));
-    throw InputError("the config has no " + detail::in_quotes(path) + "; " +
-                     detail::suggest_names(path, known, "parameters"));
+    throw detail::unknown_key("the config has no " + detail::in_quotes(path), path, known,
+                              "parameters");
   }
   return *found;
 }

@@ -1,5 +1,7 @@
 #include "rung/value.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <ostream>
@@ -13,7 +15,13 @@ namespace rung {
 namespace {
 
 [[noreturn]] void refuse(std::string_view name, const Value& value, const std::string& need) {
-  throw InputError(std::string(name) + " is " + detail::brief(value) + ", not " + need);
+  // A name with a space is a phrase, such as "the value", and not a path.
+  const bool is_path = name.find(' ') == std::string_view::npos;
+  throw InputError(
+      ErrorDetails{.kind = ErrorKind::BadValue,
+                   .key = std::string(is_path ? name : ""),
+                   .value = value,
+                   .message = fmt::format("{} is {}, not {}", name, detail::brief(value), need)});
 }
 
 template <class Map>
@@ -50,8 +58,7 @@ Value Value::from_real(double number) {
 
 Value Value::from_unsigned(std::uint64_t number) {
   if (!std::in_range<std::int64_t>(number)) {
-    throw InputError("the integer " + std::to_string(number) +
-                     " is above 2^63 - 1; store it as text");
+    throw InputError(fmt::format("the integer {} is above 2^63 - 1; store it as text", number));
   }
   return from_signed(static_cast<std::int64_t>(number));
 }
@@ -88,7 +95,7 @@ Value Value::map(Map fields) {
     std::ranges::sort(fields, {}, &Field::key);
   }
   if (const auto twin = std::ranges::adjacent_find(fields, {}, &Field::key); twin != fields.end()) {
-    throw InputError("the key " + detail::in_quotes(twin->key) + " is given twice");
+    throw InputError(fmt::format("the key '{}' is given twice", twin->key));
   }
   Value value;
   value.data_ = std::move(fields);
@@ -143,7 +150,7 @@ std::int64_t Value::as_integer(std::string_view name, std::int64_t low, std::uin
     refuse(name, *this, "an integer");
   }
   if (*integer < low || std::cmp_greater(*integer, high)) {
-    refuse(name, *this, "an integer from " + std::to_string(low) + " to " + std::to_string(high));
+    refuse(name, *this, fmt::format("an integer from {} to {}", low, high));
   }
   return *integer;
 }
@@ -188,7 +195,7 @@ void Value::set(std::string_view path, Value value) {
   do {
     const auto [head, tail] = detail::split_path(rest);
     if (++depth > detail::max_depth) {
-      throw InputError("the path " + detail::brief(path) + " is nested too deeply");
+      throw InputError(fmt::format("the path {} is nested too deeply", detail::brief(path)));
     }
     if (place->is_null()) {
       place->data_ = Map();
@@ -204,8 +211,8 @@ void Value::set(std::string_view path, Value value) {
                items != nullptr && position < items->size()) {
       place = &(*items)[position];
     } else {
-      throw InputError("cannot set " + detail::in_quotes(path) + ": " + detail::brief(*place) +
-                       " has no place for " + detail::in_quotes(head));
+      throw InputError(fmt::format("cannot set '{}': {} has no place for '{}'", path,
+                                   detail::brief(*place), head));
     }
     rest = tail;
   } while (!rest.empty());

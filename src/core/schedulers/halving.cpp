@@ -1,5 +1,7 @@
 #include "rung/detail/halving.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,7 +14,7 @@ namespace {
 
 constexpr int most_rungs = 1000;
 
-/// A bound on a score may never be met, but one on a count will be.
+/// Whether a stop criterion is sure to end a trial: a count always grows, but a score may not.
 bool bounds_a_count(const MethodContext& context, const std::string& time_attr) {
   constexpr std::array counts{"training_iteration", "timesteps_total", "episodes_total",
                               "time_total_s"};
@@ -25,13 +27,13 @@ bool bounds_a_count(const MethodContext& context, const std::string& time_attr) 
 }  // namespace
 
 double count_halvings(const std::string& method, double grace_period, double max_t, double factor) {
-  require(grace_period > 0, method + ": grace_period", grace_period, "above 0");
-  require(max_t >= grace_period && std::isfinite(max_t), method + ": max_t", max_t,
-          "finite and at least grace_period");
-  require(factor > 1, method + ": reduction_factor", factor, "above 1");
+  require_option(grace_period > 0, method, "grace_period", grace_period, "above 0");
+  require_option(max_t >= grace_period && std::isfinite(max_t), method, "max_t", max_t,
+                 "finite and at least grace_period");
+  require_option(factor > 1, method, "reduction_factor", factor, "above 1");
   const double powers = (std::log(max_t) - std::log(grace_period)) / std::log(factor);
-  require(powers < most_rungs, method + ": reduction_factor", factor,
-          "large enough to give at most 1000 rungs");
+  require_option(powers < most_rungs, method, "reduction_factor", factor,
+                 "large enough to give at most 1000 rungs");
   return powers;
 }
 
@@ -61,13 +63,17 @@ std::optional<std::string> TimeLimit::warning(const std::string& method,
   if (is_given_ || !has_cut_) {
     return std::nullopt;
   }
-  return method + " stopped its best trials at " + time_attr + ' ' + significant(value_, 6) +
-         ", as the experiment began without max_t; set it, or a stop criterion on " + time_attr;
+  return fmt::format(
+      "{} stopped its best trials at {} {}, as the experiment began without max_t; set it, or a "
+      "stop criterion on {}",
+      method, time_attr, significant(value_, 6), time_attr);
 }
 
 std::string no_rung_warning(const std::string& method, const std::string& time_attr) {
-  return method + " could stop no trial early, as none went past its first rung in " + time_attr +
-         "; lower grace_period, or give another time_attr";
+  return fmt::format(
+      "{} could stop no trial early, as none went past its first rung in {}; lower grace_period, "
+      "or give another time_attr",
+      method, time_attr);
 }
 
 }  // namespace rung::detail

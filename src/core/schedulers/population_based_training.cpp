@@ -1,5 +1,7 @@
 #include "rung/schedulers/population_based_training.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <tuple>
@@ -10,6 +12,7 @@
 #include "core/text/strings.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
+#include "rung/options.hpp"
 
 namespace rung {
 namespace {
@@ -41,7 +44,7 @@ std::string frozen_names(const Space& space, const std::vector<std::string>& fro
 PopulationBasedTraining::PopulationBasedTraining(PopulationBasedTrainingOptions options)
     : options_(std::move(options)) {
   const auto check = [](const char* option, double value, bool holds, const char* need) {
-    detail::require(holds, std::string("PopulationBasedTraining: ") + option, value, need);
+    detail::require_option(holds, "PopulationBasedTraining", option, value, need);
   };
   const double interval = options_.perturbation_interval;
   const double fraction = options_.quantile_fraction;
@@ -52,10 +55,10 @@ PopulationBasedTraining::PopulationBasedTraining(PopulationBasedTrainingOptions 
   check("quantile_fraction", fraction, fraction >= 0 && fraction <= 0.5, "from 0 to 0.5");
   check("resample_probability", chance, chance >= 0 && chance <= 1, "from 0 to 1");
   const std::vector<double>& factors = options_.perturbation_factors;
-  detail::require(
+  detail::require_option(
       !factors.empty() &&
           std::ranges::all_of(factors, [](double factor) { return factor > 0 && factor < 1e6; }),
-      "PopulationBasedTraining: perturbation_factors", factors,
+      "PopulationBasedTraining", "perturbation_factors", factors,
       "one or more numbers between 0 and 1e6");
   round_time_ = std::max<double>(interval, options_.burn_in_period);
 }
@@ -77,7 +80,11 @@ void PopulationBasedTraining::setup(const MethodContext& context) {
   context_.objective = detail::choose_objective(name(), options_.objective, context.objective);
   context_.seed = derive_seed(context.seed, "population");
   if (context.is_unlimited) {
-    throw InputError("PopulationBasedTraining needs a limited num_samples: its population's size");
+    throw InputError(ErrorDetails{
+        .kind = ErrorKind::BadValue,
+        .key = "num_samples",
+        .value = unlimited,
+        .message = "PopulationBasedTraining needs a limited num_samples: its population's size"});
   }
   const bool is_whole_space = options_.hyperparam_mutations.dimensions().empty();
   const Space& mutations = is_whole_space ? context.space : options_.hyperparam_mutations;
@@ -88,10 +95,12 @@ void PopulationBasedTraining::setup(const MethodContext& context) {
   if (!options_.custom_explore_fn && std::ranges::all_of(mutations.dimensions(), stays)) {
     const std::string frozen = frozen_names(mutations, context.checkpoints_depend_on);
     throw InputError("PopulationBasedTraining has nothing to mutate" +
-                     (frozen.empty() ? "; give hyperparam_mutations, or a space with a "
-                                       "distribution or a choice"
-                                     : ", since the trainable's checkpoints depend on " + frozen +
-                                           "; give it another parameter, such as a learning rate"));
+                     (frozen.empty()
+                          ? "; give hyperparam_mutations, or a space with a "
+                            "distribution or a choice"
+                          : fmt::format(", since the trainable's checkpoints depend on {}; give it "
+                                        "another parameter, such as a learning rate",
+                                        frozen)));
   }
 }
 
@@ -106,8 +115,10 @@ std::optional<std::string> PopulationBasedTraining::closing_warning() const {
   if (idle || frozen.empty()) {
     return idle;
   }
-  return "PopulationBasedTraining did not mutate " + frozen +
-         " of hyperparam_mutations, on which the trainable's checkpoints depend";
+  return fmt::format(
+      "PopulationBasedTraining did not mutate {} of hyperparam_mutations, on which the trainable's "
+      "checkpoints depend",
+      frozen);
 }
 
 std::optional<std::string> PopulationBasedTraining::why_idle() const {
@@ -116,12 +127,15 @@ std::optional<std::string> PopulationBasedTraining::why_idle() const {
   }
   const std::string text = "PopulationBasedTraining restarted no trial, ";
   if (!has_checked_) {
-    return text + "as none got to its first check in " + options_.time_attr +
-           "; lower perturbation_interval, or give another time_attr";
+    return fmt::format(
+        "{}as none got to its first check in {}; lower perturbation_interval, or give another "
+        "time_attr",
+        text, options_.time_attr);
   }
-  return text + "for which one must be behind another that is still running or paused" +
-         (context_.is_hosted ? "; run several at once, or set can_pause"
-                             : " and has saved a checkpoint");
+  return fmt::format("{}for which one must be behind another that is still running or paused{}",
+                     text,
+                     context_.is_hosted ? "; run several at once, or set can_pause"
+                                        : " and has saved a checkpoint");
 }
 
 /// Nothing unless this result is one of the trial's checks.
@@ -185,7 +199,7 @@ std::vector<SchedulerAction> PopulationBasedTraining::act(const TrialBoard& boar
   if (due_.empty()) {
     return board.more_to_come() ? std::vector<SchedulerAction>() : end_round(board);
   }
-  // A checkpoint that has turned out to be damaged is let go instead.
+  // If the donor's checkpoint was found damaged, the trial is not restarted from it.
   const SchedulerAction& next = due_.front();
   return {next.from && !is_kept(*next.from, board) ? SchedulerAction::unpin(*next.from) : next};
 }
@@ -218,7 +232,7 @@ std::vector<SchedulerAction> PopulationBasedTraining::end_round(const TrialBoard
   for (SchedulerAction& action : actions) {
     action.note = next_time;
   }
-  // A host copies a donor's present state, so those that copy go first.
+  // A `Study`'s host copies a donor's present state, so copies come before the donors move on.
   std::ranges::sort(actions, {}, [](const SchedulerAction& action) {
     return std::pair(!action.from, action.trial);
   });

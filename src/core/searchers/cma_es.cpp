@@ -40,7 +40,7 @@ class CmaModel final : public SearchModel {
     return candidates;
   }
 
-  /// Its use is to converge closely, so only what single precision would lose is too near.
+  /// CMA-ES converges closely, so points count as equal only within single precision.
   double resolution() const override { return 2e-8; }
 
   void on_note(const Value& /*note*/) override {
@@ -165,7 +165,7 @@ class CmaModel final : public SearchModel {
   std::vector<std::vector<double>> chances_;
   /// How many outcomes it has learnt from.
   std::size_t used_ = 0;
-  /// The best since the last start, and how long it has been so.
+  /// The best outcome since the last restart, and for how long it has not improved.
   std::optional<std::size_t> leader_;
   std::size_t stale_generations_ = 0;
 };
@@ -178,11 +178,11 @@ CmaEs::CmaEs(CmaEsOptions options)
                         .time_attr = options.time_attr,
                         .objective = options.objective}),
       options_(std::move(options)) {
-  detail::require(
+  detail::require_option(
       options_.population == 0 || (options_.population >= 4 && options_.population <= 100'000),
-      "cmaes: population", options_.population, "from 4 to 100000, or 0");
-  detail::require(options_.sigma >= 1e-6 && options_.sigma <= 1, "cmaes: sigma", options_.sigma,
-                  "from 1e-6 to 1");
+      "cmaes", "population", options_.population, "from 4 to 100000, or 0");
+  detail::require_option(options_.sigma >= 1e-6 && options_.sigma <= 1, "cmaes", "sigma",
+                         options_.sigma, "from 1e-6 to 1");
 }
 
 Value CmaEs::settings() const {

@@ -1,5 +1,7 @@
 #include "rung/detail/learning_searcher.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "core/searchers/search_model.hpp"
@@ -42,7 +44,8 @@ Value LearningSearcher::with_shared_settings(Value own) const {
 
 void LearningSearcher::setup(const MethodContext& context) {
   if (!context.other_objectives.empty() && !shared_.takes_several_objectives) {
-    throw InputError("the searcher " + name() + " takes one objective; use tpe for several");
+    throw InputError(
+        fmt::format("the searcher {} takes one objective; use tpe for several", name()));
   }
   std::vector<Objective> objectives = context.other_objectives;
   objectives.insert(objectives.begin(),
@@ -55,7 +58,7 @@ void LearningSearcher::setup(const MethodContext& context) {
 
 LearningSearcher::State& LearningSearcher::state() const {
   if (!state_) {
-    throw Error("the searcher " + name() + " is used before its setup");
+    throw Error(fmt::format("the searcher {} is used before its setup", name()));
   }
   return *state_;
 }
@@ -106,7 +109,7 @@ void LearningSearcher::on_past_trial(const Config& config, const Result& last_re
                                      StopReason reason) {
   constexpr TrialId past = -1;
   const Point& point = state().history.add(past, config);
-  // One with other constants, such as another data set, says where to look but is another config.
+  // A past trial with other constants, such as a data set, informs the model but is no repeat.
   if (state().history.cube().space().contains(config)) {
     state().tried.add(point);
   }

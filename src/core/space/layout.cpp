@@ -1,5 +1,7 @@
 #include "core/space/layout.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -31,9 +33,9 @@ bool may_meet(const Node& node, const Node& condition) {
                              [&](const Node& child) { return may_meet(child, condition); });
 }
 
-class Placer {
+class LayoutBuilder {
  public:
-  explicit Placer(Layout& layout) : layout_(layout) {}
+  explicit LayoutBuilder(Layout& layout) : layout_(layout) {}
 
   void run() {
     place(layout_.root, {});
@@ -87,11 +89,14 @@ class Placer {
     }
   }
 
-  /// These are filled in later by path, and a key such as `/data` makes its whole path one name.
+  /// Conditional and computed values are set by path, which fails below a key such as `/data`.
   void check_reachable(const std::string& path) const {
     if (depth_ > 1 && split_path(path).second.empty()) {
-      throw InputError(in_quotes(path) + " is conditional or computed, so no part of its path " +
-                       "may be empty; rename the key");
+      throw InputError(ErrorDetails{
+          .key = path,
+          .message =
+              in_quotes(path) + " is conditional or computed, so no part of its path may be empty",
+          .remedies = {{.text = "rename the key"}}});
     }
   }
 
@@ -118,7 +123,7 @@ class Placer {
 
   void check_condition(const Node& condition) const {
     const std::string start =
-        condition.path + ": its condition is on " + in_quotes(condition.when_path);
+        fmt::format("{}: its condition is on '{}'", condition.path, condition.when_path);
     const std::vector<const Node*> parents = nodes_at(condition.when_path);
     const bool may_be_computed = std::ranges::any_of(layout_.by_path, [&](const auto& entry) {
       return entry.second->kind == Node::Kind::Computed &&
@@ -134,8 +139,12 @@ class Placer {
           known.push_back(path);
         }
       }
-      throw InputError(start + ", which is not in the space; " +
-                       detail::suggest_names(condition.when_path, known, "parameters"));
+      throw InputError(ErrorDetails{
+          .kind = ErrorKind::UnknownKey,
+          .key = condition.path,
+          .value = condition.when_path,
+          .message = start + ", which is not in the space",
+          .remedies = {{.text = suggest_names(condition.when_path, known, "parameters")}}});
     }
   }
 
@@ -186,7 +195,7 @@ class Placer {
 }  // namespace
 
 Layout::Layout(Node tree) : root(std::move(tree)) {
-  Placer(*this).run();
+  LayoutBuilder(*this).run();
   whole_grid = GridWalk(*this, nullptr);
 }
 

@@ -1,5 +1,7 @@
 #include "core/space/resolve.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -113,9 +115,8 @@ class Resolver {
     }
     const double option = choose_(layout_.dimensions[node.dimension]);
     if (!(option >= 0 && option < static_cast<double>(node.children.size()))) {
-      throw InputError(node.path + ": option " + significant(option, 6) +
-                       " was chosen; it must be from 0 to " +
-                       std::to_string(node.children.size() - 1));
+      throw InputError(fmt::format("{}: option {} was chosen; it must be from 0 to {}", node.path,
+                                   significant(option, 6), node.children.size() - 1));
     }
     return build(node.children[static_cast<std::size_t>(option)], nullptr);
   }
@@ -144,7 +145,7 @@ class Resolver {
     } catch (const NotReady&) {
       return false;
     } catch (const std::exception& error) {
-      throw InputError(node.path + ": " + error.what());
+      throw InputError(ErrorDetails{.key = node.path, .message = node.path + ": " + error.what()});
     }
     deferred_.erase(deferred_.begin() + static_cast<std::ptrdiff_t>(position));
     return true;
@@ -181,7 +182,9 @@ class Resolver {
     for (const Deferred& item : deferred_) {
       paths += (paths.empty() ? "" : ", ") + in_quotes(item.node->path);
     }
-    throw InputError("these parameters depend on each other in a cycle: " + paths);
+    throw InputError(
+        ErrorDetails{.key = deferred_.front().node->path,
+                     .message = "these parameters depend on each other in a cycle: " + paths});
   }
 
   const Layout& layout_;
