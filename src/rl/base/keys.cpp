@@ -33,8 +33,12 @@ std::string lower_case(std::string text) {
 
 void ConfigEntry::refuse(const std::string& reason) const {
   const std::string shown = to_string(value);
-  throw InputError(fmt::format("the config's '{}' is {}; {}", key,
-                               shown.size() > 200 ? "too long to show" : shown, reason));
+  throw InputError(ErrorDetails{
+      .kind = ErrorKind::BadValue,
+      .key = key,
+      .value = value,
+      .message = fmt::format("the config's '{}' is {}; {}", key,
+                             shown.size() > 200 ? "too long to show" : shown, reason)});
 }
 
 double ConfigEntry::real(Range range) const {
@@ -231,9 +235,12 @@ void Keys::refuse_unknown(const Value& map, const std::string& prefix, bool is_p
       const std::optional<std::string> nearest = rung::detail::nearest_name(key, useful);
       const std::string subject =
           is_preset ? fmt::format("'preset' sets '{}', which", key) : fmt::format("'{}'", key);
-      throw InputError(
-          fmt::format("the config's {} is not a key of {}; {}", subject, owner_,
-                      nearest ? fmt::format("did you mean '{}'?", *nearest) : "it has none"));
+      throw InputError(ErrorDetails{
+          .kind = ErrorKind::UnknownKey,
+          .key = is_preset ? "preset" : key,
+          .message =
+              fmt::format("the config's {} is not a key of {}; {}", subject, owner_,
+                          nearest ? fmt::format("did you mean '{}'?", *nearest) : "it has none")});
     }
     if (field.value.kind() == Value::Kind::Map) {
       refuse_unknown(field.value, key + '/', is_preset);

@@ -25,10 +25,12 @@ class TaskOptions {
   TaskOptions(const Config& config, const std::vector<std::string>& known) : config_(config) {
     for (const Field& field : config.to_value().fields()) {
       if (std::ranges::find(known, field.key) == known.end()) {
-        throw InputError(
-            fmt::format("env_config/{} is unknown; {}", field.key,
-                        known.empty() ? "this environment has no options"
-                                      : rung::detail::suggest_names(field.key, known, "options")));
+        throw InputError(ErrorDetails{
+            .key = "env_config/" + field.key,
+            .message = fmt::format(
+                "env_config/{} is unknown; {}", field.key,
+                known.empty() ? "this environment has no options"
+                              : rung::detail::suggest_names(field.key, known, "options"))});
       }
     }
   }
@@ -38,8 +40,9 @@ class TaskOptions {
   double real(const std::string& key, double fallback) const {
     const double number = read(key, fallback);
     if (!std::isfinite(number)) {
-      throw InputError(
-          fmt::format("env_config/{} is {}; it must be finite", key, to_string(Value(number))));
+      throw InputError(ErrorDetails{.key = "env_config/" + key,
+                                    .message = fmt::format("env_config/{} is {}; it must be finite",
+                                                           key, to_string(Value(number)))});
     }
     return number;
   }

@@ -80,9 +80,12 @@ std::unique_ptr<VectorEnvironment> host_environment(const Catalog& catalog, cons
     if (task.env.find(':') != std::string::npos) {
       throw;
     }
-    throw InputError(fmt::format(
-        "{}\nNor is it built in, or registered by a catalog or a --plugin; {}", error.what(),
-        rung::detail::suggest_names(task.env, environment_names(catalog), "environments")));
+    throw InputError(ErrorDetails{
+        .key = "env",
+        .value = task.env,
+        .message = fmt::format(
+            "{}\nNor is it built in, or registered by a catalog or a --plugin; {}", error.what(),
+            rung::detail::suggest_names(task.env, environment_names(catalog), "environments"))});
   }
 }
 

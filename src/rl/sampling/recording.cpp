@@ -45,8 +45,11 @@ std::vector<std::filesystem::path> find_recordings(const std::vector<std::string
       }
     }
     if (std::ssize(files) == before) {
-      throw InputError(fmt::format(
-          "the config's 'input', '{}', names no file, and no directory with .json files", input));
+      throw InputError(ErrorDetails{
+          .key = "input",
+          .message = fmt::format(
+              "the config's 'input', '{}', names no file, and no directory with .json files",
+              input)});
     }
     std::sort(files.begin() + before, files.end());
   }
@@ -60,7 +63,8 @@ Recording::Recording(std::vector<std::filesystem::path> files, Network network,
     total_rows_ += batch_.rows();
   }
   if (total_rows_ == 0) {
-    throw InputError("the config's 'input' holds no steps");
+    throw InputError(
+        ErrorDetails{.key = "input", .message = "the config's 'input' holds no steps"});
   }
 }
 
@@ -120,7 +124,8 @@ void Recording::take_steps(std::size_t rows, Experience& experience, Rollout& ro
   while (rollout.rows() < rows) {
     for (int rounds = 0; row_ == batch_.rows(); rounds += next_line() ? 0 : 1) {
       if (rounds == 2) {
-        throw InputError("the config's 'input' no longer holds any steps");
+        throw InputError(ErrorDetails{.key = "input",
+                                      .message = "the config's 'input' no longer holds any steps"});
       }
     }
     add_observation(batch_.observations, experience.observations, rollout.observations,

@@ -106,9 +106,11 @@ SampleBatch read_sample_batch(std::string_view line, const Network& network) {
   const auto sized = [&](const std::string& name, std::size_t size) {
     std::vector<float> numbers = column_of(columns, name);
     if (numbers.size() != rows * size) {
-      throw InputError(
-          fmt::format("its column '{}' has {} numbers, but {} steps of the config's 'env' need {}",
-                      name, numbers.size(), rows, rows * size));
+      throw InputError(ErrorDetails{
+          .key = "env",
+          .message = fmt::format(
+              "its column '{}' has {} numbers, but {} steps of the config's 'env' need {}", name,
+              numbers.size(), rows, rows * size)});
     }
     if (const Columns& cells = columns[name];
         cells.is_array() && !cells.empty() && cells[0].is_array() && cells.size() != rows) {
@@ -126,9 +128,11 @@ SampleBatch read_sample_batch(std::string_view line, const Network& network) {
   for (const float action : batch.actions) {
     if (action < 0 || action >= static_cast<float>(network.outputs) ||
         action != std::floor(action)) {
-      throw InputError(
-          fmt::format("it has the action {}, but those of the config's 'env' are from 0 to {}",
-                      to_string(Value(action)), network.outputs - 1));
+      throw InputError(ErrorDetails{
+          .key = "env",
+          .message =
+              fmt::format("it has the action {}, but those of the config's 'env' are from 0 to {}",
+                          to_string(Value(action)), network.outputs - 1)});
     }
   }
   const bool is_old = columns.contains("dones") && !columns.contains("terminateds");

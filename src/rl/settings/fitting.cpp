@@ -58,10 +58,12 @@ void fit_convolutions(const Vision& vision, Network& network) {
     return;
   }
   if (network.convolved().size() == 0) {
-    throw InputError(
-        fmt::format("the config's convolutions leave nothing of frames of {} x {}; raise "
-                    "'model/dim', or give smaller 'model/conv_filters'",
-                    shape.height, shape.width));
+    throw InputError(ErrorDetails{
+        .key = "model/dim",
+        .message =
+            fmt::format("the config's convolutions leave nothing of frames of {} x {}; raise "
+                        "'model/dim', or give smaller 'model/conv_filters'",
+                        shape.height, shape.width)});
   }
   network.convolution_activation = vision.activation;
   network.shared = vision.layers;
@@ -92,9 +94,11 @@ Network fitted(const Settings& settings, const EnvironmentSpec& spaces) {
       fit_convolutions(vision, network);
     }
   } else if (!vision.needed_by.empty()) {
-    throw InputError(
-        fmt::format("the config's '{}' needs pictures, but '{}' gives vectors; leave it out",
-                    vision.needed_by, settings.task.env));
+    throw InputError(ErrorDetails{
+        .key = std::string(vision.needed_by),
+        .message =
+            fmt::format("the config's '{}' needs pictures, but '{}' gives vectors; leave it out",
+                        vision.needed_by, settings.task.env)});
   }
   if (settings.splits_trunk && network.lstm_cells == 0 &&
       !(vision.is_shared && network.sees_pictures())) {

@@ -32,9 +32,11 @@ std::string trouble_with(std::span<const int> gpus) {
 std::optional<int> choose_gpu(const PlacementRequest& request, Trial& trial) {
   if (trial.gpus().empty()) {
     if (request.needs_gpu) {
-      throw InputError(
-          "the config's 'use_gpu' is true, but the trial was granted no GPU; ask for one in its "
-          "resources, or set use_gpu to false to run on the CPU");
+      throw InputError(ErrorDetails{.key = "use_gpu",
+                                    .message =
+                                        "the config's 'use_gpu' is true, but the trial was granted "
+                                        "no GPU; ask for one in its "
+                                        "resources, or set use_gpu to false to run on the CPU"});
     }
     if (request.gpu_share > 0) {
       trial.warn("'num_gpus' asks for a GPU, but none was granted, so training runs on the CPU");
@@ -106,17 +108,19 @@ std::string Placement::describe() const {
 
 void check_placement(const PlacementRequest& request, bool is_dense) {
   if (request.backend == Backend::Eigen && (request.needs_gpu || !is_dense)) {
-    throw InputError(
-        "the config's 'backend' is \"eigen\", which runs only dense networks on the CPU; leave it "
-        "out");
+    throw InputError(ErrorDetails{.key = "backend",
+                                  .message = "the config's 'backend' is \"eigen\", which runs only "
+                                             "dense networks on the CPU; leave it "
+                                             "out"});
   }
 }
 
 double gpu_to_request(const PlacementRequest& request, const Capacity& capacity) {
   const bool has_gpu = capacity.gpu.value_or(0) > 0;
   if (request.needs_gpu && !has_gpu) {
-    throw InputError(
-        "the config's 'use_gpu' is true, but there is no GPU; set it to false to run on the CPU");
+    throw InputError(ErrorDetails{.key = "use_gpu",
+                                  .message = "the config's 'use_gpu' is true, but there is no GPU; "
+                                             "set it to false to run on the CPU"});
   }
   if (!has_gpu || request.backend == Backend::Eigen) {
     return 0;

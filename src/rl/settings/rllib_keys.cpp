@@ -16,10 +16,12 @@ void read_sampling(Keys& keys, Settings& settings) {
   settings.envs_per_worker = keys.count({"num_envs_per_worker", "num_envs_per_env_runner"},
                                         settings.envs_per_worker, 1, most_copies);
   if (std::cmp_greater(settings.copies(), most_copies)) {
-    throw InputError(
-        fmt::format("the config's 'num_workers' and 'num_envs_per_worker' make {} environments; "
-                    "the limit is {}",
-                    settings.copies(), most_copies));
+    throw InputError(ErrorDetails{
+        .key = "num_workers",
+        .message = fmt::format(
+            "the config's 'num_workers' and 'num_envs_per_worker' make {} environments; "
+            "the limit is {}",
+            settings.copies(), most_copies)});
   }
   if (const auto fragment = keys.find({"rollout_fragment_length", "sample_batch_size"})) {
     settings.fragment = fragment->value == Value("auto")

@@ -54,9 +54,11 @@ std::size_t Algorithm::useful_threads() const {
 
 Network Algorithm::check_against(const EnvironmentSpec& spaces) const {
   if (settings_.network.head == Head::QValues && !spaces.actions.is_discrete()) {
-    throw InputError(fmt::format(
-        "{} needs discrete actions, but those of the config's 'env', {}, are continuous; use PPO",
-        name_, settings_.task.env));
+    throw InputError(
+        ErrorDetails{.key = "env",
+                     .message = fmt::format("{} needs discrete actions, but those of the config's "
+                                            "'env', {}, are continuous; use PPO",
+                                            name_, settings_.task.env)});
   }
   Network network = fitted(settings_, spaces);
   check_placement(settings_.placement, network.is_dense());
@@ -65,9 +67,11 @@ Network Algorithm::check_against(const EnvironmentSpec& spaces) const {
 
 void Algorithm::check_batch_size(std::size_t rows, std::string_view key) const {
   if (rows > most_batch_numbers / (network().inputs + network().outputs)) {
-    throw InputError(fmt::format(
-        "the config's '{}' makes {} steps, which is more than 2^32 numbers; make it smaller", key,
-        rows));
+    throw InputError(ErrorDetails{
+        .key = std::string(key),
+        .message = fmt::format(
+            "the config's '{}' makes {} steps, which is more than 2^32 numbers; make it smaller",
+            key, rows)});
   }
 }
 
@@ -120,7 +124,9 @@ void Algorithm::setup(const Config& config) {
   const bool is_restored = trial().restore_dir().has_value();
   const bool follows_stage = !settings_.previous_stage.empty() && !is_restored;
   if (settings_.rendering.mode == RenderSettings::Mode::Render && !is_restored && !follows_stage) {
-    throw InputError("the config's 'mode' is render, which needs a checkpoint; give --restore");
+    throw InputError(ErrorDetails{
+        .key = "mode",
+        .message = "the config's 'mode' is render, which needs a checkpoint; give --restore"});
   }
   if (int& stage = settings_.network.stage; stage == 0) {
     stage = follows_stage ? stage_after(settings_.previous_stage)

@@ -68,10 +68,12 @@ std::filesystem::path find_previous_stage(const std::filesystem::path& given) {
                                                              : experiment.objective());
     return checkpoint_of(experiment, best);
   } catch (const Error& error) {
-    throw InputError(
-        "the config's 'previous_stage' must be a checkpoint, an exported model, a trial or an "
-        "experiment: " +
-        std::string(error.what()));
+    throw InputError(ErrorDetails{
+        .key = "previous_stage",
+        .message =
+            "the config's 'previous_stage' must be a checkpoint, an exported model, a trial or an "
+            "experiment: " +
+            std::string(error.what())});
   }
 }
 
@@ -93,7 +95,9 @@ std::vector<std::string> carry_weights(const Snapshot& policy, Learner& learner)
            std::ranges::count(fresh, part.name) == 0;
   };
   if (!fresh.empty() && std::ranges::none_of(layout, is_carried_matrix)) {
-    throw InputError("no layer of the config's 'previous_stage' fits this stage's network");
+    throw InputError(ErrorDetails{
+        .key = "previous_stage",
+        .message = "no layer of the config's 'previous_stage' fits this stage's network"});
   }
   learner.set_weights(weights);
   return fresh;
