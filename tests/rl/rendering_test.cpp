@@ -92,7 +92,8 @@ TEST_F(Rendering, TrainingGoesOnWhileARenderWaits) {
 
 TEST_F(Rendering, TheModeRenderPlaysACheckpointAndEnds) {
   const Config config = brief("PPO").with("mode", "render").with("render_max_steps", 3);
-  EXPECT_THAT(failure_of(experiment(config, 9)), testing::HasSubstr("--restore"));
+  EXPECT_THAT(failure_of(experiment(config, 9)),
+              testing::HasSubstr("needs a checkpoint; set restore"));
   const Analysis played =
       finish(resumed(experiment(config, 9), finish(experiment(brief("PPO"), 1))));
   EXPECT_EQ(played.history(0).size(), 1);

@@ -100,7 +100,7 @@ TEST_F(RlRun, APluginBringsItsOwnEnvironment) {
                               "--checkpoint-at-end"}),
                     0));
   EXPECT_TRUE(
-      ended(rung({"eval", "rung_results/default"}), 2, "registered by a catalog or a --plugin"));
+      ended(rung({"eval", "rung_results/default"}), 2, "registered by a catalog or a plug-in"));
   EXPECT_EQ(evaluated({"rung_results/default", "--plugin", plugin, "--env-config", "{prize: 7}"})
                 .get<double>("episode_reward_min"),
             7);

@@ -84,7 +84,7 @@ std::unique_ptr<VectorEnvironment> host_environment(const Catalog& catalog, cons
         .key = "env",
         .value = task.env,
         .message = fmt::format(
-            "{}\nNor is it built in, or registered by a catalog or a --plugin; {}", error.what(),
+            "{}\nNor is it built in, or registered by a catalog or a plug-in; {}", error.what(),
             rung::detail::suggest_names(task.env, environment_names(catalog), "environments"))});
   }
 }

@@ -45,7 +45,7 @@ struct Policy::Parts {
       spec.make_model = models.at(model);
     } else {
       throw InputError(fmt::format(
-          "its model '{}' is not registered; give the catalog or the --plugin that has it", model));
+          "its model '{}' is not registered; give the catalog or the plug-in that has it", model));
     }
     learner = make_learner();
     learner->set_weights(detail::read_weights(saved, learner->layout()));

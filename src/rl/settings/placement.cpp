@@ -57,9 +57,8 @@ std::optional<int> choose_gpu(const PlacementRequest& request, Trial& trial) {
     return gpus.front();
   }
   if (request.needs_gpu || request.gpu_share == 0) {
-    throw InputError(trouble +
-                     ". Or run on the CPU, with --resources-per-trial "
-                     R"('{"gpu": 0}' and without use_gpu)");
+    throw InputError(
+        trouble + ". Or run on the CPU, with no GPU in the trial's resources and without use_gpu");
   }
   trial.warn("'num_gpus' asks for a GPU, but training runs on the CPU, because " + trouble);
   return std::nullopt;
@@ -93,8 +92,9 @@ std::string gpu_problem(const GpuProbe& probe, int gpu) {
     return fmt::format("CUDA fails{}; see what nvidia-smi reports, and CUDA_VISIBLE_DEVICES", said);
   }
   if (gpu >= probe.gpus) {
-    return fmt::format("LibTorch finds only {}; check --num-gpus, --gpu and CUDA_VISIBLE_DEVICES",
-                       probe.gpus);
+    return fmt::format(
+        "LibTorch finds only {}; check the GPUs that the run was given, and CUDA_VISIBLE_DEVICES",
+        probe.gpus);
   }
   return "";
 }

@@ -17,7 +17,9 @@ namespace {
 void read_task(Keys& keys, Task& task) {
   const std::optional<ConfigEntry> env = keys.find({"env"});
   if (!env) {
-    throw InputError("the config has no 'env'; name an environment, as in --env CartPole-v1");
+    throw InputError(ErrorDetails{
+        .key = "env",
+        .message = "the config has no 'env'; set it to an environment, such as CartPole-v1"});
   }
   task.env = env->text();
   task.env_config = keys.map({"env_config"});

@@ -126,7 +126,7 @@ void Algorithm::setup(const Config& config) {
   if (settings_.rendering.mode == RenderSettings::Mode::Render && !is_restored && !follows_stage) {
     throw InputError(ErrorDetails{
         .key = "mode",
-        .message = "the config's 'mode' is render, which needs a checkpoint; give --restore"});
+        .message = "the config's 'mode' is render, which needs a checkpoint; set restore to one"});
   }
   if (int& stage = settings_.network.stage; stage == 0) {
     stage = follows_stage ? stage_after(settings_.previous_stage)

@@ -38,9 +38,9 @@ class PenaltyPpo final : public Algorithm {
     cutoff_ = kl_.target * keys.real({"kl_cutoff_factor"}, 2, at_least_zero);
     cutoff_coeff_ = keys.real({"kl_cutoff_coef"}, 1000, at_least_zero);
 
-    keys.ignore({"logdir"}, "is ignored: --local-dir and --experiment-name say where a run goes");
+    keys.ignore({"logdir"}, "is ignored: the experiment's local_dir and name say where a run goes");
     keys.ignore({"debug"},
-                "is ignored: NaN is always checked for, and --local_mode suits a debugger");
+                "is ignored: NaN is always checked for, and the inline executor suits a debugger");
   }
 
   void read_network(Keys& keys, Settings& settings) const {

@@ -14,7 +14,7 @@ namespace {
 std::filesystem::path checkpoint_of(const Analysis& experiment, const TrialInfo& trial) {
   if (trial.checkpoints.empty()) {
     throw InputError(fmt::format(
-        "its trial {} has no checkpoint; train it with --checkpoint-at-end", trial.label));
+        "its trial {} has no checkpoint; train it with a checkpoint at its end", trial.label));
   }
   const std::optional<CheckpointInfo> at_best_step =
       trial.best_result ? experiment.best_checkpoint(trial.id) : std::nullopt;
