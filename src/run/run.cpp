@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <exception>
 #include <future>
+#include <memory>
 #include <optional>
 #include <thread>
 #include <utility>
 
 #include "core/space/survey.hpp"
+#include "executors/attempt/slot.hpp"
 #include "executors/programs/command_check.hpp"
-#include "run/slots.hpp"
+#include "os/machine/sleep.hpp"
+#include "run/placement.hpp"
 #include "rung/error.hpp"
 #include "session/session.hpp"
 
@@ -25,28 +28,59 @@ void check_configs(Experiment& experiment) {
   }
 }
 
+void watch_deadlines(const std::stop_token& done, detail::Session& session) {
+  while (detail::sleep_unless_stopped(
+      std::clamp(session.check_deadlines() - session.now(), 1e-3, 3600.0), done)) {
+  }
+}
+
 /// An experiment that has passed every check, and holds its store.
 class Run {
  public:
   explicit Run(Experiment experiment)
-      : placement_(detail::place(experiment)), session_(std::move(experiment), false) {}
+      : placement_(detail::place(experiment)),
+        session_(std::move(experiment), false, placement_.executor.kill_delay) {}
 
   detail::Session& session() { return session_; }
+  bool is_inline() const { return placement_.is_inline; }
 
   /// After `Session::begin`.
   Analysis complete() {
-    // To the very end, since the last commit may wait for a reader.
+    // It covers `finish` too, since the last commit may have to wait for a reader.
     const std::stop_callback cancel(session_.plan().experiment.execution.stop_token,
                                     [this] { session_.cancel(); });
+    detail::Pool& pool = placement_.executor.pool_for(placement_.pool);
     try {
-      detail::run_slots(session_, placement_);
+      run_trials(pool);
     } catch (...) {
       session_.abort(std::current_exception());
     }
+    pool.claims().end_run(session_);
     return session_.finish();
   }
 
  private:
+  /// Returns when no more trials will start and all have left.
+  void run_trials(detail::Pool& pool) {
+    const Experiment& experiment = session_.plan().experiment;
+    std::jthread watchdog;
+    if (experiment.stop.time_budget_seconds || experiment.failures.trial_timeout_seconds) {
+      watchdog = std::jthread(watch_deadlines, std::ref(session_));
+    }
+    const std::unique_ptr<detail::AttemptExecutor> executor =
+        placement_.executor.make(session_, pool);
+    const detail::Slot::Shared shared{.session = session_,
+                                      .pool = pool,
+                                      .executor = *executor,
+                                      .isolation = placement_.executor.isolation};
+    const auto serve = [&] { detail::Slot::serve_all(shared, placement_.slots); };
+    if (is_inline()) {
+      serve();
+    } else {
+      std::jthread(serve).join();
+    }
+  }
+
   detail::Placement placement_;
   detail::Session session_;
 };
@@ -61,7 +95,7 @@ Analysis run(Experiment experiment) {
 }
 
 std::vector<Analysis> run_all(std::vector<Experiment> experiments) {
-  // All of them, before the first makes its directory.
+  // All are checked before the first makes its directory.
   std::ranges::for_each(experiments, check_configs);
   std::optional<ResourcePool> shared;
   std::vector<std::unique_ptr<Run>> runs;
@@ -74,11 +108,11 @@ std::vector<Analysis> run_all(std::vector<Experiment> experiments) {
   // The futures wait when they are destroyed, so an exception leaves only after all have ended.
   std::vector<std::future<Analysis>> endings;
   for (const std::unique_ptr<Run>& each : runs) {
-    const bool is_inline = each->session().plan().experiment.execution.executor == Executor::Inline;
-    endings.push_back(std::async(is_inline ? std::launch::deferred : std::launch::async, [&each] {
-      each->session().begin();
-      return each->complete();
-    }));
+    endings.push_back(
+        std::async(each->is_inline() ? std::launch::deferred : std::launch::async, [&each] {
+          each->session().begin();
+          return each->complete();
+        }));
   }
   // The inline ones run here, and so come before waiting for any other.
   for (const std::future<Analysis>& ending : endings) {

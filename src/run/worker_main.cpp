@@ -87,9 +87,14 @@ void outlast_first_interrupt() {
   outlast(SIGHUP);
 }
 
-AnyTrainable follow_recipe(const Value& recipe, Registry& registry) {
+RemoteTrial::Body follow_recipe(const Value& recipe, Registry& registry) {
   if (recipe.find("command") != nullptr) {
-    return [program = Program::from_recipe(recipe)](Trial& trial) { run_program(program, trial); };
+    return [program = Program::from_recipe(recipe)](RemoteTrial& trial) {
+      run_program(program, trial,
+                  {.restore_dir = trial.spec().restore_dir,
+                   .stop = trial.stop_token(),
+                   .claim = [&](const PathClaim& place) { trial.claim(place); }});
+    };
   }
   for (const Value& plugin : recipe.find("plugins")->items()) {
     registry.load_plugin(plugin.text());
@@ -102,22 +107,22 @@ AnyTrainable follow_recipe(const Value& recipe, Registry& registry) {
 void serve(Registry& registry) {
   Channel channel{Descriptor(worker_channel_descriptor)};
   StopListener stops;
-  AnyTrainable trainable;
+  RemoteTrial::Body trainable;
   std::error_code ignored;
   const std::filesystem::path working_dir = std::filesystem::current_path(ignored);
   channel.send(message_of(Message::Hello));
-  while (const std::optional<Value> start = channel.receive()) {
-    Errand errand = Errand::from_value(item_of(*start, 1));
+  while (const std::optional<Value> message = channel.receive()) {
+    StartOrder start = StartOrder::from_value(item_of(*message, 1));
     try {
       if (!trainable) {
-        trainable = follow_recipe(errand.recipe, registry);
+        trainable = follow_recipe(start.recipe, registry);
       }
     } catch (...) {
       channel.send(message_of(Message::Refused, describe(std::current_exception())));
       continue;
     }
-    std::stop_token stop = stops.token_for(errand.serial);
-    run_errand(trainable, std::move(errand), channel, std::move(stop));
+    std::stop_token stop = stops.token_for(start.serial);
+    RemoteTrial::run(trainable, std::move(start), channel, std::move(stop));
     std::filesystem::current_path(working_dir, ignored);
   }
 }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "os/machine/origin.hpp"
-#include "os/process/child.hpp"
 #include "rung/error.hpp"
 #include "session/findings.hpp"
 #include "storage/checkpoints/checkpoint_files.hpp"
@@ -19,8 +18,10 @@ constexpr std::size_t max_notice_bytes = std::size_t{8} << 20U;
 
 }  // namespace
 
-Session::Session(Experiment experiment, bool is_hosted)
-    : opening_(open_experiment(std::move(experiment), is_hosted)), engine_(*opening_.engine) {}
+Session::Session(Experiment experiment, bool is_hosted, KillDelay kill_delay)
+    : opening_(open_experiment(std::move(experiment), is_hosted)),
+      engine_(*opening_.engine),
+      kill_delay_(std::move(kill_delay)) {}
 
 Session::~Session() {
   if (opening_.uploader) {
@@ -49,13 +50,13 @@ void Session::begin() {
                       },
                   .hurry = hurried_.get_token()});
   if (opening_.uploader) {
-    const auto warn = [this](const std::string& topic, std::string text) {
+    const auto warn_of_upload = [this](const std::string& topic, std::string text) {
       transact([&](Controller& controller, const Ledger& ledger) {
         controller.warn({.subject = topic + ' ' + std::to_string(ledger.origins().size()),
                          .text = std::move(text)});
       });
     };
-    opening_.uploader->start(plan().experiment.storage.upload_seconds, warn);
+    opening_.uploader->start(plan().experiment.storage.upload_seconds, warn_of_upload);
   }
   try {
     engine_.controller.open(origin, unix_seconds_now());
@@ -152,6 +153,12 @@ void Session::update_searcher() {
   }
 }
 
+void Session::warn(std::string subject, std::string text) {
+  transact([&](Controller& controller, const Ledger& /*ledger*/) {
+    controller.warn({.subject = std::move(subject), .text = std::move(text)});
+  });
+}
+
 bool Session::has_work() const {
   return engine_.ledger().seq() != refused_at_ && engine_.ledger().any_waiting();
 }
@@ -227,7 +234,7 @@ void Session::set_deadline(Ticket& ticket, bool is_running) {
   watched_.at(ticket.launch.trial).deadline = ticket.deadline;
 }
 
-void Session::hand_in(const Ticket& ticket) {
+void Session::stop_watching(const Ticket& ticket) {
   const std::scoped_lock lock(mutex_);
   watched_.erase(ticket.launch.trial);
 }
@@ -329,15 +336,9 @@ void Session::tell_of_waiting(Progress& progress) const {
   if (!progress.stopping && is_cancelled_) {
     progress.stopping = EndReason::Cancelled;
   }
-  if (!progress.stopping ||
-      progress.elapsed_seconds < experiment.stop.time_budget_seconds.value_or(never)) {
-    return;
-  }
-  const Executor executor = experiment.execution.executor;
-  if (plan().abilities.is_program) {
-    progress.grace_seconds = seconds_to_obey_sigterm;
-  } else if (executor == Executor::Processes || executor == Executor::Slurm) {
-    progress.grace_seconds = grace_.seconds_for(Grace::Work::Step);
+  if (progress.stopping && kill_delay_ &&
+      progress.elapsed_seconds >= experiment.stop.time_budget_seconds.value_or(never)) {
+    progress.grace_seconds = kill_delay_(grace_);
   }
 }
 

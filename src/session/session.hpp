@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <exception>
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <unordered_map>
 
 #include "rung/analysis.hpp"
@@ -20,7 +22,10 @@ namespace rung::detail {
 
 struct Findings;
 
-/// The right to run one attempt.
+/// How many seconds after the time budget an executor kills a trial. Empty if it cannot.
+using KillDelay = std::function<double(const Grace&)>;
+
+/// An attempt that the controller has started.
 struct Ticket {
   Launch launch;
   Stamper stamper;
@@ -35,7 +40,7 @@ struct Ticket {
 class Session {
  public:
   /// Checks the experiment and takes its store, but does not begin.
-  Session(Experiment experiment, bool is_hosted);
+  Session(Experiment experiment, bool is_hosted, KillDelay kill_delay = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -66,6 +71,9 @@ class Session {
     return seq;
   }
 
+  /// Only the first warning on a subject is given.
+  void warn(std::string subject, std::string text);
+
   /// Blocks until `try_start` is worth calling. False if nothing more will start.
   bool wait_for_work();
   std::optional<Ticket> try_start();
@@ -73,8 +81,8 @@ class Session {
   std::int64_t trials_to_run() const;
   /// Starts the trial timeout from now, or lifts it.
   void set_deadline(Ticket& ticket, bool is_running);
-  /// Before the controller is told that the attempt is over.
-  void hand_in(const Ticket& ticket);
+  /// Ends its timeout. To be called before the controller is told that the attempt is over.
+  void stop_watching(const Ticket& ticket);
   /// Enforces the time budget and the timeouts. Returns when to call again, in seconds of `now`.
   double check_deadlines();
   Grace& grace() { return grace_; }
@@ -134,6 +142,7 @@ class Session {
   std::chrono::steady_clock::time_point began_at_;
   double seconds_before_ = 0;
   Grace grace_{plan().experiment.stop.budget_grace_seconds};
+  KillDelay kill_delay_;
   std::atomic<bool> is_upload_over_ = false;
 
   /// Taken before `mutex_`. It guards the search desk, which works without the latter.

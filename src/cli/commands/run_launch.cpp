@@ -20,7 +20,7 @@
 #include "cli/spec/resources_reader.hpp"
 #include "cli/spec/trainable_choice.hpp"
 #include "output/terminal/signal_tally.hpp"
-#include "run/slots.hpp"
+#include "run/placement.hpp"
 #include "rung/error.hpp"
 #include "rung/interrupt.hpp"
 #include "rung/run.hpp"

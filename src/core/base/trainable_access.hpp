@@ -6,7 +6,6 @@ namespace rung::detail {
 
 struct TrainableAccess {
   static Abilities& abilities(AnyTrainable& any) { return any.abilities_; }
-  static std::function<void(Trial&)>& run(AnyTrainable& any) { return any.run_; }
   static Value& recipe(AnyTrainable& any) { return any.recipe_; }
   static const Value& recipe(const AnyTrainable& any) { return any.recipe_; }
 };

@@ -1,417 +1,281 @@
 #include "executors/attempt/attempt.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <atomic>
-#include <exception>
 #include <utility>
+#include <vector>
 
 #include "core/base/not_overridden.hpp"
 #include "core/base/result_access.hpp"
 #include "core/text/strings.hpp"
 #include "executors/attempt/supervision.hpp"
-#include "os/files/files.hpp"
 #include "os/machine/origin.hpp"
-#include "output/logs/media_log.hpp"
-#include "storage/checkpoints/checkpoint_files.hpp"
 
 namespace rung::detail {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// A `StorageError` that a saver throws is about some store of its own, and must not end the run.
-Saver contained(const Saver& save) {
-  return [&save](const fs::path& dir) {
-    try {
-      save(dir);
-    } catch (const StorageError& error) {
-      throw Error(error.what());
-    }
-  };
-}
-
-/// The driver's `Trial`: of a trainable that runs in this process, or of its stand-in.
-class Attempt final : public Trial, public Supervision, public ProgramHost {
- public:
-  Attempt(Session& session, Ticket& ticket, const Grant& grant, PathClaims& claims)
-      : session_(session),
-        experiment_(session.plan().experiment),
-        ticket_(ticket),
-        launch_(ticket.launch),
-        grant_(grant),
-        claims_(claims),
-        step_began_(session.now()) {}
-
-  TrialId id() const override { return launch_.trial; }
-  const std::string& name() const override { return launch_.name; }
-  const Config& config() const override { return launch_.config; }
-  const Objective& objective() const override { return experiment_.objective; }
-  std::uint32_t seed() const override { return launch_.seed; }
-  int attempt() const override { return launch_.attempt; }
-
-  const Resources& resources() const override { return grant_.resources; }
-  const std::vector<int>& gpus() const override { return grant_.gpus; }
-
-  const LogOptions& logs() const override { return experiment_.storage.logs; }
-  int node() const override { return grant_.node; }
-  void set_pid(std::int64_t pid) override { ticket_.stamper.set_pid(pid); }
-  void set_host(std::string name, std::string address) override {
-    where_ = "on " + name + ": ";
-    ticket_.stamper.set_host(std::move(name), std::move(address));
-  }
-  void lose() override { is_lost_ = true; }
-  std::stop_token quiet_stop_token() const override { return ticket_.stop.get_token(); }
-
-  void warn(std::string text) override { warn_of("trial " + text, text); }
-
-  void warn_of(std::string subject, std::string text) override {
-    session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
-      controller.warn({.subject = std::move(subject), .text = std::move(text)});
-    });
-  }
-
-  void give_up(std::exception_ptr error) override {
-    session_.abort(std::move(error));
-    has_given_up_ = is_dismissed_ = true;
-  }
-
-  void reset_step_clock() override { step_began_ = session_.now(); }
-
-  // A trial with no other state may carry on from its iteration alone.
-  std::int64_t iteration() const override {
-    knows_where_it_is_ = true;
-    return ticket_.stamper.totals().iteration;
-  }
-
-  const std::optional<fs::path>& restore_dir() const override {
-    knows_where_it_is_ = true;
-    return launch_.restore_dir;
-  }
-
-  const std::optional<fs::path>& quiet_restore_dir() const override { return launch_.restore_dir; }
-
-  void claim(const PathClaim& claim) override { claims_.add(session_, id(), claim); }
-
-  const fs::path& dir() override {
-    if (dir_.empty()) {
-      try {
-        dir_ = session_.make_trial_dir(ticket_);
-      } catch (const StorageError&) {
-        give_up(std::current_exception());
-        throw;
-      }
-    }
-    return dir_;
-  }
-
-  bool stop_requested() const override {
-    const bool is_requested = ticket_.stop.stop_requested();
-    if (is_requested) {
-      may_heed_stop_ = true;
-    }
-    return is_requested;
-  }
-
-  std::stop_token stop_token() const override {
-    may_heed_stop_ = true;
-    return ticket_.stop.get_token();
-  }
-
-  void deliver_returned(Result result) override {
-    if (!is_dismissed_) {
-      const bool has_stepped = has_reported_ || launch_.checkpoint;
-      deliver(has_stepped ? at_iteration(std::move(result), ticket_.stamper.totals().iteration)
-                          : std::move(result),
-              {}, {});
-      return;
-    }
-    if (failure_ || has_given_up_ || has_dropped_step_ || !has_reported_) {
-      return;
-    }
-    try {
-      // Here a bad result can still fail the attempt alone.
-      Result tried = result;
-      Stamper(ticket_.stamper).stamp(tried, 0, 0);
-      move_images_to_files(tried, [this] { return dir(); }, logs().tensorboard);
-      ResultAccess::reported(returned_.emplace()) = tried.reported();
-    } catch (const StorageError&) {
-      give_up(std::current_exception());
-    } catch (...) {
-      failure_ = describe(std::current_exception());
-    }
-  }
-
-  void run(const AttemptBody& body) {
-    const bool is_program = session_.plan().abilities.is_program;
-    if (is_program) {
-      claims_.begin_attempt(session_, id(), experiment_.name + '/' + name());
-    }
-    follow(body);
-    if (is_program) {
-      claims_.end_attempt(session_, id());
-    }
-    session_.hand_in(ticket_);
-    bool is_finished = false;
-    session_.transact([&](Controller& controller, const Ledger& ledger) {
-      if (!controller.fail_if_disqualified(id())) {
-        tell_ending(controller, ledger);
-      }
-      is_finished = ledger.trial(id()).is_finished();
-    });
-    if (is_program && is_finished) {
-      claims_.end_trial(session_, id());
-    }
-  }
-
- private:
-  void follow(const AttemptBody& body) {
-    std::string how_child_ended;
-    try {
-      body(*this);
-    } catch (const ChildFailure& failure) {
-      how_child_ended = std::string("; ") + failure.what();
-      note_exception();
-    } catch (const NotOverridden&) {
-      must_start_over_ = launch_.checkpoint && !has_reported_;
-      note_exception();
-    } catch (...) {
-      note_exception();
-    }
-    // A child may also have been killed for the timeout while it saved, or after a late report.
-    if (!is_dismissed_ || (failure_ && !how_child_ended.empty())) {
-      note_timeout(how_child_ended);
-      is_dismissed_ = was_cut_short();
-    }
-    // The trial was complete, and nobody asked for the save that its worker died in.
-    if (has_failed_last_automatic_save_ && !how_child_ended.empty()) {
-      failure_.reset();
-      is_dismissed_ = true;
-    }
-  }
-
-  void tell_ending(Controller& controller, const Ledger& ledger) {
-    // As after a kill, a trial that still owes its last checkpoint or its exports does not end.
-    if (is_lost_ || has_given_up_) {
-      controller.lose(id());
-    } else if (must_start_over_) {
-      controller.start_over(id());
-    } else if (failure_) {
-      controller.fail(id(), where_ + *failure_);
-    } else {
-      leave(controller, ledger);
-    }
-  }
-
-  bool deliver(Result result, const Saver& save, const Saver& export_model) override {
-    if (is_dismissed_) {
-      return false;
-    }
-    note_timeout();
-    // rung would count on from the checkpoint, while the trial has begun again.
-    must_start_over_ = launch_.checkpoint && !knows_where_it_is_;
-    try {
-      is_dismissed_ = failure_ || must_start_over_ || !take_step(result, save, export_model);
-    } catch (const StorageError&) {
-      give_up(std::current_exception());
-    } catch (...) {
-      failure_ = describe(std::current_exception());
-      is_dismissed_ = true;
-    }
-    reset_step_clock();
-    return !is_dismissed_;
-  }
-
-  void leave(Controller& controller, const Ledger& ledger) {
-    if (returned_ && ledger.course(id()).must_end()) {
-      sum_up(controller, ledger.trial(id()).last_result, *returned_);
-    }
-    controller.leave(id(), is_dismissed_ ? Exit::Dismissed : Exit::Returned);
-    if (has_reported_ && ledger.trial(id()).status == TrialStatus::Terminated) {
-      warn_of_unwritten_files(controller);
-    }
-    if (!is_dismissed_ && session_.plan().abilities.is_program) {
-      warn_of_missing_results(controller, ledger.trial(id()));
-    }
-  }
-
-  void sum_up(Controller& controller, const Result& last, const Result& returned) {
-    const auto is_news = [&](const Field& field) { return last.find(field.key) != field.value; };
-    if (std::ranges::any_of(returned.reported(), is_news)) {
-      Result result = summing_up(last, returned);
-      ticket_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
-      controller.report(id(), std::move(result), false);
-    }
-  }
-
-  bool take_step(Result& result, const Saver& save, const Saver& export_model) {
-    const bool is_cut_short = was_cut_short();
-    has_dropped_step_ = is_cut_short;
-    const bool can_save = save && can_save_;
-    has_offered_saver_ = has_offered_saver_ || can_save;
-    std::vector<event::Warned> warnings;
-    if (!is_cut_short) {
-      warnings = ticket_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
-      move_images_to_files(result, [this] { return dir(); }, logs().tensorboard);
-      has_reported_ = true;
-    }
-    Orders orders;
-    if (!session_.transact(ticket_, [&](Controller& controller, const Ledger& /*ledger*/) {
-          controller.warn_all(std::move(warnings));
-          orders = is_cut_short ? controller.drop_step(id(), can_save)
-                                : controller.report(id(), std::move(result), can_save);
-        })) {
-      return false;
-    }
-    if (orders.ends_trial) {
-      has_ended_ = true;
-      lacks_last_saver_ = !can_save && experiment_.checkpoints.at_end;
-      write_exports(save, export_model);
-    }
-    if (orders.checkpoint && write_ordered_checkpoint(orders, save)) {
-      session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
-        orders.leave = controller.saved(id()) || orders.leave;
-      });
-    }
-    return !orders.leave;
-  }
-
-  void write_exports(const Saver& save, const Saver& export_model) {
-    for (const Export format : experiment_.checkpoints.exports) {
-      const bool is_model = format == Export::Model;
-      if (const Saver& write = is_model ? export_model : save) {
-        write_checkpoint(dir() / "export" / (is_model ? "model" : "checkpoint"), contained(write),
-                         label());
-      } else {
-        lacks_last_saver_ = true;
-      }
-    }
-  }
-
-  bool write_ordered_checkpoint(const Orders& orders, const Saver& save) {
-    try {
-      write_checkpoint(dir() / checkpoint_dir_name(orders.checkpoint.value_or(0)), contained(save),
-                       label());
-    } catch (const NotOverridden&) {
-      if (!orders.is_checkpoint_optional) {
-        throw;
-      }
-      can_save_ = false;
-      return false;
-    } catch (const StorageError&) {
-      throw;
-    } catch (...) {
-      if (!orders.is_checkpoint_automatic) {
-        throw;
-      }
-      has_failed_last_automatic_save_ = orders.ends_trial;
-      warn_of("automatic checkpoint", "trial " + name() + " could not save an automatic " +
-                                          "checkpoint: " + describe(std::current_exception()));
-      return false;
-    }
+template <class Type>
+bool holds_a(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Type&) {
     return true;
+  } catch (...) {
+    return false;
   }
-
-  CheckpointLabel label() const {
-    return {.totals = ticket_.stamper.totals(),
-            .config = launch_.config,
-            .is_durable = session_.plan().is_stored(),
-            .attempt = launch_.attempt};
-  }
-
-  bool was_cut_short() const { return may_heed_stop_ && ticket_.stop.stop_requested(); }
-
-  void note_exception() {
-    // Throwing is a common way to obey a stop request.
-    if (!failure_ && !has_given_up_ && !was_cut_short()) {
-      failure_ = describe(std::current_exception());
-    }
-  }
-
-  void note_timeout(const std::string& postscript = {}) {
-    const std::optional<double>& limit = experiment_.failures.trial_timeout_seconds;
-    if (limit && session_.now() >= ticket_.deadline) {
-      failure_ = "timed out: the attempt ran for longer than the trial timeout of " +
-                 significant(*limit, 6) + " s" + postscript;
-    }
-  }
-
-  void warn_of_unwritten_files(Controller& controller) const {
-    const CheckpointOptions& options = experiment_.checkpoints;
-    const Abilities& abilities = session_.plan().abilities;
-    if (!has_offered_saver_ && (options.every_iterations > 0 || options.every_seconds)) {
-      controller.warn({.subject = "no saver",
-                       .text = "checkpoints are asked for, but a trial ended without offering to "
-                               "save; " +
-                               how_to_save(abilities)});
-    } else if (has_ended_ ? lacks_last_saver_ : options.at_end || !options.exports.empty()) {
-      controller.warn(
-          {.subject = "no last saver",
-           .text = "a trial ended without its last checkpoint or its exports; " +
-                   std::string(abilities.is_program
-                                   ? R"(print "checkpoint" and "done": true in its last RUNG line)"
-                                   : "give Trial::report the savers, and {\"done\", true} in the "
-                                     "last result")});
-    }
-  }
-
-  void warn_of_missing_results(Controller& controller, const TrialInfo& trial) const {
-    const std::string start = "the program of trial " + name() + " ended ";
-    if (trial.last_result.empty()) {
-      controller.warn({.subject = "no result",
-                       .text = start +
-                               R"(without a result; print a line such as RUNG {"loss": 0.3})"
-                               ", or give a metric pattern that matches its output"});
-    } else if (!objective().empty() && !trial.outcome().contains(objective().metric)) {
-      controller.warn({.subject = "no last metric",
-                       .text = start + "without having reported " + in_quotes(objective().metric) +
-                               ", so it cannot be the best trial"});
-    }
-  }
-
-  Session& session_;
-  const Experiment& experiment_;
-  Ticket& ticket_;
-  const Launch& launch_;
-  const Grant& grant_;
-  PathClaims& claims_;
-  fs::path dir_;
-  double step_began_;
-
-  std::string where_;
-  std::optional<std::string> failure_;
-  /// What the function returned after it was dismissed.
-  std::optional<Result> returned_;
-  mutable std::atomic<bool> may_heed_stop_ = false;
-  mutable std::atomic<bool> knows_where_it_is_ = false;
-  bool must_start_over_ = false;
-  bool has_reported_ = false;
-  bool is_dismissed_ = false;
-  bool is_lost_ = false;
-  bool has_given_up_ = false;
-  bool has_ended_ = false;
-  bool has_dropped_step_ = false;
-  bool has_failed_last_automatic_save_ = false;
-  bool can_save_ = true;
-  bool has_offered_saver_ = false;
-  bool lacks_last_saver_ = false;
-};
+}
 
 }  // namespace
 
-void run_attempt(Session& session, Ticket& ticket, const Grant& grant, PathClaims& claims,
-                 const AttemptBody& body) {
-  const Launch& launch = ticket.launch;
-  if (launch.checkpoint && launch.restore_dir) {
-    if (const std::optional<std::string> damage = find_checkpoint_damage(*launch.restore_dir)) {
-      session.hand_in(ticket);
-      session.transact([&](Controller& controller, const Ledger& /*ledger*/) {
-        controller.lose_checkpoint(launch, *damage);
+Attempt::Attempt(Session& session, Ticket started, const Grant& held, PathClaims& claims)
+    : session_(session),
+      plan_(session.plan()),
+      started_(std::move(started)),
+      held_(held),
+      claims_(claims),
+      stop_on_halt_(session.halted(), [this] { started_.stop.request_stop(); }),
+      step_began_(session.now()) {
+  if (plan_.abilities.is_program) {
+    claims_.begin_attempt(session_, launch().trial,
+                          fmt::format("{}/{}", plan_.experiment.name, launch().name));
+  }
+}
+
+AttemptSpec Attempt::spec() const {
+  return {.id = launch().trial,
+          .name = launch().name,
+          .config = launch().config,
+          .objective = plan_.experiment.objective,
+          .seed = launch().seed,
+          .attempt = launch().attempt,
+          .iteration = iteration(),
+          .resources = held_.resources,
+          .gpus = held_.gpus,
+          .restore_dir = launch().restore_dir,
+          .has_earlier_steps = launch().checkpoint.has_value()};
+}
+
+const std::filesystem::path& Attempt::dir() {
+  try {
+    return files_.dir();
+  } catch (const StorageError&) {
+    abort_run(std::current_exception());
+    throw;
+  }
+}
+
+void Attempt::set_host(std::string name, std::string address) {
+  error_prefix_ = fmt::format("on {}: ", name);
+  started_.stamper.set_host(std::move(name), std::move(address));
+}
+
+void Attempt::note(TrialQueries queries) {
+  queries_.has_asked_position = queries_.has_asked_position || queries.has_asked_position;
+  queries_.may_heed_stop = queries_.may_heed_stop || queries.may_heed_stop;
+}
+
+void Attempt::warn(std::string text) {
+  std::string subject = "trial " + text;
+  session_.warn(std::move(subject), std::move(text));
+}
+
+void Attempt::advance_to(State state) { state_ = std::max(state_, state); }
+
+void Attempt::fail_with(std::string error) {
+  error_ = std::move(error);
+  advance_to(State::Failed);
+}
+
+void Attempt::abort_run(std::exception_ptr error) {
+  session_.abort(std::move(error));
+  lost();
+}
+
+void Attempt::fail_if_timed_out(std::string_view postscript) {
+  const std::optional<double>& limit = plan_.experiment.failures.trial_timeout_seconds;
+  if (limit && session_.now() >= deadline()) {
+    fail_with(fmt::format("timed out: the attempt ran for longer than the trial timeout of {} s{}",
+                          significant(*limit, 6), postscript));
+  }
+}
+
+template <class Work>
+void Attempt::fail_on_error(Work work) {
+  try {
+    work();
+  } catch (const StorageError&) {
+    abort_run(std::current_exception());
+  } catch (...) {
+    fail_with(describe(std::current_exception()));
+  }
+}
+
+bool Attempt::is_cutting_short() const {
+  return queries_.may_heed_stop && started_.stop.stop_requested();
+}
+
+Attempt::Next Attempt::reported(Result result, bool has_saver) {
+  if (state_ != State::Running) {
+    return Next::Leave;
+  }
+  fail_if_timed_out();
+  if (launch().checkpoint && !queries_.has_asked_position) {
+    // rung would count on from the checkpoint, while the trainable has begun again.
+    advance_to(State::StartingOver);
+  }
+  if (state_ == State::Running) {
+    fail_on_error([&] { take_step(result, has_saver); });
+  }
+  const bool has_files_due = orders_.ends_trial || orders_.checkpoint;
+  return has_files_due && state_ < State::Failed ? Next::Save : step_or_leave();
+}
+
+void Attempt::take_step(Result& result, bool has_saver) {
+  const bool is_dropped = is_cutting_short();
+  const bool can_save = files_.note_saver(has_saver);
+  std::vector<event::Warned> warnings;
+  if (!is_dropped) {
+    warnings = started_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
+    files_.move_images(result);
+    has_reported_ = true;
+  }
+  const auto tell = [&](Controller& controller, const Ledger& /*ledger*/) {
+    controller.warn_all(std::move(warnings));
+    orders_ = is_dropped ? controller.drop_step(launch().trial, can_save)
+                         : controller.report(launch().trial, std::move(result), can_save);
+  };
+  if (!session_.transact(started_, tell)) {
+    lost();  // The run has been aborted, and nothing more is stored.
+  } else if (orders_.leave) {
+    advance_to(is_dropped ? State::CutShort : State::Dismissed);
+  }
+}
+
+Attempt::Next Attempt::save(const Saver& checkpoint, const Saver& model) {
+  fail_on_error([&] {
+    if (files_.write(orders_, checkpoint, model)) {
+      session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
+        if (controller.saved(launch().trial)) {
+          advance_to(State::Dismissed);
+        }
       });
-      return;
+    }
+  });
+  return step_or_leave();
+}
+
+Attempt::Next Attempt::step_or_leave() {
+  reset_step_clock();
+  return state_ == State::Running ? Next::Step : Next::Leave;
+}
+
+void Attempt::returned(Result result) {
+  if (state_ != State::Dismissed) {
+    return;
+  }
+  // It is tried out here, where a bad result fails only this attempt. In `finish` it would be
+  // under the session's lock, and abort the run.
+  fail_on_error([&] {
+    Stamper(started_.stamper).stamp(result, 0, 0);
+    files_.move_images(result);
+    ResultAccess::reported(returned_.emplace()) = result.reported();
+  });
+}
+
+void Attempt::failed(const std::exception_ptr& error) {
+  if (holds_a<NotOverridden>(error) && launch().checkpoint && !has_reported_) {
+    advance_to(State::StartingOver);
+    return;
+  }
+  const bool is_from_child = holds_a<ChildFailure>(error);
+  if (is_from_child && files_.has_failed_last_automatic_save()) {
+    return;  // The trial was complete, and nobody asked for the save that its worker died in.
+  }
+  const bool was_running = state_ == State::Running;
+  // Throwing is a common way to obey a stop request.
+  if (state_ < State::Failed && !is_cutting_short()) {
+    fail_with(describe(error));
+  }
+  // A child may also have been killed for the timeout while it saved, or after a late report.
+  if (was_running || (is_from_child && state_ == State::Failed)) {
+    fail_if_timed_out(is_from_child ? "; " + describe(error) : "");
+  }
+}
+
+void Attempt::finish() {
+  if (state_ == State::Running) {
+    fail_if_timed_out();
+    if (is_cutting_short()) {
+      advance_to(State::CutShort);
     }
   }
-  const std::stop_callback pass_on(session.halted(), [&] { ticket.stop.request_stop(); });
-  Attempt(session, ticket, grant, claims).run(body);
+  const TrialId id = launch().trial;
+  if (plan_.abilities.is_program) {
+    claims_.end_attempt(session_, id);
+  }
+  session_.stop_watching(started_);
+  bool is_trial_finished = false;
+  session_.transact([&](Controller& controller, const Ledger& ledger) {
+    if (!controller.fail_if_disqualified(id)) {
+      tell_ending(controller, ledger);
+    }
+    is_trial_finished = ledger.trial(id).is_finished();
+  });
+  if (plan_.abilities.is_program && is_trial_finished) {
+    claims_.end_trial(session_, id);
+  }
+}
+
+void Attempt::tell_ending(Controller& controller, const Ledger& ledger) {
+  const TrialId id = launch().trial;
+  switch (state_) {
+    case State::Running:
+    case State::Dismissed:
+    case State::CutShort: leave(controller, ledger); break;
+    case State::Failed: controller.fail(id, error_prefix_ + error_); break;
+    case State::StartingOver: controller.start_over(id); break;
+    case State::Lost: controller.lose(id); break;
+  }
+}
+
+void Attempt::leave(Controller& controller, const Ledger& ledger) {
+  const TrialId id = launch().trial;
+  if (returned_ && ledger.course(id).must_end()) {
+    sum_up(controller, ledger.trial(id).last_result, *returned_);
+  }
+  controller.leave(id, state_ == State::Running ? Exit::Returned : Exit::Dismissed);
+  if (has_reported_ && ledger.trial(id).status == TrialStatus::Terminated) {
+    files_.warn_of_unwritten(controller);
+  }
+  if (state_ == State::Running && plan_.abilities.is_program) {
+    warn_of_missing_results(controller, ledger.trial(id));
+  }
+}
+
+void Attempt::sum_up(Controller& controller, const Result& last, const Result& summary) {
+  const auto is_news = [&](const Field& field) { return last.find(field.key) != field.value; };
+  if (std::ranges::any_of(summary.reported(), is_news)) {
+    Result result = summing_up(last, summary);
+    started_.stamper.stamp(result, session_.now() - step_began_, unix_seconds_now());
+    controller.report(launch().trial, std::move(result), false);
+  }
+}
+
+void Attempt::warn_of_missing_results(Controller& controller, const TrialInfo& trial) const {
+  const Objective& objective = plan_.experiment.objective;
+  if (trial.last_result.empty()) {
+    controller.warn(
+        {.subject = "no result",
+         .text = fmt::format("the program of trial {} ended without a result; print a line such as "
+                             "{}, or give a metric pattern that matches its output",
+                             launch().name, R"(RUNG {"loss": 0.3})")});
+  } else if (!objective.empty() && !trial.outcome().contains(objective.metric)) {
+    controller.warn({.subject = "no last metric",
+                     .text = fmt::format("the program of trial {} ended without having reported "
+                                         "{}, so it cannot be the best trial",
+                                         launch().name, in_quotes(objective.metric))});
+  }
 }
 
 }  // namespace rung::detail

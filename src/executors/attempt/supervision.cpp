@@ -1,5 +1,7 @@
 #include "executors/attempt/supervision.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <sstream>
@@ -29,9 +31,9 @@ std::string visible_devices(const std::vector<int>& gpus) {
   return theirs;
 }
 
-bool is_driver_interrupted_too(const Trial& trial) {
+bool is_driver_interrupted_too(const std::stop_token& stop) {
   const Bell bell;
-  const std::stop_callback ring(trial.stop_token(), [&] { bell.ring(); });
+  const std::stop_callback ring(stop, [&] { bell.ring(); });
   return wait_for_input({&bell.descriptor()}, 0.25) != 0;
 }
 
@@ -49,7 +51,9 @@ ChildOptions confined_to(const Resources& resources, const std::vector<int>& gpu
 
 std::string memory_limit_note(const Resources& resources) {
   const double mebibytes = static_cast<double>(resources.memory_bytes) / (1U << 20U);
-  return mebibytes > 0 ? "; its memory was limited to " + significant(mebibytes, 6) + " MiB" : "";
+  return mebibytes > 0
+             ? fmt::format("; its memory was limited to {} MiB", significant(mebibytes, 6))
+             : "";
 }
 
 }  // namespace rung::detail

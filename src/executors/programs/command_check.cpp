@@ -11,7 +11,6 @@
 #include "core/space/survey.hpp"
 #include "executors/programs/arguments.hpp"
 #include "executors/programs/near_misses.hpp"
-#include "executors/programs/program_attempt.hpp"
 #include "rung/schedulers/population_based_training.hpp"
 
 namespace rung::detail {
@@ -94,8 +93,6 @@ void fit_program_to_space(Experiment& experiment) {
       check_placeholders(recipe.find("command")->as<std::vector<std::string>>(), experiment);
   recipe.set("optional", optional.paths);
   recipe.set("switches", optional.switches);
-  TrainableAccess::run(experiment.trainable) =
-      [program = Program::from_recipe(recipe)](Trial& trial) { run_program(program, trial); };
 }
 
 }  // namespace rung::detail

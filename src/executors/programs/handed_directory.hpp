@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "executors/attempt/supervision.hpp"
 #include "executors/programs/authorship.hpp"
+#include "rung/error.hpp"
+#include "session/path_claims.hpp"
 
 namespace rung::detail {
 

@@ -39,8 +39,10 @@ AnyTrainable program(ProgramOptions options) {
   detail::Program checked{
       .command = std::move(options.command),
       .patterns = {options.metric_patterns.begin(), options.metric_patterns.end()}};
+  // Executors start a program from its recipe. This serves another trainable that calls it.
   AnyTrainable any = [checked = std::move(checked)](Trial& trial) {
-    detail::run_program(checked, trial);
+    detail::run_program(checked, trial,
+                        {.restore_dir = trial.restore_dir(), .stop = trial.stop_token()});
   };
   detail::TrainableAccess::abilities(any) = {.exports_model = false, .is_program = true};
   any = any.named(std::move(name));

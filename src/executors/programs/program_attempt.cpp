@@ -27,20 +27,17 @@ ChildOutput open_logs(const std::filesystem::path& trial_dir, const LogOptions& 
 /// One start of a program, until it and all that it started are gone.
 class ProgramAttempt {
  public:
-  ProgramAttempt(const Program& program, Trial& trial, Supervision* supervision,
+  ProgramAttempt(const Program& program, Trial& trial, const ProgramContext& context,
                  const ProgramPlaces& places)
       : trial_(trial),
-        stop_(supervision != nullptr ? supervision->quiet_stop_token() : trial.stop_token()),
-        log_(open_logs(places.trial_dir,
-                       supervision != nullptr ? supervision->logs() : program.logs)),
-        queue_(trial, log_, places, program.patterns),
+        stop_(context.stop),
+        log_(open_logs(places.trial_dir, program.logs)),
+        queue_(trial, log_, places, program.patterns, context.claim),
         restore_watch_(places.restore_dir),
         child_(prepare_launch(without_inactive_arguments(program.command, program.optional,
                                                          trial.config().to_value()),
-                              trial, places, supervision != nullptr ? supervision->node() : 0)) {
-    if (supervision != nullptr) {
-      supervision->set_pid(child_.pid());
-    }
+                              trial, places, context.node)) {
+    context.on_start(child_.pid());
     trial.reset_step_clock();
   }
 
@@ -62,7 +59,8 @@ class ProgramAttempt {
       throw ChildFailure(*failure + log_.last_words());
     }
     const ChildEnding& ending = *child_.ending();
-    if (has_ended_by_itself && ending.seems_interrupted && is_driver_interrupted_too(trial_)) {
+    if (has_ended_by_itself && ending.seems_interrupted &&
+        is_driver_interrupted_too(trial_.stop_token())) {
       has_ended_by_itself = false;
     }
     if (has_ended_by_itself ? !ending.is_success() : trial_.stop_requested()) {
@@ -224,16 +222,8 @@ Program Program::from_recipe(const Value& recipe) {
                    .stderr_file = parts.get_or("stderr", "")}};
 }
 
-void run_program(const Program& program, Trial& trial) {
-  auto* supervision = dynamic_cast<Supervision*>(&trial);
-  try {
-    ProgramAttempt(program, trial, supervision, places_of(trial)).run();
-  } catch (const StorageError&) {
-    if (supervision != nullptr) {
-      supervision->give_up(std::current_exception());
-    }
-    throw;
-  }
+void run_program(const Program& program, Trial& trial, const ProgramContext& context) {
+  ProgramAttempt(program, trial, context, places_of(trial, context.restore_dir)).run();
 }
 
 }  // namespace rung::detail

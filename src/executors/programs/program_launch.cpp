@@ -25,10 +25,7 @@ std::filesystem::path write_config(const Value& config, const std::filesystem::p
 
 }  // namespace
 
-ProgramPlaces places_of(Trial& trial) {
-  const auto* quiet = dynamic_cast<const ProgramHost*>(&trial);
-  const std::optional<std::filesystem::path>& restore_dir =
-      quiet != nullptr ? quiet->quiet_restore_dir() : trial.restore_dir();
+ProgramPlaces places_of(Trial& trial, const std::optional<std::filesystem::path>& restore_dir) {
   return {.working_dir = std::filesystem::current_path(),
           .trial_dir = settled_path(trial.dir()),
           .restore_dir = restore_dir ? std::optional(settled_path(*restore_dir)) : std::nullopt};

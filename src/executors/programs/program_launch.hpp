@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,7 +12,7 @@
 namespace rung::detail {
 
 /// Makes the trial's directory.
-ProgramPlaces places_of(Trial& trial);
+ProgramPlaces places_of(Trial& trial, const std::optional<std::filesystem::path>& restore_dir);
 
 /// Writes the config's file, and says how to start the command for this trial.
 ChildOptions prepare_launch(const std::vector<std::string>& command, const Trial& trial,

@@ -6,7 +6,6 @@
 
 #include "core/base/result_access.hpp"
 #include "core/text/strings.hpp"
-#include "executors/attempt/supervision.hpp"
 #include "executors/programs/result_line.hpp"
 #include "rung/error.hpp"
 #include "storage/checkpoints/manifest.hpp"
@@ -64,10 +63,12 @@ bool is_well_formed(std::string_view line) {
 }  // namespace
 
 ReportQueue::ReportQueue(Trial& trial, ChildOutput& log, ProgramPlaces places,
-                         std::span<const MetricPattern> patterns)
+                         std::span<const MetricPattern> patterns,
+                         std::function<void(const PathClaim&)> claim)
     : trial_(trial),
       log_(log),
       places_(std::move(places)),
+      claim_(std::move(claim)),
       gatherer_(patterns, trial.objective().empty() ? "value" : trial.objective().metric,
                 [this](Result result) { add_result(std::move(result), {}); }) {}
 
@@ -182,7 +183,7 @@ void ReportQueue::take_checkpoint(Entry& entry, bool has_run_ahead) {
   std::error_code absent;
   if (const fs::path settled = fs::weakly_canonical(named, absent);
       !absent && !is_within(settled, places_.trial_dir)) {
-    claim({.place = settled});
+    claim_({.place = settled});
   }
   const auto earlier = taken_.find(named);
   const bool is_gone = !fs::exists(named, absent);
@@ -211,7 +212,7 @@ void ReportQueue::take_checkpoint(Entry& entry, bool has_run_ahead) {
                      "save each checkpoint in a new directory under RUNG_TRIAL_DIR");
   }
   for (const PathClaim& linked : handed->link_claims()) {
-    claim(linked);
+    claim_(linked);
   }
   if (!handed->left_out().empty() && !std::exchange(has_warned_of_leftovers_, true)) {
     trial_.warn("a checkpoint was taken without files that earlier attempts left, such as " +
@@ -220,12 +221,6 @@ void ReportQueue::take_checkpoint(Entry& entry, bool has_run_ahead) {
   }
   taken_[named].left_in_place = handed->left_in_place();
   entry.checkpoint = std::move(handed);
-}
-
-void ReportQueue::claim(const PathClaim& place) {
-  if (auto* host = dynamic_cast<ProgramHost*>(&trial_)) {
-    host->claim(place);
-  }
 }
 
 bool ReportQueue::drop_waiting_checkpoints(const fs::path& named_dir) {

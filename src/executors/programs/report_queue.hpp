@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -23,7 +24,7 @@ namespace rung::detail {
 class ReportQueue {
  public:
   ReportQueue(Trial& trial, ChildOutput& log, ProgramPlaces places,
-              std::span<const MetricPattern> patterns);
+              std::span<const MetricPattern> patterns, std::function<void(const PathClaim&)> claim);
   ReportQueue(const ReportQueue&) = delete;
   ReportQueue& operator=(const ReportQueue&) = delete;
 
@@ -69,12 +70,12 @@ class ReportQueue {
   Entry& add_entry(std::string_view line);
   void take_checkpoints(std::size_t first);
   void take_checkpoint(Entry& entry, bool has_run_ahead);
-  void claim(const PathClaim& place);
   bool drop_waiting_checkpoints(const std::filesystem::path& named_dir);
 
   Trial& trial_;
   ChildOutput& log_;
   ProgramPlaces places_;
+  std::function<void(const PathClaim&)> claim_;
   LineReader lines_;
   MetricGatherer gatherer_;
 

@@ -1,5 +1,7 @@
 #include "executors/workers/protocol.hpp"
 
+#include <numeric>
+
 #include "core/base/config_access.hpp"
 #include "core/base/not_overridden.hpp"
 #include "core/text/strings.hpp"
@@ -18,60 +20,75 @@ Message kind_of(const Value& message) {
   return static_cast<Message>(item_of(message, 0).as<std::int64_t>());
 }
 
-Value Errand::to_value() const {
+Value StartOrder::to_value() const {
+  const Resources& resources = spec.resources;
   Value::Map custom;
   for (const auto& [key, amount] : resources.custom) {
     custom.emplace_back(key, amount);
   }
-  return Value::list({serial, recipe, id, name, ConfigAccess::peek(config), is_watched,
-                      objective.metric, objective.mode == Mode::Min, objective.scope == Scope::Best,
-                      seed, attempt, iteration, resources.cpu, resources.gpu,
-                      resources.memory_bytes, Value::map(std::move(custom)), num_gpus,
-                      restore_dir ? Value(restore_dir->string()) : Value()});
+  return Value::list(
+      {serial, recipe, is_config_watched, spec.id, spec.name, ConfigAccess::peek(spec.config),
+       spec.objective.metric, spec.objective.mode == Mode::Min, spec.objective.scope == Scope::Best,
+       spec.seed, spec.attempt, spec.iteration, resources.cpu, resources.gpu,
+       resources.memory_bytes, Value::map(std::move(custom)), std::ssize(spec.gpus),
+       spec.restore_dir ? Value(spec.restore_dir->string()) : Value(), spec.has_earlier_steps});
 }
 
-Errand Errand::from_value(const Value& value) {
+StartOrder StartOrder::from_value(const Value& value) {
   std::size_t position = 0;
   const auto next = [&]() -> const Value& { return item_of(value, position++); };
-  Errand errand;
-  errand.serial = next().as<std::int64_t>();
-  errand.recipe = next();
-  errand.id = next().as<TrialId>();
-  errand.name = next().text();
-  errand.config = ConfigAccess::adopt(next());
-  errand.is_watched = next().as<bool>();
-  errand.objective.metric = next().text();
-  errand.objective.mode = next().as<bool>() ? Mode::Min : Mode::Max;
-  errand.objective.scope = next().as<bool>() ? Scope::Best : Scope::Last;
-  errand.seed = next().as<std::uint32_t>();
-  errand.attempt = next().as<int>();
-  errand.iteration = next().as<std::int64_t>();
-  errand.resources.cpu = next().as<double>();
-  errand.resources.gpu = next().as<double>();
-  errand.resources.memory_bytes = next().as<std::int64_t>();
+  StartOrder start;
+  start.serial = next().as<std::int64_t>();
+  start.recipe = next();
+  start.is_config_watched = next().as<bool>();
+  start.spec.id = next().as<TrialId>();
+  start.spec.name = next().text();
+  start.spec.config = ConfigAccess::adopt(next());
+  start.spec.objective.metric = next().text();
+  start.spec.objective.mode = next().as<bool>() ? Mode::Min : Mode::Max;
+  start.spec.objective.scope = next().as<bool>() ? Scope::Best : Scope::Last;
+  start.spec.seed = next().as<std::uint32_t>();
+  start.spec.attempt = next().as<int>();
+  start.spec.iteration = next().as<std::int64_t>();
+  start.spec.resources.cpu = next().as<double>();
+  start.spec.resources.gpu = next().as<double>();
+  start.spec.resources.memory_bytes = next().as<std::int64_t>();
   for (const Field& field : next().fields()) {
-    errand.resources.custom[field.key] = field.value.as<double>();
+    start.spec.resources.custom[field.key] = field.value.as<double>();
   }
-  errand.num_gpus = next().as<int>();
+  start.spec.gpus.resize(next().as<std::size_t>());
+  std::iota(start.spec.gpus.begin(), start.spec.gpus.end(), 0);
   if (const Value& dir = next(); !dir.is_null()) {
-    errand.restore_dir = dir.text();
+    start.spec.restore_dir = dir.text();
   }
-  return errand;
+  start.spec.has_earlier_steps = next().as<bool>();
+  return start;
 }
 
-Value Awareness::to_value() const {
-  return Value::list({knows_where_it_is, may_heed_stop, paths_read, warnings, claims});
+Value TrialNotes::to_value() const {
+  Value::List places;
+  places.reserve(claims.size());
+  for (const PathClaim& claim : claims) {
+    places.push_back(Value::list({claim.place, claim.shown, claim.version}));
+  }
+  return Value::list({queries.has_asked_position, queries.may_heed_stop, paths_read, warnings,
+                      Value::list(std::move(places))});
 }
 
-Awareness Awareness::from_value(const Value& value) {
-  return {.knows_where_it_is = item_of(value, 0).as<bool>(),
-          .may_heed_stop = item_of(value, 1).as<bool>(),
-          .paths_read = item_of(value, 2).as<std::vector<std::string>>(),
-          .warnings = item_of(value, 3).as<std::vector<std::string>>(),
-          .claims = item_of(value, 4).as<std::vector<std::vector<std::string>>>()};
+TrialNotes TrialNotes::from_value(const Value& value) {
+  TrialNotes notes{.queries = {.has_asked_position = item_of(value, 0).as<bool>(),
+                               .may_heed_stop = item_of(value, 1).as<bool>()},
+                   .paths_read = item_of(value, 2).as<std::vector<std::string>>(),
+                   .warnings = item_of(value, 3).as<std::vector<std::string>>()};
+  for (const Value& claim : item_of(value, 4).items()) {
+    notes.claims.push_back({.place = item_of(claim, 0).text(),
+                            .shown = item_of(claim, 1).text(),
+                            .version = item_of(claim, 2).text()});
+  }
+  return notes;
 }
 
-Value mishap_of(const std::exception_ptr& error) {
+Value encode_error(const std::exception_ptr& error) {
   // The engine keeps 64 KiB of an error, and the end of stderr is still to be added.
   const std::string text(cut(describe(error), std::size_t{56} << 10U));
   try {
@@ -83,9 +100,9 @@ Value mishap_of(const std::exception_ptr& error) {
   }
 }
 
-void throw_mishap(const Value& mishap, std::string_view postscript) {
-  const std::string& text = item_of(mishap, 0).text();
-  if (item_of(mishap, 1).as<bool>()) {
+void throw_encoded_error(const Value& error, std::string_view postscript) {
+  const std::string& text = item_of(error, 0).text();
+  if (item_of(error, 1).as<bool>()) {
     throw NotOverridden(text);
   }
   throw Error(text + std::string(postscript));

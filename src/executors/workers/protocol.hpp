@@ -3,16 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
-#include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "rung/objective.hpp"
-#include "rung/resources.hpp"
-#include "rung/trial_info.hpp"
+#include "executors/attempt/attempt_spec.hpp"
+#include "rung/value.hpp"
+#include "session/path_claims.hpp"
 
 // How a driver and a worker talk. They are one program, so none of this needs to stay compatible.
 //
@@ -30,16 +28,16 @@ inline constexpr int worker_stops_descriptor = 4;
 /// The first item of a message, which is a list. The comments give the other items.
 enum class Message : std::int64_t {
   Hello,     ///< Nothing.
-  Start,     ///< An `Errand`.
+  Start,     ///< A `StartOrder`.
   Refused,   ///< Why the worker cannot make the trainable.
-  Report,    ///< `Awareness`, seconds, whether it can save, whether export; keys and values.
+  Report,    ///< `TrialNotes`, seconds, whether it can save, whether export; keys and values.
   Save,      ///< A directory, and the iteration.
   Export,    ///< The same.
-  Written,   ///< `Mishap` or null, and `errno`.
+  Written,   ///< An error or null, and `errno`.
   Verdict,   ///< Whether to go on, and the iteration.
   WantDir,   ///< Nothing.
   Dir,       ///< The trial's directory.
-  Finished,  ///< `Awareness`, `Mishap` or null, and what it returned once dismissed or null.
+  Finished,  ///< `TrialNotes`, an error or null, and what it returned once dismissed or null.
 };
 
 template <class Kind, class... Items>
@@ -60,44 +58,34 @@ Value message_of(Kind kind, Items&&... items) {
 const Value& item_of(const Value& message, std::size_t position);
 Message kind_of(const Value& message);
 
-/// One attempt, for a worker to run.
-struct Errand {
+/// Tells a worker to run one attempt.
+struct StartOrder {
   /// Counts the worker's attempts from 1.
   std::int64_t serial = 0;
+  /// How to make the trainable.
   Value recipe = {};
-  TrialId id = 0;
-  std::string name = {};
-  Config config = {};
+  /// A worker sees only its own GPUs, so they arrive numbered from 0.
+  AttemptSpec spec = {};
   /// Whether the driver wants to know what is read from the config.
-  bool is_watched = false;
-  Objective objective = Objective();
-  std::uint32_t seed = 0;
-  int attempt = 0;
-  std::int64_t iteration = 0;
-  Resources resources = {};
-  int num_gpus = 0;
-  std::optional<std::filesystem::path> restore_dir = {};
+  bool is_config_watched = false;
 
   Value to_value() const;
-  static Errand from_value(const Value& value);
+  static StartOrder from_value(const Value& value);
 };
 
-/// What a trial has asked about since the last message. The driver's `Trial` draws conclusions
-/// from being asked, so it is asked the same.
-struct Awareness {
-  bool knows_where_it_is = false;
-  bool may_heed_stop = false;
+/// What a trainable has done with its `Trial` since the worker's last message.
+struct TrialNotes {
+  TrialQueries queries = {};
   std::vector<std::string> paths_read = {};
   std::vector<std::string> warnings = {};
-  /// The members of each `PathClaim`.
-  std::vector<std::vector<std::string>> claims = {};
+  std::vector<PathClaim> claims = {};
 
   Value to_value() const;
-  static Awareness from_value(const Value& value);
+  static TrialNotes from_value(const Value& value);
 };
 
-/// An exception as a value, and back. Only the type that the driver tells apart survives.
-Value mishap_of(const std::exception_ptr& error);
-[[noreturn]] void throw_mishap(const Value& mishap, std::string_view postscript = {});
+/// An exception as a value, and back. Only the types that the driver tells apart survive.
+Value encode_error(const std::exception_ptr& error);
+[[noreturn]] void throw_encoded_error(const Value& error, std::string_view postscript = {});
 
 }  // namespace rung::detail

@@ -1,5 +1,7 @@
 #include "executors/workers/relay.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
@@ -31,8 +33,8 @@ class NoWorkers : public Error {
 /// The driver's side of one attempt in a worker.
 class Relay {
  public:
-  Relay(Trial& trial, Session& session, const Ticket& ticket, Worker& worker, ChildOutput& output)
-      : trial_(trial), session_(session), ticket_(ticket), worker_(worker), output_(output) {}
+  Relay(Attempt& attempt, Session& session, Worker& worker, ChildOutput& output)
+      : attempt_(attempt), session_(session), worker_(worker), output_(output) {}
 
   void await_hello() {
     if (!next_message(Grace::Work::Step)) {
@@ -40,16 +42,16 @@ class Relay {
       if (!ending || ending->signal != 0) {
         lose_worker();
       }
-      throw NoWorkers("a worker " + ending->describe() + " before rung::worker_main was ready" +
-                      memory_limit_note(trial_.resources()) + last_words());
+      throw NoWorkers(fmt::format("a worker {} before rung::worker_main was ready{}{}",
+                                  ending->describe(), memory_note(), last_words()));
     }
   }
 
   void run() {
-    const Errand errand = make_errand();
-    worker_.send(message_of(Message::Start, errand.to_value()));
-    const std::stop_callback pass_on(ticket_.stop.get_token(),
-                                     [&] { worker_.request_stop(errand.serial); });
+    const StartOrder start = start_order();
+    worker_.send(message_of(Message::Start, start.to_value()));
+    const std::stop_callback pass_on(attempt_.stop_token(),
+                                     [&] { worker_.request_stop(start.serial); });
     Value message = hear(Grace::Work::Step);
     for (; kind_of(message) == Message::Report; message = hear(Grace::Work::Step)) {
       const bool goes_on = report(message);
@@ -57,18 +59,18 @@ class Relay {
         std::rethrow_exception(loss_);
       }
       is_dismissed_ = !goes_on;
-      worker_.send(message_of(Message::Verdict, goes_on, iteration()));
+      worker_.send(message_of(Message::Verdict, goes_on, attempt_.iteration()));
     }
     if (kind_of(message) == Message::Refused) {
       throw NoWorkers("a worker could not make the trainable: " + item_of(message, 1).text());
     }
-    mirror(item_of(message, 1));
+    take_notes(item_of(message, 1));
     worker_.drain(output_);
-    if (const Value& mishap = item_of(message, 2); !mishap.is_null()) {
-      throw_mishap(mishap, memory_limit_note(trial_.resources()) + output_.last_words());
+    if (const Value& error = item_of(message, 2); !error.is_null()) {
+      throw_encoded_error(error, memory_note() + output_.last_words());
     }
     if (const Value& returned = item_of(message, 3); !returned.is_null()) {
-      trial_.deliver_returned(Result(returned));
+      attempt_.returned(Result(returned));
     }
   }
 
@@ -76,54 +78,40 @@ class Relay {
   bool is_dismissed() const { return is_dismissed_; }
 
  private:
-  // It is read from the ticket, since asking the trial would count as the trainable's asking.
-  std::int64_t iteration() const { return ticket_.stamper.totals().iteration; }
+  std::string memory_note() const { return memory_limit_note(attempt_.held().resources); }
 
-  Errand make_errand() {
+  StartOrder start_order() {
     const Experiment& experiment = session_.plan().experiment;
     Value recipe = TrainableAccess::recipe(experiment.trainable);
     recipe.set("stdout", experiment.storage.logs.stdout_file.string());
     recipe.set("stderr", experiment.storage.logs.stderr_file.string());
     return {.serial = worker_.begin_attempt(),
             .recipe = std::move(recipe),
-            .id = trial_.id(),
-            .name = trial_.name(),
-            .config = trial_.config(),
-            .is_watched = ConfigAccess::observer(trial_.config()) != nullptr,
-            .objective = trial_.objective(),
-            .seed = trial_.seed(),
-            .attempt = trial_.attempt(),
-            .iteration = iteration(),
-            .resources = trial_.resources(),
-            .num_gpus = static_cast<int>(trial_.gpus().size()),
-            .restore_dir = ticket_.launch.restore_dir};
+            .spec = attempt_.spec(),
+            .is_config_watched = read_observer() != nullptr};
   }
 
-  void mirror(const Value& told) {
-    const Awareness awareness = Awareness::from_value(told);
-    if (awareness.knows_where_it_is) {
-      trial_.restore_dir();
-    }
-    if (awareness.may_heed_stop) {
-      trial_.stop_token();
-    }
-    if (ReadObserver* observer = ConfigAccess::observer(trial_.config())) {
-      for (const std::string& path : awareness.paths_read) {
+  ReadObserver* read_observer() const { return ConfigAccess::observer(attempt_.launch().config); }
+
+  void take_notes(const Value& encoded) {
+    const TrialNotes notes = TrialNotes::from_value(encoded);
+    attempt_.note(notes.queries);
+    if (ReadObserver* observer = read_observer()) {
+      for (const std::string& path : notes.paths_read) {
         observer->on_read(path);
       }
     }
-    for (const std::string& warning : awareness.warnings) {
-      trial_.warn(warning);
+    for (const std::string& warning : notes.warnings) {
+      attempt_.warn(warning);
     }
-    for (const std::vector<std::string>& claim : awareness.claims) {
-      dynamic_cast<ProgramHost&>(trial_).claim(
-          {.place = claim.at(0), .shown = claim.at(1), .version = claim.at(2)});
+    for (const PathClaim& place : notes.claims) {
+      attempt_.claim(place);
     }
   }
 
   bool report(const Value& message) {
     constexpr std::size_t first_key = 5;
-    mirror(item_of(message, 1));
+    take_notes(item_of(message, 1));
     Result result;
     std::vector<Field>& fields = ResultAccess::reported(result);
     fields.reserve(message.items().size() / 2);
@@ -133,28 +121,35 @@ class Relay {
     if (!result.number("time_this_iter_s")) {
       result.set("time_this_iter_s", item_of(message, 2));
     }
-    const Saver save = [this](const fs::path& dir) { have_written(Message::Save, dir); };
-    const Saver export_model = [this](const fs::path& dir) { have_written(Message::Export, dir); };
-    const Saver none;
-    return trial_.report(std::move(result), item_of(message, 3).as<bool>() ? save : none,
-                         item_of(message, 4).as<bool>() ? export_model : none);
+    const bool has_saver = item_of(message, 3).as<bool>();
+    const bool has_exporter = item_of(message, 4).as<bool>();
+    Attempt::Next next = attempt_.reported(std::move(result), has_saver);
+    if (next == Attempt::Next::Save) {
+      next = attempt_.save(has_saver ? saver_for(Message::Save) : Saver(),
+                           has_exporter ? saver_for(Message::Export) : Saver());
+    }
+    return next == Attempt::Next::Step;
+  }
+
+  Saver saver_for(Message order) {
+    return [this, order](const fs::path& dir) { have_written(order, dir); };
   }
 
   void have_written(Message order, const fs::path& dir) {
-    worker_.send(message_of(order, dir.string(), iteration()));
+    worker_.send(message_of(order, dir.string(), attempt_.iteration()));
     Value answer;
     try {
       answer = hear(Grace::Work::Save);
     } catch (...) {
-      // `Trial::report` keeps what a saver throws to itself.
+      // `Attempt::save` does not pass this on, so `run` throws it again.
       loss_ = std::current_exception();
       errno = 0;
       throw;
     }
-    // That is how a full disk shows.
+    // `write_checkpoint` tells a full disk by the saver's errno.
     errno = item_of(answer, 2).as<int>();
     if (!item_of(answer, 1).is_null()) {
-      throw_mishap(item_of(answer, 1));
+      throw_encoded_error(item_of(answer, 1));
     }
   }
 
@@ -169,7 +164,7 @@ class Relay {
         session_.grace().note(work, session_.now() - began);
         return std::move(*message);
       }
-      worker_.send(message_of(Message::Dir, trial_.dir().string()));
+      worker_.send(message_of(Message::Dir, attempt_.dir().string()));
     }
   }
 
@@ -181,8 +176,8 @@ class Relay {
     // Other trials may show meanwhile that such work takes longer.
     const auto grace_ends = [&] { return grace_begins + session_.grace().seconds_for(work); };
     for (;;) {
-      std::optional<Value> message = receive_by(std::min(ticket_.deadline, grace_ends()));
-      if (message || worker_.ending() || session_.now() >= ticket_.deadline) {
+      std::optional<Value> message = receive_by(std::min(attempt_.deadline(), grace_ends()));
+      if (message || worker_.ending() || session_.now() >= attempt_.deadline()) {
         return message;
       }
       if (session_.now() >= grace_ends()) {
@@ -192,19 +187,19 @@ class Relay {
   }
 
   [[noreturn]] void cut_off(Grace::Work work) {
-    const std::string text = std::string("the worker was killed, as it was still ") +
-                             (work == Grace::Work::Save ? "saving " : "busy ") +
-                             significant(session_.grace().seconds_for(work), 3) +
-                             " s after the time budget was spent";
+    const std::string text = fmt::format(
+        "the worker was killed, as it was still {} {} s after the time budget was spent",
+        work == Grace::Work::Save ? "saving" : "busy",
+        significant(session_.grace().seconds_for(work), 3));
     const std::string words = last_words();
     if (!is_dismissed_) {
-      auto& supervision = dynamic_cast<Supervision&>(trial_);
-      supervision.warn_of("cut off " + trial_.name() + ' ' + std::to_string(trial_.attempt()),
-                          "in trial " + trial_.name() + ", " + text +
-                              "; its results and checkpoints so far are kept, and --budget-grace "
-                              "or stop.budget_grace_seconds allows longer");
-      // The spent budget ends a trial that is back in the queue.
-      supervision.lose();
+      const Launch& launch = attempt_.launch();
+      session_.warn(fmt::format("cut off {} {}", launch.name, launch.attempt),
+                    fmt::format("in trial {}, {}; its results and checkpoints so far are kept, and "
+                                "--budget-grace or stop.budget_grace_seconds allows longer",
+                                launch.name, text));
+      // That puts the trial back in the queue, where the spent budget ends it.
+      attempt_.lost();
     }
     throw ChildFailure(text + words);
   }
@@ -214,9 +209,10 @@ class Relay {
       return worker_.receive(
           output_, std::isinf(deadline) ? std::nullopt : std::optional(deadline - session_.now()));
     } catch (const InputError&) {
-      throw ChildFailure("the worker sent a garbled message: the trial has written to descriptor " +
-                         std::to_string(worker_channel_descriptor) + ", or corrupted its memory" +
-                         last_words());
+      throw ChildFailure(
+          fmt::format("the worker sent a garbled message: the trial has written to "
+                      "descriptor {}, or corrupted its memory{}",
+                      worker_channel_descriptor, last_words()));
     }
   }
 
@@ -230,40 +226,41 @@ class Relay {
     const std::string words = last_words();
     const ChildEnding ending = worker_.ending().value_or(ChildEnding());
     std::string text = "the worker " + ending.describe();
-    const bool is_excused = ending.seems_interrupted && is_driver_interrupted_too(trial_);
+    // Dying of a signal that also stops the run counts as obeying the stop request.
+    attempt_.note({.may_heed_stop = ending.seems_interrupted});
+    const bool is_excused =
+        ending.seems_interrupted && is_driver_interrupted_too(attempt_.stop_token());
     if (!is_excused && !was_alive) {
       text += ending.signal == SIGKILL ? ", as happens when memory runs out" : "";
-      text += memory_limit_note(trial_.resources());
+      text += memory_note();
     }
     throw ChildFailure(text + words);
   }
 
-  Trial& trial_;
+  Attempt& attempt_;
   Session& session_;
-  const Ticket& ticket_;
   Worker& worker_;
   ChildOutput& output_;
   std::exception_ptr loss_;
   bool is_dismissed_ = false;
 };
 
-fs::path output_path(Trial& trial, const fs::path& file) {
-  return file.empty() ? fs::path() : trial.dir() / file;
+fs::path output_path(Attempt& attempt, const fs::path& file) {
+  return file.empty() ? fs::path() : attempt.dir() / file;
 }
 
 }  // namespace
 
-bool relay_attempt(Trial& trial, Session& session, const Ticket& ticket, Worker& worker,
-                   bool is_new) {
-  auto& supervision = dynamic_cast<Supervision&>(trial);
+bool relay_attempt(Attempt& attempt, Session& session, Worker& worker, bool is_new) {
+  const LogOptions& logs = session.plan().experiment.storage.logs;
   try {
-    ChildOutput output(output_path(trial, supervision.logs().stdout_file),
-                       output_path(trial, supervision.logs().stderr_file));
-    Relay relay(trial, session, ticket, worker, output);
+    ChildOutput output(output_path(attempt, logs.stdout_file),
+                       output_path(attempt, logs.stderr_file));
+    Relay relay(attempt, session, worker, output);
     if (is_new) {
       relay.await_hello();
     }
-    supervision.set_pid(worker.pid());
+    attempt.set_pid(worker.pid());
     try {
       relay.run();
       return true;
@@ -271,13 +268,13 @@ bool relay_attempt(Trial& trial, Session& session, const Ticket& ticket, Worker&
       if (!relay.is_dismissed()) {
         throw;
       }
-      supervision.warn_of("lost in clean-up",
-                          "after the last step of trial " + trial.name() + ", " + failure.what());
+      session.warn("lost in clean-up", fmt::format("after the last step of trial {}, {}",
+                                                   attempt.launch().name, failure.what()));
     }
   } catch (const NoWorkers&) {
-    supervision.give_up(std::current_exception());
+    attempt.abort_run(std::current_exception());
   } catch (const StorageError&) {
-    supervision.give_up(std::current_exception());
+    attempt.abort_run(std::current_exception());
   }
   return false;
 }

@@ -1,6 +1,7 @@
-#include "executors/slurm/crew.hpp"
+#include "executors/slurm/worker_pool.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -52,35 +53,35 @@ void check_site(const Site& site, const Resources& resources, const Pool::Node& 
 
 }  // namespace
 
-Crew::Seat::~Seat() {
+SlurmWorkerPool::Request::~Request() {
   if (agent_) {
-    crew_.agents_.rest(std::move(agent_));
+    workers_.agents_.rest(std::move(agent_));
   }
-  const std::scoped_lock lock(crew_.mutex_);
+  const std::scoped_lock lock(workers_.mutex_);
   count(false);
-  crew_.seats_with_trials_ -= has_trial_ ? 1 : 0;
+  workers_.requests_with_trials_ -= has_trial_ ? 1 : 0;
 }
 
-void Crew::Seat::count(bool is_counted) {
-  crew_.seats_ += static_cast<int>(is_counted) - static_cast<int>(is_counted_);
+void SlurmWorkerPool::Request::count(bool is_counted) {
+  workers_.requests_ += static_cast<int>(is_counted) - static_cast<int>(is_counted_);
   is_counted_ = is_counted;
 }
 
-bool Crew::Seat::count_if_needed() {
-  const std::int64_t trials = crew_.session_.trials_to_run();
-  const std::scoped_lock lock(crew_.mutex_);
-  count(crew_.seats_ < trials);
+bool SlurmWorkerPool::Request::count_if_needed() {
+  const std::int64_t trials = workers_.session_.trials_to_run();
+  const std::scoped_lock lock(workers_.mutex_);
+  count(workers_.requests_ < trials);
   return is_counted_;
 }
 
-bool Crew::Seat::leave_if_spare() {
-  const std::int64_t trials = crew_.session_.trials_to_run();
-  const std::scoped_lock lock(crew_.mutex_);
-  count(crew_.seats_ <= trials);
+bool SlurmWorkerPool::Request::leave_if_spare() {
+  const std::int64_t trials = workers_.session_.trials_to_run();
+  const std::scoped_lock lock(workers_.mutex_);
+  count(workers_.requests_ <= trials);
   return !is_counted_;
 }
 
-Crew::Crew(Session& session, Pool& pool)
+SlurmWorkerPool::SlurmWorkerPool(Session& session, Pool& pool)
     : session_(session),
       pool_(pool),
       options_(session.plan().experiment.execution.slurm),
@@ -95,86 +96,80 @@ Crew::Crew(Session& session, Pool& pool)
     }
   }
   if (!left_out.empty()) {
-    warn("options for jobs",
-         "inside an allocation, workers share what the job holds and do not get" + left_out);
+    session_.warn(
+        "options for jobs",
+        "inside an allocation, workers share what the job holds and do not get" + left_out);
   }
 }
 
-Crew::~Crew() {
+SlurmWorkerPool::~SlurmWorkerPool() {
   std::error_code ignored;
   std::filesystem::remove(token_.file, ignored);
 }
 
-void Crew::warn(std::string subject, std::string text) {
-  session_.transact([&](Controller& controller, const Ledger& /*ledger*/) {
-    controller.warn({.subject = std::move(subject), .text = std::move(text)});
-  });
-}
-
-bool Crew::fill(Seat& seat, const Grant& grant, const Ticket* ticket) {
-  seat.agent_ = agents_.wake(grant.node, 0);
-  if (seat.agent_) {
+bool SlurmWorkerPool::fill(Request& request, const Grant& held) {
+  request.agent_ = agents_.wake(held.node, 0);
+  if (request.agent_) {
     return true;
   }
   const auto count_start = [&](int change) {
     const std::scoped_lock lock(mutex_);
-    starting_[grant.node] += change;
+    starting_[held.node] += change;
   };
   count_start(1);
   try {
-    seat.agent_ = start_agent(seat, grant, ticket);
+    request.agent_ = start_agent(request, held);
     count_start(-1);
   } catch (const AgentLost& failure) {
     count_start(-1);
-    note_failed_start(grant, failure.what());
+    note_failed_start(held, failure.what());
   } catch (...) {
     session_.abort(std::current_exception());
   }
-  return seat.agent_ != nullptr;
+  return request.agent_ != nullptr;
 }
 
-bool Crew::yield_to_others(Seat& seat, const Grant& grant) {
-  seat.agent_ = agents_.wake(grant.node, 0);
-  if (const std::scoped_lock lock(mutex_); seat.agent_ || seats_ == seats_with_trials_) {
+bool SlurmWorkerPool::yield_to_others(Request& request, const Grant& held) {
+  request.agent_ = agents_.wake(held.node, 0);
+  if (const std::scoped_lock lock(mutex_); request.agent_ || requests_ == requests_with_trials_) {
     return false;
   }
   sleep_unless_stopped(seconds_between_looks, session_.halted());
   return true;
 }
 
-std::unique_ptr<RemoteWorker> Crew::start_agent(Seat& seat, const Grant& grant,
-                                                const Ticket* ticket) {
-  const Pool::Node& node = pool_.node_at(grant.node);
+std::unique_ptr<RemoteWorker> SlurmWorkerPool::start_agent(Request& request, const Grant& held) {
+  const Pool::Node& node = pool_.node_at(held.node);
   const std::filesystem::path program = program_.file();
   auto agent = std::make_unique<RemoteWorker>(
-      agent_command(options_, grant.resources, node, session_.plan().experiment.name, program),
+      agent_command(options_, held.resources, node, session_.plan().experiment.name, program),
       token_, options_.silence_seconds);
   try {
     for (const Countdown since(0); !agent->await_greeting(seconds_between_looks);) {
-      if (session_.halted().stop_requested() || (ticket == nullptr && seat.leave_if_spare())) {
+      if (session_.halted().stop_requested() || (!request.has_trial_ && request.leave_if_spare())) {
         return nullptr;
       }
-      // One that is only between two trials is left to its slot.
-      if (auto rested = agents_.wake(grant.node, 2 * seconds_between_looks)) {
+      // An agent that has been idle for only a moment is between two trials of another slot.
+      if (auto rested = agents_.wake(held.node, 2 * seconds_between_looks)) {
         return rested;
       }
-      mind_the_wait(*agent, grant.node, -since.seconds_left());
+      mind_the_wait(*agent, held.node, -since.seconds_left());
     }
   } catch (const AgentLost& failure) {
     throw AgentLost(failure.what() + agent->last_words());
   }
   if (program_.file() != program) {
-    // It was rebuilt during the wait, so this may be the new one.
+    // The program was rebuilt during the wait, so the agent may be running the new build.
     return nullptr;
   }
-  check_site(agent->site(), grant.resources, node);
-  agents_.enlist(*agent, grant.node);
+  check_site(agent->site(), held.resources, node);
+  agents_.enlist(*agent, held.node);
   const std::scoped_lock lock(mutex_);
-  failed_starts_.erase(grant.node);
+  failed_starts_.erase(held.node);
   return agent;
 }
 
-void Crew::mind_the_wait(RemoteWorker& agent, int node, double seconds) {
+void SlurmWorkerPool::mind_the_wait(RemoteWorker& agent, int node, double seconds) {
   if (!pool_.name_of(node).empty()) {
     if (seconds > seconds_to_start_a_step + options_.silence_seconds) {
       throw AgentLost("its step did not start");
@@ -194,62 +189,63 @@ void Crew::mind_the_wait(RemoteWorker& agent, int node, double seconds) {
                 agent.last_words());
   }
   if (waited > 10) {
-    warn("queued", "every worker is waiting in Slurm's queue");
+    session_.warn("queued", "every worker is waiting in Slurm's queue");
   }
 }
 
-/// While others run or wait there, the cause may pass, as a limit on queued jobs does.
-void Crew::note_failed_start(const Grant& grant, const std::string& why) {
-  const int node = grant.node;
+/// A node is not given up while other agents run or start there. The cause may then be one that
+/// passes, such as a limit on queued jobs.
+void SlurmWorkerPool::note_failed_start(const Grant& held, const std::string& why) {
+  const int node = held.node;
   const std::string& name = pool_.name_of(node);
   const std::string complaint =
-      "a worker could not start" + (name.empty() ? "" : " on " + name) + ": " + why;
+      fmt::format("a worker could not start{}{}: {}", name.empty() ? "" : " on ", name, why);
   std::unique_lock lock(mutex_);
   const int failures = ++failed_starts_[node];
   const bool is_hopeless = failures >= 3 && starting_[node] == 0 && agents_.count_on(node) == 0;
   lock.unlock();
   if (!is_hopeless) {
     if (failures >= 3 && agents_.count_on(node) > 0) {
-      warn("failed starts on " + name, on_one_line(complaint));
+      session_.warn("failed starts on " + name, on_one_line(complaint));
     }
     sleep_unless_stopped(std::min(0.25 * failures, 30.0), session_.halted());
-  } else if (pool_.retire(node, grant.resources)) {
-    warn("retired " + name,
-         "the node " + name + " is no longer used, since " + on_one_line(complaint));
+  } else if (pool_.retire(node, held.resources)) {
+    session_.warn("retired " + name, fmt::format("the node {} is no longer used, since {}", name,
+                                                 on_one_line(complaint)));
   } else {
     session_.abort(std::make_exception_ptr(Error(complaint)));
   }
 }
 
-void Crew::run(Trial& trial, Ticket& ticket, const Grant& grant, Seat& seat) {
-  auto& supervision = dynamic_cast<Supervision&>(trial);
+void SlurmWorkerPool::run(Attempt& attempt, Request& request) {
+  const Grant& held = attempt.held();
   {
     const std::scoped_lock lock(mutex_);
-    seat.count(true);
-    seat.has_trial_ = true;
-    ++seats_with_trials_;
+    request.count(true);
+    request.has_trial_ = true;
+    ++requests_with_trials_;
   }
-  if (!seat.agent_) {
-    // The wait is not the trial's time.
-    session_.set_deadline(ticket, false);
-    if (!fill(seat, grant, &ticket)) {
-      supervision.lose();
+  if (!request.agent_) {
+    // The wait for an agent does not count towards the trial timeout.
+    attempt.suspend_timeout();
+    if (!fill(request, held)) {
+      attempt.lost();
       return;
     }
-    session_.set_deadline(ticket, true);
+    attempt.restart_timeout();
   }
-  RemoteWorker& agent = *seat.agent_;
-  supervision.set_host(agent.site().node, agent.site().address);
-  std::vector<int> gpus = grant.gpus;
-  if (pool_.name_of(grant.node).empty()) {
-    // A job sees only its own.
+  RemoteWorker& agent = *request.agent_;
+  attempt.set_host(agent.site().node, agent.site().address);
+  std::vector<int> gpus = held.gpus;
+  if (pool_.name_of(held.node).empty()) {
+    // A job sees only its own GPUs, numbered from 0.
     std::iota(gpus.begin(), gpus.end(), 0);
   }
   ChildOutput rest;
   try {
     try {
-      const bool is_new = agent.prepare(grant.resources, gpus, grant.node);
-      if (!relay_attempt(trial, session_, ticket, agent, is_new)) {
+      const bool is_new = agent.prepare(held.resources, gpus, held.node);
+      if (!relay_attempt(attempt, session_, agent, is_new)) {
         agent.kill(rest);
       }
     } catch (const AgentLost&) {
@@ -259,39 +255,40 @@ void Crew::run(Trial& trial, Ticket& ticket, const Grant& grant, Seat& seat) {
       throw;
     }
   } catch (const AgentLost& loss) {
-    take_loss(trial, ticket, seat, loss.what());
+    take_loss(attempt, request, loss.what());
   }
 }
 
-void Crew::take_loss(Trial& trial, const Ticket& ticket, Seat& seat, const std::string& why) {
-  std::unique_ptr<RemoteWorker> agent = std::move(seat.agent_);
+void SlurmWorkerPool::take_loss(Attempt& attempt, Request& request, const std::string& why) {
+  const Launch& launch = attempt.launch();
+  std::unique_ptr<RemoteWorker> agent = std::move(request.agent_);
   agents_.strike_off(*agent);
   // Its worker may live on until the lease has run out, and must not meet its successor.
   const Countdown lease(agent->has_left() ? 0 : 1.1 * options_.silence_seconds);
   const Site site = agent->site();
   agent->see_off(agent->has_left() ? 1 : 0);
   const std::string story =
-      "its worker on " + site.node + ": " + on_one_line(why + agent->last_words());
+      fmt::format("its worker on {}: {}", site.node, on_one_line(why + agent->last_words()));
   agent.reset();
   cancel_step(site.step);
 
   std::unique_lock lock(mutex_);
-  Losses& losses = losses_[trial.id()];
-  losses.count = std::exchange(losses.since, ticket.launch.checkpoint) == ticket.launch.checkpoint
-                     ? losses.count + 1
-                     : 1;
+  Losses& losses = losses_[launch.trial];
+  losses.count =
+      std::exchange(losses.since, launch.checkpoint) == launch.checkpoint ? losses.count + 1 : 1;
   const bool is_to_blame = losses.count > most_losses;
   lock.unlock();
   if (!is_to_blame) {
-    warn("lost " + trial.name() + ' ' + std::to_string(trial.attempt()),
-         "trial " + trial.name() + " will go on from its last checkpoint, having lost " + story);
+    session_.warn(fmt::format("lost {} {}", launch.name, launch.attempt),
+                  fmt::format("trial {} will go on from its last checkpoint, having lost {}",
+                              launch.name, story));
   }
   sleep_unless_stopped(lease.seconds_left(), session_.halted());
   if (is_to_blame) {
-    throw ChildFailure("more than " + std::to_string(most_losses) +
-                       " times without a new checkpoint, it lost " + story);
+    throw ChildFailure(
+        fmt::format("more than {} times without a new checkpoint, it lost {}", most_losses, story));
   }
-  dynamic_cast<Supervision&>(trial).lose();
+  attempt.lost();
 }
 
 }  // namespace rung::detail
