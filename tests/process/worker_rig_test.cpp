@@ -189,7 +189,11 @@ Registry make_registry() {
   return registry;
 }
 
+/// A driver does not call `worker_main` here, so that a wrong answer fails the test below.
 bool serve_if_worker() {
+  if (variable("RUNG_WORKER") == "unset") {
+    return false;
+  }
   const std::string fault = variable(worker_fault_variable);
   if (fault == "no worker_main") {
     try {
@@ -205,9 +209,9 @@ bool serve_if_worker() {
   return false;
 }
 
-const bool is_worker = serve_if_worker();
+[[maybe_unused]] const bool is_worker = serve_if_worker();
 
-TEST(WorkerMain, ReturnsNothingInADriver) { EXPECT_EQ(worker_main({}).has_value(), is_worker); }
+TEST(WorkerMain, ReturnsNothingInADriver) { EXPECT_EQ(worker_main({}), std::nullopt); }
 
 }  // namespace
 
