@@ -121,22 +121,22 @@ class Study::Host {
   }
 
   std::optional<Assignment> ask() {
-    std::optional<Ticket> ticket = session_.try_start();
+    std::optional<StartedAttempt> started = session_.try_start();
     std::optional<Restart> restart;
     std::optional<TrialId> repeat_of;
     session_.wait_until_stored(call([&](Controller& /*controller*/, const Ledger& ledger) {
-      if (ticket) {
-        restart = fresh_restart(ledger, ticket->launch.trial);
-        repeat_of = ledger.trial(ticket->launch.trial).repeat_of;
-        desks_.insert_or_assign(ticket->launch.trial, Desk{.stamper = std::move(ticket->stamper),
-                                                           .since = session_.now(),
-                                                           .config = ticket->launch.config});
+      if (started) {
+        restart = fresh_restart(ledger, started->launch.trial);
+        repeat_of = ledger.trial(started->launch.trial).repeat_of;
+        desks_.insert_or_assign(started->launch.trial, Desk{.stamper = std::move(started->stamper),
+                                                            .since = session_.now(),
+                                                            .config = started->launch.config});
       }
     }));
-    if (!ticket) {
+    if (!started) {
       return std::nullopt;
     }
-    Launch& launch = ticket->launch;
+    Launch& launch = started->launch;
     return Assignment{.id = launch.trial,
                       .config = std::move(launch.config),
                       .seed = launch.seed,

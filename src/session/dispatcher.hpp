@@ -22,7 +22,7 @@ struct RunControls {
   std::function<void()> cancel;
   std::function<void(std::exception_ptr)> abort;
   std::function<void(const std::filesystem::path&)> prune;
-  /// Once the store is to wait for its readers no longer.
+  /// Requested once the store is to wait for its readers no longer.
   std::stop_token hurry = {};
 };
 

@@ -12,7 +12,7 @@ class Grace {
 
   explicit Grace(double least_seconds) : least_seconds_(least_seconds) {}
 
-  /// Some trial has got through this much in one go, so another may need as long.
+  /// Notes that a trial has needed this long for a step or a save, so others are allowed as long.
   void note(Work work, double seconds) {
     std::atomic<double>& longest = work == Work::Step ? longest_step_ : longest_save_;
     for (double known = longest; known < seconds;) {

@@ -49,7 +49,7 @@ Pool::Pool(const Capacity& capacity)
       nodes_(static_cast<std::size_t>(capacity_.nodes), {"", capacity_}),
       has_mig_device_(!given_.gpu && capacity_.gpu > 1 &&
                       visible_gpus(this_machine()).has_mig_device),
-      whole_(nodes_.size(), Stock(capacity_)),
+      whole_(nodes_.size(), FreeResources(capacity_)),
       free_(whole_),
       is_retired_(nodes_.size()) {}
 
@@ -93,12 +93,14 @@ Demand Pool::demand_for(const Resources& request, Isolation isolation) const {
 }
 
 /// Of the nodes that are large enough, the one with the most room, so that trials spread out.
-std::size_t Pool::best_node(const std::vector<Stock>& stocks, const Demand& demand) const {
+std::size_t Pool::best_node(const std::vector<FreeResources>& available,
+                            const Demand& demand) const {
   std::size_t best = 0;
   const auto merit = [&](std::size_t node) {
-    return std::tuple(whole_[node].fits(demand), !is_retired_[node], stocks[node].room_for(demand));
+    return std::tuple(whole_[node].fits(demand), !is_retired_[node],
+                      available[node].room_for(demand));
   };
-  for (std::size_t node = 1; node < stocks.size(); ++node) {
+  for (std::size_t node = 1; node < available.size(); ++node) {
     best = merit(node) > merit(best) ? node : best;
   }
   return best;
@@ -107,7 +109,7 @@ std::size_t Pool::best_node(const std::vector<Stock>& stocks, const Demand& dema
 std::int64_t Pool::slots_for(const Resources& request, Isolation isolation) const {
   const Demand demand = demand_for(request, isolation);
   std::int64_t slots = 0;
-  for (const Stock& node : whole_) {
+  for (const FreeResources& node : whole_) {
     slots += std::min(node.room_for(demand), std::numeric_limits<std::int64_t>::max() - slots);
   }
   if (slots == 0) {
@@ -116,19 +118,19 @@ std::int64_t Pool::slots_for(const Resources& request, Isolation isolation) cons
   return slots;
 }
 
-std::optional<Grant> Pool::acquire(const Resources& request, std::stop_token stop,
-                                   Isolation isolation) {
+std::optional<HeldResources> Pool::acquire(const Resources& request, std::stop_token stop,
+                                           Isolation isolation) {
   Demand demand = demand_for(request, isolation);
   if (stop.stop_requested()) {
     return std::nullopt;
   }
-  Grant grant{.resources = request};
+  HeldResources held{.resources = request};
   std::unique_lock lock(mutex_);
   if (const std::size_t node = best_node(free_, demand);
       waiters_.empty() && free_[node].fits(demand)) {
-    grant.gpus = free_[node].take(demand);
-    grant.node = static_cast<int>(node);
-    return grant;
+    held.gpus = free_[node].take(demand);
+    held.node = static_cast<int>(node);
+    return held;
   }
   Waiter waiter{.demand = std::move(demand)};
   waiters_.push_back(&waiter);
@@ -138,15 +140,15 @@ std::optional<Grant> Pool::acquire(const Resources& request, std::stop_token sto
     serve_waiters();
     return std::nullopt;
   }
-  grant.gpus = std::move(waiter.gpus);
-  grant.node = static_cast<int>(waiter.node);
-  return grant;
+  held.gpus = std::move(waiter.gpus);
+  held.node = static_cast<int>(waiter.node);
+  return held;
 }
 
-void Pool::release(const Grant& grant) {
-  const Demand demand = demand_of(grant.resources, capacity_);
+void Pool::release(const HeldResources& held) {
+  const Demand demand = demand_of(held.resources, capacity_);
   const std::scoped_lock lock(mutex_);
-  free_[static_cast<std::size_t>(grant.node)].give_back(demand, grant.gpus);
+  free_[static_cast<std::size_t>(held.node)].give_back(demand, held.gpus);
   serve_waiters();
 }
 
@@ -159,8 +161,9 @@ void Pool::serve_waiters() {
   if (waiters_.empty()) {
     return;
   }
-  // One that must go on waiting still claims its share of `spare`, which later ones cannot touch.
-  std::vector<Stock> spare = free_;
+  // A request that must go on waiting still takes its share of `spare`, so later ones cannot starve
+  // it.
+  std::vector<FreeResources> spare = free_;
   for (Waiter* waiter : waiters_) {
     waiter->node = best_node(spare, waiter->demand);
     waiter->is_served = spare[waiter->node].fits(waiter->demand);

@@ -12,13 +12,13 @@
 #include <vector>
 
 #include "rung/resources.hpp"
+#include "session/free_resources.hpp"
 #include "session/path_claims.hpp"
-#include "session/stock.hpp"
 
 namespace rung::detail {
 
 /// What a trial holds, until it is given to `Pool::release` unchanged.
-struct Grant {
+struct HeldResources {
   Resources resources = {};
   /// In ascending order.
   std::vector<int> gpus = {};
@@ -49,7 +49,8 @@ class Pool {
   const Capacity& capacity() const { return capacity_; }
   const Node& node_at(int node) const { return nodes_.at(static_cast<std::size_t>(node)); }
   const std::string& name_of(int node) const { return node_at(node).name; }
-  /// The one other pool that goes with this one, made on first use from the amounts as given.
+  /// The pool that stands for this one on a cluster. It is made on first use, from the amounts that
+  /// the user gave, so experiments that share this pool share that one too.
   Pool& twin(const std::function<std::unique_ptr<Pool>(const Capacity&)>& make);
   /// Returns whether another node is left that is large enough for the request. If so, this one is
   /// granted from now on only to what fits no other.
@@ -62,9 +63,9 @@ class Pool {
 
   /// Blocks until the request fits; nothing if the token is stopped first. Throws as `slots_for`
   /// does. A request goes ahead of earlier ones only with what they do not need, so none starves.
-  std::optional<Grant> acquire(const Resources& request, std::stop_token stop,
-                               Isolation isolation = Isolation::OwnProcess);
-  void release(const Grant& grant);
+  std::optional<HeldResources> acquire(const Resources& request, std::stop_token stop,
+                                       Isolation isolation = Isolation::OwnProcess);
+  void release(const HeldResources& held);
 
   /// Trials that share a pool run side by side, even those of different experiments.
   PathClaims& claims() { return claims_; }
@@ -76,7 +77,7 @@ class Pool {
   struct Waiter;
 
   Demand demand_for(const Resources& request, Isolation isolation) const;
-  std::size_t best_node(const std::vector<Stock>& stocks, const Demand& demand) const;
+  std::size_t best_node(const std::vector<FreeResources>& available, const Demand& demand) const;
   void serve_waiters();
 
   Capacity given_;
@@ -86,8 +87,8 @@ class Pool {
   std::unique_ptr<Pool> twin_;
   mutable std::mutex mutex_;
   // One for each node.
-  std::vector<Stock> whole_;
-  std::vector<Stock> free_;
+  std::vector<FreeResources> whole_;
+  std::vector<FreeResources> free_;
   std::vector<bool> is_retired_;
   std::vector<Waiter*> waiters_;
   PathClaims claims_;

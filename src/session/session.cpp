@@ -173,30 +173,30 @@ bool Session::wait_for_work() {
   return !halted_.stop_requested();
 }
 
-std::optional<Ticket> Session::try_start() {
+std::optional<StartedAttempt> Session::try_start() {
   const std::scoped_lock searching(search_mutex_);
   std::optional<Proposal> proposal;
   for (;;) {
-    std::optional<Ticket> ticket;
-    std::optional<Requisition> requisition;
+    std::optional<StartedAttempt> started;
+    std::optional<TrialRequest> request;
     const bool is_sound = transact_at_once([&](Controller& controller, const Ledger& ledger) {
                             if (proposal) {
                               controller.admit(std::move(*proposal));
                             }
                             Turn turn = controller.next();
                             if (auto* launch = std::get_if<Launch>(&turn)) {
-                              ticket = issue_ticket(std::move(*launch));
-                            } else if (auto* wanted = std::get_if<Requisition>(&turn)) {
-                              requisition = std::move(*wanted);
+                              started = start_watching(std::move(*launch));
+                            } else if (auto* wanted = std::get_if<TrialRequest>(&turn)) {
+                              request = std::move(*wanted);
                             } else {
                               refused_at_ = ledger.seq();
                             }
                           }).has_value();
-    if (!is_sound || !requisition) {
-      return is_sound ? std::move(ticket) : std::nullopt;
+    if (!is_sound || !request) {
+      return is_sound ? std::move(started) : std::nullopt;
     }
     try {
-      proposal = engine_.desk.propose(*requisition);
+      proposal = engine_.desk.propose(*request);
     } catch (...) {
       has_searcher_thrown_ = true;
       abort(std::current_exception());
@@ -205,18 +205,18 @@ std::optional<Ticket> Session::try_start() {
   }
 }
 
-Ticket Session::issue_ticket(Launch launch) {
+StartedAttempt Session::start_watching(Launch launch) {
   const TrialId id = launch.trial;
-  Ticket ticket{.launch = std::move(launch),
-                .stamper = engine_.controller.stamper(id),
-                .stop = std::stop_source(std::nostopstate),
-                .deadline = never};
+  StartedAttempt started{.launch = std::move(launch),
+                         .stamper = engine_.controller.stamper(id),
+                         .stop = std::stop_source(std::nostopstate),
+                         .deadline = never};
   if (!plan().is_hosted) {
-    ticket.stop = std::stop_source();
-    ticket.deadline = now() + plan().experiment.failures.trial_timeout_seconds.value_or(never);
-    watched_.insert_or_assign(id, Watched{.stop = ticket.stop, .deadline = ticket.deadline});
+    started.stop = std::stop_source();
+    started.deadline = now() + plan().experiment.failures.trial_timeout_seconds.value_or(never);
+    watched_.insert_or_assign(id, Watched{.stop = started.stop, .deadline = started.deadline});
   }
-  return ticket;
+  return started;
 }
 
 std::int64_t Session::trials_to_run() const {
@@ -227,16 +227,16 @@ std::int64_t Session::trials_to_run() const {
          std::min(ledger.trials_to_come().value_or(plenty), plenty);
 }
 
-void Session::set_deadline(Ticket& ticket, bool is_running) {
+void Session::set_deadline(StartedAttempt& started, bool is_running) {
   const std::optional<double>& timeout = plan().experiment.failures.trial_timeout_seconds;
   const std::scoped_lock lock(mutex_);
-  ticket.deadline = is_running ? now() + timeout.value_or(never) : never;
-  watched_.at(ticket.launch.trial).deadline = ticket.deadline;
+  started.deadline = is_running ? now() + timeout.value_or(never) : never;
+  watched_.at(started.launch.trial).deadline = started.deadline;
 }
 
-void Session::stop_watching(const Ticket& ticket) {
+void Session::stop_watching(const StartedAttempt& started) {
   const std::scoped_lock lock(mutex_);
-  watched_.erase(ticket.launch.trial);
+  watched_.erase(started.launch.trial);
 }
 
 double Session::check_deadlines() {
@@ -266,26 +266,26 @@ double Session::check_deadlines() {
   return next;
 }
 
-void Session::off_the_clock(Ticket& ticket, const std::function<void()>& wait) {
-  const double left = ticket.deadline == never ? 0 : ticket.deadline - now();
+void Session::off_the_clock(StartedAttempt& started, const std::function<void()>& wait) {
+  const double left = started.deadline == never ? 0 : started.deadline - now();
   if (left <= 0) {
     wait();
     return;
   }
   const auto hold = [&](std::optional<double> held_at) {
     const std::scoped_lock lock(mutex_);
-    ticket.deadline = now() + left;
-    watched_.at(ticket.launch.trial) = {
-        .stop = ticket.stop, .deadline = ticket.deadline, .held_at = held_at};
+    started.deadline = now() + left;
+    watched_.at(started.launch.trial) = {
+        .stop = started.stop, .deadline = started.deadline, .held_at = held_at};
   };
   hold(left);
   wait();
   hold(std::nullopt);
 }
 
-std::filesystem::path Session::make_trial_dir(Ticket& ticket) {
-  off_the_clock(ticket, [&] { wait_until_stored(ticket.launch.created_seq); });
-  return opening_.folders->make_trial_dir(ticket.launch.dir_name);
+std::filesystem::path Session::make_trial_dir(StartedAttempt& started) {
+  off_the_clock(started, [&] { wait_until_stored(started.launch.created_seq); });
+  return opening_.folders->make_trial_dir(started.launch.dir_name);
 }
 
 void Session::cancel() {

@@ -26,7 +26,7 @@ struct Findings;
 using KillDelay = std::function<double(const Grace&)>;
 
 /// An attempt that the controller has started.
-struct Ticket {
+struct StartedAttempt {
   Launch launch;
   Stamper stamper;
   /// Requested when the scheduler stops the trial or its time is up.
@@ -35,7 +35,7 @@ struct Ticket {
   double deadline = 0;
 };
 
-/// One driver's time with an experiment: the engine behind a lock, on the real clock, with its
+/// An experiment while this process runs it: the engine behind a lock, on the real clock, with its
 /// events recorded. Executors and `Study` drive it, from any number of threads.
 class Session {
  public:
@@ -54,8 +54,8 @@ class Session {
   double now() const;
 
   /// Calls `change(controller, ledger)` under the lock and records what comes of it, then waits if
-  /// the store or the searcher is far behind. Returns the last event's `seq`, or nothing if the
-  /// controller is out of use; if `change` throws, the run is aborted and it is so from then on.
+  /// the store or the searcher is far behind. Returns the last event's `seq`. If `change` throws,
+  /// the run is aborted, and this and all later calls return nothing, as they do after `finish`.
   template <class Change>
   std::optional<std::int64_t> transact(Change change) {
     const std::optional<std::int64_t> seq = transact_at_once(change);
@@ -65,9 +65,9 @@ class Session {
 
   /// The same for an attempt, whose timeout does not run while it waits.
   template <class Change>
-  std::optional<std::int64_t> transact(Ticket& ticket, Change change) {
+  std::optional<std::int64_t> transact(StartedAttempt& started, Change change) {
     const std::optional<std::int64_t> seq = transact_at_once(change);
-    off_the_clock(ticket, [this] { keep_pace(); });
+    off_the_clock(started, [this] { keep_pace(); });
     return seq;
   }
 
@@ -76,19 +76,20 @@ class Session {
 
   /// Blocks until `try_start` is worth calling. False if nothing more will start.
   bool wait_for_work();
-  std::optional<Ticket> try_start();
-  /// How many are running, waiting to or still to come.
+  /// Nothing if the scheduler or the searcher lets no attempt start now.
+  std::optional<StartedAttempt> try_start();
+  /// How many trials are running, queued or still to be made.
   std::int64_t trials_to_run() const;
   /// Starts the trial timeout from now, or lifts it.
-  void set_deadline(Ticket& ticket, bool is_running);
+  void set_deadline(StartedAttempt& started, bool is_running);
   /// Ends its timeout. To be called before the controller is told that the attempt is over.
-  void stop_watching(const Ticket& ticket);
+  void stop_watching(const StartedAttempt& started);
   /// Enforces the time budget and the timeouts. Returns when to call again, in seconds of `now`.
   double check_deadlines();
   Grace& grace() { return grace_; }
 
   /// Waits for the trial to be stored first, so that a kill leaves no directory without a trial.
-  std::filesystem::path make_trial_dir(Ticket& ticket);
+  std::filesystem::path make_trial_dir(StartedAttempt& started);
   void wait_until_stored(std::int64_t seq) { recorder().wait_until_stored(seq); }
 
   // These two take no lock, so a predicate or a scheduler may call them.
@@ -130,10 +131,10 @@ class Session {
   std::int64_t publish(std::unique_lock<std::mutex>& lock);
   void break_down(std::unique_lock<std::mutex>& lock);
   void keep_pace();
-  void off_the_clock(Ticket& ticket, const std::function<void()>& wait);
+  void off_the_clock(StartedAttempt& started, const std::function<void()>& wait);
   void update_searcher();
   bool has_work() const;
-  Ticket issue_ticket(Launch launch);
+  StartedAttempt start_watching(Launch launch);
   Findings findings_without_trials() const;
   void tell_of_waiting(Progress& progress) const;
 
@@ -162,7 +163,8 @@ class Session {
   std::optional<Analysis> final_analysis_;
 
   std::stop_source halted_;
-  /// Unlike `halted_`, not for a run that has simply come to its end.
+  /// Requested on a cancel, an abort or a spent time budget. The store then stops waiting for
+  /// readers.
   std::stop_source hurried_;
   std::atomic<bool> is_cancelled_ = false;
   std::atomic<bool> is_aborted_ = false;

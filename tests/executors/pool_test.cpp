@@ -34,18 +34,20 @@ class Queued {
   }
 
   /// The grant, if the pool has served it by now.
-  std::optional<Grant> give_up() {
+  std::optional<HeldResources> give_up() {
     thread_.request_stop();
     thread_.join();
     return grant_;
   }
 
  private:
-  std::optional<Grant> grant_;
+  std::optional<HeldResources> grant_;
   std::jthread thread_;
 };
 
-Grant take(Pool& pool, const Resources& request) { return pool.acquire(request, {}).value(); }
+HeldResources take(Pool& pool, const Resources& request) {
+  return pool.acquire(request, {}).value();
+}
 
 TEST(Pool, RetiresANodeOnlyWhereAnotherIsLargeEnough) {
   const Capacity large{.cpu = 4, .gpu = 1, .memory_bytes = 0};
@@ -64,8 +66,8 @@ TEST(Pool, SpreadsRequestsOverNodesAndLetsNoneSpanTwo) {
   EXPECT_EQ(pool.slots_for({.cpu = 2}), 2);
   EXPECT_THROW(pool.slots_for({.cpu = 4}), InputError);
   EXPECT_THROW(Pool({.nodes = 0}), InputError);
-  const Grant first = take(pool, {.cpu = 2, .gpu = 1});
-  const Grant second = take(pool, {.cpu = 2, .gpu = 1});
+  const HeldResources first = take(pool, {.cpu = 2, .gpu = 1});
+  const HeldResources second = take(pool, {.cpu = 2, .gpu = 1});
   EXPECT_EQ(first.node, 0);
   EXPECT_EQ(second.node, 1);
   EXPECT_THAT(second.gpus, ElementsAre(0));
@@ -167,7 +169,7 @@ TEST(Pool, GrantsNothingOnceStopped) {
 
 TEST(Pool, ServesEqualRequestsInOrder) {
   Pool pool({.cpu = 1});
-  const Grant held = take(pool, {});
+  const HeldResources held = take(pool, {});
   Queued first(pool, {});
   Queued second(pool, {});
   pool.release(held);
@@ -180,7 +182,7 @@ TEST(Pool, DoesNotLetSmallRequestsStarveABigOne) {
   for (const auto& [small, big] :
        {std::pair<Resources, Resources>({.cpu = 1}, {.cpu = 2}),
         std::pair<Resources, Resources>({.cpu = 0, .gpu = 0.1}, {.cpu = 0, .gpu = 2})}) {
-    const Grant held = take(pool, small);
+    const HeldResources held = take(pool, small);
     Queued first(pool, big);
     Queued second(pool, small);
     pool.release(held);
@@ -191,7 +193,7 @@ TEST(Pool, DoesNotLetSmallRequestsStarveABigOne) {
 
 TEST(Pool, LetsARequestAheadWithWhatEarlierOnesDoNotNeed) {
   Pool pool({.cpu = 3, .gpu = 1});
-  const Grant held = take(pool, {.cpu = 0, .gpu = 1});
+  const HeldResources held = take(pool, {.cpu = 0, .gpu = 1});
   Queued first(pool, {.cpu = 1, .gpu = 1});
   take(pool, {.cpu = 2});
   EXPECT_FALSE(Queued(pool, {.cpu = 1}).give_up());
@@ -211,7 +213,7 @@ TEST(Pool, ServesThoseBehindARequestThatGivesUp) {
 /// Its own count of what is held, in tenths, apart from the pool's.
 class Audit {
  public:
-  void add(const Grant& grant, int sign) {
+  void add(const HeldResources& grant, int sign) {
     const std::scoped_lock lock(mutex_);
     const Resources& held = grant.resources;
     const auto tenths = [sign](double amount) { return sign * std::lround(amount * 10); };
@@ -242,7 +244,7 @@ void hold_at_random(Pool& pool, Audit& audit, Random random, const std::stop_tok
         .gpu = random.below(3) == 0 ? static_cast<double>(random.below(4)) : tenths(9),
         .memory_bytes = static_cast<std::int64_t>(random.below(60)),
         .custom = {{"licence", tenths(12)}}};
-    if (const std::optional<Grant> grant = pool.acquire(request, stop)) {
+    if (const std::optional<HeldResources> grant = pool.acquire(request, stop)) {
       audit.add(*grant, 1);
       std::this_thread::yield();
       audit.add(*grant, -1);

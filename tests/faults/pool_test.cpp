@@ -66,9 +66,9 @@ TEST(SharedPool, IsWholeAfterFailuresPausesAndCancels) {
     }
     // It would wait for ever for what has leaked, which the campaign ends as a hang.
     detail::Pool& shared = detail::PoolAccess::pool(pool);
-    const std::optional<detail::Grant> grant = shared.acquire(all, {});
+    const std::optional<detail::HeldResources> grant = shared.acquire(all, {});
     ASSERT_TRUE(grant);
-    shared.release(grant.value_or(detail::Grant()));
+    shared.release(grant.value_or(detail::HeldResources()));
   }
   EXPECT_GT(failures, 0);
   EXPECT_GT(cancelled, 0);

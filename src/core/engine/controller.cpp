@@ -247,7 +247,7 @@ Turn Controller::next() {
     }
     if (wants_new) {
       const auto [source, index] = ledger_.next_source();
-      return Requisition{
+      return TrialRequest{
           .seq = ledger_.seq(),
           .trial = ledger_.size(),
           .source = source,

@@ -36,7 +36,7 @@ struct Launch {
 struct Idle {};
 
 /// What a free slot is to do.
-using Turn = std::variant<Idle, Launch, Requisition>;
+using Turn = std::variant<Idle, Launch, TrialRequest>;
 
 /// What an attempt is to do after a report, in this order.
 struct Orders {

@@ -93,33 +93,33 @@ void SearchDesk::observe(const std::vector<Notice>& notices) {
   }
 }
 
-Proposal SearchDesk::propose(const Requisition& requisition) {
-  observe(requisition.notices);
-  const std::uint64_t seed = derive_seed(seed_, static_cast<std::uint64_t>(requisition.trial));
-  Proposal proposal{.seq = requisition.seq};
+Proposal SearchDesk::propose(const TrialRequest& request) {
+  observe(request.notices);
+  const std::uint64_t seed = derive_seed(seed_, static_cast<std::uint64_t>(request.trial));
+  Proposal proposal{.seq = request.seq};
   event::Created& created = proposal.created;
-  created.source = requisition.source;
-  if (requisition.source == Source::Enqueued) {
-    const auto& [point, repeat_of] = requisition.enqueued;
+  created.source = request.source;
+  if (request.source == Source::Enqueued) {
+    const auto& [point, repeat_of] = request.enqueued;
     created.repeat_of = repeat_of;
     created.config =
         repeat_of ? point
                   : complete_point(plan_.experiment.space, point, seed, "the enqueued config");
-  } else if (requisition.source == Source::Point) {
-    created.config = points_.config(requisition.index, seed);
+  } else if (request.source == Source::Point) {
+    created.config = points_.config(request.index, seed);
   } else {
     Suggestion suggestion =
-        searcher_->suggest({.trial = requisition.trial, .index = requisition.index, .seed = seed});
+        searcher_->suggest({.trial = request.trial, .index = request.index, .seed = seed});
     check_depth(suggestion.note, "the searcher's note");
     proposal.kind = suggestion.kind;
     created.config = ConfigAccess::observed(std::move(suggestion.config), nullptr);
     created.note = std::move(suggestion.note);
     if (std::optional<std::string> state = searcher_->save_state()) {
-      proposal.searcher_state = MethodState{.seq = requisition.seq, .bytes = std::move(*state)};
+      proposal.searcher_state = MethodState{.seq = request.seq, .bytes = std::move(*state)};
     }
   }
   if (proposal.kind == Suggestion::Kind::Config) {
-    namer_.name(requisition.trial, created);
+    namer_.name(request.trial, created);
   }
   return proposal;
 }

@@ -25,7 +25,7 @@ struct Notice {
 };
 
 /// A call for the next trial, as of the event `seq`.
-struct Requisition {
+struct TrialRequest {
   std::int64_t seq = 0;
   TrialId trial = 0;
   Source source = Source::Searcher;
@@ -55,7 +55,7 @@ class SearchDesk {
   void load_state(const MethodState& state) { searcher_->load_state(state.bytes); }
   void remember(const event::Created& created) { namer_.reserve(created.dir_name); }
   void observe(const std::vector<Notice>& notices);
-  Proposal propose(const Requisition& requisition);
+  Proposal propose(const TrialRequest& request);
 
  private:
   const Plan& plan_;

@@ -57,8 +57,8 @@ bool Simulation::fill_workers() {
                                    .stamper = controller_.stamper(launch->trial),
                                    .step = launch->start.step});
       begin_step(place);
-    } else if (const auto* requisition = std::get_if<Requisition>(&turn)) {
-      controller_.admit(engine_.desk.propose(*requisition));
+    } else if (const auto* request = std::get_if<TrialRequest>(&turn)) {
+      controller_.admit(engine_.desk.propose(*request));
     } else {
       return commit();
     }

@@ -28,7 +28,8 @@ bool holds_a(const std::exception_ptr& error) {
 
 }  // namespace
 
-Attempt::Attempt(Session& session, Ticket started, const Grant& held, PathClaims& claims)
+Attempt::Attempt(Session& session, StartedAttempt started, const HeldResources& held,
+                 PathClaims& claims)
     : session_(session),
       plan_(session.plan()),
       started_(std::move(started)),

@@ -23,12 +23,12 @@ class Attempt {
   /// What the trainable is to do now.
   enum class Next { Step, Save, Leave };
 
-  Attempt(Session& session, Ticket started, const Grant& held, PathClaims& claims);
+  Attempt(Session& session, StartedAttempt started, const HeldResources& held, PathClaims& claims);
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
 
   const Launch& launch() const { return started_.launch; }
-  const Grant& held() const { return held_; }
+  const HeldResources& held() const { return held_; }
   AttemptSpec spec() const;
   std::int64_t iteration() const { return started_.stamper.totals().iteration; }
   /// Requested when the run halts, the scheduler stops the trial or its time is up.
@@ -97,8 +97,8 @@ class Attempt {
 
   Session& session_;
   const Plan& plan_;
-  Ticket started_;
-  const Grant& held_;
+  StartedAttempt started_;
+  const HeldResources& held_;
   PathClaims& claims_;
   AttemptFiles files_{session_, started_};
   std::stop_callback<std::function<void()>> stop_on_halt_;

@@ -12,7 +12,7 @@ namespace rung::detail {
 /// A `StorageError` from any member means that the experiment's disk has failed.
 class AttemptFiles {
  public:
-  AttemptFiles(Session& session, Ticket& started) : session_(session), started_(started) {}
+  AttemptFiles(Session& session, StartedAttempt& started) : session_(session), started_(started) {}
 
   /// The trial's directory, made on first use.
   const std::filesystem::path& dir();
@@ -36,7 +36,7 @@ class AttemptFiles {
   void write_with(const Saver& saver, const std::filesystem::path& name);
 
   Session& session_;
-  Ticket& started_;
+  StartedAttempt& started_;
   const CheckpointOptions& options_ = session_.plan().experiment.checkpoints;
   std::filesystem::path dir_;
   /// False once a class has turned out not to override `save`.

@@ -31,14 +31,14 @@ bool Slot::acquire() {
 }
 
 void Slot::release() {
-  if (const std::optional<Grant> held = std::exchange(held_, std::nullopt)) {
+  if (const std::optional<HeldResources> held = std::exchange(held_, std::nullopt)) {
     shared_.pool.release(*held);
   }
 }
 
 bool Slot::run_attempt(const std::function<void(Attempt&)>& drive) {
   Session& session = shared_.session;
-  std::optional<Ticket> started = session.try_start();
+  std::optional<StartedAttempt> started = session.try_start();
   if (!started) {
     return false;
   }

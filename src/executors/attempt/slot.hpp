@@ -29,7 +29,7 @@ class Slot {
   /// Returns false once nothing more will start.
   bool acquire();
   /// What the last `acquire` took from the pool.
-  const Grant& held() const { return *held_; }
+  const HeldResources& held() const { return *held_; }
 
   /// Starts the next attempt, has `drive` run it, and finishes it. What `drive` throws fails that
   /// attempt. Returns false if the scheduler or the searcher lets none start now.
@@ -47,7 +47,7 @@ class Slot {
   const Shared& shared_;
   /// How many slots may come after this one.
   std::int64_t more_;
-  std::optional<Grant> held_;
+  std::optional<HeldResources> held_;
   std::jthread next_;
 };
 

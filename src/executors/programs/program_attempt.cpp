@@ -15,7 +15,8 @@
 namespace rung::detail {
 namespace {
 
-/// For a `tee` to pass on the last lines. A daemon would hold the pipes for ever.
+/// How long output is still read after the program has ended, so that a `tee` can pass on the last
+/// lines. There is a limit because a daemon would hold the pipes open for ever.
 constexpr double seconds_to_read_after_exit = 1;
 constexpr double seconds_to_exit_when_done = 5;
 

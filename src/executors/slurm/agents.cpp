@@ -50,7 +50,7 @@ void Agents::rest(std::unique_ptr<RemoteWorker> agent) {
 std::unique_ptr<RemoteWorker> Agents::wake(int node, double least_seconds) {
   for (;;) {
     std::unique_lock lock(mutex_);
-    // The last to rest, so that those that are not needed get to leave.
+    // The most recently used is taken, so that spare agents stay idle long enough to be released.
     const auto found =
         std::ranges::find_if(resting_.rbegin(), resting_.rend(), [&](const Resting& each) {
           return nodes_.at(each.agent.get()) == node && each.seconds() >= least_seconds;

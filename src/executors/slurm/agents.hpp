@@ -21,7 +21,7 @@ class Agents {
   ~Agents();
 
   void enlist(RemoteWorker& agent, int node);
-  /// Its lease runs out from now on.
+  /// It gets no more beats, so its lease will run out.
   void strike_off(RemoteWorker& agent);
   /// How many there are on this node.
   int count_on(int node) const;
@@ -44,7 +44,7 @@ class Agents {
   mutable std::mutex mutex_;
   std::map<RemoteWorker*, int> nodes_;
   std::vector<Resting> resting_;
-  // Apart, since seeing an agent off can take longer than a lease.
+  // Two threads, since seeing an agent off can take longer than a lease.
   std::jthread beating_;
   std::jthread releasing_;
 };

@@ -107,7 +107,7 @@ SlurmWorkerPool::~SlurmWorkerPool() {
   std::filesystem::remove(token_.file, ignored);
 }
 
-bool SlurmWorkerPool::fill(Request& request, const Grant& held) {
+bool SlurmWorkerPool::fill(Request& request, const HeldResources& held) {
   request.agent_ = agents_.wake(held.node, 0);
   if (request.agent_) {
     return true;
@@ -129,7 +129,7 @@ bool SlurmWorkerPool::fill(Request& request, const Grant& held) {
   return request.agent_ != nullptr;
 }
 
-bool SlurmWorkerPool::yield_to_others(Request& request, const Grant& held) {
+bool SlurmWorkerPool::yield_to_others(Request& request, const HeldResources& held) {
   request.agent_ = agents_.wake(held.node, 0);
   if (const std::scoped_lock lock(mutex_); request.agent_ || requests_ == requests_with_trials_) {
     return false;
@@ -138,7 +138,8 @@ bool SlurmWorkerPool::yield_to_others(Request& request, const Grant& held) {
   return true;
 }
 
-std::unique_ptr<RemoteWorker> SlurmWorkerPool::start_agent(Request& request, const Grant& held) {
+std::unique_ptr<RemoteWorker> SlurmWorkerPool::start_agent(Request& request,
+                                                           const HeldResources& held) {
   const Pool::Node& node = pool_.node_at(held.node);
   const std::filesystem::path program = program_.file();
   auto agent = std::make_unique<RemoteWorker>(
@@ -195,7 +196,7 @@ void SlurmWorkerPool::mind_the_wait(RemoteWorker& agent, int node, double second
 
 /// A node is not given up while other agents run or start there. The cause may then be one that
 /// passes, such as a limit on queued jobs.
-void SlurmWorkerPool::note_failed_start(const Grant& held, const std::string& why) {
+void SlurmWorkerPool::note_failed_start(const HeldResources& held, const std::string& why) {
   const int node = held.node;
   const std::string& name = pool_.name_of(node);
   const std::string complaint =
@@ -218,7 +219,7 @@ void SlurmWorkerPool::note_failed_start(const Grant& held, const std::string& wh
 }
 
 void SlurmWorkerPool::run(Attempt& attempt, Request& request) {
-  const Grant& held = attempt.held();
+  const HeldResources& held = attempt.held();
   {
     const std::scoped_lock lock(mutex_);
     request.count(true);

@@ -45,10 +45,10 @@ class SlurmWorkerPool {
 
   /// Waits for an agent. Returns false if none will come, or if the request has no trial yet and
   /// the run no longer has one left for it.
-  bool fill(Request& request, const Grant& held);
+  bool fill(Request& request, const HeldResources& held);
   /// For a request that is not counted: fills it if an agent is idle. If none is, and other slots
   /// are waiting for agents, this pauses and returns true, so that one of them gets the next trial.
-  bool yield_to_others(Request& request, const Grant& held);
+  bool yield_to_others(Request& request, const HeldResources& held);
   /// Runs the attempt on the request's agent, which it first waits for if there is none yet.
   void run(Attempt& attempt, Request& request);
 
@@ -58,9 +58,9 @@ class SlurmWorkerPool {
     int count = 0;
   };
 
-  std::unique_ptr<RemoteWorker> start_agent(Request& request, const Grant& held);
+  std::unique_ptr<RemoteWorker> start_agent(Request& request, const HeldResources& held);
   void mind_the_wait(RemoteWorker& agent, int node, double seconds);
-  void note_failed_start(const Grant& held, const std::string& why);
+  void note_failed_start(const HeldResources& held, const std::string& why);
   void take_loss(Attempt& attempt, Request& request, const std::string& why);
 
   Session& session_;

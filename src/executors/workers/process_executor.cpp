@@ -51,7 +51,7 @@ class ProcessExecutor final : public AttemptExecutor {
   };
 
   void run(Attempt& attempt) {
-    const Grant& held = attempt.held();
+    const HeldResources& held = attempt.held();
     std::unique_ptr<WorkerProcess> worker = take_idle(held);
     const bool is_new = !worker;
     if (is_new) {
@@ -63,7 +63,7 @@ class ProcessExecutor final : public AttemptExecutor {
     }
   }
 
-  std::unique_ptr<WorkerProcess> take_idle(const Grant& held) {
+  std::unique_ptr<WorkerProcess> take_idle(const HeldResources& held) {
     std::unique_lock lock(mutex_);
     if (idle_.empty()) {
       return nullptr;

@@ -61,7 +61,7 @@ bool WorkerProcess::attend(ChildOutput& output, std::optional<double> timeout_se
   if ((ready & 0b0100U) != 0) {
     output.write_err(child_->err().read_some());
   }
-  // What it said before it died comes first.
+  // The worker's last messages are read before the news of its end.
   if ((ready & 0b0001U) != 0) {
     channel_->read();
   } else if ((ready & 0b1000U) != 0) {

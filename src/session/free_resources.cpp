@@ -1,4 +1,4 @@
-#include "session/stock.hpp"
+#include "session/free_resources.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -112,7 +112,7 @@ Demand demand_of(const Resources& request, const Capacity& capacity) {
   return demand;
 }
 
-Stock::Stock(const Capacity& capacity)
+FreeResources::FreeResources(const Capacity& capacity)
     : cpu_(to_units(capacity.cpu.value_or(0))),
       memory_(capacity.memory_bytes.value_or(0)),
       devices_(static_cast<std::size_t>(capacity.gpu.value_or(0)), Demand::one) {
@@ -121,11 +121,11 @@ Stock::Stock(const Capacity& capacity)
   }
 }
 
-std::size_t Stock::devices_for(const Demand& demand) const {
+std::size_t FreeResources::devices_for(const Demand& demand) const {
   return demand.devices > 0 ? std::min(devices_.size(), demand.among_devices) : 0;
 }
 
-std::int64_t Stock::room_for(const Demand& demand) const {
+std::int64_t FreeResources::room_for(const Demand& demand) const {
   std::int64_t room = std::numeric_limits<std::int64_t>::max();
   const auto limit = [&room](std::int64_t free, std::int64_t wanted) {
     room = wanted > 0 ? std::min(room, free / wanted) : room;
@@ -145,7 +145,7 @@ std::int64_t Stock::room_for(const Demand& demand) const {
   return room;
 }
 
-std::vector<int> Stock::take(const Demand& demand) {
+std::vector<int> FreeResources::take(const Demand& demand) {
   std::vector<int> chosen(devices_for(demand));
   std::iota(chosen.begin(), chosen.end(), 0);
   std::ranges::sort(chosen, {}, [this](int device) {
@@ -157,7 +157,7 @@ std::vector<int> Stock::take(const Demand& demand) {
   return chosen;
 }
 
-void Stock::take(const Demand& demand, const std::vector<int>& devices) {
+void FreeResources::take(const Demand& demand, const std::vector<int>& devices) {
   const auto draw = [](std::int64_t& free, std::int64_t wanted) { free -= std::min(free, wanted); };
   for (const int device : devices) {
     draw(devices_[static_cast<std::size_t>(device)], demand.of_each_device);
@@ -169,7 +169,7 @@ void Stock::take(const Demand& demand, const std::vector<int>& devices) {
   }
 }
 
-void Stock::give_back(const Demand& demand, const std::vector<int>& devices) {
+void FreeResources::give_back(const Demand& demand, const std::vector<int>& devices) {
   cpu_ += demand.cpu;
   memory_ += demand.memory;
   for (const auto& [position, amount] : demand.custom) {

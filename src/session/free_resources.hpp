@@ -19,7 +19,7 @@ struct Demand {
   std::int64_t memory = 0;
   std::size_t devices = 0;
   std::int64_t of_each_device = 0;
-  /// Only so many devices will do, from the first.
+  /// It may use only the devices whose index is below this.
   std::size_t among_devices = std::numeric_limits<std::size_t>::max();
   /// Positions in `Capacity::custom`, with their amounts.
   std::vector<std::pair<std::size_t, std::int64_t>> custom = {};
@@ -32,9 +32,9 @@ void check_capacity(const Capacity& capacity);
 Demand demand_of(const Resources& request, const Capacity& capacity);
 
 /// What is free of a capacity.
-class Stock {
+class FreeResources {
  public:
-  explicit Stock(const Capacity& capacity);
+  explicit FreeResources(const Capacity& capacity);
 
   /// How many such demands fit; the largest integer if it asks for nothing.
   std::int64_t room_for(const Demand& demand) const;
