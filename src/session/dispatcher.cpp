@@ -119,11 +119,8 @@ void Dispatcher::flush() {
   tell_logs([](TrialLogs& logs) { logs.flush(); });
 }
 
-void Dispatcher::report_progress() {
-  if (!listening_.empty()) {
-    const Progress progress = controls_.progress();
-    tell_callbacks([&](Callback& callback) { callback.on_progress(*this, progress); });
-  }
+void Dispatcher::report_progress(const Progress& progress) {
+  tell_callbacks([&](Callback& callback) { callback.on_progress(*this, progress); });
 }
 
 void Dispatcher::finish() {

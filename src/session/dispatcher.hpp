@@ -41,7 +41,8 @@ class Dispatcher final : public RunContext {
   void start();
   void dispatch(const Event& event);
   void flush();
-  void report_progress();
+  bool has_listeners() const { return !listening_.empty(); }
+  void report_progress(const Progress& progress);
   void finish();
 
   const std::string& name() const override { return plan_.experiment.name; }

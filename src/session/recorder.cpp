@@ -19,7 +19,10 @@ thread_local const Recorder* dispatching_for = nullptr;
 
 Recorder::Recorder(std::unique_ptr<StoreWriter> store, const Plan& plan, const Ledger& ledger,
                    const std::shared_ptr<Folders>& folders, const RunControls& controls)
-    : store_(std::move(store)), controls_(controls), stored_seq_(ledger.seq()) {
+    : store_(std::move(store)),
+      controls_(controls),
+      progress_(ledger.progress(ledger.time())),
+      stored_seq_(ledger.seq()) {
   if (store_) {
     archive_ = std::make_shared<StoredArchive>(folders->dir());
   } else {
@@ -43,6 +46,10 @@ Recorder::Recorder(std::unique_ptr<StoreWriter> store, const Plan& plan, const L
 
 void Recorder::record(Batch& batch) {
   if (!memory_) {
+    if (!batch.events.empty()) {
+      // The session's lock orders this with the summary that `committed_progress` takes.
+      queued_seq_.store(batch.events.back().seq, std::memory_order_relaxed);
+    }
     to_store_.push(batch);
     return;
   }
@@ -127,13 +134,22 @@ void Recorder::store_batches() {
   }
 }
 
+Progress Recorder::committed_progress() {
+  const Progress live = controls_.progress();
+  const std::int64_t live_seq = queued_seq_.load(std::memory_order_relaxed);
+  const std::scoped_lock lock(mutex_);
+  return progress_.update(live, live_seq, stored_seq_);
+}
+
 void Recorder::dispatch_batches() {
   constexpr auto progress_interval = 200ms;
   dispatching_for = this;
   Clock::time_point progress_due = Clock::now() + progress_interval;
   const auto report_progress_if_due = [&] {
     if (Clock::now() >= progress_due) {
-      dispatcher_->report_progress();
+      if (dispatcher_->has_listeners()) {
+        dispatcher_->report_progress(committed_progress());
+      }
       progress_due = Clock::now() + progress_interval;
     }
   };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
@@ -8,6 +9,7 @@
 #include <thread>
 
 #include "session/batch_queue.hpp"
+#include "session/committed_progress.hpp"
 #include "session/dispatcher.hpp"
 #include "storage/sqlite/memory_archive.hpp"
 #include "storage/sqlite/store_writer.hpp"
@@ -39,12 +41,18 @@ class Recorder {
  private:
   void store_batches();
   void dispatch_batches();
+  Progress committed_progress();
 
   std::unique_ptr<StoreWriter> store_;
   std::shared_ptr<MemoryArchive> memory_;
   std::shared_ptr<const Archive> archive_;
   std::unique_ptr<Dispatcher> dispatcher_;
   RunControls controls_;
+  /// For the dispatcher's thread.
+  CommittedProgress progress_;
+  /// The last event that was handed to the store. In memory it stays 0, since nothing is waited
+  /// for.
+  std::atomic<std::int64_t> queued_seq_ = 0;
 
   // The first limit is about what can be committed in a few hundredths of a second.
   BatchQueue to_store_{std::size_t{2} << 20U};
