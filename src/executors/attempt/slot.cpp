@@ -31,8 +31,9 @@ bool Slot::acquire() {
 }
 
 void Slot::release() {
-  if (const std::optional<HeldResources> held = std::exchange(held_, std::nullopt)) {
-    shared_.pool.release(*held);
+  if (held_) {
+    shared_.pool.release(*held_);
+    held_.reset();
   }
 }
 
