@@ -1,5 +1,7 @@
 #include "run/placement.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <string>
@@ -41,8 +43,10 @@ void check_output_file(const std::string& file, Isolation isolation) {
     require(path != taken, "the file for a trial's output", file, "none of rung's own files");
   }
   if (isolation == Isolation::ThisProcess) {
-    throw InputError("a trial's output is to go to " + in_quotes(file) +
-                     ", but threads all share one stdout and stderr; use the process executor");
+    throw InputError(
+        fmt::format("a trial's output is to go to {}, but threads all share one stdout and stderr; "
+                    "use the process executor",
+                    in_quotes(file)));
   }
 }
 

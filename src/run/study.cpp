@@ -1,5 +1,7 @@
 #include "rung/study.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <exception>
 #include <mutex>
@@ -47,8 +49,8 @@ Experiment as_experiment(StudyOptions options) {
 void require_unfinished(const Ledger& ledger, TrialId id) {
   const TrialInfo& trial = ledger.trial(id);
   if (trial.is_finished() || trial.num_attempts == 0) {
-    throw InputError("trial " + std::to_string(id) +
-                     (trial.is_finished() ? " has already ended" : " has not been handed out"));
+    throw InputError(fmt::format("trial {} has {}", id,
+                                 trial.is_finished() ? "already ended" : "not been handed out"));
   }
 }
 
@@ -152,8 +154,8 @@ class Study::Host {
         [&](Controller& controller, const Ledger& ledger) {
           require_unfinished(ledger, id);
           if (ledger.trial(id).status != TrialStatus::Running) {
-            throw InputError("trial " + std::to_string(id) +
-                             " is paused; it may report once ask has handed it out again");
+            throw InputError(fmt::format(
+                "trial {} is paused; it may report once ask has handed it out again", id));
           }
           warnings = stamp(controller, id, result);
         },

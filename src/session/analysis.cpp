@@ -1,5 +1,7 @@
 #include "rung/analysis.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ostream>
 #include <utility>
@@ -57,7 +59,7 @@ std::size_t detail::Findings::position_of(TrialId id) const {
   }
   const auto found = std::ranges::lower_bound(trials, id, {}, &TrialInfo::id);
   if (found == trials.end() || found->id != id) {
-    throw InputError("trial " + std::to_string(id) + " has not been read");
+    throw InputError(fmt::format("trial {} has not been read", id));
   }
   return static_cast<std::size_t>(found - trials.begin());
 }

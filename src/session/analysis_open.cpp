@@ -1,5 +1,7 @@
 // Reads a stored experiment, without its scheduler, searcher or trainable.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -186,11 +188,11 @@ std::vector<TrialId> trials_called(const std::string& word, const TrialLookup& l
   }
   std::vector<TrialId> ids = lookup.named(word);
   if (ids.empty()) {
-    throw InputError("there is no trial " + in_quotes(word) + "; " +
-                     (lookup.trials() == 0
-                          ? "the experiment has none"
-                          : "the ids run from " + trial_label(id_prefix, 0) + " to " +
-                                trial_label(id_prefix, lookup.trials() - 1)));
+    throw InputError(fmt::format(
+        "there is no trial {}; {}", in_quotes(word),
+        lookup.trials() == 0 ? "the experiment has none"
+                             : fmt::format("the ids run from {} to {}", trial_label(id_prefix, 0),
+                                           trial_label(id_prefix, lookup.trials() - 1))));
   }
   return ids;
 }

@@ -1,5 +1,7 @@
 // An analysis's answers to which trials are best.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -80,8 +82,9 @@ std::string why_no_best(const Findings& findings) {
   }
   return example == nullptr
              ? "no trial has reported a result"
-             : "no trial has reported " + metric + "; " +
-                   detail::suggest_names(objective.metric, keys_of(example->outcome()), "fields");
+             : fmt::format(
+                   "no trial has reported {}; {}", metric,
+                   detail::suggest_names(objective.metric, keys_of(example->outcome()), "fields"));
 }
 
 /// Keeps the best checkpoint that it is shown, and the last among equals. One that was saved

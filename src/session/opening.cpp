@@ -1,5 +1,7 @@
 #include "session/opening.hpp"
 
+#include <fmt/core.h>
+
 #include <set>
 #include <string_view>
 #include <utility>
@@ -49,10 +51,10 @@ std::vector<event::Warned> find_fetched_damage(const Ledger& ledger) {
     for (const CheckpointInfo& checkpoint : trial.checkpoints) {
       if (const std::optional<std::string> damage = find_checkpoint_damage(checkpoint.path)) {
         const std::string name = checkpoint.path.filename().string() + " of " + trial.name;
-        warnings.push_back(
-            {.subject = "fetched " + name + ' ' + std::to_string(ledger.origins().size()),
-             .text = name + " was fetched damaged (" + *damage +
-                     "); resuming from a local copy that is whole repairs the upload"});
+        warnings.push_back({.subject = fmt::format("fetched {} {}", name, ledger.origins().size()),
+                            .text = fmt::format("{} was fetched damaged ({}); resuming from a "
+                                                "local copy that is whole repairs the upload",
+                                                name, *damage)});
       }
     }
   }
@@ -90,8 +92,9 @@ void fetch_lost_checkpoints(Opening& opening) {
       if (opening.uploader->fetch_again(*at)) {
         const std::string name = at->path.filename().string() + " of " + trial.name;
         opening.warnings.push_back(
-            {.subject = "repaired " + name + ' ' + std::to_string(ledger.origins().size()),
-             .text = name + " was damaged (" + *damage + "), so its upload takes its place"});
+            {.subject = fmt::format("repaired {} {}", name, ledger.origins().size()),
+             .text =
+                 fmt::format("{} was damaged ({}), so its upload takes its place", name, *damage)});
         break;
       }
     }
@@ -128,7 +131,7 @@ Opening open_and_replay(Experiment experiment, bool is_hosted) {
   if (!given.storage.resume || !exists(opening.folders->dir() / store_file_name, absent)) {
     for (std::size_t i = 0; i < given.points_to_evaluate.size(); ++i) {
       check_point_types(given.space, given.points_to_evaluate[i],
-                        "points_to_evaluate[" + std::to_string(i) + "]");
+                        fmt::format("points_to_evaluate[{}]", i));
     }
   }
   if (std::filesystem::path& restore = given.checkpoints.restore; !restore.empty()) {

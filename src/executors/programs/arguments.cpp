@@ -1,5 +1,7 @@
 #include "executors/programs/arguments.hpp"
 
+#include <fmt/core.h>
+
 #include <cctype>
 
 #include "core/text/strings.hpp"
@@ -25,8 +27,10 @@ std::string as_argument(std::string_view path, const Value& value) {
     return to_string(value);
   }
   if (value.text().find('\0') != std::string::npos) {
-    throw InputError("the parameter " + in_quotes(path) + " is " + brief(value) +
-                     ", but no argument can hold a NUL character; read it from RUNG_CONFIG");
+    throw InputError(
+        fmt::format("the parameter {} is {}, but no argument can hold a NUL character; read it "
+                    "from RUNG_CONFIG",
+                    in_quotes(path), brief(value)));
   }
   return value.text();
 }

@@ -1,5 +1,7 @@
 #include "executors/programs/inactive_arguments.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -171,10 +173,11 @@ class InactiveArguments {
         continue;
       }
       if (would_shift_next(words, i)) {
-        throw InputError("the command has " + in_quotes(first_inactive(words[i])) +
-                         ", which some configs lack, before " + in_quotes(words[i + 1]) +
-                         ", which would lose its flag or its place in them; give each a flag of "
-                         "its own, as in --name={name}, or read them from RUNG_CONFIG");
+        throw InputError(
+            fmt::format("the command has {}, which some configs lack, before {}, which would lose "
+                        "its flag or its place in them; give each a flag of its own, as in "
+                        "--name={{name}}, or read them from RUNG_CONFIG",
+                        in_quotes(first_inactive(words[i])), in_quotes(words[i + 1])));
       }
       is_left_out[i] = true;
       if (i > 0 && is_bare_flag(words[i - 1]) && !is_own_flag(words[i])) {
@@ -205,10 +208,10 @@ class InactiveArguments {
   }
 
   [[noreturn]] void refuse(std::string_view argument, std::string_view word) const {
-    throw InputError("the command has " + in_quotes(first_inactive(word)) +
-                     ", which some configs lack, in " + brief(argument) +
-                     ", which cannot be left out for them; give it an argument of its own, or read "
-                     "it from RUNG_CONFIG");
+    throw InputError(
+        fmt::format("the command has {}, which some configs lack, in {}, which cannot be left out "
+                    "for them; give it an argument of its own, or read it from RUNG_CONFIG",
+                    in_quotes(first_inactive(word)), brief(argument)));
   }
 
   const OptionalParameters& optional_;

@@ -1,5 +1,7 @@
 #include "executors/programs/near_misses.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -188,7 +190,7 @@ std::string list_of_parameters(const std::vector<std::string>& paths) {
     listed += (i == 0 ? "the parameters are " : ", ") + in_quotes(paths[i]);
   }
   if (paths.size() > most_shown) {
-    listed += " and " + std::to_string(paths.size() - most_shown) + " more";
+    listed += fmt::format(" and {} more", paths.size() - most_shown);
   }
   return paths.empty() ? "the config is empty" : listed;
 }
@@ -222,8 +224,10 @@ void refuse_near_miss(const std::vector<std::string>& command, std::size_t at,
                                  ? "did you mean " + in_quotes('{' + *meant + '}') + '?'
                                  : list_of_parameters(paths) +
                                        (name == "seed" ? ". A trial's seed is in RUNG_SEED." : ".");
-  throw InputError("the command has " + in_quotes(braces) + ", which names no parameter; " +
-                   advice + " To pass it on as it is, make it a text in the config, and name that");
+  throw InputError(
+      fmt::format("the command has {}, which names no parameter; {} To pass it on as it is, make "
+                  "it a text in the config, and name that",
+                  in_quotes(braces), advice));
 }
 
 }  // namespace rung::detail

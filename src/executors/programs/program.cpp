@@ -1,5 +1,7 @@
 #include "rung/program.hpp"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 #include <utility>
 
@@ -19,8 +21,8 @@ void check_command(const std::vector<std::string>& command) {
   }
   for (const std::string& argument : command) {
     if (argument.find('\0') != std::string::npos) {
-      throw InputError("the command has " + detail::brief(argument) +
-                       ", but no argument can hold a NUL character");
+      throw InputError(fmt::format("the command has {}, but no argument can hold a NUL character",
+                                   detail::brief(argument)));
     }
   }
   if (!detail::may_have_placeholder(command.front())) {

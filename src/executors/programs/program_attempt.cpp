@@ -1,5 +1,7 @@
 #include "executors/programs/program_attempt.hpp"
 
+#include <fmt/core.h>
+
 #include <optional>
 #include <stop_token>
 
@@ -65,9 +67,10 @@ class ProgramAttempt {
       has_ended_by_itself = false;
     }
     if (has_ended_by_itself ? !ending.is_success() : trial_.stop_requested()) {
-      throw ChildFailure("the program " + ending.describe() +
-                         (has_ended_by_itself ? memory_limit_note(trial_.resources()) : "") +
-                         queue_.note_on_moves(log_.last_words()) + log_.last_words());
+      throw ChildFailure(
+          fmt::format("the program {}{}{}{}", ending.describe(),
+                      has_ended_by_itself ? memory_limit_note(trial_.resources()) : "",
+                      queue_.note_on_moves(log_.last_words()), log_.last_words()));
     }
   }
 

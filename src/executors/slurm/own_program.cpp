@@ -1,5 +1,7 @@
 #include "executors/slurm/own_program.hpp"
 
+#include <fmt/core.h>
+
 #include <random>
 #include <string>
 #include <string_view>
@@ -33,10 +35,10 @@ std::filesystem::path OwnProgram::file() {
   if (!std::filesystem::copy_file(running, copy, cause)) {
     const std::string why = cause.message();
     std::filesystem::remove(copy, cause);
-    throw Error(started.string() +
-                " has been replaced during the run, and the old program cannot be put beside it "
-                "for new workers: " +
-                why + "; resume to carry on with the new one");
+    throw Error(
+        fmt::format("{} has been replaced during the run, and the old program cannot be put beside "
+                    "it for new workers: {}; resume to carry on with the new one",
+                    started.string(), why));
   }
   copy_ = copy;
   return copy;

@@ -1,5 +1,6 @@
 #include "executors/slurm/remote_worker.hpp"
 
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -96,7 +97,7 @@ std::optional<Value> RemoteWorker::next_frame(const Countdown& patience) {
     if (read(std::min(patience.seconds_left(), silence.seconds_left()))) {
       silence = Countdown(lease_seconds_);
     } else if (silence.seconds_left() <= 0) {
-      throw AgentLost("it has been silent for " + significant(lease_seconds_, 6) + " s");
+      throw AgentLost(fmt::format("it has been silent for {} s", significant(lease_seconds_, 6)));
     }
   }
 }

@@ -1,5 +1,7 @@
 #include "executors/slurm/slurm.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 #include <sstream>
@@ -22,12 +24,13 @@ std::string ask_slurm(std::vector<std::string> command) {
   try {
     CommandOutcome outcome = run_command({.arguments = std::move(command)}, slurm_patience_seconds);
     if (!outcome.is_success()) {
-      throw InputError(name + " failed: " + outcome.complaint());
+      throw InputError(fmt::format("{} failed: {}", name, outcome.complaint()));
     }
     return std::move(outcome.out);
   } catch (const InputError& error) {
-    throw InputError(std::string("trials are to run on Slurm, but ") + error.what() +
-                     "; on one machine, use the process executor");
+    throw InputError(
+        fmt::format("trials are to run on Slurm, but {}; on one machine, use the process executor",
+                    error.what()));
   }
 }
 
@@ -154,8 +157,8 @@ std::unique_ptr<Pool> pool_of_allocation(const Capacity& given) {
     }
   }
   if (nodes.empty()) {
-    throw InputError("SLURM_JOB_ID is " + job +
-                     ", but that job holds no nodes; unset it to queue workers as jobs");
+    throw InputError(fmt::format(
+        "SLURM_JOB_ID is {}, but that job holds no nodes; unset it to queue workers as jobs", job));
   }
   largest.nodes = static_cast<int>(nodes.size());
   return std::make_unique<Pool>(largest, nodes);

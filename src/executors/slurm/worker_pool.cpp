@@ -36,8 +36,9 @@ std::string on_one_line(std::string text) {
 /// Throws `Error` if no trial can run there, or if one would be given a GPU that is not the job's.
 void check_site(const Site& site, const Resources& resources, const Pool::Node& node) {
   if (!site.fault.empty()) {
-    throw Error("the node " + site.node + ' ' + site.fault +
-                "; put it on a file system that all nodes share, or keep that node out");
+    throw Error(fmt::format(
+        "the node {} {}; put it on a file system that all nodes share, or keep that node out",
+        site.node, site.fault));
   }
   const bool is_job = node.name.empty();
   const int needed =

@@ -1,6 +1,7 @@
 #include "rung/plugin.hpp"
 
 #include <dlfcn.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <string>
@@ -25,7 +26,8 @@ dll::shared_library open_library(const std::filesystem::path& file, const std::s
   dll::shared_library library(file, mode, cause);
   if (cause) {
     const char* why = ::dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps one per thread.
-    throw InputError(subject + " cannot be loaded: " + (why != nullptr ? why : cause.message()));
+    throw InputError(
+        fmt::format("{} cannot be loaded: {}", subject, why != nullptr ? why : cause.message()));
   }
   return library;
 }
@@ -37,7 +39,7 @@ void Registry::load_plugin(const std::filesystem::path& library) {
   std::error_code cause;
   const std::filesystem::path file = std::filesystem::canonical(library, cause);
   if (cause) {
-    throw InputError(subject + " cannot be loaded: " + cause.message());
+    throw InputError(fmt::format("{} cannot be loaded: {}", subject, cause.message()));
   }
   if (std::ranges::find(plugins_, file.string()) != plugins_.end()) {
     return;
@@ -48,15 +50,16 @@ void Registry::load_plugin(const std::filesystem::path& library) {
   }
   const std::string build = loaded.get<const char*()>("rung_plugin_build")();
   if (build != RUNG_DETAIL_PLUGIN_BUILD) {
-    throw InputError(subject + " was built for " + build + ", but this is " +
-                     RUNG_DETAIL_PLUGIN_BUILD + "; build it again");
+    throw InputError(fmt::format("{} was built for {}, but this is {}; build it again", subject,
+                                 build, RUNG_DETAIL_PLUGIN_BUILD));
   }
   // A plug-in that fails halfway leaves nothing behind.
   Registry extended = *this;
   try {
     loaded.get<void(Registry&)>("rung_plugin_register")(extended);
   } catch (...) {
-    throw InputError(subject + " failed: " + detail::describe(std::current_exception()));
+    throw InputError(
+        fmt::format("{} failed: {}", subject, detail::describe(std::current_exception())));
   }
   extended.plugins_.push_back(file.string());
   *this = std::move(extended);

@@ -1,5 +1,7 @@
 #include "executors/workers/process_executor.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <memory>
 #include <mutex>
@@ -86,10 +88,10 @@ class ProcessExecutor final : public AttemptExecutor {
 
 void check_recipe(const Experiment& experiment) {
   if (experiment.trainable && TrainableAccess::recipe(experiment.trainable).is_null()) {
-    throw InputError("a worker process could not make the trainable " +
-                     in_quotes(experiment.trainable.name()) +
-                     "; add it to the Registry that worker_main gets, and take it from there with "
-                     "Registry::trainable");
+    throw InputError(
+        fmt::format("a worker process could not make the trainable {}; add it to the Registry that "
+                    "worker_main gets, and take it from there with Registry::trainable",
+                    in_quotes(experiment.trainable.name())));
   }
 }
 
