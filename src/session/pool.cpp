@@ -124,12 +124,8 @@ std::optional<HeldResources> Pool::acquire(const Resources& request, std::stop_t
   if (stop.stop_requested()) {
     return std::nullopt;
   }
-  HeldResources held{.resources = request};
   std::unique_lock lock(mutex_);
-  if (const std::size_t node = best_node(free_, demand);
-      waiters_.empty() && free_[node].fits(demand)) {
-    held.gpus = free_[node].take(demand);
-    held.node = static_cast<int>(node);
+  if (std::optional<HeldResources> held = take_if_free(request, demand)) {
     return held;
   }
   Waiter waiter{.demand = std::move(demand)};
@@ -140,9 +136,23 @@ std::optional<HeldResources> Pool::acquire(const Resources& request, std::stop_t
     serve_waiters();
     return std::nullopt;
   }
-  held.gpus = std::move(waiter.gpus);
-  held.node = static_cast<int>(waiter.node);
-  return held;
+  return HeldResources{
+      .resources = request, .gpus = std::move(waiter.gpus), .node = static_cast<int>(waiter.node)};
+}
+
+std::optional<HeldResources> Pool::try_acquire(const Resources& request, Isolation isolation) {
+  const Demand demand = demand_for(request, isolation);
+  const std::scoped_lock lock(mutex_);
+  return take_if_free(request, demand);
+}
+
+std::optional<HeldResources> Pool::take_if_free(const Resources& request, const Demand& demand) {
+  const std::size_t node = best_node(free_, demand);
+  if (!waiters_.empty() || !free_[node].fits(demand)) {
+    return std::nullopt;
+  }
+  return HeldResources{
+      .resources = request, .gpus = free_[node].take(demand), .node = static_cast<int>(node)};
 }
 
 void Pool::release(const HeldResources& held) {

@@ -65,6 +65,8 @@ class Pool {
   /// does. A request goes ahead of earlier ones only with what they do not need, so none starves.
   std::optional<HeldResources> acquire(const Resources& request, std::stop_token stop,
                                        Isolation isolation = Isolation::OwnProcess);
+  /// Nothing if the request does not fit now, or if others are waiting.
+  std::optional<HeldResources> try_acquire(const Resources& request, Isolation isolation);
   void release(const HeldResources& held);
 
   /// Trials that share a pool run side by side, even those of different experiments.
@@ -78,6 +80,7 @@ class Pool {
 
   Demand demand_for(const Resources& request, Isolation isolation) const;
   std::size_t best_node(const std::vector<FreeResources>& available, const Demand& demand) const;
+  std::optional<HeldResources> take_if_free(const Resources& request, const Demand& demand);
   void serve_waiters();
 
   Capacity given_;

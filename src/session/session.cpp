@@ -163,6 +163,11 @@ bool Session::has_work() const {
   return engine_.ledger().seq() != refused_at_ && engine_.ledger().any_waiting();
 }
 
+bool Session::has_work_now() const {
+  const std::scoped_lock lock(mutex_);
+  return !halted_.stop_requested() && has_work();
+}
+
 bool Session::wait_for_work() {
   std::unique_lock lock(mutex_);
   if (!halted_.stop_requested() && !has_work()) {

@@ -76,6 +76,8 @@ class Session {
 
   /// Blocks until `try_start` is worth calling. False if nothing more will start.
   bool wait_for_work();
+  /// Whether `wait_for_work` would return true at once.
+  bool has_work_now() const;
   /// Nothing if the scheduler or the searcher lets no attempt start now.
   std::optional<StartedAttempt> try_start();
   /// How many trials are running, queued or still to be made.

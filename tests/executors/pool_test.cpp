@@ -167,6 +167,14 @@ TEST(Pool, GrantsNothingOnceStopped) {
   EXPECT_EQ(take(pool, {}).resources.cpu, 1);
 }
 
+TEST(Pool, GrantsWithoutAWaitOnlyWhatIsFreeAndNotWaitedFor) {
+  Pool pool({.cpu = 2});
+  EXPECT_TRUE(pool.try_acquire({}, Isolation::OwnProcess));
+  EXPECT_FALSE(pool.try_acquire({.cpu = 2}, Isolation::OwnProcess));
+  const Queued big(pool, {.cpu = 2});
+  EXPECT_FALSE(pool.try_acquire({}, Isolation::OwnProcess));
+}
+
 TEST(Pool, ServesEqualRequestsInOrder) {
   Pool pool({.cpu = 1});
   const HeldResources held = take(pool, {});

@@ -30,6 +30,15 @@ bool Slot::acquire() {
   return held_.has_value();
 }
 
+bool Slot::try_acquire() {
+  release();
+  if (shared_.session.has_work_now()) {
+    held_ =
+        shared_.pool.try_acquire(shared_.session.plan().experiment.resources, shared_.isolation);
+  }
+  return held_.has_value();
+}
+
 void Slot::release() {
   if (held_) {
     shared_.pool.release(*held_);

@@ -28,6 +28,8 @@ class Slot {
   /// Gives back what the slot holds, then waits for a trial that may start and for its resources.
   /// Returns false once nothing more will start.
   bool acquire();
+  /// The same, but it returns false where `acquire` would wait.
+  bool try_acquire();
   /// What the last `acquire` took from the pool.
   const HeldResources& held() const { return *held_; }
 

@@ -1,14 +1,18 @@
 #include "executors/threads/thread_executor.hpp"
 
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
+#include <functional>
 #include <memory>
 
 #include "executors/attempt/local_trial.hpp"
 #include "executors/attempt/slot.hpp"
+#include "executors/threads/tbb_handoff.hpp"
 
 namespace rung::detail {
 namespace {
@@ -17,6 +21,7 @@ class ThreadExecutor final : public AttemptExecutor {
  public:
   explicit ThreadExecutor(const Experiment& experiment)
       : trainable_(experiment.trainable),
+        is_inline_(experiment.execution.executor == Executor::Inline),
         threads_per_trial_(static_cast<int>(std::clamp<double>(
             std::ceil(experiment.resources.cpu), 1, tbb::info::default_concurrency()))) {}
 
@@ -27,14 +32,24 @@ class ThreadExecutor final : public AttemptExecutor {
       LocalTrial trial(attempt);
       arena.execute([&] { trainable_(trial); });
     };
+    // One task runs trials for as long as they come without a wait, which saves two wake-ups for
+    // each. The waiting is left to the slot's own thread, so that no worker is held idle.
+    const std::function<void()> run_ready_trials = [&] {
+      while (slot.run_attempt(run_in_arena) && slot.try_acquire()) {
+      }
+    };
+    TbbHandoff handoff(threads_per_trial_);
     while (slot.acquire()) {
-      slot.run_attempt(run_in_arena);
+      is_inline_ ? run_ready_trials() : handoff.run(run_ready_trials);
     }
   }
 
  private:
   const AnyTrainable& trainable_;
+  bool is_inline_;
   int threads_per_trial_;
+  /// Workers get the usual stack of a thread, twice oneTBB's own, unless the host has started them.
+  tbb::global_control stack_size_{tbb::global_control::thread_stack_size, std::size_t{8} << 20U};
 };
 
 }  // namespace

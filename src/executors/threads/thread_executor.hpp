@@ -4,7 +4,7 @@
 
 namespace rung::detail {
 
-/// Runs trials on threads of this process.
+/// Runs trials in this process, as tasks on oneTBB's workers where it has some to spare.
 ExecutorType thread_executor();
 
 }  // namespace rung::detail
