@@ -1,5 +1,7 @@
 #include "rung/study.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <exception>
 #include <mutex>
@@ -35,8 +37,8 @@ Experiment as_experiment(StudyOptions options) {
 void require_unfinished(const Ledger& ledger, TrialId id) {
   const TrialInfo& trial = ledger.trial(id);
   if (trial.is_finished() || trial.num_attempts == 0) {
-    throw InputError("trial " + std::to_string(id) +
-                     (trial.is_finished() ? " has already ended" : " has not been handed out"));
+    throw InputError(fmt::format("trial {} has {}", id,
+                                 trial.is_finished() ? "already ended" : "not been handed out"));
   }
 }
 
@@ -109,22 +111,22 @@ class Study::Host {
   }
 
   std::optional<Assignment> ask() {
-    std::optional<Ticket> ticket = session_.try_start();
+    std::optional<StartedAttempt> started = session_.try_start();
     std::optional<Restart> restart;
     std::optional<TrialId> repeat_of;
     session_.wait_until_stored(call([&](Controller& /*controller*/, const Ledger& ledger) {
-      if (ticket) {
-        restart = fresh_restart(ledger, ticket->launch.trial);
-        repeat_of = ledger.trial(ticket->launch.trial).repeat_of;
-        desks_.insert_or_assign(ticket->launch.trial, Desk{.stamper = std::move(ticket->stamper),
-                                                           .since = session_.now(),
-                                                           .config = ticket->launch.config});
+      if (started) {
+        restart = fresh_restart(ledger, started->launch.trial);
+        repeat_of = ledger.trial(started->launch.trial).repeat_of;
+        desks_.insert_or_assign(started->launch.trial, Desk{.stamper = std::move(started->stamper),
+                                                            .since = session_.now(),
+                                                            .config = started->launch.config});
       }
     }));
-    if (!ticket) {
+    if (!started) {
       return std::nullopt;
     }
-    Launch& launch = ticket->launch;
+    Launch& launch = started->launch;
     return Assignment{.id = launch.trial,
                       .config = std::move(launch.config),
                       .seed = launch.seed,
@@ -140,8 +142,8 @@ class Study::Host {
         [&](Controller& controller, const Ledger& ledger) {
           require_unfinished(ledger, id);
           if (ledger.trial(id).status != TrialStatus::Running) {
-            throw InputError("trial " + std::to_string(id) +
-                             " is paused; it may report once ask has handed it out again");
+            throw InputError(fmt::format(
+                "trial {} is paused; it may report once ask has handed it out again", id));
           }
           warnings = stamp(controller, id, result);
         },

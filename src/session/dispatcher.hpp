@@ -22,7 +22,7 @@ struct RunControls {
   std::function<void()> cancel;
   std::function<void(std::exception_ptr)> abort;
   std::function<void(const std::filesystem::path&)> prune;
-  /// Once the store is to wait for its readers no longer.
+  /// Requested once the store is to wait for its readers no longer.
   std::stop_token hurry = {};
 };
 
@@ -41,7 +41,8 @@ class Dispatcher final : public RunContext {
   void start();
   void dispatch(const Event& event);
   void flush();
-  void report_progress();
+  bool has_listeners() const { return !listening_.empty(); }
+  void report_progress(const Progress& progress);
   void finish();
 
   const std::string& name() const override { return plan_.experiment.name; }

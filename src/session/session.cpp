@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "os/machine/origin.hpp"
-#include "os/process/child.hpp"
 #include "rung/error.hpp"
 #include "session/findings.hpp"
 #include "storage/checkpoints/checkpoint_files.hpp"
@@ -19,8 +18,10 @@ constexpr std::size_t max_notice_bytes = std::size_t{8} << 20U;
 
 }  // namespace
 
-Session::Session(Experiment experiment, bool is_hosted)
-    : opening_(open_experiment(std::move(experiment), is_hosted)), engine_(*opening_.engine) {}
+Session::Session(Experiment experiment, bool is_hosted, KillDelay kill_delay)
+    : opening_(open_experiment(std::move(experiment), is_hosted)),
+      engine_(*opening_.engine),
+      kill_delay_(std::move(kill_delay)) {}
 
 Session::~Session() {
   if (opening_.uploader) {
@@ -49,13 +50,13 @@ void Session::begin() {
                       },
                   .hurry = hurried_.get_token()});
   if (opening_.uploader) {
-    const auto warn = [this](const std::string& topic, std::string text) {
+    const auto warn_of_upload = [this](const std::string& topic, std::string text) {
       transact([&](Controller& controller, const Ledger& ledger) {
         controller.warn({.subject = topic + ' ' + std::to_string(ledger.origins().size()),
                          .text = std::move(text)});
       });
     };
-    opening_.uploader->start(plan().experiment.storage.upload_seconds, warn);
+    opening_.uploader->start(plan().experiment.storage.upload_seconds, warn_of_upload);
   }
   try {
     engine_.controller.open(origin, unix_seconds_now());
@@ -152,8 +153,19 @@ void Session::update_searcher() {
   }
 }
 
+void Session::warn(std::string subject, std::string text) {
+  transact([&](Controller& controller, const Ledger& /*ledger*/) {
+    controller.warn({.subject = std::move(subject), .text = std::move(text)});
+  });
+}
+
 bool Session::has_work() const {
   return engine_.ledger().seq() != refused_at_ && engine_.ledger().any_waiting();
+}
+
+bool Session::has_work_now() const {
+  const std::scoped_lock lock(mutex_);
+  return !halted_.stop_requested() && has_work();
 }
 
 bool Session::wait_for_work() {
@@ -166,30 +178,30 @@ bool Session::wait_for_work() {
   return !halted_.stop_requested();
 }
 
-std::optional<Ticket> Session::try_start() {
+std::optional<StartedAttempt> Session::try_start() {
   const std::scoped_lock searching(search_mutex_);
   std::optional<Proposal> proposal;
   for (;;) {
-    std::optional<Ticket> ticket;
-    std::optional<Requisition> requisition;
+    std::optional<StartedAttempt> started;
+    std::optional<TrialRequest> request;
     const bool is_sound = transact_at_once([&](Controller& controller, const Ledger& ledger) {
                             if (proposal) {
                               controller.admit(std::move(*proposal));
                             }
                             Turn turn = controller.next();
                             if (auto* launch = std::get_if<Launch>(&turn)) {
-                              ticket = issue_ticket(std::move(*launch));
-                            } else if (auto* wanted = std::get_if<Requisition>(&turn)) {
-                              requisition = std::move(*wanted);
+                              started = start_watching(std::move(*launch));
+                            } else if (auto* wanted = std::get_if<TrialRequest>(&turn)) {
+                              request = std::move(*wanted);
                             } else {
                               refused_at_ = ledger.seq();
                             }
                           }).has_value();
-    if (!is_sound || !requisition) {
-      return is_sound ? std::move(ticket) : std::nullopt;
+    if (!is_sound || !request) {
+      return is_sound ? std::move(started) : std::nullopt;
     }
     try {
-      proposal = engine_.desk.propose(*requisition);
+      proposal = engine_.desk.propose(*request);
     } catch (...) {
       has_searcher_thrown_ = true;
       abort(std::current_exception());
@@ -198,18 +210,18 @@ std::optional<Ticket> Session::try_start() {
   }
 }
 
-Ticket Session::issue_ticket(Launch launch) {
+StartedAttempt Session::start_watching(Launch launch) {
   const TrialId id = launch.trial;
-  Ticket ticket{.launch = std::move(launch),
-                .stamper = engine_.controller.stamper(id),
-                .stop = std::stop_source(std::nostopstate),
-                .deadline = never};
+  StartedAttempt started{.launch = std::move(launch),
+                         .stamper = engine_.controller.stamper(id),
+                         .stop = std::stop_source(std::nostopstate),
+                         .deadline = never};
   if (!plan().is_hosted) {
-    ticket.stop = std::stop_source();
-    ticket.deadline = now() + plan().experiment.failures.trial_timeout_seconds.value_or(never);
-    watched_.insert_or_assign(id, Watched{.stop = ticket.stop, .deadline = ticket.deadline});
+    started.stop = std::stop_source();
+    started.deadline = now() + plan().experiment.failures.trial_timeout_seconds.value_or(never);
+    watched_.insert_or_assign(id, Watched{.stop = started.stop, .deadline = started.deadline});
   }
-  return ticket;
+  return started;
 }
 
 std::int64_t Session::trials_to_run() const {
@@ -220,16 +232,16 @@ std::int64_t Session::trials_to_run() const {
          std::min(ledger.trials_to_come().value_or(plenty), plenty);
 }
 
-void Session::set_deadline(Ticket& ticket, bool is_running) {
+void Session::set_deadline(StartedAttempt& started, bool is_running) {
   const std::optional<double>& timeout = plan().experiment.failures.trial_timeout_seconds;
   const std::scoped_lock lock(mutex_);
-  ticket.deadline = is_running ? now() + timeout.value_or(never) : never;
-  watched_.at(ticket.launch.trial).deadline = ticket.deadline;
+  started.deadline = is_running ? now() + timeout.value_or(never) : never;
+  watched_.at(started.launch.trial).deadline = started.deadline;
 }
 
-void Session::hand_in(const Ticket& ticket) {
+void Session::stop_watching(const StartedAttempt& started) {
   const std::scoped_lock lock(mutex_);
-  watched_.erase(ticket.launch.trial);
+  watched_.erase(started.launch.trial);
 }
 
 double Session::check_deadlines() {
@@ -259,26 +271,26 @@ double Session::check_deadlines() {
   return next;
 }
 
-void Session::off_the_clock(Ticket& ticket, const std::function<void()>& wait) {
-  const double left = ticket.deadline == never ? 0 : ticket.deadline - now();
+void Session::off_the_clock(StartedAttempt& started, const std::function<void()>& wait) {
+  const double left = started.deadline == never ? 0 : started.deadline - now();
   if (left <= 0) {
     wait();
     return;
   }
   const auto hold = [&](std::optional<double> held_at) {
     const std::scoped_lock lock(mutex_);
-    ticket.deadline = now() + left;
-    watched_.at(ticket.launch.trial) = {
-        .stop = ticket.stop, .deadline = ticket.deadline, .held_at = held_at};
+    started.deadline = now() + left;
+    watched_.at(started.launch.trial) = {
+        .stop = started.stop, .deadline = started.deadline, .held_at = held_at};
   };
   hold(left);
   wait();
   hold(std::nullopt);
 }
 
-std::filesystem::path Session::make_trial_dir(Ticket& ticket) {
-  off_the_clock(ticket, [&] { wait_until_stored(ticket.launch.created_seq); });
-  return opening_.folders->make_trial_dir(ticket.launch.dir_name);
+std::filesystem::path Session::make_trial_dir(StartedAttempt& started) {
+  off_the_clock(started, [&] { wait_until_stored(started.launch.created_seq); });
+  return opening_.folders->make_trial_dir(started.launch.dir_name);
 }
 
 void Session::cancel() {
@@ -329,15 +341,9 @@ void Session::tell_of_waiting(Progress& progress) const {
   if (!progress.stopping && is_cancelled_) {
     progress.stopping = EndReason::Cancelled;
   }
-  if (!progress.stopping ||
-      progress.elapsed_seconds < experiment.stop.time_budget_seconds.value_or(never)) {
-    return;
-  }
-  const Executor executor = experiment.execution.executor;
-  if (plan().abilities.is_program) {
-    progress.grace_seconds = seconds_to_obey_sigterm;
-  } else if (executor == Executor::Processes || executor == Executor::Slurm) {
-    progress.grace_seconds = grace_.seconds_for(Grace::Work::Step);
+  if (progress.stopping && kill_delay_ &&
+      progress.elapsed_seconds >= experiment.stop.time_budget_seconds.value_or(never)) {
+    progress.grace_seconds = kill_delay_(grace_);
   }
 }
 

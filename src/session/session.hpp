@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <exception>
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <unordered_map>
 
 #include "rung/analysis.hpp"
@@ -20,8 +22,11 @@ namespace rung::detail {
 
 struct Findings;
 
-/// The right to run one attempt.
-struct Ticket {
+/// How many seconds after the time budget an executor kills a trial. Empty if it cannot.
+using KillDelay = std::function<double(const Grace&)>;
+
+/// An attempt that the controller has started.
+struct StartedAttempt {
   Launch launch;
   Stamper stamper;
   /// Requested when the scheduler stops the trial or its time is up.
@@ -30,12 +35,12 @@ struct Ticket {
   double deadline = 0;
 };
 
-/// One driver's time with an experiment: the engine behind a lock, on the real clock, with its
+/// An experiment while this process runs it: the engine behind a lock, on the real clock, with its
 /// events recorded. Executors and `Study` drive it, from any number of threads.
 class Session {
  public:
   /// Checks the experiment and takes its store, but does not begin.
-  Session(Experiment experiment, bool is_hosted);
+  Session(Experiment experiment, bool is_hosted, KillDelay kill_delay = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -49,8 +54,8 @@ class Session {
   double now() const;
 
   /// Calls `change(controller, ledger)` under the lock and records what comes of it, then waits if
-  /// the store or the searcher is far behind. Returns the last event's `seq`, or nothing if the
-  /// controller is out of use; if `change` throws, the run is aborted and it is so from then on.
+  /// the store or the searcher is far behind. Returns the last event's `seq`. If `change` throws,
+  /// the run is aborted, and this and all later calls return nothing, as they do after `finish`.
   template <class Change>
   std::optional<std::int64_t> transact(Change change) {
     const std::optional<std::int64_t> seq = transact_at_once(change);
@@ -60,27 +65,33 @@ class Session {
 
   /// The same for an attempt, whose timeout does not run while it waits.
   template <class Change>
-  std::optional<std::int64_t> transact(Ticket& ticket, Change change) {
+  std::optional<std::int64_t> transact(StartedAttempt& started, Change change) {
     const std::optional<std::int64_t> seq = transact_at_once(change);
-    off_the_clock(ticket, [this] { keep_pace(); });
+    off_the_clock(started, [this] { keep_pace(); });
     return seq;
   }
 
+  /// Only the first warning on a subject is given.
+  void warn(std::string subject, std::string text);
+
   /// Blocks until `try_start` is worth calling. False if nothing more will start.
   bool wait_for_work();
-  std::optional<Ticket> try_start();
-  /// How many are running, waiting to or still to come.
+  /// Whether `wait_for_work` would return true at once.
+  bool has_work_now() const;
+  /// Nothing if the scheduler or the searcher lets no attempt start now.
+  std::optional<StartedAttempt> try_start();
+  /// How many trials are running, queued or still to be made.
   std::int64_t trials_to_run() const;
   /// Starts the trial timeout from now, or lifts it.
-  void set_deadline(Ticket& ticket, bool is_running);
-  /// Before the controller is told that the attempt is over.
-  void hand_in(const Ticket& ticket);
+  void set_deadline(StartedAttempt& started, bool is_running);
+  /// Ends its timeout. To be called before the controller is told that the attempt is over.
+  void stop_watching(const StartedAttempt& started);
   /// Enforces the time budget and the timeouts. Returns when to call again, in seconds of `now`.
   double check_deadlines();
   Grace& grace() { return grace_; }
 
   /// Waits for the trial to be stored first, so that a kill leaves no directory without a trial.
-  std::filesystem::path make_trial_dir(Ticket& ticket);
+  std::filesystem::path make_trial_dir(StartedAttempt& started);
   void wait_until_stored(std::int64_t seq) { recorder().wait_until_stored(seq); }
 
   // These two take no lock, so a predicate or a scheduler may call them.
@@ -122,10 +133,10 @@ class Session {
   std::int64_t publish(std::unique_lock<std::mutex>& lock);
   void break_down(std::unique_lock<std::mutex>& lock);
   void keep_pace();
-  void off_the_clock(Ticket& ticket, const std::function<void()>& wait);
+  void off_the_clock(StartedAttempt& started, const std::function<void()>& wait);
   void update_searcher();
   bool has_work() const;
-  Ticket issue_ticket(Launch launch);
+  StartedAttempt start_watching(Launch launch);
   Findings findings_without_trials() const;
   void tell_of_waiting(Progress& progress) const;
 
@@ -134,6 +145,7 @@ class Session {
   std::chrono::steady_clock::time_point began_at_;
   double seconds_before_ = 0;
   Grace grace_{plan().experiment.stop.budget_grace_seconds};
+  KillDelay kill_delay_;
   std::atomic<bool> is_upload_over_ = false;
 
   /// Taken before `mutex_`. It guards the search desk, which works without the latter.
@@ -153,7 +165,8 @@ class Session {
   std::optional<Analysis> final_analysis_;
 
   std::stop_source halted_;
-  /// Unlike `halted_`, not for a run that has simply come to its end.
+  /// Requested on a cancel, an abort or a spent time budget. The store then stops waiting for
+  /// readers.
   std::stop_source hurried_;
   std::atomic<bool> is_cancelled_ = false;
   std::atomic<bool> is_aborted_ = false;

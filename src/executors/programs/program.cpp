@@ -1,5 +1,7 @@
 #include "rung/program.hpp"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 #include <utility>
 
@@ -19,8 +21,8 @@ void check_command(const std::vector<std::string>& command) {
   }
   for (const std::string& argument : command) {
     if (argument.find('\0') != std::string::npos) {
-      throw InputError("the command has " + detail::brief(argument) +
-                       ", but no argument can hold a NUL character");
+      throw InputError(fmt::format("the command has {}, but no argument can hold a NUL character",
+                                   detail::brief(argument)));
     }
   }
   if (!detail::may_have_placeholder(command.front())) {
@@ -39,8 +41,10 @@ AnyTrainable program(ProgramOptions options) {
   detail::Program checked{
       .command = std::move(options.command),
       .patterns = {options.metric_patterns.begin(), options.metric_patterns.end()}};
+  // Executors start a program from its recipe. This serves another trainable that calls it.
   AnyTrainable any = [checked = std::move(checked)](Trial& trial) {
-    detail::run_program(checked, trial);
+    detail::run_program(checked, trial,
+                        {.restore_dir = trial.restore_dir(), .stop = trial.stop_token()});
   };
   detail::TrainableAccess::abilities(any) = {.exports_model = false, .is_program = true};
   any = any.named(std::move(name));
