@@ -106,7 +106,7 @@ void throw_encoded_error(const Value& error, std::string_view postscript) {
   if (item_of(error, 1).as<bool>()) {
     throw NotOverridden(text);
   }
-  if (item_of(mishap, 2).as<bool>()) {
+  if (item_of(error, 2).as<bool>()) {
     throw InputError(text + std::string(postscript));
   }
   throw Error(text + std::string(postscript));
