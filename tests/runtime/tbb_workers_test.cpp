@@ -1,4 +1,4 @@
-// Each test raises oneTBB's limit, so that it has workers to spare on any machine.
+// The fixture raises oneTBB's limit, so that it has workers to spare on any machine.
 
 #include <gmock/gmock.h>
 #include <oneapi/tbb/global_control.h>
@@ -140,6 +140,24 @@ TEST_F(TbbWorkers, PassAnExceptionBackToTheSlot) {
     EXPECT_THROW(handoff.run(throwing), Oops);
     return was_on_worker;
   }));
+}
+
+TEST(TbbLimit, LeavesAWorkerForTrialsByDefaultAndStaysTheHostsIfItHasOne) {
+  using tbb::global_control;
+  const auto limit_in_trial = [] {
+    const auto limit = [](const Config&) {
+      return global_control::active_value(global_control::max_allowed_parallelism);
+    };
+    return run({.trainable = limit}).trial(0).last_result.get<int>("value");
+  };
+  const int cpus = tbb::info::default_concurrency();
+  EXPECT_EQ(limit_in_trial(), cpus + 1);
+  EXPECT_EQ(global_control::active_value(global_control::max_allowed_parallelism), cpus);
+  for (const int hosts : {1, cpus, cpus + 3}) {
+    const global_control set(global_control::max_allowed_parallelism,
+                             static_cast<std::size_t>(hosts));
+    EXPECT_EQ(limit_in_trial(), hosts);
+  }
 }
 
 // ThreadSanitizer cannot see how oneTBB passes a loop's body to another thread.

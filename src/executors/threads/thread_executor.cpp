@@ -17,6 +17,13 @@
 namespace rung::detail {
 namespace {
 
+/// One more than oneTBB's default, for the worker that trials leave free. The lowest limit in the
+/// process holds, so a host's lower one still does, and its higher one is repeated here.
+std::size_t limit_with_a_spare_worker() {
+  return std::max(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism),
+                  static_cast<std::size_t>(tbb::info::default_concurrency()) + 1);
+}
+
 class ThreadExecutor final : public AttemptExecutor {
  public:
   explicit ThreadExecutor(const Experiment& experiment)
@@ -50,6 +57,8 @@ class ThreadExecutor final : public AttemptExecutor {
   int threads_per_trial_;
   /// Workers get the usual stack of a thread, twice oneTBB's own, unless the host has started them.
   tbb::global_control stack_size_{tbb::global_control::thread_stack_size, std::size_t{8} << 20U};
+  tbb::global_control limit_{tbb::global_control::max_allowed_parallelism,
+                             limit_with_a_spare_worker()};
 };
 
 }  // namespace
