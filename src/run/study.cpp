@@ -45,7 +45,7 @@ void require_unfinished(const Ledger& ledger, TrialId id) {
 /// The restart that the trial has not reported since, if any.
 std::optional<Restart> fresh_restart(const Ledger& ledger, TrialId id) {
   const std::vector<Restart>& restarts = ledger.trial(id).restarts;
-  return !restarts.empty() && restarts.back().step == ledger.course(id).step
+  return !restarts.empty() && restarts.back().step == ledger.state(id).step
              ? std::optional(restarts.back())
              : std::nullopt;
 }
@@ -118,9 +118,10 @@ class Study::Host {
       if (started) {
         restart = fresh_restart(ledger, started->launch.trial);
         repeat_of = ledger.trial(started->launch.trial).repeat_of;
-        desks_.insert_or_assign(started->launch.trial, Desk{.stamper = std::move(started->stamper),
-                                                            .since = session_.now(),
-                                                            .config = started->launch.config});
+        proposers_.insert_or_assign(started->launch.trial,
+                                    Proposer{.stamper = std::move(started->stamper),
+                                             .since = session_.now(),
+                                             .config = started->launch.config});
       }
     }));
     if (!started) {
@@ -153,7 +154,7 @@ class Study::Host {
           if (orders.ends_trial) {
             decision = Decision::Stop;
           } else if (orders.pause || (orders.leave && can_set_aside(controller))) {
-            desks_.erase(id);
+            proposers_.erase(id);
             controller.leave(id, Exit::Dismissed);
             decision = Decision::Pause;
           }
@@ -177,7 +178,7 @@ class Study::Host {
           if (result) {
             controller.report(id, std::move(*result), false);
           }
-          desks_.erase(id);
+          proposers_.erase(id);
           controller.leave(id, Exit::Returned);
         }));
   }
@@ -186,7 +187,7 @@ class Study::Host {
     session_.wait_until_stored(call(
         [&](Controller& /*controller*/, const Ledger& ledger) { require_unfinished(ledger, id); },
         [&](Controller& controller, const Ledger& /*ledger*/) {
-          desks_.erase(id);
+          proposers_.erase(id);
           controller.fail(id, error);
         }));
   }
@@ -196,13 +197,13 @@ class Study::Host {
     call([&](Controller& /*controller*/, const Ledger& ledger) {
       for (const TrialId id : ledger.ids(TrialStatus::Running)) {
         const TrialInfo& trial = ledger.trial(id);
-        const auto desk = desks_.find(id);
+        const auto proposer = proposers_.find(id);
         assignments.push_back({.id = id,
-                               .config = desk == desks_.end()
+                               .config = proposer == proposers_.end()
                                              ? trial.config
-                                             : desk->second.config.value_or(trial.config),
+                                             : proposer->second.config.value_or(trial.config),
                                .seed = trial.seed,
-                               .step = ledger.course(id).step,
+                               .step = ledger.state(id).step,
                                .restart = fresh_restart(ledger, id),
                                .repeat_of = trial.repeat_of});
       }
@@ -211,7 +212,7 @@ class Study::Host {
   }
 
  private:
-  struct Desk {
+  struct Proposer {
     Stamper stamper;
     /// When its present step began.
     double since = 0;
@@ -226,13 +227,14 @@ class Study::Host {
 
   std::vector<event::Warned> stamp(const Controller& controller, TrialId id, Result& result) {
     const double now = session_.now();
-    auto desk = desks_.find(id);
-    if (desk == desks_.end()) {
-      desk = desks_.emplace(id, Desk{.stamper = controller.stamper(id), .since = now}).first;
+    auto proposer = proposers_.find(id);
+    if (proposer == proposers_.end()) {
+      proposer =
+          proposers_.emplace(id, Proposer{.stamper = controller.stamper(id), .since = now}).first;
     }
     auto warnings =
-        desk->second.stamper.stamp(result, now - desk->second.since, unix_seconds_now());
-    desk->second.since = now;
+        proposer->second.stamper.stamp(result, now - proposer->second.since, unix_seconds_now());
+    proposer->second.since = now;
     return warnings;
   }
 
@@ -241,7 +243,7 @@ class Study::Host {
   std::mutex finishing_;
   bool is_finished_ = false;
   /// For the trials that this process has handed out or heard from, under the session's lock.
-  std::unordered_map<TrialId, Desk> desks_;
+  std::unordered_map<TrialId, Proposer> proposers_;
 };
 
 Study::Study(StudyOptions options) : host_(std::make_unique<Host>(std::move(options))) {}

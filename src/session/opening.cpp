@@ -70,7 +70,7 @@ void note_kept_checkpoints(const Opening& opening) {
     for (const CheckpointInfo& checkpoint : trial.checkpoints) {
       opening.uploader->note_kept(checkpoint.path);
     }
-    for (std::int64_t index = 0; index < ledger.course(trial.id).next_checkpoint; ++index) {
+    for (std::int64_t index = 0; index < ledger.state(trial.id).next_checkpoint; ++index) {
       // Only this warning of `Controller::lose_checkpoint` tells it from a pruned one.
       if (const std::string name = checkpoint_dir_name(index);
           ledger.has_warned_of("lost " + name + " of " + trial.name)) {
@@ -204,7 +204,7 @@ void take_charge(const Opening& opening) {
   // First, since it may be what makes room on a full disk.
   for (const TrialInfo& trial : engine.ledger().trials()) {
     const bool has_pruned =
-        engine.ledger().course(trial.id).next_checkpoint > std::ssize(trial.checkpoints);
+        engine.ledger().state(trial.id).next_checkpoint > std::ssize(trial.checkpoints);
     if (!trial.is_finished() || has_pruned) {
       sweep_checkpoints(opening.folders->dir() / trial.dir_name, trial,
                         engine.plan.experiment.checkpoints.restore);

@@ -64,7 +64,7 @@ void PathClaims::add(Session& session, TrialId trial, const PathClaim& claim) {
   sweep();
   Entry own{.party = unfinished_.at({&session, trial}), .version = claim.version};
   session.transact([&](Controller& /*controller*/, const Ledger& ledger) {
-    own.first_checkpoint = ledger.course(trial).next_checkpoint;
+    own.first_checkpoint = ledger.state(trial).next_checkpoint;
   });
   const std::string shown = in_quotes(valid_utf8(claim.shown));
   note_first_claim(own, claim);

@@ -145,7 +145,7 @@ void Session::update_searcher() {
   }
   try {
     if (!has_searcher_thrown_) {
-      engine_.desk.observe(notices);
+      engine_.proposer.observe(notices);
     }
   } catch (...) {
     has_searcher_thrown_ = true;
@@ -201,7 +201,7 @@ std::optional<StartedAttempt> Session::try_start() {
       return is_sound ? std::move(started) : std::nullopt;
     }
     try {
-      proposal = engine_.desk.propose(*request);
+      proposal = engine_.proposer.propose(*request);
     } catch (...) {
       has_searcher_thrown_ = true;
       abort(std::current_exception());

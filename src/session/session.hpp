@@ -148,7 +148,7 @@ class Session {
   KillDelay kill_delay_;
   std::atomic<bool> is_upload_over_ = false;
 
-  /// Taken before `mutex_`. It guards the search desk, which works without the latter.
+  /// Taken before `mutex_`. It guards the trial proposer, which works without the latter.
   std::mutex search_mutex_;
   std::atomic<bool> is_searcher_behind_ = false;
   bool has_searcher_thrown_ = false;

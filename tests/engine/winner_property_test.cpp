@@ -168,7 +168,7 @@ void expect_saved_winner_and_little_else(const Ledger& ledger, std::int64_t work
     EXPECT_EQ(outcome_checkpoint(*winner, ledger.contest().goal)->result.step(), judged.step());
   }
   const auto has_spare = [&](const TrialInfo& trial) {
-    return !ledger.course(trial.id).spare_checkpoints.empty();
+    return !ledger.state(trial.id).spare_checkpoints.empty();
   };
   // Those that a budget has cut short cannot all be told apart.
   EXPECT_LE(

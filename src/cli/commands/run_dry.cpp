@@ -9,7 +9,7 @@
 #include "cli/commands/run_log.hpp"
 #include "cli/spec/built_in_methods.hpp"
 #include "cli/spec/method_choice.hpp"
-#include "core/engine/search_desk.hpp"
+#include "core/engine/trial_proposer.hpp"
 #include "core/text/json_text.hpp"
 #include "executors/programs/command_check.hpp"
 
@@ -32,19 +32,19 @@ void print_unresolved_space(const spec::Specification& spec) {
       spec.config.to_value());
 }
 
-/// It asks the engine's own search desk, so these are the trials of the real run.
+/// It asks the engine's own trial proposer, so these are the trials of the real run.
 void print_each_trial(const spec::Specification& spec) {
   detail::Plan plan{.experiment = spec.experiment};
   plan.experiment.storage = {};
   plan.identity.seed = spec.experiment.seed.value_or(0);
-  detail::SearchDesk desk(plan);
-  const detail::Quota quota = desk.quota();
+  detail::TrialProposer proposer(plan);
+  const detail::Quota quota = proposer.quota();
   for (TrialId trial = 0; !quota.searched || trial - quota.points < *quota.searched; ++trial) {
     const bool is_point = trial < quota.points;
     const detail::Proposal proposal =
-        desk.propose({.trial = trial,
-                      .source = is_point ? detail::Source::Point : detail::Source::Searcher,
-                      .index = is_point ? trial : trial - quota.points});
+        proposer.propose({.trial = trial,
+                          .source = is_point ? detail::Source::Point : detail::Source::Searcher,
+                          .index = is_point ? trial : trial - quota.points});
     if (proposal.kind != Suggestion::Kind::Config) {
       return;
     }

@@ -36,23 +36,24 @@ void rank_for_retention(std::vector<const CheckpointInfo*>& checkpoints,
 
 }  // namespace
 
-bool is_checkpoint_due(const CheckpointOptions& options, const Course& course, const Result& result,
-                       bool ends_trial) {
+bool is_checkpoint_due(const CheckpointOptions& options, const TrialState& state,
+                       const Result& result, bool ends_trial) {
   const Totals& totals = stamp_of(result).totals;
   const std::int64_t every = options.every_iterations;
   // Crossing a multiple, not landing on it: a trial may count in strides, or lack a saver just
   // then.
-  return (every > 0 && totals.iteration / every > course.saved_iteration / every) ||
+  return (every > 0 && totals.iteration / every > state.saved_iteration / every) ||
          (options.every_seconds &&
-          totals.seconds - course.saved_seconds >= *options.every_seconds) ||
+          totals.seconds - state.saved_seconds >= *options.every_seconds) ||
          (options.at_end && ends_trial) ||
-         (course.must_save && result.step() >= course.judged_step) ||
+         (state.must_save && result.step() >= state.judged_step) ||
          result.number("should_checkpoint").value_or(0) > 0;
 }
 
-bool is_backup_due(const CheckpointOptions& options, const Course& course, const Result& result) {
+bool is_backup_due(const CheckpointOptions& options, const TrialState& state,
+                   const Result& result) {
   return !options.every_seconds &&
-         stamp_of(result).totals.seconds - course.saved_seconds >= most_unsaved_seconds;
+         stamp_of(result).totals.seconds - state.saved_seconds >= most_unsaved_seconds;
 }
 
 bool may_be_last(const Result& result, double seconds_saving) {
@@ -73,7 +74,7 @@ std::vector<event::Pruned> surplus_checkpoints(const Experiment& experiment, con
                                                TrialId trial, bool is_beaten) {
   const CheckpointOptions& options = experiment.checkpoints;
   const TrialInfo& info = ledger.trial(trial);
-  const std::vector<std::int64_t>& spare = ledger.course(trial).spare_checkpoints;
+  const std::vector<std::int64_t>& spare = ledger.state(trial).spare_checkpoints;
   if (spare.empty() && std::ssize(info.checkpoints) <= options.keep.value_or(INT_MAX)) {
     return {};
   }

@@ -7,11 +7,11 @@
 namespace rung::detail {
 
 /// Whether the options, the result or the scheduler ask for a checkpoint with this result.
-bool is_checkpoint_due(const CheckpointOptions& options, const Course& course, const Result& result,
-                       bool ends_trial);
+bool is_checkpoint_due(const CheckpointOptions& options, const TrialState& state,
+                       const Result& result, bool ends_trial);
 
 /// Whether so much training is unsaved that a running trial is saved unasked.
-bool is_backup_due(const CheckpointOptions& options, const Course& course, const Result& result);
+bool is_backup_due(const CheckpointOptions& options, const TrialState& state, const Result& result);
 
 /// Whether to save a function's step in case it returns after it. Once saving has taken much of the
 /// attempt's time, that holds only for the steps at which loops tend to end.

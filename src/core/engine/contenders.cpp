@@ -94,7 +94,7 @@ void Contenders::admit(TrialId id) {
 }
 
 void Contenders::beat(TrialId id) {
-  if (ledger_.course(id).spare_checkpoints.empty()) {
+  if (ledger_.state(id).spare_checkpoints.empty()) {
     return;
   }
   beaten_.insert(id);

@@ -226,11 +226,11 @@ const Result* Controller::result_behind(CheckpointId id) const {
 }
 
 void Controller::restart(TrialId id) {
-  const Course& course = ledger_.course(id);
-  event::Restarted restarted{.step = course.judged_step,
-                             .config = course.restart->config,
+  const TrialState& state = ledger_.state(id);
+  event::Restarted restarted{.step = state.judged_step,
+                             .config = state.restart->config,
                              .iteration = plan_.restore_totals.iteration};
-  const std::optional<CheckpointId> from = course.restart->from;
+  const std::optional<CheckpointId> from = state.restart->from;
   if (const Result* taken = from ? result_behind(*from) : nullptr) {
     restarted.donor = from->trial;
     restarted.donor_step = taken->step();
@@ -272,7 +272,7 @@ Turn Controller::next() {
 
 std::optional<TrialId> Controller::choose(bool& wants_new) const {
   const std::optional<TrialId> queued = ledger_.first_queued();
-  if (!ledger_.any_waiting() || (queued && ledger_.course(*queued).tier == Tier::Interrupted)) {
+  if (!ledger_.any_waiting() || (queued && ledger_.state(*queued).tier == Tier::Interrupted)) {
     return queued;
   }
   const bool is_repeat =
@@ -292,7 +292,7 @@ std::optional<TrialId> Controller::choose(bool& wants_new) const {
   }
   // A retry lets one new trial go first, so that one which always fails cannot hold the run up.
   wants_new = ledger_.more_to_come() && searcher_waits_at_ != ledger_.seq() &&
-              (!queued || ledger_.course(*queued).failed_among == ledger_.size());
+              (!queued || ledger_.state(*queued).failed_among == ledger_.size());
   if (wants_new) {
     return std::nullopt;
   }

@@ -23,18 +23,18 @@ Controller::Running& Controller::running(TrialId id) {
 }
 
 event::Started Controller::starting_point(TrialId id) const {
-  const Course& course = ledger_.course(id);
-  if (plan_.is_hosted && course.step > course.base_step) {
-    return {.step = course.step, .totals = stamp_of(ledger_.trial(id).last_result).totals};
+  const TrialState& state = ledger_.state(id);
+  if (plan_.is_hosted && state.step > state.base_step) {
+    return {.step = state.step, .totals = stamp_of(ledger_.trial(id).last_result).totals};
   }
-  if (plan_.is_hosted && course.borrowed) {
-    return {.step = course.base_step, .totals = stamp_of(*result_behind(*course.borrowed)).totals};
+  if (plan_.is_hosted && state.borrowed) {
+    return {.step = state.base_step, .totals = stamp_of(*result_behind(*state.borrowed)).totals};
   }
   const CheckpointInfo* checkpoint = ledger_.starting_checkpoint(id);
   if (checkpoint == nullptr) {
-    return {.step = course.base_step, .totals = plan_.restore_totals};
+    return {.step = state.base_step, .totals = plan_.restore_totals};
   }
-  return {.step = checkpoint->id == course.borrowed ? course.base_step : checkpoint->result.step(),
+  return {.step = checkpoint->id == state.borrowed ? state.base_step : checkpoint->result.step(),
           .totals = stamp_of(checkpoint->result).totals};
 }
 
@@ -46,7 +46,7 @@ Launch Controller::launch(TrialId id) {
                 .config = read_watch_.watched(trial.config),
                 .seed = trial.seed,
                 .attempt = trial.num_attempts + 1,
-                .created_seq = ledger_.course(id).created_seq,
+                .created_seq = ledger_.state(id).created_seq,
                 .start = starting_point(id),
                 .restore_dir = std::nullopt,
                 .checkpoint = std::nullopt};
@@ -70,16 +70,16 @@ Stamper Controller::stamper(TrialId id) const {
 
 Orders Controller::report(TrialId id, Result result, bool can_save) {
   const TrialInfo& trial = ledger_.trial(id);
-  const Course& course = ledger_.course(id);
-  const bool is_new_step = result.step() > course.judged_step;
+  const TrialState& state = ledger_.state(id);
+  const bool is_new_step = result.step() > state.judged_step;
   if (disqualified_.contains(id)) {
     return {.checkpoint = std::nullopt, .leave = true};
   }
   if (can_save) {
     running(id).has_offered_saver = true;
   }
-  std::optional<StopReason> stop = course.stop && result.step() >= course.stop_step
-                                       ? course.stop
+  std::optional<StopReason> stop = state.stop && result.step() >= state.stop_step
+                                       ? state.stop
                                        : journal_.stop_rules().check(trial, result, is_new_step);
   if (!stop && halted_ == EndReason::TimeBudget) {
     stop = StopReason::TimeBudget;
@@ -108,7 +108,7 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
   if (ledger_.seq() != reported_at) {
     // The scheduler's actions may have been for this very trial.
     orders =
-        orders_for(id, trial.last_result, course.must_end(), Decision::Continue, can_save, is_best);
+        orders_for(id, trial.last_result, state.must_end(), Decision::Continue, can_save, is_best);
   }
   warn_all(journal_.key_watch().take_due(now_, false));
   return orders;
@@ -116,11 +116,11 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
 
 Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decision decision,
                               bool can_save, bool is_best) {
-  const Course& course = ledger_.course(id);
-  const bool takes_orders = !ends && result.step() >= course.judged_step;
-  const bool restarts = takes_orders && course.restart;
+  const TrialState& state = ledger_.state(id);
+  const bool takes_orders = !ends && result.step() >= state.judged_step;
+  const bool restarts = takes_orders && state.restart;
   const auto is_told = [&](Decision kind) {
-    return takes_orders && !restarts && (course.pause == kind || decision == kind);
+    return takes_orders && !restarts && (state.pause == kind || decision == kind);
   };
   const bool pauses = is_told(Decision::Pause);
   const bool yields = is_told(Decision::Yield);
@@ -131,12 +131,12 @@ Orders Controller::orders_for(TrialId id, const Result& result, bool ends, Decis
   orders.leave = ends || restarts || halted_ || (pauses && !plan_.abilities.is_function);
   orders.pause = can_save && (pauses || yields);
   if (can_save && !plan_.is_hosted) {
-    const bool is_asked_for = is_checkpoint_due(experiment_.checkpoints, course, result, ends);
+    const bool is_asked_for = is_checkpoint_due(experiment_.checkpoints, state, result, ends);
     const bool must = pauses || is_asked_for;
     const bool keeps_place = yields || (halted_ && !ends && plan_.is_stored());
     const bool is_automatic = !must && !keeps_place && !is_best;
     if (!is_automatic || is_automatic_checkpoint_due(id, result, ends)) {
-      orders.checkpoint = course.next_checkpoint;
+      orders.checkpoint = state.next_checkpoint;
       orders.is_checkpoint_optional = !must;
       orders.is_checkpoint_automatic = is_automatic;
       running(id).told_at = now_;
@@ -152,10 +152,10 @@ Orders Controller::drop_step(TrialId id, bool can_save) {
   Orders orders;
   orders.leave = true;
   orders.ends_trial = reason_to_end(id).has_value();
-  if (orders.ends_trial && can_save && ledger_.course(id).is_at_report) {
+  if (orders.ends_trial && can_save && ledger_.state(id).is_at_report) {
     const bool is_automatic = !experiment_.checkpoints.at_end;
     if (!is_automatic || is_automatic_checkpoint_due(id, ledger_.trial(id).last_result, true)) {
-      orders.checkpoint = ledger_.course(id).next_checkpoint;
+      orders.checkpoint = ledger_.state(id).next_checkpoint;
       orders.is_checkpoint_optional = orders.is_checkpoint_automatic = is_automatic;
       running(id).is_spare = is_automatic;
     }
@@ -165,7 +165,7 @@ Orders Controller::drop_step(TrialId id, bool can_save) {
 
 bool Controller::saved(TrialId id) {
   running(id).seconds_saving += now_ - running(id).told_at;
-  record(id, event::Saved{.index = ledger_.course(id).next_checkpoint,
+  record(id, event::Saved{.index = ledger_.state(id).next_checkpoint,
                           .is_spare = running(id).is_spare});
   settle();
   return is_due_to_leave(id);
@@ -173,31 +173,31 @@ bool Controller::saved(TrialId id) {
 
 bool Controller::is_saved(TrialId id) const {
   return plan_.is_hosted || (ledger_.starting_checkpoint(id) != nullptr &&
-                             starting_point(id).step == ledger_.course(id).step);
+                             starting_point(id).step == ledger_.state(id).step);
 }
 
 bool Controller::is_due_to_leave(TrialId id) const {
-  const Course& course = ledger_.course(id);
-  const bool can_pause = course.pause != Decision::Continue && is_saved(id);
-  return course.must_end() || (course.has_caught_up() && (course.restart || can_pause));
+  const TrialState& state = ledger_.state(id);
+  const bool can_pause = state.pause != Decision::Continue && is_saved(id);
+  return state.must_end() || (state.has_caught_up() && (state.restart || can_pause));
 }
 
 bool Controller::has_run_past_pause(TrialId id) const {
-  const Course& course = ledger_.course(id);
-  return !plan_.is_hosted && course.pause == Decision::Pause && course.step > course.pause_step &&
+  const TrialState& state = ledger_.state(id);
+  return !plan_.is_hosted && state.pause == Decision::Pause && state.step > state.pause_step &&
          ledger_.trial(id).checkpoints.empty();
 }
 
 bool Controller::has_ignored_pause(TrialId id, Exit exit) const {
-  const Course& course = ledger_.course(id);
+  const TrialState& state = ledger_.state(id);
   if (plan_.is_hosted || running_.at(static_cast<std::size_t>(id)).has_offered_saver) {
     return false;
   }
   if (plan_.abilities.is_function) {
-    return has_run_past_pause(id) && (exit == Exit::Returned || course.must_end());
+    return has_run_past_pause(id) && (exit == Exit::Returned || state.must_end());
   }
-  return course.pause == Decision::Pause && course.has_caught_up() && !is_due_to_leave(id) &&
-         course.step > starting_point(id).step;
+  return state.pause == Decision::Pause && state.has_caught_up() && !is_due_to_leave(id) &&
+         state.step > starting_point(id).step;
 }
 
 void Controller::leave(TrialId id, Exit exit) {
@@ -214,25 +214,24 @@ void Controller::leave(TrialId id, Exit exit) {
 
 /// For a trial that is dismissed now.
 std::optional<StopReason> Controller::reason_to_end(TrialId id) const {
-  const Course& course = ledger_.course(id);
-  if (course.must_end() || (course.stop && !halted_)) {
-    return course.stop;
+  const TrialState& state = ledger_.state(id);
+  if (state.must_end() || (state.stop && !halted_)) {
+    return state.stop;
   }
   return halted_ == EndReason::TimeBudget ? std::optional(StopReason::TimeBudget) : std::nullopt;
 }
 
 void Controller::conclude(TrialId id, Exit exit) {
-  const Course& course = ledger_.course(id);
-  if (const std::optional<StopReason> reason = exit == Exit::Returned
-                                                   ? course.stop.value_or(StopReason::Completed)
-                                                   : reason_to_end(id)) {
+  const TrialState& state = ledger_.state(id);
+  if (const std::optional<StopReason> reason =
+          exit == Exit::Returned ? state.stop.value_or(StopReason::Completed) : reason_to_end(id)) {
     end(id, *reason);
     return;
   }
   running(id) = {};
   if (!is_due_to_leave(id)) {
     record(id, event::Interrupted{});
-  } else if (course.restart) {
+  } else if (state.restart) {
     restart(id);
   } else {
     record(id, event::Paused{});
@@ -241,7 +240,7 @@ void Controller::conclude(TrialId id, Exit exit) {
 
 /// Does what the attempt of a killed driver was about to do, if that needs no trainable.
 void Controller::take_over(TrialId id) {
-  const Course& course = ledger_.course(id);
+  const TrialState& state = ledger_.state(id);
   const Result& last = ledger_.trial(id).last_result;
   const CheckpointOptions& options = experiment_.checkpoints;
   const std::shared_ptr<const Result>& best = ledger_.trial(id).best_result;
@@ -249,18 +248,18 @@ void Controller::take_over(TrialId id) {
     // Most functions never save, and must not be run again for it.
     const bool has_saver = !plan_.abilities.is_function || stamp_of(last).checkpoint >= 0 ||
                            ledger_.has_had_spare_checkpoint();
-    return is_checkpoint_due(options, course, last, course.must_end()) ||
+    return is_checkpoint_due(options, state, last, state.must_end()) ||
            (best && best->step() == last.step()) ||
-           (has_saver && is_automatic_checkpoint_due(id, last, course.must_end()));
+           (has_saver && is_automatic_checkpoint_due(id, last, state.must_end()));
   };
   const auto owes_files = [&] {
     // Exports come before the last checkpoint, so they are done if it is.
-    return !is_saved(id) && ((course.must_end() && !options.exports.empty()) ||
+    return !is_saved(id) && ((state.must_end() && !options.exports.empty()) ||
                              (plan_.abilities.saves && owes_checkpoint()));
   };
   const bool has_reported = last.attempt() == ledger_.trial(id).num_attempts;
-  const bool owes_score = plan_.abilities.returns_score && course.must_end() &&
-                          !(course.stop == StopReason::Completed && may_be_returned(last));
+  const bool owes_score = plan_.abilities.returns_score && state.must_end() &&
+                          !(state.stop == StopReason::Completed && may_be_returned(last));
   if (has_reported && is_due_to_leave(id) && !owes_files() && !owes_score &&
       !has_run_past_pause(id)) {
     conclude(id, Exit::Dismissed);

@@ -10,8 +10,8 @@ bool Controller::is_automatic_checkpoint_due(TrialId id, const Result& result, b
   if (!plan_.saves_unasked()) {
     return false;
   }
-  const Course& course = ledger_.course(id);
-  if (!ends && is_backup_due(experiment_.checkpoints, course, result)) {
+  const TrialState& state = ledger_.state(id);
+  if (!ends && is_backup_due(experiment_.checkpoints, state, result)) {
     return true;
   }
   // Its best step is saved in any case.
@@ -32,7 +32,7 @@ bool Controller::is_automatic_checkpoint_due(TrialId id, const Result& result, b
   // well return its best score, so it stays in the running.
   return experiment_.checkpoints.every_iterations == 0 &&
          may_be_last(result, running(id).seconds_saving) &&
-         ((!course.spare_checkpoints.empty() && !ledger_.trial(id).repeat_of) ||
+         ((!state.spare_checkpoints.empty() && !ledger_.trial(id).repeat_of) ||
           contenders_.would_admit(id, result));
 }
 

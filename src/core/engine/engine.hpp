@@ -12,8 +12,8 @@ struct Engine {
   explicit Engine(Plan run_plan)
       : plan(std::move(run_plan)),
         scheduler(make_scheduler(plan)),
-        desk(plan, TimeAxis::of(scheduler->settings()).time_attr),
-        journal(plan, *scheduler, desk),
+        proposer(plan, TimeAxis::of(scheduler->settings()).time_attr),
+        journal(plan, *scheduler, proposer),
         controller(plan, journal) {}
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -22,15 +22,15 @@ struct Engine {
   void load_states(const MethodStates& states) {
     journal.load_states(states);
     if (states.searcher) {
-      desk.load_state(*states.searcher);
+      proposer.load_state(*states.searcher);
     }
   }
 
   void replay(const Event& event) {
     journal.replay(event);
-    desk.observe(journal.take_notices());
+    proposer.observe(journal.take_notices());
     if (const auto* created = event.as<event::Created>()) {
-      desk.remember(*created);
+      proposer.remember(*created);
     }
   }
 
@@ -38,7 +38,7 @@ struct Engine {
 
   const Plan plan;
   const std::unique_ptr<Scheduler> scheduler;
-  SearchDesk desk;
+  TrialProposer proposer;
   Journal journal;
   Controller controller;
 };

@@ -2,12 +2,12 @@
 
 namespace rung::detail {
 
-Journal::Journal(const Plan& plan, Scheduler& scheduler, const SearchDesk& desk)
+Journal::Journal(const Plan& plan, Scheduler& scheduler, const TrialProposer& proposer)
     : scheduler_(&scheduler),
-      ledger_(plan, desk.quota(), TimeAxis::of(scheduler.settings())),
+      ledger_(plan, proposer.quota(), TimeAxis::of(scheduler.settings())),
       stop_rules_(plan.experiment.stop, plan.experiment.objective),
       key_watch_(plan.experiment, *scheduler_),
-      searcher_listens_(desk.searcher().is_adaptive()) {}
+      searcher_listens_(proposer.searcher().is_adaptive()) {}
 
 void Journal::load_states(const MethodStates& states) {
   if (states.scheduler) {
@@ -32,7 +32,7 @@ void Journal::record(double time, TrialId trial, Event::What what) {
       outbox_.events.emplace_back(Event{.seq = ledger_.seq() + 1,
                                         .time = time,
                                         .trial = trial,
-                                        .previous = has_past ? ledger_.course(trial).last_seq : 0,
+                                        .previous = has_past ? ledger_.state(trial).last_seq : 0,
                                         .what = std::move(what)});
   outbox_.bytes += weight_of(event);
   apply(event);
@@ -55,9 +55,9 @@ std::vector<Notice> Journal::take_notices() {
 void Journal::apply(const Event& event) {
   const auto* reported = event.as<event::Reported>();
   const bool is_new_step =
-      reported != nullptr && reported->result.step() > ledger_.course(event.trial).judged_step;
-  const bool carries_on = event.as<event::Started>() != nullptr &&
-                          ledger_.course(event.trial).tier == Tier::Interrupted;
+      reported != nullptr && reported->result.step() > ledger_.state(event.trial).judged_step;
+  const bool carries_on =
+      event.as<event::Started>() != nullptr && ledger_.state(event.trial).tier == Tier::Interrupted;
   // The methods hear of a trial's end only once, even if it is disqualified later.
   const bool had_ended =
       event.as<event::Failed>() != nullptr && ledger_.trial(event.trial).is_finished();

@@ -7,8 +7,8 @@
 
 #include "core/engine/key_watch.hpp"
 #include "core/engine/ledger.hpp"
-#include "core/engine/search_desk.hpp"
 #include "core/engine/stop_rules.hpp"
+#include "core/engine/trial_proposer.hpp"
 
 namespace rung::detail {
 
@@ -16,7 +16,7 @@ namespace rung::detail {
 /// New events and stored ones take the same path through it, which is what makes a resume exact.
 class Journal {
  public:
-  Journal(const Plan& plan, Scheduler& scheduler, const SearchDesk& desk);
+  Journal(const Plan& plan, Scheduler& scheduler, const TrialProposer& proposer);
 
   /// Before any replay. Events that a state already holds are kept from its method.
   void load_states(const MethodStates& states);

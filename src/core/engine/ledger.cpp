@@ -16,21 +16,21 @@ std::int64_t saturating_sum(std::int64_t left, std::int64_t right) {
   return left + std::min(right, std::numeric_limits<std::int64_t>::max() - left);
 }
 
-void order_stop(Course& course, StopReason reason, std::int64_t step) {
-  course.stop_step = course.stop ? std::min(course.stop_step, step) : step;
-  course.stop = course.stop.value_or(reason);
+void order_stop(TrialState& state, StopReason reason, std::int64_t step) {
+  state.stop_step = state.stop ? std::min(state.stop_step, step) : step;
+  state.stop = state.stop.value_or(reason);
 }
 
-void order_pause(Course& course, Decision kind) {
-  if (course.pause != Decision::Pause) {
-    course.pause = kind;
-    course.pause_step = course.judged_step;
+void order_pause(TrialState& state, Decision kind) {
+  if (state.pause != Decision::Pause) {
+    state.pause = kind;
+    state.pause_step = state.judged_step;
   }
 }
 
-void mark_saved(Course& course, const Totals& totals) {
-  course.saved_iteration = totals.iteration;
-  course.saved_seconds = totals.seconds;
+void mark_saved(TrialState& state, const Totals& totals) {
+  state.saved_iteration = totals.iteration;
+  state.saved_seconds = totals.seconds;
 }
 
 }  // namespace
@@ -53,10 +53,10 @@ void Ledger::apply(const Event& event) {
   if (is_new) {
     trials_.emplace_back();
     curves_.emplace_back();
-    courses_.emplace_back().created_seq = event.seq;
+    states_.emplace_back().created_seq = event.seq;
   }
   TrialInfo& info = trials_.at(position(event.trial));
-  Course& course = courses_[position(event.trial)];
+  TrialState& state = states_[position(event.trial)];
   const TrialStatus before = info.status;
   fold(info, event, plan_.identity, goal_of(plan_.experiment));
   if (is_new) {
@@ -65,8 +65,8 @@ void Ledger::apply(const Event& event) {
     exit(event.trial, before);
     enter(event.trial, event);
   }
-  course.last_seq = event.seq;
-  apply_to_course(course, event);
+  state.last_seq = event.seq;
+  apply_to_state(state, event);
 }
 
 void Ledger::apply_to_experiment(const Event& event) {
@@ -98,93 +98,93 @@ void Ledger::apply_to_experiment(const Event& event) {
   std::visit(update, event.what);
 }
 
-void Ledger::apply_to_course(Course& course, const Event& event) {
+void Ledger::apply_to_state(TrialState& state, const Event& event) {
   const TrialInfo& info = trials_[position(event.trial)];
   const Experiment& experiment = plan_.experiment;
   const auto update = Overloaded{
       [&](const event::Started& started) {
-        course.step = started.step;
-        course.is_at_report = false;
-        mark_saved(course, started.totals);
+        state.step = started.step;
+        state.is_at_report = false;
+        mark_saved(state, started.totals);
       },
       [&](const event::Reported& reported) {
-        take_report(course, reported);
+        take_report(state, reported);
         curves_[position(info.id)].add(reported.result, experiment.objective, axis_);
         if (!info.repeat_of) {
           furthest_iteration_ =
               std::max(furthest_iteration_, stamp_of(reported.result).totals.iteration);
         }
       },
-      [&](const event::Pruned& pruned) { std::erase(course.spare_checkpoints, pruned.index); },
+      [&](const event::Pruned& pruned) { std::erase(state.spare_checkpoints, pruned.index); },
       [&](const event::Saved& saved) {
         if (saved.is_spare) {
-          course.spare_checkpoints.push_back(saved.index);
+          state.spare_checkpoints.push_back(saved.index);
           has_had_spare_checkpoint_ = true;
         }
-        course.next_checkpoint = saved.index + 1;
-        course.is_at_report = false;
-        course.must_save = course.must_save && !course.has_caught_up();
-        mark_saved(course, stamp_of(info.last_result).totals);
-        release(std::exchange(course.borrowed, std::nullopt));
+        state.next_checkpoint = saved.index + 1;
+        state.is_at_report = false;
+        state.must_save = state.must_save && !state.has_caught_up();
+        mark_saved(state, stamp_of(info.last_result).totals);
+        release(std::exchange(state.borrowed, std::nullopt));
         prunable_.push_back(event.trial);
       },
-      [&](const event::Paused& /*paused*/) { course.pause = Decision::Continue; },
+      [&](const event::Paused& /*paused*/) { state.pause = Decision::Continue; },
       [&](const event::Interrupted& interrupted) {
         if (interrupted.starts_over) {
-          release(std::exchange(course.borrowed, std::nullopt));
-          course.first_usable_checkpoint = course.next_checkpoint;
+          release(std::exchange(state.borrowed, std::nullopt));
+          state.first_usable_checkpoint = state.next_checkpoint;
         }
       },
       [&](const event::Restarted& restarted) {
-        release(std::exchange(course.borrowed, course.restart->from));
-        course.restart.reset();
-        course.step = course.base_step = restarted.step;
-        course.first_usable_checkpoint = course.next_checkpoint;
-        course.pause = Decision::Continue;
-        course.must_save = false;
+        release(std::exchange(state.borrowed, state.restart->from));
+        state.restart.reset();
+        state.step = state.base_step = restarted.step;
+        state.first_usable_checkpoint = state.next_checkpoint;
+        state.pause = Decision::Continue;
+        state.must_save = false;
       },
-      [&](const event::Acted& acted) { take_order(course, acted.action); },
+      [&](const event::Acted& acted) { take_order(state, acted.action); },
       [](const auto& /*other*/) {},
   };
   std::visit(update, event.what);
   if (info.is_finished()) {
-    drop_restart(course);
-    release(std::exchange(course.borrowed, std::nullopt));
+    drop_restart(state);
+    release(std::exchange(state.borrowed, std::nullopt));
   }
 }
 
-void Ledger::take_report(Course& course, const event::Reported& reported) {
-  course.step = reported.result.step();
-  course.is_at_report = true;
-  if (course.step > course.judged_step) {
-    course.judged_step = course.step;
+void Ledger::take_report(TrialState& state, const event::Reported& reported) {
+  state.step = reported.result.step();
+  state.is_at_report = true;
+  if (state.step > state.judged_step) {
+    state.judged_step = state.step;
     ++results_;
   }
   if (reported.stop) {
-    order_stop(course, *reported.stop, course.step);
+    order_stop(state, *reported.stop, state.step);
   }
   const Decision decision = reported.decision.value_or(Decision::Continue);
   if (decision == Decision::Pause || decision == Decision::Yield) {
-    order_pause(course, decision);
+    order_pause(state, decision);
   }
 }
 
-void Ledger::take_order(Course& course, const SchedulerAction& action) {
+void Ledger::take_order(TrialState& state, const SchedulerAction& action) {
   switch (action.kind) {
     case SchedulerAction::Kind::Pause:
       if (trial(action.trial).status == TrialStatus::Running) {
-        order_pause(course, Decision::Pause);
+        order_pause(state, Decision::Pause);
       }
       break;
-    case SchedulerAction::Kind::Resume: course.pause = Decision::Continue; break;
+    case SchedulerAction::Kind::Resume: state.pause = Decision::Continue; break;
     case SchedulerAction::Kind::Stop:
-      order_stop(course, StopReason::Scheduler,
-                 std::max(course.judged_step, course.step + (course.is_at_report ? 0 : 1)));
+      order_stop(state, StopReason::Scheduler,
+                 std::max(state.judged_step, state.step + (state.is_at_report ? 0 : 1)));
       break;
-    case SchedulerAction::Kind::Checkpoint: course.must_save = true; break;
+    case SchedulerAction::Kind::Checkpoint: state.must_save = true; break;
     case SchedulerAction::Kind::Restart:
-      drop_restart(course);
-      course.restart = std::make_unique<const SchedulerAction>(action);
+      drop_restart(state);
+      state.restart = std::make_unique<const SchedulerAction>(action);
       if (action.from) {
         loans_.insert(*action.from);
       }
@@ -204,51 +204,51 @@ void Ledger::release(std::optional<CheckpointId> loan) {
   }
 }
 
-void Ledger::drop_restart(Course& course) {
-  if (course.restart) {
-    release(course.restart->from);
-    course.restart.reset();
+void Ledger::drop_restart(TrialState& state) {
+  if (state.restart) {
+    release(state.restart->from);
+    state.restart.reset();
   }
 }
 
 void Ledger::enter(TrialId id, const Event& event) {
   const TrialStatus status = trials_[position(id)].status;
-  Course& course = courses_[position(id)];
+  TrialState& state = states_[position(id)];
   ++counts_.at(static_cast<std::size_t>(status));
-  course.waiting_since = event.seq;
+  state.waiting_since = event.seq;
   if (status == TrialStatus::Pending) {
-    course.tier = Tier::Returning;
+    state.tier = Tier::Returning;
     if (event.as<event::Created>() != nullptr) {
-      course.tier = Tier::New;
+      state.tier = Tier::New;
     } else if (event.as<event::Interrupted>() != nullptr) {
-      course.tier = Tier::Interrupted;
+      state.tier = Tier::Interrupted;
     }
-    course.failed_among = event.as<event::Failed>() != nullptr ? size() : 0;
-    queue_.emplace(std::pair(course.tier, event.seq), id);
+    state.failed_among = event.as<event::Failed>() != nullptr ? size() : 0;
+    queue_.emplace(std::pair(state.tier, event.seq), id);
   } else if (status == TrialStatus::Paused) {
-    course.tier = Tier::Returning;
-    course.place = paused_.insert(paused_.end(), id);
+    state.tier = Tier::Returning;
+    state.place = paused_.insert(paused_.end(), id);
   } else if (status == TrialStatus::Running) {
-    course.place = running_.insert(running_.end(), id);
+    state.place = running_.insert(running_.end(), id);
   } else if (status == TrialStatus::Terminated) {
     ended_.push_back(id);
     curves_[position(id)].close();
     enter_contest(id);
   }
-  if (trial(id).is_finished() && !course.spare_checkpoints.empty()) {
+  if (trial(id).is_finished() && !state.spare_checkpoints.empty()) {
     prunable_.push_back(id);
   }
 }
 
 void Ledger::exit(TrialId id, TrialStatus status) {
-  const Course& course = courses_[position(id)];
+  const TrialState& state = states_[position(id)];
   --counts_.at(static_cast<std::size_t>(status));
   if (status == TrialStatus::Pending) {
-    queue_.erase({course.tier, course.waiting_since});
+    queue_.erase({state.tier, state.waiting_since});
   } else if (status == TrialStatus::Paused) {
-    paused_.erase(course.place);
+    paused_.erase(state.place);
   } else if (status == TrialStatus::Running) {
-    running_.erase(course.place);
+    running_.erase(state.place);
   } else if (status == TrialStatus::Terminated) {
     restage_contest();
   }
@@ -292,8 +292,8 @@ std::optional<TrialId> Ledger::best() const {
 const TrialInfo& Ledger::trial(TrialId id) const { return trial_among(trials_, id); }
 
 std::vector<std::int64_t> Ledger::last_seqs() const {
-  std::vector<std::int64_t> seqs(courses_.size());
-  std::ranges::transform(courses_, seqs.begin(), &Course::last_seq);
+  std::vector<std::int64_t> seqs(states_.size());
+  std::ranges::transform(states_, seqs.begin(), &TrialState::last_seq);
   return seqs;
 }
 
@@ -358,7 +358,7 @@ const CheckpointInfo* Ledger::find_checkpoint(CheckpointId id) const {
 
 const CheckpointInfo* Ledger::starting_checkpoint(TrialId id) const {
   const std::vector<CheckpointInfo>& own = trial(id).checkpoints;
-  const Course& its = course(id);
+  const TrialState& its = state(id);
   if (!own.empty() && own.back().id.index >= its.first_usable_checkpoint) {
     return &own.back();
   }

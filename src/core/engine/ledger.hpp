@@ -22,7 +22,7 @@ namespace rung::detail {
 enum class Tier : std::uint8_t { Interrupted, New, Returning };
 
 /// What the engine knows of a trial beyond its `TrialInfo`.
-struct Course {
+struct TrialState {
   /// Whether it has made up for the steps that it lost. Orders wait until then, so that they fall
   /// on the step at which an undisturbed run would have followed them.
   bool has_caught_up() const { return step >= judged_step; }
@@ -84,7 +84,7 @@ class Ledger final : public TrialBoard {
 
   std::int64_t seq() const { return seq_; }
   double time() const { return time_; }
-  const Course& course(TrialId id) const { return courses_.at(static_cast<std::size_t>(id)); }
+  const TrialState& state(TrialId id) const { return states_.at(static_cast<std::size_t>(id)); }
   const std::vector<TrialInfo>& trials() const { return trials_; }
   const std::vector<ScoreCurve>& curves() const { return curves_; }
   const TimeAxis& axis() const { return axis_; }
@@ -130,11 +130,11 @@ class Ledger final : public TrialBoard {
 
  private:
   void apply_to_experiment(const Event& event);
-  void apply_to_course(Course& course, const Event& event);
-  void take_report(Course& course, const event::Reported& reported);
-  void take_order(Course& course, const SchedulerAction& action);
+  void apply_to_state(TrialState& state, const Event& event);
+  void take_report(TrialState& state, const event::Reported& reported);
+  void take_order(TrialState& state, const SchedulerAction& action);
   void release(std::optional<CheckpointId> loan);
-  void drop_restart(Course& course);
+  void drop_restart(TrialState& state);
   void enter(TrialId id, const Event& event);
   void exit(TrialId id, TrialStatus status);
   void enter_contest(TrialId id);
@@ -153,7 +153,7 @@ class Ledger final : public TrialBoard {
   std::set<std::string> subjects_;
 
   std::vector<TrialInfo> trials_;
-  std::deque<Course> courses_;
+  std::deque<TrialState> states_;
   std::array<std::int64_t, 5> counts_{};
   std::map<std::pair<Tier, std::int64_t>, TrialId> queue_;
   /// These two are in order of arrival.

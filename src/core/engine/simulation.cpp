@@ -29,7 +29,7 @@ bool Simulation::run() {
       return false;
     }
   }
-  engine_.desk.observe(engine_.journal.take_notices());
+  engine_.proposer.observe(engine_.journal.take_notices());
   controller_.close();
   commit();
   return true;
@@ -48,17 +48,17 @@ bool Simulation::fill_workers() {
     if (const auto* launch = std::get_if<Launch>(&turn)) {
       now_ += event_seconds_;
       if (idle_.empty()) {
-        idle_.push_back(staff_.size());
-        staff_.emplace_back();
+        idle_.push_back(runners_.size());
+        runners_.emplace_back();
       }
       const std::size_t place = idle_.back();
       idle_.pop_back();
-      staff_[place].emplace(Runner{.trial = launch->trial,
-                                   .stamper = controller_.stamper(launch->trial),
-                                   .step = launch->start.step});
+      runners_[place].emplace(Runner{.trial = launch->trial,
+                                     .stamper = controller_.stamper(launch->trial),
+                                     .step = launch->start.step});
       begin_step(place);
     } else if (const auto* request = std::get_if<TrialRequest>(&turn)) {
-      controller_.admit(engine_.desk.propose(*request));
+      controller_.admit(engine_.proposer.propose(*request));
     } else {
       return commit();
     }
@@ -70,14 +70,14 @@ bool Simulation::fill_workers() {
 }
 
 void Simulation::begin_step(std::size_t place) {
-  Runner& worker = *staff_[place];
+  Runner& worker = *runners_[place];
   worker.doing =
       workload_(engine_.ledger().trial(worker.trial), worker.step++, worker.stamper.totals());
   busy_.emplace(now_ + worker.doing.seconds, steps_begun_++, place);
 }
 
 bool Simulation::end_step(std::size_t place) {
-  Runner& worker = *staff_[place];
+  Runner& worker = *runners_[place];
   idle_.push_back(place);
   SimulatedStep& step = worker.doing;
   if (step.kind == SimulatedStep::Kind::Fail) {

@@ -64,7 +64,7 @@ class Simulation {
   double now_;
   double event_seconds_ = 0;
   /// Every worker that has been needed, and the places of those that are idle.
-  std::vector<std::optional<Runner>> staff_;
+  std::vector<std::optional<Runner>> runners_;
   std::vector<std::size_t> idle_;
   /// When a step ends, its number among the steps begun, and its worker's place.
   using Ending = std::tuple<double, std::int64_t, std::size_t>;

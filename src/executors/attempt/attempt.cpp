@@ -252,7 +252,7 @@ void Attempt::tell_ending(Controller& controller, const Ledger& ledger) {
 
 void Attempt::leave(Controller& controller, const Ledger& ledger) {
   const TrialId id = launch().trial;
-  if (returned_ && ledger.course(id).must_end()) {
+  if (returned_ && ledger.state(id).must_end()) {
     sum_up(controller, ledger.trial(id).last_result, *returned_);
   }
   controller.leave(id, state_ == State::Running ? Exit::Returned : Exit::Dismissed);

@@ -109,7 +109,7 @@ Definition Definition::of(const Engine& engine) {
                                {"space", stored_form(plan.experiment.space)},
                                {"objective", describe(plan.experiment.objective)},
                                {"scheduler", describe_method(engine.journal.scheduler())},
-                               {"searcher", describe_method(engine.desk.searcher())},
+                               {"searcher", describe_method(engine.proposer.searcher())},
                                {"points_to_evaluate", Value::list(std::move(points))},
                                {"seed", std::bit_cast<std::int64_t>(plan.identity.seed)}},
                               plan.experiment)};

@@ -68,7 +68,7 @@ class Replay {
         endings_(endings),
         options_(options),
         marks_(marks),
-        mishaps_(derive_seed(seed, "mishaps")),
+        fault_seed_(derive_seed(seed, "mishaps")),
         engine_(plan_for(scheduler,
                          options.num_samples.value_or(static_cast<std::int64_t>(source.configs())),
                          options, seed)) {
@@ -129,7 +129,7 @@ class Replay {
                                                 : SimulatedStep::Kind::Return,
               .seconds = 0};
     }
-    const std::uint64_t fate = derive_seed(mishaps_, static_cast<std::uint64_t>(trial.id));
+    const std::uint64_t fate = derive_seed(fault_seed_, static_cast<std::uint64_t>(trial.id));
     const double pace = Random(fate).uniform() < options_.stragglers ? options_.slowdown : 1;
     CurveSource::Step recorded = source_.step(curve, step);
     SimulatedStep made{.seconds = pace * recorded.seconds};
@@ -209,7 +209,7 @@ class Replay {
   const CurveEndings& endings_;
   const SimulationOptions& options_;
   std::span<const double> marks_;
-  std::uint64_t mishaps_;
+  std::uint64_t fault_seed_;
   Engine engine_;
   /// By trial.
   std::vector<Run> runs_;

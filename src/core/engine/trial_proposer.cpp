@@ -1,4 +1,4 @@
-#include "core/engine/search_desk.hpp"
+#include "core/engine/trial_proposer.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -50,7 +50,7 @@ std::unique_ptr<Scheduler> make_scheduler(const Plan& plan) {
   return make_method(plan.experiment.scheduler, context_of(plan, "scheduler"));
 }
 
-SearchDesk::SearchDesk(const Plan& plan, const std::string& time_attr)
+TrialProposer::TrialProposer(const Plan& plan, const std::string& time_attr)
     : plan_(plan),
       searcher_(make_searcher(plan, time_attr)),
       points_(plan.experiment.space, plan.experiment.points_to_evaluate, searcher_->walks_grid()),
@@ -62,7 +62,7 @@ SearchDesk::SearchDesk(const Plan& plan, const std::string& time_attr)
   }
 }
 
-Quota SearchDesk::quota() const {
+Quota TrialProposer::quota() const {
   const Experiment& experiment = plan_.experiment;
   Quota quota{.points = points_.num_trials(), .searched = std::nullopt};
   if (experiment.num_samples != unlimited) {
@@ -74,7 +74,7 @@ Quota SearchDesk::quota() const {
   return quota;
 }
 
-void SearchDesk::observe(const std::vector<Notice>& notices) {
+void TrialProposer::observe(const std::vector<Notice>& notices) {
   for (const Notice& notice : notices) {
     switch (notice.kind) {
       case Notice::Kind::Add:
@@ -93,7 +93,7 @@ void SearchDesk::observe(const std::vector<Notice>& notices) {
   }
 }
 
-Proposal SearchDesk::propose(const TrialRequest& request) {
+Proposal TrialProposer::propose(const TrialRequest& request) {
   observe(request.notices);
   const std::uint64_t seed = derive_seed(seed_, static_cast<std::uint64_t>(request.trial));
   Proposal proposal{.seq = request.seq};

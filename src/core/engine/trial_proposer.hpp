@@ -44,10 +44,10 @@ struct Proposal {
 
 /// Makes new trials: the searcher, the points to try and the name creators. It shares no state
 /// with the controller, so a driver may let it work while trials report.
-class SearchDesk {
+class TrialProposer {
  public:
   /// `time_attr` is the scheduler's.
-  explicit SearchDesk(const Plan& plan, const std::string& time_attr = "training_iteration");
+  explicit TrialProposer(const Plan& plan, const std::string& time_attr = "training_iteration");
 
   const Searcher& searcher() const { return *searcher_; }
   Quota quota() const;
