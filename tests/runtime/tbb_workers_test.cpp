@@ -146,7 +146,8 @@ TEST(TbbLimit, LeavesAWorkerForTrialsByDefaultAndStaysTheHostsIfItHasOne) {
   using tbb::global_control;
   const auto limit_in_trial = [] {
     const auto limit = [](const Config&) {
-      return global_control::active_value(global_control::max_allowed_parallelism);
+      return static_cast<int>(
+          global_control::active_value(global_control::max_allowed_parallelism));
     };
     return run({.trainable = limit}).trial(0).last_result.get<int>("value");
   };

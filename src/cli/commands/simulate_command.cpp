@@ -226,7 +226,7 @@ Command simulate_command() {
           {.name = "plugin", .value_name = "FILE", .help = "A library that registers schedulers; may be repeated", .group = what},
           {.name = "workers", .value_name = "N", .help = "Trials that run at once (1)", .group = how},
           {.name = "repeats", .value_name = "N", .help = "Runs to take the means of (20, or 1 if they would not differ)", .group = how},
-          {.name = "seed", .value_name = "N", .help = "Decides the orders, the seeds' curves and the mishaps (0)", .group = how},
+          {.name = "seed", .value_name = "N", .help = "Decides the orders, the seeds' curves and the faults (0)", .group = how},
           {.name = "num-samples", .value_name = "N", .help = "Configs to try in each run (all)", .group = how},
           {.name = "order", .value_name = "given|random", .help = "Of the configs: random for a table, as given for an experiment",
            .choices = {"given", "random"}, .group = how},
