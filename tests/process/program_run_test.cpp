@@ -211,6 +211,12 @@ TEST_F(ProgramRun, ASignalToTheWholeJobNeitherFailsNorCompletesIt) {
   std::signal(SIGHUP, earlier);
 }
 
+TEST_F(ProgramRun, AnotherTrainableMayCallIt) {
+  Experiment experiment = shell("report 1; report 2");
+  experiment.trainable = [inner = experiment.trainable](Trial& trial) { inner(trial); };
+  EXPECT_EQ(counts_of(run(experiment)), (Value::List{1, 2}));
+}
+
 TEST_F(ProgramRun, OneThatIgnoresSigtermIsKilled) {
   Experiment experiment = shell("trap '' TERM; sleep 500 & echo $! > pid; report 1; wait");
   experiment.stop = after_steps(1);

@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "core/base/not_overridden.hpp"
+#include "core/base/result_access.hpp"
 #include "core/text/strings.hpp"
 #include "output/logs/media_log.hpp"
 #include "rung/error.hpp"
