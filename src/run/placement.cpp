@@ -14,6 +14,7 @@
 #include "executors/workers/worker_process.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
+#include "storage/layout/reserved_names.hpp"
 
 namespace rung::detail {
 namespace {
@@ -39,7 +40,7 @@ void check_output_file(const std::string& file, Isolation isolation) {
   const std::filesystem::path path = std::filesystem::path(file).lexically_normal();
   require(path.is_relative() && path.has_filename() && path != "." && *path.begin() != "..",
           "the file for a trial's output", file, "a name inside the trial's directory");
-  for (const char* taken : {"params.json", "result.json", "progress.csv", "error.txt"}) {
+  for (const std::string_view taken : log_file_names) {
     require(path != taken, "the file for a trial's output", file, "none of rung's own files");
   }
   if (isolation == Isolation::ThisProcess) {

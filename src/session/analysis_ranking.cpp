@@ -10,6 +10,7 @@
 #include "core/base/result_access.hpp"
 #include "core/base/statistics.hpp"
 #include "core/engine/confirming.hpp"
+#include "core/engine/outcome.hpp"
 #include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
@@ -95,12 +96,9 @@ class CheckpointChoice {
 
   void consider(const TrialInfo& trial, std::int64_t after_step = -1) {
     for (const CheckpointInfo& kept : trial.checkpoints) {
-      const auto is_broken = [&](const Constraint& each) {
-        return each.violation(kept.result) > 0.0;
-      };
       const std::optional<double> score = goal_.objective.score(kept.result);
       if (kept.result.step() > after_step && !std::isnan(score.value_or(0)) &&
-          std::ranges::none_of(goal_.constraints, is_broken) &&
+          !breaks_constraint(kept.result, goal_.constraints) &&
           (score || usable_score(trial, goal_)) && score >= best_score_) {
         best_ = &kept;
         best_score_ = score;

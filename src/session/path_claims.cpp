@@ -1,5 +1,7 @@
 #include "session/path_claims.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -77,9 +79,9 @@ void PathClaims::add(Session& session, TrialId trial, const PathClaim& claim) {
   const auto disqualify = [&](const Entry& entry, const std::string& sharer) {
     if (Session* run = *entry.party->run) {
       run->transact([&](Controller& controller, const Ledger& /*ledger*/) {
-        controller.disqualify(
-            entry.party->trial, entry.first_checkpoint,
-            "trial " + sharer + " ran at the same time, and also " + "saved to " + shown + remedy);
+        controller.disqualify(entry.party->trial, entry.first_checkpoint,
+                              fmt::format("trial {} ran at the same time, and also saved to {}{}",
+                                          sharer, shown, remedy));
       });
     }
   };
@@ -89,8 +91,9 @@ void PathClaims::add(Session& session, TrialId trial, const PathClaim& claim) {
     }
     if (!claim.version.empty() && claim.version == other.version) {
       warn_run(session, "shared link",
-               "the checkpoints of several trials have one file, by way of " + shown +
-                   "; if each trial writes its own, write it under RUNG_TRIAL_DIR");
+               fmt::format("the checkpoints of several trials have one file, by way of {}; if each "
+                           "trial writes its own, write it under RUNG_TRIAL_DIR",
+                           shown));
     } else {
       disqualify(own, other.party->name);
       disqualify(other, own.party->name);
@@ -127,9 +130,9 @@ void PathClaims::check_other_runs(const Party& party, const std::string& place,
                                   std::int64_t first_checkpoint) const {
   if (locks_.is_held_by_another(place)) {
     (*party.run)->transact([&](Controller& controller, const Ledger& /*ledger*/) {
-      controller.disqualify(
-          party.trial, first_checkpoint,
-          "another run on this machine also saves to " + in_quotes(valid_utf8(place)) + remedy);
+      controller.disqualify(party.trial, first_checkpoint,
+                            fmt::format("another run on this machine also saves to {}{}",
+                                        in_quotes(valid_utf8(place)), remedy));
     });
   }
 }
@@ -153,16 +156,18 @@ void PathClaims::settle_doubts(Session& session) {
       continue;
     }
     if (first_claims_.size() == 1) {
-      warn_run(session, "unclaimed path",
-               "trial " + party.name + " saved to " + place +
-                   " while others ran that ended without a checkpoint; if they write there too, "
-                   "it may have their files, so save checkpoints under RUNG_TRIAL_DIR");
+      warn_run(
+          session, "unclaimed path",
+          fmt::format(
+              "trial {} saved to {} while others ran that ended without a checkpoint; if they "
+              "write there too, it may have their files, so save checkpoints under RUNG_TRIAL_DIR",
+              party.name, place));
       continue;
     }
     session.transact([&](Controller& controller, const Ledger& /*ledger*/) {
       controller.disqualify(
           party.trial, entry.first_checkpoint,
-          "all trials save to " + place + ", and another ran at the same time" + remedy);
+          fmt::format("all trials save to {}, and another ran at the same time{}", place, remedy));
     });
   }
 }

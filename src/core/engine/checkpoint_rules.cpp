@@ -8,6 +8,7 @@
 #include <span>
 
 #include "core/base/result_access.hpp"
+#include "core/engine/outcome.hpp"
 
 namespace rung::detail {
 namespace {
@@ -21,10 +22,7 @@ void rank_for_retention(std::vector<const CheckpointInfo*>& checkpoints,
   const Objective& by = rank_by.empty() ? experiment.objective : rank_by;
   const bool is_by_objective = by.metric == experiment.objective.metric;
   const auto score_of = [&](const CheckpointInfo* checkpoint) {
-    const auto is_broken = [&](const Constraint& each) {
-      return each.violation(checkpoint->result) > 0.0;
-    };
-    return is_by_objective && std::ranges::any_of(experiment.constraints, is_broken)
+    return is_by_objective && breaks_constraint(checkpoint->result, experiment.constraints)
                ? std::nan("")
                : by.score(checkpoint->result).value_or(std::nan(""));
   };

@@ -10,14 +10,8 @@
 namespace rung::detail {
 namespace {
 
-/// Higher is better. NaN if it is missing or not finite.
-double as_score(const Objective& objective, std::optional<double> value) {
-  const double number = value && std::isfinite(*value) ? *value : std::nan("");
-  return objective.mode == Mode::Min ? -number : number;
-}
-
 double score_by(const Objective& objective, const TrialInfo& trial) {
-  return as_score(objective, outcome_number(trial, objective.metric));
+  return objective.score_of(outcome_number(trial, objective.metric).value_or(std::nan("")));
 }
 
 }  // namespace
@@ -35,7 +29,7 @@ bool Contenders::would_admit(TrialId id, const Result& result) {
   const auto is_behind = [&](TrialId other, const Objective& by) {
     const std::optional<double> latest = result.number(by.metric);
     const std::optional<double> value = latest ? latest : outcome_number(trial, by.metric);
-    const double own = as_score(by, value);
+    const double own = by.score_of(value.value_or(std::nan("")));
     const double rival = score_by(by, ledger_.trial(other));
     return value && (outranks(rival, own) || (rival == own && other < id));
   };

@@ -2,6 +2,8 @@
 
 #include "core/engine/controller.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/config_access.hpp"
@@ -16,7 +18,7 @@ namespace {
 constexpr int max_action_rounds = 100000;
 
 Error misbehaviour(const Scheduler& scheduler, const std::string& what) {
-  return Error("the scheduler " + in_quotes(scheduler.name()) + ' ' + what);
+  return Error(fmt::format("the scheduler {} {}", in_quotes(scheduler.name()), what));
 }
 
 }  // namespace
@@ -29,10 +31,10 @@ Controller::Controller(const Plan& plan, Journal& journal)
       read_watch_(plan.experiment.space),
       contenders_(plan.experiment, ledger_) {
   if (journal.scheduler().needs_checkpoints() && !plan.abilities.saves) {
-    throw InputError("the scheduler " + in_quotes(journal.scheduler().name()) +
-                     " needs checkpoints, but the trainable " +
-                     in_quotes(experiment_.trainable.name()) + " cannot save; " +
-                     how_to_save(plan.abilities));
+    throw InputError(
+        fmt::format("the scheduler {} needs checkpoints, but the trainable {} cannot save; {}",
+                    in_quotes(journal.scheduler().name()), in_quotes(experiment_.trainable.name()),
+                    how_to_save(plan.abilities)));
   }
 }
 
@@ -174,7 +176,7 @@ void Controller::check(const SchedulerAction& action) const {
   const auto exists = [&](TrialId id) { return id >= 0 && id < ledger_.size(); };
   if (!exists(action.trial)) {
     throw misbehaviour(journal_.scheduler(),
-                       "acted on trial " + std::to_string(action.trial) + ", which does not exist");
+                       fmt::format("acted on trial {}, which does not exist", action.trial));
   }
   check_depth(action.note, "the scheduler's note");
   const bool is_pin = action.kind == SchedulerAction::Kind::Pin;
@@ -185,9 +187,9 @@ void Controller::check(const SchedulerAction& action) const {
   if (needs_it && action.from &&
       (!exists(action.from->trial) || result_behind(*action.from) == nullptr)) {
     throw misbehaviour(journal_.scheduler(),
-                       "named " + checkpoint_dir_name(action.from->index) + " of trial " +
-                           std::to_string(action.from->trial) +
-                           ", which is not there; pin a checkpoint to keep it from being pruned");
+                       fmt::format("named {} of trial {}, which is not there; pin a checkpoint to "
+                                   "keep it from being pruned",
+                                   checkpoint_dir_name(action.from->index), action.from->trial));
   }
 }
 
@@ -285,8 +287,9 @@ std::optional<TrialId> Controller::choose(bool& wants_new) const {
     const bool exists = pick.trial >= 0 && pick.trial < ledger_.size();
     if (!exists || ledger_.trial(pick.trial).is_finished() ||
         ledger_.trial(pick.trial).status == TrialStatus::Running) {
-      throw misbehaviour(journal_.scheduler(), "picked trial " + std::to_string(pick.trial) +
-                                                   ", which is neither queued nor paused");
+      throw misbehaviour(
+          journal_.scheduler(),
+          fmt::format("picked trial {}, which is neither queued nor paused", pick.trial));
     }
     return pick.trial;
   }

@@ -1,5 +1,7 @@
 // The controller's dealings with one attempt, from its launch to its end.
 
+#include <fmt/core.h>
+
 #include "core/base/result_access.hpp"
 #include "core/engine/checkpoint_rules.hpp"
 #include "core/engine/controller.hpp"
@@ -312,7 +314,7 @@ void Controller::start_over(TrialId id) {
   const std::string what = plan_.abilities.is_program ? "RUNG_RESTORE" : "Trial::restore_dir()";
   warn({.subject = "not restored",
         .text = "a trial did not load its checkpoint, so it starts over; " +
-                (plan_.abilities.is_function ? "read " + what + " before reporting"
+                (plan_.abilities.is_function ? fmt::format("read {} before reporting", what)
                                              : "override restore()")});
   settle();
 }
@@ -324,9 +326,9 @@ void Controller::lose_checkpoint(const Launch& launch, const std::string& why) {
   if (ledger_.find_checkpoint(id) != nullptr) {
     const std::string name = checkpoint_dir_name(id.index) + " of " + ledger_.trial(id.trial).name;
     // A resume tells by this subject which checkpoints the remote has to keep.
-    warn(
-        {.subject = "lost " + name,
-         .text = name + " is damaged (" + why + "); falling back on the one before, or the start"});
+    warn({.subject = "lost " + name,
+          .text = fmt::format("{} is damaged ({}); falling back on the one before, or the start",
+                              name, why)});
     // Without a path, what is left of it stays on the disk.
     record(id.trial, event::Pruned{.index = id.index, .path = {}});
   }

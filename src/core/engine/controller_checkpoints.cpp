@@ -1,5 +1,7 @@
 // The controller's dealings with the checkpoints that no option asks for, and with pruning.
 
+#include <fmt/core.h>
+
 #include "core/base/result_access.hpp"
 #include "core/engine/checkpoint_rules.hpp"
 #include "core/engine/controller.hpp"
@@ -49,11 +51,11 @@ void Controller::warn_of_unsaved_winner() {
   const bool saves = saved > 0 || ledger_.has_had_spare_checkpoint();
   if (const std::int64_t last = iteration_of(winner.last_result); saves && saved != last) {
     warn({.subject = "unsaved " + winner.name,
-          .text = "the best trial, " + winner.name + ", ended at iteration " +
-                  std::to_string(last) +
-                  (saved > 0 ? ", but was last saved at " + std::to_string(saved)
-                             : " without a checkpoint") +
-                  "; give its last report a saver and {\"done\", true}"});
+          .text = fmt::format("the best trial, {}, ended at iteration {}{}; give its last report a "
+                              "saver and {{\"done\", true}}",
+                              winner.name, last,
+                              saved > 0 ? fmt::format(", but was last saved at {}", saved)
+                                        : " without a checkpoint")});
   }
 }
 

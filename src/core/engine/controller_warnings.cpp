@@ -1,5 +1,7 @@
 // What the controller has to tell when a run ends.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string_view>
 
@@ -20,8 +22,8 @@ void Controller::warn_of_failures() {
   const std::string_view line = std::string_view(first.error).substr(0, first.error.find('\n'));
   const std::string count = std::to_string(failed.size());
   warn({.subject = "failed " + count,
-        .text = count + " of " + std::to_string(ledger_.size()) + " trials failed; " + first.name +
-                " with: " + std::string(cut(line, most_bytes))});
+        .text = fmt::format("{} of {} trials failed; {} with: {}", count, ledger_.size(),
+                            first.name, cut(line, most_bytes))});
 }
 
 void Controller::warn_of_idle_scheduler() {
@@ -41,8 +43,10 @@ void Controller::warn_of_idle_scheduler() {
         std::ranges::all_of(ledger_.trials(), [](const TrialInfo& trial) {
           return trial.stop_reason != StopReason::MaxT;
         })) {
-      text = scheduler.name() + " had nothing to go by, as no trial reported " + in_quotes(metric) +
-             " more than once; report it after every step";
+      text = fmt::format(
+          "{} had nothing to go by, as no trial reported {} more than once; report it after every "
+          "step",
+          scheduler.name(), in_quotes(metric));
     } else {
       text = scheduler.closing_warning();
     }
@@ -68,8 +72,9 @@ void Controller::warn_of_missing_winner() {
                 "there is no best trial: none ended with the metric and within the constraints"});
     } else if (has_measured && !objective.empty()) {
       warn({.subject = "not finite",
-            .text = "there is no best trial: " + in_quotes(objective.metric) +
-                    " ended as NaN or infinite in all that have it"});
+            .text = fmt::format(
+                "there is no best trial: {} ended as NaN or infinite in all that have it",
+                in_quotes(objective.metric))});
     }
   } else if (experiment_.confirm.top > 0 && !rank_confirmed_first(ledger_.contest()).winner) {
     warn({.subject = "not borne out",

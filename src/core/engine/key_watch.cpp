@@ -1,5 +1,7 @@
 #include "core/engine/key_watch.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -100,9 +102,10 @@ std::vector<event::Warned> KeyWatch::take_due(double time, bool is_last_chance) 
     const bool is_present = is_seen_.contains(wanted.key);
     due.push_back(
         {.subject = "missing " + wanted.key,
-         .text = "no trial has reported " + in_quotes(wanted.key) +
-                 (is_present ? " as a number" : "") + ", which " + wanted.role + " needs" +
-                 (is_present ? "" : "; " + detail::suggest_names(wanted.key, seen_, "fields"))});
+         .text = fmt::format(
+             "no trial has reported {}{}, which {} needs{}", in_quotes(wanted.key),
+             is_present ? " as a number" : "", wanted.role,
+             is_present ? "" : "; " + detail::suggest_names(wanted.key, seen_, "fields"))});
     return true;
   });
   return due;

@@ -70,8 +70,7 @@ void carry_numbers_past(TrialInfo& trial, const Result& result) {
 
 /// NaN unless it could be a best step. A constraint that is still to be measured does not count.
 double step_score(const Result& result, Goal goal) {
-  const auto is_broken = [&](const Constraint& each) { return each.violation(result) > 0.0; };
-  return std::ranges::any_of(goal.constraints, is_broken)
+  return breaks_constraint(result, goal.constraints)
              ? std::nan("")
              : goal.objective.score(result).value_or(std::nan(""));
 }
@@ -223,6 +222,11 @@ Result summing_up(const Result& last, const Result& closing) {
     whole.set(field.key, field.value);
   }
   return whole.set("done", true);
+}
+
+bool breaks_constraint(const Result& result, std::span<const Constraint> constraints) {
+  return std::ranges::any_of(constraints,
+                             [&](const Constraint& each) { return each.violation(result) > 0.0; });
 }
 
 }  // namespace rung::detail

@@ -47,4 +47,7 @@ const CheckpointInfo* outcome_checkpoint(const TrialInfo& trial, Goal goal);
 /// takes over: as one more step, it would put a stopped trial on a higher rung.
 Result summing_up(const Result& last, const Result& closing);
 
+/// A constraint whose metric is missing from the result does not count as broken.
+bool breaks_constraint(const Result& result, std::span<const Constraint> constraints);
+
 }  // namespace rung::detail

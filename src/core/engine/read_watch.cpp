@@ -1,5 +1,7 @@
 #include "core/engine/read_watch.hpp"
 
+#include <fmt/core.h>
+
 #include <atomic>
 #include <string>
 #include <utility>
@@ -73,9 +75,9 @@ std::vector<event::Warned> ReadWatch::take_due(bool is_last_chance) {
       reads_->mark(i);
       const std::string& path = reads_->paths()[i];
       due.push_back({.subject = "unread " + path,
-                     .text = "the parameter " + in_quotes(path) +
-                             " is varied, but no trial has read it; check its spelling, or take " +
-                             "it out of the space"});
+                     .text = fmt::format("the parameter {} is varied, but no trial has read it; "
+                                         "check its spelling, or take it out of the space",
+                                         in_quotes(path))});
     }
   }
   return due;

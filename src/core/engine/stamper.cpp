@@ -1,5 +1,7 @@
 #include "core/engine/stamper.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <utility>
 
@@ -106,9 +108,9 @@ std::vector<event::Warned> Stamper::stamp(Result& result, double seconds,
     if (!field.value.is_null() && !absorb(field, next)) {
       const std::string key = is_config ? "config" : field.key;
       warnings.push_back({.subject = "reserved " + key,
-                          .text = "the result field " + in_quotes(key) +
-                                  " is set by rung, so the " +
-                                  "trial's own value is dropped; report it under another name"});
+                          .text = fmt::format("the result field {} is set by rung, so the trial's "
+                                              "own value is dropped; report it under another name",
+                                              in_quotes(key))});
     }
     return true;
   });

@@ -1,5 +1,7 @@
 #include "core/engine/trial_fold.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "core/base/result_access.hpp"
@@ -18,8 +20,7 @@ TrialInfo blank_trial(const Identity& identity, TrialId id) {
 
 const TrialInfo& trial_among(const std::vector<TrialInfo>& trials, TrialId id) {
   if (id < 0 || id >= std::ssize(trials)) {
-    throw InputError("there is no trial " + std::to_string(id) + "; " +
-                     std::to_string(trials.size()) + " have been created");
+    throw InputError(fmt::format("there is no trial {}; {} have been created", id, trials.size()));
   }
   return trials[static_cast<std::size_t>(id)];
 }

@@ -1,5 +1,7 @@
 #include "core/engine/trial_proposer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
 #include <limits>
@@ -57,8 +59,9 @@ TrialProposer::TrialProposer(const Plan& plan, const std::string& time_attr)
       namer_(plan),
       seed_(derive_seed(plan.identity.seed, "search")) {
   if (!plan.experiment.warm_start.empty() && !searcher_->is_adaptive()) {
-    throw InputError("warm_start is given, but the searcher " + in_quotes(searcher_->name()) +
-                     " learns nothing; use tpe, gp or cmaes");
+    throw InputError(
+        fmt::format("warm_start is given, but the searcher {} learns nothing; use tpe, gp or cmaes",
+                    in_quotes(searcher_->name())));
   }
 }
 

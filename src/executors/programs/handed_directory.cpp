@@ -1,5 +1,7 @@
 #include "executors/programs/handed_directory.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -100,7 +102,8 @@ void HandedDirectory::discard() {
 }
 
 void HandedDirectory::refuse(const std::string& why) const {
-  throw InputError("the checkpoint " + in_quotes(valid_utf8(named_.native())) + ' ' + why);
+  throw InputError(
+      fmt::format("the checkpoint {} {}", in_quotes(valid_utf8(named_.native())), why));
 }
 
 std::vector<TreeEntry> HandedDirectory::list(const fs::path& dir) const {
@@ -173,7 +176,8 @@ void HandedDirectory::claim_linked_files(const ProgramPlaces& places) {
 void HandedDirectory::check_place(const ProgramPlaces& places) const {
   const auto spare = [&](const fs::path& dir, const std::string& role) {
     if (is_within(dir, origin_)) {
-      refuse((dir == origin_ ? "is " : "holds ") + role + ", which rung must not take" + remedy);
+      refuse(fmt::format("{}{}, which rung must not take{}", dir == origin_ ? "is " : "holds ",
+                         role, remedy));
     }
   };
   spare(places.trial_dir, "RUNG_TRIAL_DIR");
@@ -192,8 +196,8 @@ void HandedDirectory::check_place(const ProgramPlaces& places) const {
   }
   if (stored.parent_path() == places.trial_dir && has_file_newer_than_manifest(stored)) {
     withdraw_checkpoint(stored);
-    refuse(std::string("was written over a checkpoint of rung's") + remedy +
-           ", not named checkpoint_NNNNNN");
+    refuse(fmt::format("was written over a checkpoint of rung's{}, not named checkpoint_NNNNNN",
+                       remedy));
   }
   if (places.restore_dir) {
     spare(*places.restore_dir, "RUNG_RESTORE");
@@ -202,8 +206,8 @@ void HandedDirectory::check_place(const ProgramPlaces& places) const {
     }
   }
   if (stored.has_relative_path()) {
-    refuse(std::string(stored == origin_ ? "is" : "is inside") + " a checkpoint of rung's" +
-           remedy);
+    refuse(
+        fmt::format("{} a checkpoint of rung's{}", stored == origin_ ? "is" : "is inside", remedy));
   }
 }
 
@@ -279,9 +283,10 @@ void HandedDirectory::save_into(const fs::path& dir) {
   const bool is_export = !is_checkpoint_name(name);
   // It would be deleted to make room.
   if (!is_export && is_in_use(target) && !is_checkpoint_of_rung(target)) {
-    refuse("cannot be stored as " + name +
-           ", since the program has made a directory of that name in RUNG_TRIAL_DIR; name yours "
-           "differently, such as step_5");
+    refuse(
+        fmt::format("cannot be stored as {}, since the program has made a directory of that name "
+                    "in RUNG_TRIAL_DIR; name yours differently, such as step_5",
+                    name));
   }
   check_unchanged(aside_);
   std::error_code cause;

@@ -221,7 +221,7 @@ void refuse_near_miss(const std::vector<std::string>& command, std::size_t at,
     return;
   }
   const std::string advice = meant
-                                 ? "did you mean " + in_quotes('{' + *meant + '}') + '?'
+                                 ? fmt::format("did you mean {}?", in_quotes('{' + *meant + '}'))
                                  : list_of_parameters(paths) +
                                        (name == "seed" ? ". A trial's seed is in RUNG_SEED." : ".");
   throw InputError(

@@ -1,5 +1,7 @@
 #include "executors/programs/report_queue.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ranges>
 #include <utility>
@@ -40,8 +42,8 @@ fs::path extract_named_dir(Result& result, const ProgramPlaces& places) {
   }
   if (named.kind() != Value::Kind::Text || named.text().empty() ||
       named.text().find('\0') != std::string::npos) {
-    throw InputError("the result field \"checkpoint\" is " + brief(named) +
-                     ", not the path of a directory");
+    throw InputError(fmt::format(
+        "the result field \"checkpoint\" is {}, not the path of a directory", brief(named)));
   }
   // A link is no longer seen as one with "/" or "/." after it.
   fs::path dir = base_of(named.text(), places) / named.text();
@@ -206,18 +208,19 @@ void ReportQueue::take_checkpoint(Entry& entry, bool has_run_ahead) {
         "taken it; save each in a new directory under RUNG_TRIAL_DIR");
   }
   if (has_nothing_new) {
-    throw InputError("the checkpoint " + in_quotes(valid_utf8(named.native())) +
-                     (is_gone ? " is gone" : " has not changed") +
-                     ": rung took it with an earlier result, maybe while it was written again; "
-                     "save each checkpoint in a new directory under RUNG_TRIAL_DIR");
+    throw InputError(fmt::format(
+        "the checkpoint {}{}: rung took it with an earlier result, maybe while it was written "
+        "again; save each checkpoint in a new directory under RUNG_TRIAL_DIR",
+        in_quotes(valid_utf8(named.native())), is_gone ? " is gone" : " has not changed"));
   }
   for (const PathClaim& linked : handed->link_claims()) {
     claim_(linked);
   }
   if (!handed->left_out().empty() && !std::exchange(has_warned_of_leftovers_, true)) {
-    trial_.warn("a checkpoint was taken without files that earlier attempts left, such as " +
-                in_quotes(valid_utf8(handed->left_out().native())) +
-                "; save checkpoints under RUNG_TRIAL_DIR");
+    trial_.warn(
+        fmt::format("a checkpoint was taken without files that earlier attempts left, such as {}; "
+                    "save checkpoints under RUNG_TRIAL_DIR",
+                    in_quotes(valid_utf8(handed->left_out().native()))));
   }
   taken_[named].left_in_place = handed->left_in_place();
   entry.checkpoint = std::move(handed);
@@ -267,9 +270,10 @@ std::string ReportQueue::note_on_moves(std::string_view last_words) const {
     if (taken.left_in_place.empty() &&
         last_words.find(named.filename().native()) != std::string_view::npos &&
         last_words.find("No such file") != std::string_view::npos) {
-      return "; rung has moved " + in_quotes(valid_utf8(named.native())) +
-             ", as it does with a directory that is handed over, so hand over a copy of what the "
-             "program still needs";
+      return fmt::format(
+          "; rung has moved {}, as it does with a directory that is handed over, so hand over a "
+          "copy of what the program still needs",
+          in_quotes(valid_utf8(named.native())));
     }
   }
   return {};

@@ -2,12 +2,9 @@
 
 #include <system_error>
 
+#include "storage/layout/reserved_names.hpp"
+
 namespace rung::detail {
-namespace {
-
-constexpr const char* second_name_prefix = "rung_";
-
-}  // namespace
 
 LogPlaces LogPlaces::for_new_trial() {
   LogPlaces places;

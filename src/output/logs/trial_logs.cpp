@@ -11,6 +11,7 @@
 
 #include "core/engine/trial_namer.hpp"
 #include "os/files/files.hpp"
+#include "storage/layout/reserved_names.hpp"
 
 namespace rung::detail {
 namespace {
@@ -84,9 +85,9 @@ TrialLogs::TrialLogs(const Plan& plan, std::shared_ptr<const Archive> archive, O
     : plan_(plan),
       options_(plan.experiment.storage.logs),
       root_(plan.identity.root()),
-      names_{"params.json", "result.json", "progress.csv",
+      names_{params_log_name, result_log_name, progress_log_name,
              "events.out.tfevents." + std::to_string(plan.identity.created_unix_seconds) + ".rung",
-             "error.txt"},
+             error_log_name},
       archive_(std::move(archive)),
       origins_(std::move(origins)) {}
 

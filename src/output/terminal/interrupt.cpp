@@ -1,5 +1,6 @@
 #include "rung/interrupt.hpp"
 
+#include <fmt/core.h>
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -118,7 +119,7 @@ std::string detail::how_to_leave_at_once() {
   if (guard_exists.test()) {
     keys += signals_heard.has_heard() ? " again" : " twice";
   }
-  return keys + " (kill -INT " + std::to_string(getpid()) + ") leaves at once";
+  return fmt::format("{} (kill -INT {}) leaves at once", keys, getpid());
 }
 
 /// A stop request runs arbitrary callbacks, so a thread makes it on the handler's behalf.

@@ -1,5 +1,7 @@
 #include "output/terminal/progress_view.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -64,7 +66,7 @@ std::string status_text(const RunView& run) {
   text += now.planned.value_or(ended) == 1 ? " trial in " : " trials in ";
   text += duration_text(now.elapsed_seconds);
   if (now.seconds_left && std::isfinite(*now.seconds_left) && !now.end_reason) {
-    text += ", about " + duration_text(std::ceil(*now.seconds_left)) + " left";
+    text += fmt::format(", about {} left", duration_text(std::ceil(*now.seconds_left)));
   }
   std::string_view separator = "; ";
   const auto add = [&](std::int64_t count, std::string_view state) {
@@ -81,8 +83,8 @@ std::string status_text(const RunView& run) {
 
 /// `loss 0.25, trial Mlp_5f1c2_00007`.
 std::string score_text(const RunView& run, const TrialInfo& best) {
-  return short_text(run.objective.metric) + " " + field_text(best, run.objective.metric, 6) +
-         ", trial " + trial_text(best);
+  return fmt::format("{} {}, trial {}", short_text(run.objective.metric),
+                     field_text(best, run.objective.metric, 6), trial_text(best));
 }
 
 /// `lr=0.01` for each varied parameter.
@@ -212,7 +214,7 @@ Lines running_lines(const RunView& run, Area area) {
   const std::size_t shown = all_fit ? running.size() : room - 2;
   Lines lines = trial_rows(run, std::span(running).first(shown), area.columns);
   if (!all_fit) {
-    lines.push_back({"  and " + std::to_string(running.size() - shown) + " more", Style::Faint});
+    lines.push_back({fmt::format("  and {} more", running.size() - shown), Style::Faint});
   }
   return lines;
 }
@@ -256,18 +258,18 @@ std::string confirmation_text(const Confirmation& confirmed) {
   const Estimate& metric = confirmed.metric;
   const std::int64_t seeds = std::ssize(confirmed.repeats) - confirmed.num_failures;
   if (confirmed.num_violations > 0) {
-    return "no, as " + std::to_string(confirmed.num_violations) + " of " +
-           std::to_string(confirmed.repeats.size()) + " repeats broke a constraint";
+    return fmt::format("no, as {} of {} repeats broke a constraint", confirmed.num_violations,
+                       confirmed.repeats.size());
   }
   if (seeds == 0) {
-    return "no, as all " + std::to_string(confirmed.num_failures) + " repeats failed";
+    return fmt::format("no, as all {} repeats failed", confirmed.num_failures);
   }
-  std::string text = "mean " + significant(metric.mean, 6) + " on " + std::to_string(seeds);
+  std::string text = fmt::format("mean {} on {}", significant(metric.mean, 6), seeds);
   text += seeds == 1 ? " fresh seed"
-                     : " fresh seeds, 95% interval " + significant(metric.low, 4) + " to " +
-                           significant(metric.high, 4);
+                     : fmt::format(" fresh seeds, 95% interval {} to {}",
+                                   significant(metric.low, 4), significant(metric.high, 4));
   return text + (confirmed.num_failures > 0
-                     ? "; " + std::to_string(confirmed.num_failures) + " more failed"
+                     ? fmt::format("; {} more failed", confirmed.num_failures)
                      : "");
 }
 
@@ -333,8 +335,8 @@ Lines notice(const RunView& run, std::string_view text, Style style) {
 
 Lines failure_notice(const RunView& run, const TrialInfo& trial) {
   const std::string times =
-      trial.num_failures > 1 ? " (" + std::to_string(trial.num_failures) + " times)" : "";
-  return notice(run, "trial " + trial_text(trial) + " failed" + times + ": " + trial.error,
+      trial.num_failures > 1 ? fmt::format(" ({} times)", trial.num_failures) : "";
+  return notice(run, fmt::format("trial {} failed{}: {}", trial_text(trial), times, trial.error),
                 Style::Bad);
 }
 
@@ -352,11 +354,11 @@ std::string waiting_text(const Progress& progress) {
   for (std::size_t i = 0; i < named; ++i) {
     text.append(i == 0 ? " " : ", ").append(trial_text(running[i]));
   }
-  text += named < running.size() ? " and " + std::to_string(running.size() - named) + " more" : "";
+  text += named < running.size() ? fmt::format(" and {} more", running.size() - named) : "";
   text += " to stop";
   if (progress.grace_seconds) {
-    text += ". One that is still in its step " + duration_text(std::ceil(*progress.grace_seconds)) +
-            " after the budget is killed";
+    text += fmt::format(". One that is still in its step {} after the budget is killed",
+                        duration_text(std::ceil(*progress.grace_seconds)));
   }
   return text;
 }

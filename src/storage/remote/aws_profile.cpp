@@ -1,5 +1,7 @@
 #include "storage/remote/aws_profile.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/classification.hpp>
@@ -32,7 +34,7 @@ AwsSections read_sections(const std::filesystem::path& path) {
   AwsSections sections;
   std::ifstream file(path);
   if (std::error_code absent; !file && exists(path, absent)) {
-    throw InputError("cannot read " + path.string() + ", which may say where S3 is");
+    throw InputError(fmt::format("cannot read {}, which may say where S3 is", path.string()));
   }
   AwsSection* section = nullptr;
   std::string parent;
@@ -73,9 +75,9 @@ AwsProfile read_aws_profile(const std::string& name, const std::filesystem::path
   AwsSections credentials = read_sections(credentials_file);
   if (chosen != "default" && !config.contains("profile " + chosen) &&
       !credentials.contains(chosen)) {
-    throw InputError("the AWS profile " + in_quotes(chosen) + " is in neither " +
-                     config_file.string() + " nor " + credentials_file.string() +
-                     "; add it, or set AWS_PROFILE to another");
+    throw InputError(fmt::format(
+        "the AWS profile {} is in neither {} nor {}; add it, or set AWS_PROFILE to another",
+        in_quotes(chosen), config_file.string(), credentials_file.string()));
   }
   // Of two settings with one key, a merge keeps the first.
   AwsSection settings = credentials[chosen];
@@ -90,9 +92,9 @@ AwsProfile read_aws_profile(const std::string& name, const std::filesystem::path
   std::string for_s3 = settings["s3.endpoint_url"];
   if (const std::string& services = settings["services"]; !services.empty()) {
     if (!config.contains("services " + services)) {
-      throw InputError("the AWS profile " + in_quotes(chosen) + " names the services " +
-                       in_quotes(services) + ", but " + config_file.string() +
-                       " has no such section; add it");
+      throw InputError(fmt::format(
+          "the AWS profile {} names the services {}, but {} has no such section; add it",
+          in_quotes(chosen), in_quotes(services), config_file.string()));
     }
     if (const std::string& url = config["services " + services]["s3.endpoint_url"]; !url.empty()) {
       for_s3 = url;

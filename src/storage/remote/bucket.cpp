@@ -1,5 +1,6 @@
 // A remote in S3 or Google Cloud Storage, through rclone.
 
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -52,7 +53,7 @@ std::int64_t parse_nanoseconds(const std::string& time) {
   const std::size_t zone = time.find_last_of("Z+-");
   std::tm offset = {};
   if (rest == nullptr || ::strptime(&time[zone], "%z", &offset) == nullptr) {
-    throw StorageError("rclone gives " + in_quotes(time) + " as the time of a file");
+    throw StorageError(fmt::format("rclone gives {} as the time of a file", in_quotes(time)));
   }
   std::string fraction = *rest == '.' ? std::string(rest + 1, &time[zone]) : "";
   fraction.resize(9, '0');
@@ -162,7 +163,7 @@ class Bucket final : public Remote {
     check(listing, "list");
     auto entries = nlohmann::json::parse(listing.out, nullptr, /*allow_exceptions=*/false);
     if (!entries.is_array()) {
-      throw StorageError("could not list " + uri_ + ": rclone's answer is not a list");
+      throw StorageError(fmt::format("could not list {}: rclone's answer is not a list", uri_));
     }
     return entries;
   }
@@ -199,7 +200,7 @@ class Bucket final : public Remote {
     const CommandOutcome top =
         rclone({"lsf", target_.substr(0, target_.find('/'))}, {}, limits.stop);
     if (!top.is_success() && has_answered(top)) {
-      throw InputError("the bucket of " + uri_ + " does not exist");
+      throw InputError(fmt::format("the bucket of {} does not exist", uri_));
     }
   }
 
@@ -277,7 +278,7 @@ class Bucket final : public Remote {
         cause.replace(at, secret.size(), "***");
       }
     }
-    throw StorageError("could not " + action + ' ' + uri_ + ": rclone says: " + cause);
+    throw StorageError(fmt::format("could not {} {}: rclone says: {}", action, uri_, cause));
   }
 
   std::string uri_;

@@ -1,6 +1,7 @@
 // A remote that is a directory of this machine, such as a mounted one.
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -100,7 +101,7 @@ class TreeCopy {
       if (!facts_of(from_ / name)) {
         return;
       }
-      throw storage_error("copy " + (from_ / name).string() + " to", to_ / name, cause);
+      throw storage_error(fmt::format("copy {} to", (from_ / name).string()), to_ / name, cause);
     }
     if (S_ISREG(facts.st_mode)) {
       // The time from before the copy, so that a file which grew meanwhile is copied again.

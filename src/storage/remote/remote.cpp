@@ -1,5 +1,7 @@
 #include "storage/remote/remote.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -62,23 +64,25 @@ std::unique_ptr<Remote> open_bare_remote(const std::string& place) {
       throw InputError(in_quotes(place) + " names no directory");
     }
     if (place.starts_with("s3:") || place.starts_with("gs:")) {
-      throw InputError("a bucket is written " + place.substr(0, 3) +
-                       "//BUCKET/PATH; for a directory of that name, put ./ in front");
+      throw InputError(fmt::format(
+          "a bucket is written {}//BUCKET/PATH; for a directory of that name, put ./ in front",
+          place.substr(0, 3)));
     }
     return open_folder(settled_path(*path));
   }
   const std::string scheme = place.substr(0, place.find("://"));
   const std::string path = place.substr(scheme.size() + 3);
   if (scheme != "s3" && scheme != "gs") {
-    throw InputError("rung cannot reach " + scheme +
-                     ":// URIs; give a path, or file://, s3:// or gs://");
+    throw InputError(fmt::format(
+        "rung cannot reach {}:// URIs; give a path, or file://, s3:// or gs://", scheme));
   }
   // The URI is not repeated, since it may hold a key.
   const std::string bucket = path.substr(0, path.find('/'));
   if (bucket.empty() || bucket.find_first_of("@:") != std::string::npos ||
       path.find('?') != std::string::npos) {
-    throw InputError("such a URI must be " + scheme +
-                     "://BUCKET/PATH; endpoints and keys go into rclone's configuration");
+    throw InputError(fmt::format(
+        "such a URI must be {}://BUCKET/PATH; endpoints and keys go into rclone's configuration",
+        scheme));
   }
   return open_bucket(scheme, path);
 }
@@ -95,7 +99,7 @@ void check_upload_dir(const std::string& dir) { open_remote(dir); }
 void upload(const std::filesystem::path& file, const std::string& dir,
             const std::stop_token& stop) {
   if (std::error_code absent; !std::filesystem::is_regular_file(file, absent)) {
-    throw InputError("there is no file " + in_quotes(file.string()) + " to upload");
+    throw InputError(fmt::format("there is no file {} to upload", in_quotes(file.string())));
   }
   const std::unique_ptr<Remote> remote = open_bare_remote(dir);
   remote->limits.stop = stop;

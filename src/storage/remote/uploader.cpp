@@ -1,6 +1,7 @@
 #include "storage/remote/uploader.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <iostream>
@@ -60,8 +61,10 @@ Uploader::Uploader(std::filesystem::path dir, std::string place, std::unique_ptr
       remote_(std::move(remote)),
       turns_(open_bare_remote(place_ + '/' + turns_dir_name)) {
   turns_.on_long_wait = [this] {
-    warn("turn", "the upload to " + place_ +
-                     " waits for another driver's, or for 60 s if that one was killed");
+    warn("turn",
+         fmt::format(
+             "the upload to {} waits for another driver's, or for 60 s if that one was killed",
+             place_));
   };
 }
 
@@ -72,7 +75,7 @@ void Uploader::warn(const std::string& topic, std::string text) {
   if (warn_) {
     warn_(topic, std::move(text));
   } else {
-    std::cerr << "warning: " + text + '\n';
+    std::cerr << fmt::format("warning: {}\n", text);
   }
 }
 
@@ -102,12 +105,12 @@ void Uploader::check_claim() {
     const std::string version = remote_->version_of(store_file_name);
     FileNames names = remote_->list();
     if (!has_all_work_of(names, version)) {
-      throw InputError(
-          name_taken(place_ + " holds an experiment with work that " + dir_.string() + " lacks",
-                     {.text = "to carry that one on, move any local one aside and {}",
-                      .key = "storage.resume",
-                      .value = true},
-                     "storage.upload_dir"));
+      throw InputError(name_taken(
+          fmt::format("{} holds an experiment with work that {} lacks", place_, dir_.string()),
+          {.text = "to carry that one on, move any local one aside and {}",
+           .key = "storage.resume",
+           .value = true},
+          "storage.upload_dir"));
     }
     first_listing_ = std::move(names);
   } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): the first round will warn of it.
@@ -183,9 +186,10 @@ void Uploader::claim() {
 }
 
 std::string Uploader::displacement() const {
-  return "another driver has put work into " + place_ + " that " + dir_.string() +
-         " lacks, so this one uploads nothing more. Its own work is whole in that directory; to "
-         "upload it, resume it with another upload_dir";
+  return fmt::format(
+      "another driver has put work into {} that {} lacks, so this one uploads nothing more. Its "
+      "own work is whole in that directory; to upload it, resume it with another upload_dir",
+      place_, dir_.string());
 }
 
 void Uploader::start(double seconds,
@@ -408,8 +412,9 @@ void Uploader::finish(bool is_in_a_hurry) {
       }
       if (is_in_a_hurry || tries == last_round_tries) {
         throw UploadError(
-            "the experiment is whole in " + dir_.string() +
-            ", but its last upload failed, which resuming it will try again: " + error.what());
+            fmt::format("the experiment is whole in {}, but its last upload failed, which resuming "
+                        "it will try again: {}",
+                        dir_.string(), error.what()));
       }
     }
     sleep_unless_stopped(tries, {});

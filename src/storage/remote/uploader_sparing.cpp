@@ -1,11 +1,14 @@
 // Which files on the remote an uploader may write over or delete.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "os/files/files.hpp"
 #include "rung/error.hpp"
 #include "storage/checkpoints/checkpoint_files.hpp"
+#include "storage/layout/reserved_names.hpp"
 #include "storage/remote/modes.hpp"
 #include "storage/remote/uploader.hpp"
 
@@ -35,12 +38,14 @@ std::set<std::string> own_files_of(const fs::path& top, const std::string& dir) 
   }
 }
 
+/// Whether it is one of the files in a trial's directory that rung can write again from the store.
 bool is_view_of_store(const std::string& name) {
   const std::string inner = name.substr(name.find('/') + 1);
+  const std::string_view prefix = second_name_prefix;
+  const std::string log = inner.substr(inner.starts_with(prefix) ? prefix.size() : 0);
   return inner != name &&
-         (inner == "params.json" || inner == "result.json" || inner == "progress.csv" ||
-          inner == "error.txt" || inner == ".rung_config.json" ||
-          (inner.starts_with("events.out.tfevents.") && inner.ends_with(".rung")));
+         (inner == ".rung_config.json" || std::ranges::count(log_file_names, log) > 0 ||
+          (log.starts_with("events.out.tfevents.") && log.ends_with(".rung")));
 }
 
 /// Returns the name of a copy of `theirs / name` in `ours`, or nothing if the local file holds all
@@ -126,8 +131,8 @@ void Uploader::send_saved(std::map<std::string, FileNames> saved) {
       continue;
     }
     if (const std::optional<std::string> damage = find_checkpoint_damage(dir_ / dir)) {
-      warn("damaged " + dir, (dir_ / dir).string() + " is damaged (" + *damage +
-                                 "), so its copy in " + place_ + " is left as it is");
+      warn("damaged " + dir, fmt::format("{} is damaged ({}), so its copy in {} is left as it is",
+                                         (dir_ / dir).string(), *damage, place_));
       std::ranges::for_each(saved[dir], [this](const auto& name) { pass_over(name); });
       saved.erase(dir);
       continue;
@@ -278,9 +283,11 @@ FileNames Uploader::keep_foreign_files(FileNames& names) {
     if (const auto copy = copy_beside(theirs.path(), dir_, name, at_risk[name])) {
       copies.push_back(*copy);
       warn("foreign " + *copy,
-           place_ + '/' + name + " differs from the local one, and was not sent from here; it " +
-               (later_there.contains(name) ? "stays, and is copied to " : "is kept as ") + *copy +
-               " in both places");
+           fmt::format("{}/{} differs from the local one, and was not sent from here; it {}{} in "
+                       "both places",
+                       place_, name,
+                       later_there.contains(name) ? "stays, and is copied to " : "is kept as ",
+                       *copy));
     }
   }
   std::ranges::for_each(later_there, [this](const auto& name) { pass_over(name); });

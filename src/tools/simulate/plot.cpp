@@ -1,5 +1,7 @@
 // Best so far against cost, as SVG.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -25,7 +27,7 @@ constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                              "#e69f00", "#56b4e9", "#000000"};
 
 std::string svg_text(double x, double y, std::string_view attributes, std::string_view text) {
-  std::string element = "<text x='" + significant(x, 5) + "' y='" + significant(y, 5) + "' ";
+  std::string element = fmt::format("<text x='{}' y='{}' ", significant(x, 5), significant(y, 5));
   element.append(attributes).append(">");
   for (const char c : detail::printable(text)) {
     element +=
@@ -78,16 +80,16 @@ class Plot {
     for (auto i = static_cast<std::int64_t>(std::ceil(low_ / step));
          static_cast<double>(i) * step <= high_; ++i) {
       const double value = static_cast<double>(i) * step;
-      svg += "<polyline stroke='#ddd' points='" + point(least_cost_, value) +
-             point(most_cost_, value) + "'/>\n";
+      svg += fmt::format("<polyline stroke='#ddd' points='{}{}'/>\n", point(least_cost_, value),
+                         point(most_cost_, value));
       svg += svg_text(plot_left - 8, y_of(value) + 4, "text-anchor='end'", significant(value, 10));
     }
     for (int power = 0; std::pow(10, power) <= most_cost_; ++power) {
       for (const int times : {1, 3}) {
         if (const double cost = times * std::pow(10, power);
             cost >= least_cost_ && cost <= most_cost_) {
-          svg +=
-              "<polyline stroke='#ddd' points='" + point(cost, low_) + point(cost, high_) + "'/>\n";
+          svg += fmt::format("<polyline stroke='#ddd' points='{}{}'/>\n", point(cost, low_),
+                             point(cost, high_));
           svg +=
               svg_text(x_of(cost), plot_bottom + 18, "text-anchor='middle'", significant(cost, 10));
         }
@@ -106,11 +108,11 @@ class Plot {
       means += point(at.cost, at.best.mean);
       band.insert(0, point(at.cost, at.best.low)).append(point(at.cost, at.best.high));
     }
-    return "<polygon opacity='0.15' fill='" + colour + "' points='" + band + "'/>\n" +
-           "<polyline fill='none' stroke-width='2' stroke='" + colour + "' points='" + means +
-           "'/>\n" + "<circle r='4' fill='" + colour + "' cx='" +
-           significant(x_of(trace.back().cost), 5) + "' cy='" +
-           significant(y_of(trace.back().best.mean), 5) + "'/>\n";
+    return fmt::format(
+        "<polygon opacity='0.15' fill='{}' points='{}'/>\n<polyline fill='none' stroke-width='2' "
+        "stroke='{}' points='{}'/>\n<circle r='4' fill='{}' cx='{}' cy='{}'/>\n",
+        colour, band, colour, means, colour, significant(x_of(trace.back().cost), 5),
+        significant(y_of(trace.back().best.mean), 5));
   }
 
  private:
@@ -144,9 +146,9 @@ void write_plot(std::ostream& out, std::span<const SimulationReport> reports,
       << plot.grid()
       << svg_text((plot_left + plot_right) / 2, plot_bottom + 38, "text-anchor='middle'",
                   "steps run")
-      << svg_text(
-             -(plot_top + plot_bottom) / 2, 18, "text-anchor='middle' transform='rotate(-90)'",
-             (objective.mode == Mode::Min ? "lowest " : "highest ") + objective.metric + " so far");
+      << svg_text(-(plot_top + plot_bottom) / 2, 18, "text-anchor='middle' transform='rotate(-90)'",
+                  fmt::format("{}{} so far", objective.mode == Mode::Min ? "lowest " : "highest ",
+                              objective.metric));
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const std::string colour = colours.at(i % colours.size());
     legend_y += legend_step;

@@ -1,5 +1,7 @@
 // Curves that are held as results.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -17,8 +19,9 @@ void check_seconds(const RecordedConfig& config, const Curve& curve) {
   const auto is_duration = [](double seconds) { return seconds >= 0 && seconds <= 1e9; };
   if ((!curve.seconds.empty() && curve.seconds.size() != curve.results.size()) ||
       !std::ranges::all_of(curve.seconds, is_duration)) {
-    throw InputError("the config " + in_quotes(config.name) +
-                     " needs seconds from 0 to 1e9 for each of its results, or for none");
+    throw InputError(fmt::format(
+        "the config {} needs seconds from 0 to 1e9 for each of its results, or for none",
+        in_quotes(config.name)));
   }
 }
 
@@ -87,8 +90,9 @@ std::vector<RecordedConfig> curves_of(const Analysis& experiment) {
   std::vector<RecordedConfig> configs;
   for (const TrialInfo& trial : experiment.trials()) {
     if (!trial.restarts.empty() && trial.restarts.back().step > 0) {
-      throw InputError("trial " + trial.name +
-                       " changed its config on the way, so its results are no learning curve");
+      throw InputError(fmt::format(
+          "trial {} changed its config on the way, so its results are no learning curve",
+          trial.name));
     }
     if (trial.repeat_of) {
       continue;

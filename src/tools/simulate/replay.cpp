@@ -1,5 +1,7 @@
 #include "tools/simulate/replay.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -92,8 +94,8 @@ class Replay {
       return true;
     }).run();
     if (ledger().end_reason() == EndReason::Stalled) {
-      throw Error("the scheduler " + in_quotes(engine_.journal.scheduler().name()) +
-                  " stalled: nothing ran, and it let nothing start");
+      throw Error(fmt::format("the scheduler {} stalled: nothing ran, and it let nothing start",
+                              in_quotes(engine_.journal.scheduler().name())));
     }
     sum_up();
     return std::move(replayed_);
@@ -153,8 +155,9 @@ class Replay {
       unused.pop_back();
       runs_.push_back({.curve = curve});
     } else if (event.as<event::Restarted>() != nullptr) {
-      throw InputError("the scheduler " + in_quotes(engine_.journal.scheduler().name()) +
-                       " changes a trial's config, which recorded curves cannot follow");
+      throw InputError(fmt::format(
+          "the scheduler {} changes a trial's config, which recorded curves cannot follow",
+          in_quotes(engine_.journal.scheduler().name())));
     } else if (event.as<event::Reported>() != nullptr) {
       ++replayed_.cost;
       while (replayed_.trace.size() < marks_.size() &&

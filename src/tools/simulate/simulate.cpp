@@ -1,5 +1,6 @@
 #include "rung/simulate.hpp"
 
+#include <fmt/core.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -71,9 +72,9 @@ void check_curves(const CurveSource& source, const SimulationOptions& options) {
   }
   const std::optional<Result> example = example_with(source, metric);
   if (!example || (!example->number(metric) && !is_automatic_field(metric))) {
-    throw InputError(
-        "no curve has the metric " + in_quotes(metric) +
-        (example ? "; " + detail::suggest_names(metric, keys_of(*example), "fields") : ""));
+    throw InputError(fmt::format(
+        "no curve has the metric {}{}", in_quotes(metric),
+        example ? "; " + detail::suggest_names(metric, keys_of(*example), "fields") : ""));
   }
 }
 
@@ -158,16 +159,16 @@ Estimate estimate_over(const std::vector<Replayed>& runs, const Figure& figure) 
 void add_warnings(const std::vector<Replayed>& runs, SimulationReport& report) {
   report.warnings = runs.front().warnings;
   if (report.cut_short > 0) {
-    report.warnings.push_back(
-        "on average " + significant(report.cut_short, 3) +
-        " trials would have gone on where their curves are cut short; they were ended there, so "
-        "the cost is too low and a better result may be missed");
+    report.warnings.push_back(fmt::format(
+        "on average {} trials would have gone on where their curves are cut short; they were ended "
+        "there, so the cost is too low and a better result may be missed",
+        significant(report.cut_short, 3)));
   }
   if (const auto without =
           std::ranges::count_if(runs, [](const Replayed& run) { return std::isnan(run.best); })) {
-    report.warnings.push_back(
-        "in " + std::to_string(without) +
-        " repeats no trial ended with a usable metric, so they are left out of the best");
+    report.warnings.push_back(fmt::format(
+        "in {} repeats no trial ended with a usable metric, so they are left out of the best",
+        without));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "tools/simulate/table_index.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cmath>
@@ -81,8 +83,9 @@ class TableIndexer {
     }
     std::vector<std::string> titles = header_;
     std::erase(titles, "");
-    throw InputError("there is no column " + in_quotes(names.front()) + " in the first row; " +
-                     detail::suggest_names(names.front(), titles, "columns"));
+    throw InputError(fmt::format("there is no column {} in the first row; {}",
+                                 in_quotes(names.front()),
+                                 detail::suggest_names(names.front(), titles, "columns")));
   }
 
   void read_header() {
@@ -101,8 +104,8 @@ class TableIndexer {
 
   [[noreturn]] void refuse(const std::vector<std::string>& cells, std::size_t column,
                            std::string_view need) const {
-    throw InputError(in_quotes(header_[column]) + " is " + brief(cells[column]) + "; it must be " +
-                     std::string(need));
+    throw InputError(fmt::format("{} is {}; it must be {}", in_quotes(header_[column]),
+                                 brief(cells[column]), need));
   }
 
   void add_row(std::vector<std::string>& cells) {
@@ -111,8 +114,8 @@ class TableIndexer {
       cells.pop_back();
     }
     if (cells.size() < needed || cells.size() > header_.size()) {
-      throw InputError("the row has " + std::to_string(cells.size()) + " cells, and the header " +
-                       std::to_string(header_.size()));
+      throw InputError(
+          fmt::format("the row has {} cells, and the header {}", cells.size(), header_.size()));
     }
     cells.resize(header_.size());
     std::vector<std::optional<double>>& row = numbers_;
@@ -262,8 +265,7 @@ std::string table_text(const std::filesystem::path& table) {
       std::filesystem::file_size(table, has_no_size) > max_table_bytes && !has_no_size;
   std::string bytes = is_large ? "" : read_up_to(table, max_table_bytes);
   if (is_large || bytes.size() > max_table_bytes) {
-    throw InputError("it is larger than the limit of " + std::to_string(max_table_bytes >> 20U) +
-                     " MiB");
+    throw InputError(fmt::format("it is larger than the limit of {} MiB", max_table_bytes >> 20U));
   }
   std::string text = plain_text(std::move(bytes));
   if (text.find('\0') != std::string::npos) {
