@@ -28,7 +28,7 @@ struct Ancestor {
 };
 
 struct Importance {
-  /// Its path in the config.
+  /// The parameter's path in the config.
   std::string parameter = {};
   /// From 0 to 1.
   double share = 0;

@@ -14,18 +14,18 @@ namespace rung {
 struct ConfirmOptions {
   /// How many configs; 0 for none. Those that the scheduler rejected for others are not among them.
   int top = 0;
-  /// For each of them.
+  /// How many times each of these configs is run again.
   int repeats = 4;
 };
 
 /// How a trial's config fared on fresh seeds. The trial's own result is no part of it.
 struct Confirmation {
   TrialId trial = 0;
-  /// Those that have run to their end.
+  /// The repeats that have run to their end.
   std::vector<TrialId> repeats = {};
   /// How many of them failed, broke a constraint or gave no finite metric.
   std::int64_t num_failures = 0;
-  /// Of the others.
+  /// The metric over the repeats that did not fail.
   Estimate metric = {};
   /// How many of `num_failures` broke a constraint. One is enough to lose to every feasible trial.
   std::int64_t num_violations = 0;

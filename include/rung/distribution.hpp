@@ -23,7 +23,7 @@ class Distribution {
   double high() const { return high_; }
   /// Values are multiples of this. Zero for a continuous distribution.
   double step() const { return step_; }
-  /// For a normal only.
+  /// Only a normal distribution has this.
   double mean() const { return first_; }
   double standard_deviation() const { return second_; }
 

@@ -44,7 +44,7 @@ struct Experiment {
   /// Unset means the stored seed on a resume, and otherwise 0.
   std::optional<std::uint64_t> seed = {};
   StopOptions stop = {};
-  /// For each trial.
+  /// The resources that each trial needs.
   Resources resources = {};
   CheckpointOptions checkpoints = {};
   FailureOptions failures = {};

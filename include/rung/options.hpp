@@ -15,7 +15,7 @@
 
 namespace rung {
 
-/// For `num_samples` and `max_failures`.
+/// Means no limit in `num_samples` and `max_failures`.
 inline constexpr int unlimited = -1;
 
 /// A trial is on a plateau when its last results hardly differ.
@@ -115,7 +115,7 @@ struct StorageOptions {
   /// A copy that can be resumed is kept in `upload_dir/name`: a path, or a `file://`, `s3://` or
   /// `gs://` URI. `resume` fetches it if there is no local one.
   std::string upload_dir = {};
-  /// From the end of one upload to the start of the next.
+  /// The seconds from the end of one upload to the start of the next.
   double upload_seconds = 60;
 };
 
@@ -133,7 +133,7 @@ enum class Executor {
 };
 
 struct SlurmOptions {
-  /// For srun, each with its value: `--partition=gpu`.
+  /// Extra arguments for srun. Write each with its value, as in `--partition=gpu`.
   std::vector<std::string> arguments = {};
   /// The run ends with an error when it has had no worker out of the queue for so long. Unset, it
   /// waits for ever.

@@ -36,7 +36,7 @@ struct Progress {
   /// The first of `Analysis::ranking` so far, finished or not.
   std::optional<TrialInfo> best = {};
   double elapsed_seconds = 0;
-  /// From the rate at which trials end, and the time budget.
+  /// An estimate, made from the rate at which trials end and from the time budget.
   std::optional<double> seconds_left = {};
   std::optional<EndReason> end_reason = {};
   /// Once the run has ended, `best` is the pick of `ConfirmOptions`, and this is why.
@@ -45,7 +45,7 @@ struct Progress {
   std::optional<EndReason> stopping = {};
   /// Set once the time budget is spent, if trials are processes: how long after it they are killed.
   std::optional<double> grace_seconds = {};
-  /// Once the run has ended and until its last upload has, where that goes.
+  /// Where the last upload goes, while the finished run waits for it. Otherwise it is empty.
   std::string awaited_upload = {};
 };
 

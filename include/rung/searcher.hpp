@@ -51,7 +51,7 @@ class Searcher : public Method {
   virtual void on_result(TrialId /*trial*/, const Result& /*result*/) {}
   /// The scheduler has set it aside, maybe for good.
   virtual void on_trial_pause(TrialId /*trial*/) {}
-  /// Its later results are of this config.
+  /// Called when a trial restarts. Its later results belong to the given config.
   virtual void on_trial_restart(TrialId /*trial*/, const Config& /*config*/) {}
   /// `last_result` is its `TrialInfo::outcome`, and empty if it never reported. Failures that are
   /// retried are not seen.

@@ -105,7 +105,7 @@ struct SimulationReport {
   Estimate held_out = {};
   /// Steps run, those that were repeated after a failure included.
   Estimate cost = {};
-  /// Of running the same curves to their ends.
+  /// The cost of running the same curves to their ends.
   Estimate full_cost = {};
   /// On the simulated clock.
   Estimate seconds = {};

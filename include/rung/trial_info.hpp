@@ -85,7 +85,7 @@ struct TrialInfo {
   std::string error = {};
   /// Its directory's name inside the experiment's; see `Analysis::dir` and `RunContext::dir`.
   std::string dir_name = {};
-  /// Those that retention has kept, oldest first.
+  /// The checkpoints that have not been pruned, oldest first.
   std::vector<CheckpointInfo> checkpoints = {};
   /// Oldest first.
   std::vector<Restart> restarts = {};

@@ -46,7 +46,7 @@ struct ChosenAction {
   /// The choice in a discrete space, from 0.
   int index() const { return Action(values).index(); }
   float operator[](std::size_t i) const { return values[i]; }
-  /// For `Environment::step`.
+  /// Converts to the action that `Environment::step` takes.
   operator Action() const { return Action(values); }
 };
 

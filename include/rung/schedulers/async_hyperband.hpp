@@ -206,7 +206,7 @@ class AsyncHyperBand final : public Scheduler {
   std::optional<double> latest_time_;
   std::uint64_t seed_ = 0;
   std::vector<double> milestones_;
-  /// By bracket, then by rung.
+  /// Indexed by bracket, then by rung.
   std::vector<std::vector<detail::RunningQuantile>> rungs_;
   /// Under constraints, a trial that meets them is compared only with others that do.
   std::vector<std::vector<detail::RunningQuantile>> feasible_rungs_;

@@ -94,7 +94,7 @@ class HyperBand final : public Scheduler {
   std::map<std::int64_t, Bracket> brackets_;
   std::int64_t newest_ = -1;
   std::unordered_map<TrialId, std::int64_t> bracket_of_;
-  /// Those all of whose members are at the milestone.
+  /// The brackets in which every trial has reached the milestone.
   std::set<std::int64_t> assembled_;
 };
 

@@ -99,7 +99,7 @@ class PromotingHyperBand final : public Scheduler {
   std::vector<Constraint> constraints_;
   std::optional<double> latest_time_;
   std::vector<Rung> rungs_;
-  /// By trial.
+  /// Indexed by trial id.
   std::vector<TrialState> states_;
   /// Whether a trial has run its full length, and whether one that can win has.
   bool has_ended_whole_ = false;

@@ -44,9 +44,9 @@ struct Orders {
   bool ends_trial = false;
   /// Write the checkpoint with this index, then call `saved`.
   std::optional<std::int64_t> checkpoint;
-  /// Whether to carry on without it, if the trainable turns out not to save.
+  /// Whether to carry on without the checkpoint if the trainable turns out not to save.
   bool is_checkpoint_optional = false;
-  /// Whether to carry on without it even if the saver throws.
+  /// Whether to carry on without the checkpoint even if the saver throws.
   bool is_checkpoint_automatic = false;
   bool leave = false;
   /// For a host, which keeps a trial's state without a checkpoint.
@@ -55,9 +55,9 @@ struct Orders {
 
 /// How an attempt ended without an error.
 enum class Exit {
-  /// Of its own accord.
+  /// The trainable returned by itself.
   Returned,
-  /// Because it was told to.
+  /// The controller told the attempt to stop.
   Dismissed,
 };
 
@@ -70,7 +70,7 @@ class Controller {
 
   /// Begins a run, or takes over a replayed one.
   void open(Origin origin, std::int64_t unix_seconds);
-  /// Once nothing runs.
+  /// Ends the run. Call it only when no trial is running.
   void close();
   /// The seconds that the experiment has run. To be called before each other call.
   void advance(double now);
@@ -83,7 +83,7 @@ class Controller {
   void enqueue(Config point);
 
   Stamper stamper(TrialId id) const;
-  /// `result` has been stamped.
+  /// Takes a result that a `Stamper` has given its automatic fields.
   Orders report(TrialId id, Result result, bool can_save);
   /// In place of a report, for a step that a stop request cut short.
   Orders drop_step(TrialId id, bool can_save);
@@ -118,7 +118,7 @@ class Controller {
   struct Running {
     bool is_from_scratch = false;
     bool has_offered_saver = false;
-    /// Of the checkpoint that it was last told to write.
+    /// Whether no option asked for the checkpoint that it was last told to write.
     bool is_spare = false;
     double told_at = 0;
     double seconds_saving = 0;
@@ -172,7 +172,7 @@ class Controller {
   /// The Unix time at which `now_` would have been zero.
   double epoch_ = 0;
   std::optional<EndReason> halted_;
-  /// By trial. All is false for one that is not running.
+  /// Indexed by trial id. Every flag is false for a trial that is not running.
   std::vector<Running> running_;
   std::vector<TrialId> dismissed_;
   /// The searcher asked to wait for an event after this one.

@@ -77,7 +77,7 @@ struct Saved {
 
 struct Pruned {
   std::int64_t index = 0;
-  /// Not stored.
+  /// Where the checkpoint is. The store does not keep this field.
   std::filesystem::path path;
 };
 
@@ -85,7 +85,7 @@ struct Paused {};
 
 /// The attempt was cut off from outside, and the trial goes on as if nothing had happened.
 struct Interrupted {
-  /// Its checkpoints so far are of no use to it.
+  /// Whether the trial starts again from the beginning, without its checkpoints.
   bool starts_over = false;
 };
 
@@ -117,7 +117,7 @@ struct Acted {
 /// A trial of `Experiment::warm_start`.
 struct Recalled {
   Config config;
-  /// Those of its outcome, under flat keys.
+  /// The numbers in the trial's outcome, under flat keys.
   Value numbers;
   StopReason reason = StopReason::Completed;
 };
@@ -138,7 +138,7 @@ struct Event {
     return std::get_if<T>(&what);
   }
 
-  /// From 1, without gaps.
+  /// The event's sequence number. These count from 1, without gaps.
   std::int64_t seq = 0;
   /// Seconds that the experiment had run, summed over its drivers.
   double time = 0;

@@ -36,7 +36,7 @@ class KeyWatch {
   void want(const std::string& key, std::string role, bool steers_trials = true);
 
   std::vector<Wanted> missing_;
-  /// In order of appearance, and for looking up.
+  /// The keys reported so far, kept twice: in order of appearance, and for fast lookup.
   std::vector<std::string> seen_;
   std::set<std::string, std::less<>> is_seen_;
   std::int64_t results_ = 0;

@@ -89,7 +89,7 @@ class Ledger final : public TrialBoard {
   const std::vector<ScoreCurve>& curves() const { return curves_; }
   const TimeAxis& axis() const { return axis_; }
   Contest contest() const { return {trials_, curves_, goal_of(plan_.experiment)}; }
-  /// The first of `rank_trials`.
+  /// The trial that `rank_trials` would put first.
   std::optional<TrialId> best() const;
   /// The trials that have terminated, in that order.
   const std::vector<TrialId>& ended() const { return ended_; }
@@ -98,7 +98,7 @@ class Ledger final : public TrialBoard {
   std::int64_t furthest_iteration() const { return furthest_iteration_; }
   /// The `seq` of each trial's last event.
   std::vector<std::int64_t> last_seqs() const;
-  /// Leaves the ledger without them.
+  /// Moves the trials out of the ledger.
   std::vector<TrialInfo> take_trials() { return std::exchange(trials_, {}); }
   std::vector<ScoreCurve> take_curves() { return std::exchange(curves_, {}); }
   const std::vector<std::shared_ptr<const Origin>>& origins() const { return origins_; }
@@ -117,14 +117,14 @@ class Ledger final : public TrialBoard {
   bool is_repeat_next() const { return !enqueued_.empty() && enqueued_.front().repeat_of; }
 
   const CheckpointInfo* find_checkpoint(CheckpointId id) const;
-  /// Where the trial would start from, or null.
+  /// The checkpoint that the trial would start from, or null.
   const CheckpointInfo* starting_checkpoint(TrialId id) const;
   /// Whether it is pinned, or some trial is to restart from it.
   bool is_held(CheckpointId id) const { return pins_.contains(id) || loans_.contains(id); }
   /// The trials that may have a checkpoint too many since the last call.
   std::vector<TrialId> take_prunable() { return std::exchange(prunable_, {}); }
 
-  /// Nothing if there is no end to them.
+  /// How many trials are still to be created, or nothing if there is no limit.
   std::optional<std::int64_t> trials_to_come() const;
   Progress progress(double now) const;
 
@@ -156,7 +156,7 @@ class Ledger final : public TrialBoard {
   std::deque<TrialState> states_;
   std::array<std::int64_t, 5> counts_{};
   std::map<std::pair<Tier, std::int64_t>, TrialId> queue_;
-  /// These two are in order of arrival.
+  /// The paused and the running trials are each listed in order of arrival.
   std::list<TrialId> paused_;
   std::list<TrialId> running_;
   std::vector<TrialId> ended_;

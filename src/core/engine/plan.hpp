@@ -16,7 +16,7 @@ struct Plan {
   Abilities abilities = {};
   /// A `Study`: the host runs the trials, and keeps their state without checkpoints.
   bool is_hosted = false;
-  /// Those of `CheckpointOptions::restore`.
+  /// The totals of the checkpoint that `CheckpointOptions::restore` names.
   Totals restore_totals = {};
   /// Its trials follow recorded curves, and end with them.
   bool is_replayed = false;
@@ -34,11 +34,11 @@ struct Plan {
 /// How many trials come from each source, apart from those that are enqueued.
 struct Quota {
   std::int64_t points = 0;
-  /// Unset if there is no limit.
+  /// How many trials the searcher may suggest. Unset if there is no limit.
   std::optional<std::int64_t> searched;
 };
 
-/// The remedy for a trainable that does not save.
+/// The part of a message that tells the user how to make a trainable save checkpoints.
 std::string how_to_save(const Abilities& abilities);
 
 /// Throws `InputError` for settings that make no sense, whatever the trainable and the machine.
@@ -48,7 +48,7 @@ void check_settings(const Experiment& experiment);
 void check_abilities(const CheckpointOptions& options, const std::string& trainable,
                      const Abilities& abilities);
 
-/// Both of the above, and that there is a trainable.
+/// Runs `check_settings` and `check_abilities`, and checks that there is a trainable.
 void check_plan(const Plan& plan);
 
 }  // namespace rung::detail

@@ -38,10 +38,10 @@ struct Placing {
 /// `usable_score`.
 std::vector<Placing> rank_trials(const Contest& contest);
 
-/// The first of `rank_trials`, at less cost.
+/// The trial that `rank_trials` would put first, found without ranking them all.
 std::optional<TrialId> best_trial(const Contest& contest);
 
-/// Whether it ended with nothing cutting it short.
+/// Whether the trial ran to its end without being stopped early.
 bool is_whole(const TrialInfo& trial);
 
 /// Whether `other` could rank ahead of a whole trial with a usable score. It is for finding the

@@ -28,7 +28,7 @@ class ScoreCurve {
  public:
   /// A result without the metric adds nothing. One that goes back in time replaces what followed.
   void add(const Result& result, const Objective& objective, const TimeAxis& axis);
-  /// Gives back the room that it had to grow in.
+  /// Frees unused capacity. Call it when no more results will be added.
   void close() { points_.shrink_to_fit(); }
 
   /// When it was last measured, and the time before.
@@ -55,7 +55,7 @@ class ScoreCurve {
  private:
   static constexpr double never = -std::numeric_limits<double>::infinity();
 
-  /// Null if there is none.
+  /// The last point at or before `time`, or null.
   const Point* last_by(double time) const;
 
   std::vector<Point> points_;

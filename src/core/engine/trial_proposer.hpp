@@ -46,7 +46,7 @@ struct Proposal {
 /// with the controller, so a driver may let it work while trials report.
 class TrialProposer {
  public:
-  /// `time_attr` is the scheduler's.
+  /// `time_attr` is the result field that the scheduler counts time in.
   explicit TrialProposer(const Plan& plan, const std::string& time_attr = "training_iteration");
 
   const Searcher& searcher() const { return *searcher_; }
@@ -65,7 +65,7 @@ class TrialProposer {
   std::uint64_t seed_;
 };
 
-/// The run's own copy, set up.
+/// Makes a copy of the experiment's scheduler for this run, and sets it up.
 std::unique_ptr<Scheduler> make_scheduler(const Plan& plan);
 
 }  // namespace rung::detail

@@ -34,7 +34,7 @@ class LogPlaces {
 
  private:
   struct Place {
-    /// As rung left it, if that is known.
+    /// The file's size after rung last wrote it, if that is known.
     std::optional<std::int64_t> bytes;
     bool is_given_up = false;
   };

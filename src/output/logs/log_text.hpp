@@ -27,7 +27,7 @@ class LogText {
  public:
   explicit LogText(LogOptions options) : options_(std::move(options)) {}
 
-  /// For later results. The text of `params.json` starts over.
+  /// Sets the config that later results are logged with, and rewrites the text of `params.json`.
   void set_config(const Config& config);
   /// Lets the CSV header know of a result that comes later.
   void add_columns(const Result& result);

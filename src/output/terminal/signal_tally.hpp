@@ -47,7 +47,7 @@ class SignalTally {
   static_assert(std::atomic<double>::is_always_lock_free);
 
   std::atomic<bool> has_heard_ = false;
-  /// By SIGINT or SIGTERM.
+  /// Whether SIGINT or SIGTERM has asked the process to stop.
   std::atomic<bool> was_asked_ = false;
   std::atomic<int> last_signal_ = 0;
   std::atomic<double> last_heard_at_ = 0;

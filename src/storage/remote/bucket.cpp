@@ -46,7 +46,7 @@ nlohmann::json configured_remotes() {
   }
 }
 
-/// Of a time like `2024-05-06T07:08:09.123+02:00`.
+/// Converts a time like `2024-05-06T07:08:09.123+02:00` to nanoseconds since the Unix epoch.
 std::int64_t parse_nanoseconds(const std::string& time) {
   std::tm parts = {};
   const char* rest = ::strptime(time.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);

@@ -20,7 +20,7 @@ using FileNames = std::vector<std::string>;
 inline constexpr const char* top_name = "./";
 /// What rclone makes of a symbolic link.
 inline constexpr std::string_view link_suffix = ".rclonelink";
-/// Of a directory whose files are on their way.
+/// Starts the name of a temporary directory that holds files during a transfer.
 inline constexpr std::string_view aside_prefix = ".rung_writing_aside_";
 
 /// A file's size and when it was last written, both of which a transfer keeps.
@@ -46,7 +46,7 @@ class Remote {
   /// It passes over files that are the same there, or that no longer exist here.
   virtual void put(const std::filesystem::path& from, const FileNames& names) = 0;
   virtual void get(const FileNames& names, const std::filesystem::path& to) = 0;
-  /// Of those that are regular files there.
+  /// The size and time of each of `names` that is a regular file on the remote.
   virtual FileStamps stamps_of(const FileNames& names) = 0;
   /// A directory stays if it still holds something.
   virtual void remove(const FileNames& names) = 0;
@@ -55,7 +55,7 @@ class Remote {
   /// It changes whenever the file is replaced, and is empty if there is none.
   virtual std::string version_of(const std::string& name) = 0;
 
-  /// For the calls that follow.
+  /// Limits that apply to all later calls once they are set.
   struct Limits {
     std::stop_token stop = {};
     std::optional<double> seconds = {};

@@ -104,7 +104,7 @@ class Uploader {
   /// What the remote had at the start, if it was found to be of this experiment.
   FileNames first_listing_;
   std::set<std::string> trial_dirs_;
-  /// Of the remote's store, when that was last known to hold nothing that the local one lacks.
+  /// The version of the remote store when it last held nothing that the local store lacks.
   std::optional<std::string> checked_version_;
   /// What the remote may have, and as of when if this run has sent it.
   std::map<std::string, Version> sent_;

@@ -108,7 +108,7 @@ bool Uploader::is_as_here(const std::string& name, const FileStamps& there) cons
          there.at(name) == FileStamp{.bytes = here->bytes, .nanoseconds = here->nanoseconds};
 }
 
-/// Until it changes again.
+/// Marks a file as sent, so that uploads skip it until it changes again.
 void Uploader::pass_over(const std::string& name) {
   sent_[name] = version_here(name).value_or(Version());
 }
@@ -157,7 +157,7 @@ void Uploader::send_saved(std::map<std::string, FileNames> saved) {
   send_changed(rest);
 }
 
-/// Of the files that their manifests there list, it spares those that are still here.
+/// Deletes the files that the remote manifests of `dirs` list, unless they still exist locally.
 void Uploader::remove_saved(const std::set<std::string>& dirs) {
   FileNames manifests;
   for (const std::string& dir : dirs) {

@@ -28,7 +28,7 @@ struct Row {
   }
 };
 
-/// By `Origin::index`.
+/// Indexed by `Origin::index`.
 using Origins = std::vector<std::shared_ptr<const Origin>>;
 
 /// The row's payload lives in `buffer`.

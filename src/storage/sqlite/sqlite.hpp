@@ -36,7 +36,7 @@ class Connection {
   Connection(std::filesystem::path file, Access access);
 
   void execute(const std::string& sql) const;
-  /// For a statement whose failure does no harm.
+  /// Runs a statement and ignores any failure.
   void attempt(const char* sql) const noexcept;
   std::int64_t integer_of(const char* query) const;
   /// Becomes one plain file with all that `source` has committed.

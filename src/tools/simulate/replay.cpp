@@ -214,7 +214,7 @@ class Replay {
   std::span<const double> marks_;
   std::uint64_t fault_seed_;
   Engine engine_;
-  /// By trial.
+  /// Indexed by trial id.
   std::vector<Run> runs_;
   Replayed replayed_;
 };

@@ -35,7 +35,7 @@ struct CurveEnding {
   std::optional<double> usable_score = {};
 };
 
-/// By curve.
+/// Has one entry for each curve.
 using CurveEndings = std::vector<CurveEnding>;
 
 CurveEndings endings_of(const CurveSource& source, const SimulationOptions& options);

@@ -121,7 +121,7 @@ RepeatSize repeat_size(const CurveSource& source, const SimulationOptions& optio
           .steps_of_one = std::max(steps / configs, 1.0)};
 }
 
-/// So that memory goes with the curves, and not with the processor's cores.
+/// Limits parallel repeats, so that memory use grows with the curves and not with the cores.
 int repeats_at_once(const CurveSource& source, RepeatSize size) {
   constexpr double bytes_of_trial = 3000;
   constexpr double bytes_of_step = 48;

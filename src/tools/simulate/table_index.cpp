@@ -57,7 +57,7 @@ class TableIndexer {
     std::uint32_t start = 0;
   };
 
-  /// Of the first name that is there. A header may have capitals, and spaces for underscores.
+  /// Finds the first of `names` in the header, which may use capitals, and spaces for underscores.
   std::optional<std::size_t> find_column(const std::vector<std::string>& names) const {
     const auto folded = [](unsigned char c) { return c == ' ' ? '_' : std::tolower(c); };
     for (const std::string& name : names) {
