@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "rung/rung.hpp"
+#include "support/captured_process.hpp"
 #include "support/child_process.hpp"
 #include "support/file_text.hpp"
 #include "support/missing_package.hpp"
@@ -270,9 +271,8 @@ TEST_F(TrialFiles, LeaveTheirNamesToATrialThatWritesItsOwn) {
   walk_.trainable = walker([](Trial& trial, std::int64_t step) {
     if (step == 3) {
       // Once rung has nothing more to write to them.
-      while (std::ranges::count(text_of(trial.dir() / "progress.csv"), '\n') < 3) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      }
+      EXPECT_TRUE(comes_true(
+          [&] { return std::ranges::count(text_of(trial.dir() / "progress.csv"), '\n') == 3; }));
       std::ofstream(trial.dir() / "progress.csv") << "its,own\n";
       std::ofstream(trial.dir() / "result.json") << "{}";
     }
@@ -284,6 +284,13 @@ TEST_F(TrialFiles, LeaveTheirNamesToATrialThatWritesItsOwn) {
     EXPECT_EQ(text_of(dir / "result.json"), "{}") << when;
     EXPECT_EQ(std::ranges::count(text_of(dir / "rung_progress.csv"), '\n'), 7) << when;
     EXPECT_EQ(std::ranges::count(text_of(dir / "rung_result.json"), '\n'), 6) << when;
+  }
+}
+
+TEST_F(TrialFiles, LeaveTheirNamesAlsoToATrialThatNeverReports) {
+  walk_.trainable = [](Trial& trial) { std::ofstream(trial.dir() / "progress.csv") << "own"; };
+  for (const char* when : {"run", "resumed"}) {
+    EXPECT_EQ(text_of(run(walk_).dir(0) / "progress.csv"), "own") << when;
   }
 }
 

@@ -27,6 +27,8 @@ class LogPlaces {
   /// Finds the names that an earlier driver gave up.
   void recall(const std::filesystem::path& dir, const LogNames& names);
 
+  bool is_given_up(LogFile file) const { return place_of(file).is_given_up; }
+  std::optional<std::int64_t> size_of(LogFile file) const { return place_of(file).bytes; }
   /// Call it before each write, which may fail half way, and with the size after it.
   void set_size(LogFile file, std::optional<std::int64_t> bytes);
 
@@ -38,6 +40,8 @@ class LogPlaces {
     std::optional<std::int64_t> bytes;
     bool is_given_up = false;
   };
+
+  const Place& place_of(LogFile file) const { return places_.at(static_cast<std::size_t>(file)); }
 
   std::array<Place, log_files.size()> places_;
 };

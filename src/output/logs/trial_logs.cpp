@@ -179,16 +179,14 @@ void TrialLogs::flush() {
   std::unique_ptr<RowReader> reader;
   for (const TrialId id : std::exchange(touched_, {})) {
     Log& log = logs_.at(id);
-    const bool has_anything_to_write = log.is_stale || log.text.pending_bytes() > 0;
-    if (has_anything_to_write || (log.is_finished && has_files(options_, true))) {
-      log.is_stale = log.places.give_way(log.dir, names_) || log.is_stale;
-    }
     try {
-      if (!log.is_stale) {
-        append(log);
-      }
+      log.is_stale = log.is_stale || !append(log);
     } catch (const StorageError&) {
       // Someone may have deleted a file. If the disk is at fault, the rebuild will say so too.
+      log.is_stale = true;
+    }
+    const bool is_last_look = log.is_finished && has_files(options_, true);
+    if ((log.is_stale || is_last_look) && log.places.give_way(log.dir, names_)) {
       log.is_stale = true;
     }
     if (log.is_stale) {
@@ -206,26 +204,35 @@ void TrialLogs::flush() {
   pending_bytes_ = 0;
 }
 
-void TrialLogs::append(Log& log) const {
+bool TrialLogs::append(Log& log) const {
   for (const LogFile file : log_files) {
     std::string& bytes = log.text.pending(file);
     if (bytes.empty()) {
       continue;
     }
-    if (std::ranges::none_of(log.is_begun, std::identity())) {
+    if (!std::exchange(log.has_dir, true)) {
       make_directories(log.dir);
     }
-    const bool goes_on = std::exchange(log.is_begun.at(position(file)), true);
-    const int mode = goes_on && file != LogFile::Params ? O_APPEND : O_CREAT | O_TRUNC;
-    const std::size_t replaced = file == LogFile::Results ? log.text.take_replaced_bytes() : 0;
+    const std::optional<std::int64_t> left = log.places.size_of(file);
+    const File opened(path_of(log, file),
+                      O_WRONLY | (left == LogPlaces::no_file ? O_CREAT | O_EXCL : 0));
+    const std::int64_t size = opened.size();
+    if (!left || size != std::max<std::int64_t>(*left, 0)) {
+      return false;
+    }
+    std::int64_t start = size;
     log.places.set_size(file, std::nullopt);
-    const File opened(path_of(log, file), O_WRONLY | (replaced > 0 ? 0 : mode));
-    const std::int64_t start = opened.size() - static_cast<std::int64_t>(replaced);
+    if (file == LogFile::Results) {
+      start -= static_cast<std::int64_t>(log.text.take_replaced_bytes());
+    } else if (file == LogFile::Params && size > 0) {
+      opened.truncate(start = 0);
+    }
     opened.write_at(start, bytes);
     log.places.set_size(file, start + std::ssize(bytes));
     // Paused trials would otherwise each keep the room of their largest burst.
     std::string().swap(bytes);
   }
+  return true;
 }
 
 void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
@@ -295,9 +302,11 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
   }
   for (const LogFile file : log_files) {
     if (is_wanted(options_, file, trial)) {
-      const std::int64_t bytes = feed(file).finish();
-      log.is_begun.at(position(file)) = bytes > 0;
-      log.places.set_size(file, bytes);
+      if (log.places.is_given_up(file)) {
+        // Even an empty one tells the next driver that the usual name is the trial's.
+        const File second(path_of(log, file), O_WRONLY | O_CREAT);
+      }
+      log.places.set_size(file, feed(file).finish());
     }
   }
   log.text = std::move(text);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -38,7 +37,7 @@ class TrialLogs {
     LogText text;
     std::filesystem::path dir;
     LogPlaces places;
-    std::array<bool, log_files.size()> is_begun{};
+    bool has_dir = false;
     std::int64_t last_seq = 0;
     /// The steps that the files are to hold. While a trial repeats some, it has made more.
     std::int64_t shown_steps = 0;
@@ -53,7 +52,8 @@ class TrialLogs {
   std::filesystem::path path_of(const Log& log, LogFile file) const;
   void update(Log& log, const Event& event, const TrialInfo& trial) const;
   static bool may_rewrite_for_header(const Log& log);
-  void append(Log& log) const;
+  /// Returns false at a file that is not as rung left it.
+  bool append(Log& log) const;
   void rebuild(Log& log, TrialId id, RowReader& reader) const;
 
   const Plan& plan_;
