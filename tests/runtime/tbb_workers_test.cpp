@@ -5,6 +5,7 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <functional>
@@ -84,6 +85,7 @@ class TbbWorkers : public testing::Test {
   static inline std::vector<std::function<void()>> tasks;
   static inline std::atomic<int> unfinished = 0;
 
+  tbb::global_control stack_{tbb::global_control::thread_stack_size, detail::usual_stack_size()};
   tbb::global_control limit_{tbb::global_control::max_allowed_parallelism, workers + 1};
   tbb::task_arena host_arena_{workers + 1, 1};
   Tally occupied_;
@@ -158,6 +160,23 @@ TEST(TbbLimit, LeavesAWorkerForTrialsByDefaultAndStaysTheHostsIfItHasOne) {
     const global_control set(global_control::max_allowed_parallelism,
                              static_cast<std::size_t>(hosts));
     EXPECT_EQ(limit_in_trial(), hosts);
+  }
+}
+
+TEST(TbbStack, IsThatOfAnyThreadEvenIfTheHostHasStartedWorkersWithLess) {
+  static std::atomic<bool> has_started = false;
+  tbb::task_arena(2, 1).enqueue([] { has_started = true; });
+  ASSERT_TRUE(test::comes_true([] { return has_started.load(); }));
+  const auto check = [](const Config&) {
+    pthread_attr_t attributes;
+    std::size_t bytes = 0;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstacksize(&attributes, &bytes);
+    pthread_attr_destroy(&attributes);
+    EXPECT_GE(bytes, detail::usual_stack_size());
+  };
+  for (int i = 0; i < 10; ++i) {
+    run({.trainable = check});
   }
 }
 

@@ -77,6 +77,8 @@ TEST_F(Resume, GetsTheScoreThatAKilledFunctionWasAboutToReturn) {
   walk_.space = {};
   walk_.stop.at_least = {{"training_iteration", 3}};
   walk_.checkpoints = {};
+  // ThreadSanitizer lets a fork start no threads if one of oneTBB's workers was left behind.
+  walk_.execution.executor = Executor::Inline;
   for (const auto& [saves, says_done] : {std::pair(false, false), {true, false}, {true, true}}) {
     walk_.name += '_';
     const pid_t driver = fork();

@@ -1,6 +1,7 @@
 #include "executors/threads/tbb_handoff.hpp"
 
 #include <oneapi/tbb/global_control.h>
+#include <pthread.h>
 
 #include <chrono>
 #include <condition_variable>
@@ -35,9 +36,26 @@ WorkerAccount& worker_account() {
   return *account;
 }
 
+std::size_t stack_size_in(pthread_attr_t& attributes) {
+  std::size_t bytes = 0;
+  ::pthread_attr_getstacksize(&attributes, &bytes);
+  ::pthread_attr_destroy(&attributes);
+  return bytes;
+}
+
+/// Workers that the host started have a smaller one, which a trial could overflow.
+bool has_usual_stack() {
+  pthread_attr_t attributes;
+  return ::pthread_getattr_np(::pthread_self(), &attributes) == 0 &&
+         stack_size_in(attributes) >= usual_stack_size();
+}
+
 /// `offered` lies in the task's memory. It is a reference so that it is read under the mutex, which
 /// ThreadSanitizer can see. It is followed only if the offer has not been withdrawn.
 void take_offer(Offer* const& offered) {
+  if (thread_local const bool is_fit = has_usual_stack(); !is_fit) {
+    return;
+  }
   WorkerAccount& account = worker_account();
   std::unique_lock lock(account.mutex);
   if (account.untaken.erase(offered) == 0) {
@@ -80,6 +98,11 @@ bool make_offer(Offer& offer, tbb::task_arena& arena, std::size_t threads) {
 }
 
 }  // namespace
+
+std::size_t usual_stack_size() {
+  pthread_attr_t attributes;
+  return ::pthread_getattr_default_np(&attributes) == 0 ? stack_size_in(attributes) : 0;
+}
 
 void TbbHandoff::run(const std::function<void()>& work) {
   Offer offer{.work = work};

@@ -2,9 +2,13 @@
 
 #include <oneapi/tbb/task_arena.h>
 
+#include <cstddef>
 #include <functional>
 
 namespace rung::detail {
+
+/// The bytes of stack that a new thread gets, which `ulimit -s` sets. Every trial has as many.
+std::size_t usual_stack_size();
 
 /// Has one of oneTBB's workers do a slot's work, where oneTBB can spare one.
 class TbbHandoff {

@@ -55,8 +55,8 @@ class ThreadExecutor final : public AttemptExecutor {
   const AnyTrainable& trainable_;
   bool is_inline_;
   int threads_per_trial_;
-  /// Workers get the usual stack of a thread, twice oneTBB's own, unless the host has started them.
-  tbb::global_control stack_size_{tbb::global_control::thread_stack_size, std::size_t{8} << 20U};
+  /// It has no effect if the host has started oneTBB's workers already.
+  tbb::global_control stack_size_{tbb::global_control::thread_stack_size, usual_stack_size()};
   tbb::global_control limit_{tbb::global_control::max_allowed_parallelism,
                              limit_with_a_spare_worker()};
 };
