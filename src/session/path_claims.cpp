@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 #include <limits>
 
 #include "core/text/strings.hpp"
@@ -20,6 +21,20 @@ void warn_run(Session& session, std::string subject, std::string text) {
   session.transact([&](Controller& controller, const Ledger& /*ledger*/) {
     controller.warn({.subject = std::move(subject), .text = std::move(text)});
   });
+}
+
+/// It stands for the run's programs, before they have said where they save.
+std::string working_dir_place() {
+  std::error_code absent;
+  return std::filesystem::current_path(absent) / "*";
+}
+
+std::string clash_note(const std::string& place) { return place + ".rung_clash"; }
+
+/// The earliest time there is, if there has been none.
+std::filesystem::file_time_type last_clash(const std::string& place) {
+  std::error_code absent;
+  return std::filesystem::last_write_time(clash_note(place), absent);
 }
 
 }  // namespace
@@ -44,6 +59,7 @@ void PathClaims::begin_attempt(Session& session, TrialId trial, const std::strin
     party->has_had_company = running_.front()->has_had_company = true;
   }
   running_.push_back(party);
+  locks_.hold(working_dir_place());
 }
 
 void PathClaims::end_attempt(Session& session, TrialId trial) {
@@ -51,8 +67,8 @@ void PathClaims::end_attempt(Session& session, TrialId trial) {
   const std::shared_ptr<Party>& party = unfinished_.at({&session, trial});
   party->attempts.back().second = ++clock_;
   std::erase(running_, party);
-  for (const auto& [place, first_checkpoint] : std::exchange(party->places, {})) {
-    check_other_runs(*party, place, first_checkpoint);
+  for (const auto& [place, use] : std::exchange(party->places, {})) {
+    check_other_runs(*party, place, use);
   }
 }
 
@@ -72,8 +88,16 @@ void PathClaims::add(Session& session, TrialId trial, const PathClaim& claim) {
   note_first_claim(own, claim);
   if (claim.version.empty()) {
     locks_.hold(claim.place);
-    own.party->places.try_emplace(claim.place, own.first_checkpoint);
-    check_other_runs(*own.party, claim.place, own.first_checkpoint);
+    const Use use{.first_checkpoint = own.first_checkpoint, .clash_noted = last_clash(claim.place)};
+    check_other_runs(*own.party, claim.place,
+                     own.party->places.try_emplace(claim.place, use).first->second);
+    if (locks_.is_held_by_another(working_dir_place())) {
+      warn_run(session, "shared working directory",
+               fmt::format("trial {} saved to {} while another run has programs in this working "
+                           "directory; if they write there too, it may have their files, so save "
+                           "checkpoints under RUNG_TRIAL_DIR",
+                           own.party->name, shown));
+    }
   }
 
   const auto disqualify = [&](const Entry& entry, const std::string& sharer) {
@@ -127,14 +151,20 @@ void PathClaims::end_run(Session& session) {
 }
 
 void PathClaims::check_other_runs(const Party& party, const std::string& place,
-                                  std::int64_t first_checkpoint) const {
+                                  const Use& use) const {
   if (locks_.is_held_by_another(place)) {
-    (*party.run)->transact([&](Controller& controller, const Ledger& /*ledger*/) {
-      controller.disqualify(party.trial, first_checkpoint,
-                            fmt::format("another run on this machine also saves to {}{}",
-                                        in_quotes(valid_utf8(place)), remedy));
-    });
+    // This run may be gone, with its lock, before the other looks again.
+    if (place.starts_with('/')) {
+      std::ofstream(clash_note(place)) << "Two runs of rung saved here at once" << remedy << ".\n";
+    }
+  } else if (last_clash(place) == use.clash_noted) {
+    return;
   }
+  (*party.run)->transact([&](Controller& controller, const Ledger& /*ledger*/) {
+    controller.disqualify(party.trial, use.first_checkpoint,
+                          fmt::format("another run on this machine also saves to {}{}",
+                                      in_quotes(valid_utf8(place)), remedy));
+  });
 }
 
 void PathClaims::note_first_claim(const Entry& entry, const PathClaim& claim) {

@@ -40,6 +40,12 @@ class PathClaims {
   void end_run(Session& session);
 
  private:
+  struct Use {
+    std::int64_t first_checkpoint = 0;
+    /// When a clash was last noted beside the place, as it was first named.
+    std::filesystem::file_time_type clash_noted;
+  };
+
   struct Party {
     bool has_run_beside(const Party& other) const;
 
@@ -49,8 +55,8 @@ class PathClaims {
     std::string name;
     /// When each attempt began and ended, by `clock_`.
     std::vector<std::pair<std::int64_t, std::int64_t>> attempts = {};
-    /// Where its present attempt has saved, and the index of its first checkpoint from each place.
-    std::map<std::string, std::int64_t> places = {};
+    /// Where its present attempt has saved.
+    std::map<std::string, Use> places = {};
     bool has_had_company = false;
     bool has_claimed = false;
   };
@@ -63,8 +69,7 @@ class PathClaims {
   };
 
   std::vector<Entry> entries_around(const std::filesystem::path& place) const;
-  void check_other_runs(const Party& party, const std::string& place,
-                        std::int64_t first_checkpoint) const;
+  void check_other_runs(const Party& party, const std::string& place, const Use& use) const;
   void sweep();
   void note_first_claim(const Entry& entry, const PathClaim& claim);
   void settle_doubts(Session& session);

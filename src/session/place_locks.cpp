@@ -1,8 +1,11 @@
 #include "session/place_locks.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "rung/random.hpp"
 
@@ -13,7 +16,10 @@ namespace {
 constexpr std::size_t most_held_places = 1024;
 
 std::int64_t byte_for(std::string_view place) {
-  return static_cast<std::int64_t>(derive_seed(0, place) >> 2U);
+  // Jobs that each have a private /tmp do not share what is below it.
+  struct stat top = {};
+  ::stat(std::string(place.substr(0, place.find('/', 1))).c_str(), &top);
+  return static_cast<std::int64_t>(derive_seed(derive_seed(top.st_dev, top.st_ino), place) >> 2U);
 }
 
 /// Returns the type that fcntl(2) leaves in the request, or `F_UNLCK` if the call fails.

@@ -129,14 +129,10 @@ TEST_F(ProgramFiles, NorCanRunsThatKnowNothingOfEachOther) {
   const RunHandle first = start(saving("first", R"(
     mkdir c; report 1 c; await "$RUNG_TRIAL_DIR/checkpoint_000000"; touch stored; await clashed)"));
   await_file("stored");
-  // Its second trial keeps the run going until the first has ended.
-  Experiment later = saving("second", R"(
-    if [ {x} = 1 ]; then mkdir c; report 1 c; else touch clashed; await over; fi)");
-  later.space = {{"x", grid({1, 2})}};
-  const RunHandle second = start(later);
-  const Analysis ended_first = first.wait();
-  scratch_.write("work/over", "");
-  for (const Analysis& analysis : {ended_first, second.wait()}) {
+  const Analysis second = run(saving("second", "mkdir c; report 1 c"));
+  EXPECT_THAT(second.warnings(), testing::Contains(HasSubstr("another run has programs in")));
+  scratch_.write("work/clashed", "");
+  for (const Analysis& analysis : {first.wait(), second}) {
     EXPECT_THAT(analysis.trial(0).error, HasSubstr("another run on this machine also saves to"));
     EXPECT_THAT(saved_counts(analysis), IsEmpty());
   }
