@@ -205,6 +205,7 @@ TEST_F(Listing, BestAsksForAMetricIfNoneIsStored) {
   const Captured refused = rung({"best"});
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, HasSubstr("has no objective; say what to rank by, as in --metric"));
+  EXPECT_THAT(rung({"lineage"}).err, HasSubstr("no objective, so name a trial with --trial"));
 }
 
 TEST_F(Listing, AWrongDirectoryPointsToTheRightOne) {

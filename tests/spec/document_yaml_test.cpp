@@ -85,8 +85,12 @@ TEST(YamlDocument, NamesTheLineAndTheSlip) {
            {"a: 1\nb: \"x\nc: 2\n",
             ":3: this is not valid YAML: illegal EOF in scalar (check from line 2 on)"},
            {"a: \"x\"\nb: 'x\n\n  ",
-            ":2: this is not valid YAML: illegal EOF in scalar, at: b: 'x"},
-           {"a: \"x\nb: \"y\"\n", "(check from line 1 on), at: b: "},
+            ":2: this is not valid YAML: illegal EOF in scalar; check the indentation and the "
+            "brackets, and put text that has a backslash, a colon or another sign in single "
+            "quotes, at: b: 'x"},
+           {"a: \"x\nb: \"y\"\n",
+            "(check from line 1 on); check the indentation and the brackets, and put text that has "
+            "a backslash, a colon or another sign in single quotes, at: b: "},
            {"a:\n\tb: 1\n", ":2: this is not valid YAML: a tab indents the line"},
            {"a:\n\u00A0\u00A0b: 1\n", ":2: this is not valid YAML: the line has a no-break space"},
            {"a:\n  b: 1\n c: 2\n", ":3: this is not valid YAML: end of map not found"},
@@ -134,6 +138,7 @@ TEST(YamlDocument, IsReadInUtf16WithItsLines) {
              {"a: 1\r\nb: \"x\r\nc: 2\r\n", "illegal EOF in scalar (check from line 2 on)"},
              {"a: 1\r\nb: {lr:0.1  }", ":2: this is not valid YAML: a key needs a colon"},
              {"a: {lr: 0,1}", "a key needs a colon"},
+             {"a: [1, , 2]", "a list item is missing"},
              {"a: 1\r\n---\r\nb: 2", ":3: a second document begins here"},
          }) {
       EXPECT_REFUSED(words, read(text)) << text;

@@ -59,6 +59,9 @@ std::pair<Analysis, TrialId> open_for_lineage(const Arguments& arguments) {
   const std::optional<std::string> word = arguments.find("trial");
   if (!word) {
     const Analysis analysis = open_listed(arguments);
+    if (analysis.objective().empty()) {
+      throw InputError("the experiment has no objective, so name a trial with --trial");
+    }
     return {analysis, analysis.best().id};
   }
   const auto [analysis, named] = open_listed_trials(arguments, std::span(&*word, 1), false);

@@ -180,8 +180,10 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
                             progress};
   }
   // With several experiments, an error cannot be traced to the lines of one.
-  const spec::Specification source{.settings =
-                                       specs.size() == 1 ? specs[0].settings : spec::Settings()};
+  spec::Specification source;
+  if (specs.size() == 1) {
+    source.settings = specs[0].settings;
+  }
   try {
     return conclude_runs(run_all(std::move(experiments)));
   } catch (const InputError& error) {

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -51,7 +53,10 @@ Outline parse_json(const SourceText& source) {
   JsonOutliner outliner(source, outline);
   if (const auto error =
           detail::read_json(source.text(), detail::JsonDialect::HandWritten, outliner)) {
-    source.refuse_at(error->offset, "this is not valid JSON: " + error->reason);
+    source.refuse_at(error->offset,
+                     fmt::format("this is not valid JSON: {}; keys and text need straight double "
+                                 "quotes, and the only bare words are true, false and null",
+                                 error->reason));
   }
   return outline;
 }

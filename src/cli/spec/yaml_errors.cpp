@@ -63,6 +63,11 @@ void refuse_yaml(const SourceText& source, YAML::Mark mark, std::string_view rea
   if (mistake.empty() && !source.is_argument() && last_line_read > 0 && last_line_read < line) {
     message += fmt::format(" (check from line {} on)", last_line_read);
   }
+  if (mistake.empty() && last_line_read > 0) {
+    message +=
+        "; check the indentation and the brackets, and put text that has a backslash, a colon or "
+        "another sign in single quotes";
+  }
   refuse_at_mark(source, mark, message);
 }
 

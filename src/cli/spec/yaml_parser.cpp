@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <sstream>
 #include <utility>
 
@@ -90,6 +91,9 @@ class YamlEvents final : public YAML::EventHandler {
     // The mark of a value that is left out is that of whatever comes next.
     add(plain_scalar(spelling, place_of(is_at_value() ? levels_.back().key_mark : mark)), mark,
         anchor);
+    if (!has_text() && levels_.back().is_flow && !levels_.back().is_map) {
+      unseen_null_ = mark;
+    }
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -217,6 +221,10 @@ class YamlEvents final : public YAML::EventHandler {
 
   void begin_part(const YAML::Mark& mark, const std::string& plain_text) {
     last_line_read_ = mark.line + 1;
+    if (const std::optional<YAML::Mark> null = std::exchange(unseen_null_, std::nullopt);
+        null && mark.pos - null->pos < std::ssize(std::string_view("null,"))) {
+      refuse_yaml(source_, *null, "a list item is missing or is ~; write null for none");
+    }
     if (levels_.empty()) {
       if (!outline_.empty()) {
         refuse_at_mark(
@@ -254,6 +262,9 @@ class YamlEvents final : public YAML::EventHandler {
   std::map<YAML::anchor_t, std::size_t> anchors_;
   int document_start_ = -1;
   int last_line_read_ = 0;
+  /// A list's latest item, if it is a null whose text cannot be seen. Where the next part begins
+  /// shows whether it was written out.
+  std::optional<YAML::Mark> unseen_null_;
 };
 
 /// yaml-cpp accepts a quote that is never closed if the input ends in a blank line, so that line
