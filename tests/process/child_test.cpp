@@ -108,6 +108,21 @@ TEST(Child, InheritsNoDescriptorsAndNoSignalSettings) {
               testing::MatchesRegex("0 1 2 3 SigBlk: 0+ SigIgn: 0+(180000000)?\n"));
 }
 
+TEST(Child, StartsFromSeveralThreadsAtOnceAndCanAbort) {
+  const auto earlier = std::signal(SIGABRT, SIG_IGN);
+  const auto start_some = [] {
+    for (int i = 0; i < 10; ++i) {
+      Child child(shell("ulimit -c 0; kill -ABRT $$"));
+      EXPECT_EQ(await_ending(child).signal, SIGABRT);
+    }
+  };
+  {
+    const std::jthread other(start_some);
+    start_some();
+  }
+  std::signal(SIGABRT, earlier);
+}
+
 TEST(Child, IgnoresAHangUpIfItsHostDoes) {
   const auto earlier = std::signal(SIGHUP, SIG_IGN);
   Child child(shell("kill -HUP $$; exit 3"));

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include <charconv>
 #include <csignal>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <string_view>
 #include <utility>
@@ -91,6 +93,12 @@ void renumber(std::span<int> descriptors) {
 }
 
 void reset_signal(int signal) {
+  if (signal == SIGABRT) {
+    // For this one, glibc 2.41 takes a lock that another thread's `_Fork` may have held.
+    constexpr std::array<std::uint64_t, 4> default_action{};
+    ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, NSIG / 8);
+    return;
+  }
   struct sigaction action = {};
   action.sa_handler = SIG_DFL;
   ::sigaction(signal, &action, nullptr);
