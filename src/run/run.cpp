@@ -107,6 +107,7 @@ std::vector<Analysis> run_all(std::vector<Experiment> experiments) {
   }
   // The futures wait when they are destroyed, so an exception leaves only after all have ended.
   std::vector<std::future<Analysis>> endings;
+  endings.reserve(runs.size());
   for (const std::unique_ptr<Run>& each : runs) {
     endings.push_back(
         std::async(each->is_inline() ? std::launch::deferred : std::launch::async, [&each] {

@@ -141,6 +141,8 @@ TEST(Child, AHelpersKeeperHoldsNoCopyOfWhatTrialsHaveAllocated) {
     EXPECT_LT(std::stoi(status.substr(status.find("RssAnon:") + 8)), 16 << 10);
     child.kill();
     EXPECT_FALSE(is_running(pids.at(1)));
+    EXPECT_EQ(rollout.back(), 'r');
+    EXPECT_EQ(frames.back().back(), 'f');
   }).join();
 }
 #endif

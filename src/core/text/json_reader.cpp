@@ -213,14 +213,15 @@ std::optional<JsonSyntaxError> read_json(std::string_view text, JsonDialect dial
 std::string with_nulls_for_non_finite(std::string_view text) {
   const StrictJson strict(text, JsonDialect::Printed);
   std::string rewritten;
-  const char* copied_to = text.data();
+  std::size_t copied = 0;
   for (const std::string_view token : strict.tokens()) {
     if (non_finite_number(token, JsonDialect::Printed)) {
-      rewritten.append(copied_to, token.data()).append("null");
-      copied_to = token.data() + token.size();
+      const auto start = static_cast<std::size_t>(token.begin() - text.begin());
+      rewritten.append(text.substr(copied, start - copied)).append("null");
+      copied = start + token.size();
     }
   }
-  return rewritten.append(copied_to, text.data() + text.size());
+  return rewritten.append(text.substr(copied));
 }
 
 }  // namespace rung::detail

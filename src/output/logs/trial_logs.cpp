@@ -38,10 +38,13 @@ class Mender {
     bytes.clear();
   }
 
-  /// Returns the file's size.
-  std::int64_t finish() const {
+  /// Returns the file's size. A log under its second name must exist even if it is empty, to tell
+  /// the next driver that the usual name is the trial's.
+  std::int64_t finish(bool must_exist) const {
     std::error_code absent;
-    if (!file_) {
+    if (!file_ && must_exist) {
+      File(path_, O_WRONLY | O_CREAT).truncate(0);
+    } else if (!file_) {
       std::filesystem::resize_file(path_, 0, absent);
     } else if (file_->size() > size_) {
       file_->truncate(size_);
@@ -302,11 +305,7 @@ void TrialLogs::rebuild(Log& log, TrialId id, RowReader& reader) const {
   }
   for (const LogFile file : log_files) {
     if (is_wanted(options_, file, trial)) {
-      if (log.places.is_given_up(file)) {
-        // Even an empty one tells the next driver that the usual name is the trial's.
-        const File second(path_of(log, file), O_WRONLY | O_CREAT);
-      }
-      log.places.set_size(file, feed(file).finish());
+      log.places.set_size(file, feed(file).finish(log.places.is_given_up(file)));
     }
   }
   log.text = std::move(text);

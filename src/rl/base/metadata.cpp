@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <bit>
 #include <boost/algorithm/hex.hpp>
 #include <cmath>
@@ -21,7 +20,9 @@ constexpr const char* real_mark = "$real";
 
 void mark_reals(Json& json) {
   if (json.is_structured()) {
-    std::for_each(json.begin(), json.end(), mark_reals);
+    for (Json& part : json) {
+      mark_reals(part);
+    }
   } else if (json.is_number_float() && !std::isfinite(json.get<double>())) {
     json = Json::object({{real_mark, to_string(Value(json.get<double>()))}});
   }
