@@ -202,8 +202,12 @@ std::optional<JsonSyntaxError> read_json(std::string_view text, JsonDialect dial
     return JsonSyntaxError{.offset = strict.unclosed_comment(),
                            .reason = "the comment is never closed"};
   }
-  if (dialect == JsonDialect::HandWritten && std::ranges::all_of(strict.text(), is_json_space)) {
-    return std::nullopt;
+  if (std::ranges::all_of(strict.text(), is_json_space)) {
+    if (dialect == JsonDialect::HandWritten) {
+      return std::nullopt;
+    }
+    // From 3.11.3 on, nlohmann's message for this is about streams.
+    return JsonSyntaxError{.offset = text.size(), .reason = "unexpected end of input"};
   }
   JsonSax sax(strict, dialect, handler);
   nlohmann::json::sax_parse(strict.text(), &sax);
