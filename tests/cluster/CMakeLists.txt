@@ -17,3 +17,5 @@ foreach(suite IN ITEMS endings_test.Endings
     SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK .skipped"
     ENVIRONMENT RUNG_TEST_PROGRAM_DIR=$<TARGET_FILE_DIR:rung_program>)
 endforeach()
+# The longest go first, so that the other tests run beside them.
+set_tests_properties(Cluster.upload.S3 Cluster.upload.Gcs PROPERTIES COST 50)
