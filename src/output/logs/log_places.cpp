@@ -17,11 +17,12 @@ std::string LogPlaces::name_of(LogFile file, const LogNames& names) const {
   return (places_.at(index).is_given_up ? second_name_prefix : "") + names.at(index);
 }
 
-bool LogPlaces::give_way(const std::filesystem::path& dir, const LogNames& names) {
+bool LogPlaces::give_way(const std::filesystem::path& dir, const LogNames& names,
+                         LogFileSet just_checked) {
   bool has_given_way = false;
   for (std::size_t i = 0; i < places_.size(); ++i) {
     Place& place = places_.at(i);
-    if (place.is_given_up || !place.bytes) {
+    if (place.is_given_up || !place.bytes || just_checked[i]) {
       continue;
     }
     std::error_code absent;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -12,6 +13,8 @@ namespace rung::detail {
 
 /// The usual name of each `LogFile`.
 using LogNames = std::array<std::string, log_files.size()>;
+/// A bit for each `LogFile`.
+using LogFileSet = std::bitset<log_files.size()>;
 
 /// Where one trial's log files are. A trial may write a `progress.csv` or a `result.json` of its
 /// own. rung then leaves that file alone, and its log goes on as `rung_progress.csv`.
@@ -23,7 +26,8 @@ class LogPlaces {
   std::string name_of(LogFile file, const LogNames& names) const;
 
   /// Gives up each name whose file is not as rung left it. Returns whether there was one.
-  bool give_way(const std::filesystem::path& dir, const LogNames& names);
+  /// It does not look at the files that were `just_checked`.
+  bool give_way(const std::filesystem::path& dir, const LogNames& names, LogFileSet just_checked);
   /// Finds the names that an earlier driver gave up.
   void recall(const std::filesystem::path& dir, const LogNames& names);
 

@@ -182,14 +182,15 @@ void TrialLogs::flush() {
   std::unique_ptr<RowReader> reader;
   for (const TrialId id : std::exchange(touched_, {})) {
     Log& log = logs_.at(id);
+    LogFileSet appended;
     try {
-      log.is_stale = log.is_stale || !append(log);
+      log.is_stale = log.is_stale || !append(log, appended);
     } catch (const StorageError&) {
       // Someone may have deleted a file. If the disk is at fault, the rebuild will say so too.
       log.is_stale = true;
     }
     const bool is_last_look = log.is_finished && has_files(options_, true);
-    if ((log.is_stale || is_last_look) && log.places.give_way(log.dir, names_)) {
+    if ((log.is_stale || is_last_look) && log.places.give_way(log.dir, names_, appended)) {
       log.is_stale = true;
     }
     if (log.is_stale) {
@@ -207,7 +208,7 @@ void TrialLogs::flush() {
   pending_bytes_ = 0;
 }
 
-bool TrialLogs::append(Log& log) const {
+bool TrialLogs::append(Log& log, LogFileSet& appended) const {
   for (const LogFile file : log_files) {
     std::string& bytes = log.text.pending(file);
     if (bytes.empty()) {
@@ -219,7 +220,7 @@ bool TrialLogs::append(Log& log) const {
     const std::optional<std::int64_t> left = log.places.size_of(file);
     const File opened(path_of(log, file),
                       O_WRONLY | (left == LogPlaces::no_file ? O_CREAT | O_EXCL : 0));
-    const std::int64_t size = opened.size();
+    const std::int64_t size = left == LogPlaces::no_file ? 0 : opened.size();
     if (!left || size != std::max<std::int64_t>(*left, 0)) {
       return false;
     }
@@ -232,6 +233,7 @@ bool TrialLogs::append(Log& log) const {
     }
     opened.write_at(start, bytes);
     log.places.set_size(file, start + std::ssize(bytes));
+    appended.set(position(file));
     // Paused trials would otherwise each keep the room of their largest burst.
     std::string().swap(bytes);
   }

@@ -53,7 +53,7 @@ class TrialLogs {
   void update(Log& log, const Event& event, const TrialInfo& trial) const;
   static bool may_rewrite_for_header(const Log& log);
   /// Returns false at a file that is not as rung left it.
-  bool append(Log& log) const;
+  bool append(Log& log, LogFileSet& appended) const;
   void rebuild(Log& log, TrialId id, RowReader& reader) const;
 
   const Plan& plan_;
