@@ -9,7 +9,7 @@ int main() {
       .trainable = [](const rung::Config& c) { return std::pow(c.get<double>("x") - 3, 2); },
       .space = {{"x", rung::uniform(-10, 10)}},
       .objective = rung::minimize("loss"),
-      .num_samples = 1000,
+      .num_samples = 50,
   });
   std::cout << "best: " << analysis.best().config << '\n';
 }

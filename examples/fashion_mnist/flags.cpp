@@ -39,6 +39,8 @@ void set(Flags& flags, const std::string& flag, std::string_view value) {
     flags.epochs = whole_number(flag, value, 1);
   } else if (flag == "--images") {
     flags.images = static_cast<std::size_t>(whole_number(flag, value, 10));
+  } else if (flag == "--seed") {
+    flags.seed = static_cast<std::uint64_t>(whole_number(flag, value, 0));
   } else if (flag == "--time-budget") {
     flags.time_budget_seconds = whole_number(flag, value, 1);
   } else {
@@ -67,7 +69,7 @@ Flags parse_flags(std::span<const std::string_view> arguments) {
 std::string usage() {
   const Flags defaults;
   std::ostringstream text;
-  text << "Tunes a small neural network on Fashion-MNIST with AsyncHyperBand, on every core.\n"
+  text << "Tunes a small neural network on Fashion-MNIST, on every core.\n"
        << "After Ctrl-C, the same command carries on.\n\n"
        << "  --local-dir DIR        where results go (" << defaults.local_dir.string() << ")\n"
        << "  --data DIR             the four IDX files (" << defaults.data.string() << ")\n"
@@ -75,6 +77,7 @@ std::string usage() {
        << "  --epochs N             the longest that one trains (" << defaults.epochs << ")\n"
        << "  --images N             training images, a tenth of them for validation ("
        << defaults.images << ")\n"
+       << "  --seed N               decides the configs and the weights (" << defaults.seed << ")\n"
        << "  --time-budget SECONDS  stop early after this long (" << defaults.time_budget_seconds
        << ")\n";
   return text.str();

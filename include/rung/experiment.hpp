@@ -26,14 +26,17 @@ struct Experiment {
   AnyTrainable trainable = {};
   Space space = {};
   Objective objective = Objective();
-  /// What is traded off against `objective`. `Tpe` searches for the Pareto front of them all.
+  /// What is traded off against `objective`. `AutoSearch` and `Tpe` search for the Pareto front.
   std::vector<Objective> other_objectives = {};
   /// A trial whose outcome breaks one is never the best, and searchers learn to avoid it.
   std::vector<Constraint> constraints = {};
   /// Passes through the grid, or trials if the searcher walks none. It may be `unlimited`.
-  std::int64_t num_samples = 1;
+  /// Unspecified, it is 1. But if you name a searcher that learns, or `AutoScheduler`, the search
+  /// lasts until the time budget is spent, or else for 100 trials.
+  std::int64_t num_samples = unspecified;
   AnyScheduler scheduler = Fifo();
-  AnySearcher searcher = GridSearch();
+  /// By default `AutoSearch` if there is an objective and the space has no grid.
+  AnySearcher searcher = AnySearcher::by_default(GridSearch());
   /// Tried first, each using up one sample. They may lie outside the space's bounds. What a point
   /// leaves out is drawn at random, except grids that the searcher walks.
   std::vector<Config> points_to_evaluate = {};

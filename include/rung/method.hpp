@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -39,6 +40,11 @@ struct MethodContext {
   /// On a resume, the method's `settings` as they were stored. What it derived from the experiment
   /// then should stay as it was.
   Value stored_settings = {};
+  /// Each trial's share of the time budget: 0 for unlimited trials, and infinite if there is no
+  /// budget or the run is to be reproducible.
+  double seconds_per_trial = std::numeric_limits<double>::infinity();
+  /// Whether rung chose `num_samples`, so that nobody has asked for a config to be repeated.
+  bool has_default_num_samples = false;
 };
 
 /// What schedulers and searchers have in common.
@@ -89,12 +95,20 @@ class AnyMethod {
     return method;
   }
 
+  /// What an experiment has where none is named: rung may take another that suits it better.
+  static AnyMethod by_default(AnyMethod fallback) {
+    fallback.is_default_ = true;
+    return fallback;
+  }
+
   std::unique_ptr<Base> make() const { return make_(); }
+  bool is_default() const { return is_default_; }
 
  private:
   AnyMethod() = default;
 
   std::function<std::unique_ptr<Base>()> make_;
+  bool is_default_ = false;
 };
 
 }  // namespace rung

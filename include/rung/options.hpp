@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <stop_token>
@@ -17,6 +18,8 @@ namespace rung {
 
 /// Means no limit in `num_samples` and `max_failures`.
 inline constexpr int unlimited = -1;
+/// Leaves `Experiment::num_samples` to rung.
+inline constexpr std::int64_t unspecified = std::numeric_limits<std::int64_t>::min();
 
 /// A trial is on a plateau when its last results hardly differ.
 struct Plateau {
@@ -152,6 +155,10 @@ struct ExecutionOptions {
   /// A stop request cancels the run.
   std::stop_token stop_token = {};
   SlurmOptions slurm = {};
+  /// Makes a searcher that learns give the same trials whichever finishes first: each waits for the
+  /// one `max_concurrent` places before it, and knows no later outcome. It needs the scheduler
+  /// FIFO.
+  bool reproducible = false;
 };
 
 }  // namespace rung

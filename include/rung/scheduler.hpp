@@ -20,6 +20,8 @@ enum class Decision {
   Pause,
   /// Pause if the trial can save, and otherwise continue.
   Yield,
+  /// Pause if the trial can save, and otherwise stop. `on_result` is told which of the two it was.
+  PauseOrStop,
 };
 
 std::string_view to_string(Decision decision);

@@ -1,6 +1,7 @@
 #pragma once
 
-// The scheduler bench: rung's own controller on a simulated clock, over recorded learning curves.
+// rung's own controller on a simulated clock, over recorded runs: to compare schedulers on learning
+// curves, and whole methods on tasks.
 
 #include <cstdint>
 #include <filesystem>
@@ -15,12 +16,14 @@
 #include "rung/confirmation.hpp"
 #include "rung/estimate.hpp"
 #include "rung/scheduler.hpp"
+#include "rung/searcher.hpp"
 
 namespace rung {
 
 namespace detail {
 class CurveSource;
 struct CurveTableAccess;
+class TaskTable;
 }  // namespace detail
 
 /// One run of one config.
@@ -89,7 +92,7 @@ struct SimulationOptions {
   ConfirmOptions confirm = {};
 };
 
-/// The metric of the trial that would have been picked after so many steps.
+/// The metric, or the regret, of the trial that would have been picked at this cost.
 struct BestSoFar {
   double cost = 0;
   Estimate best = {};
@@ -128,5 +131,72 @@ SimulationReport simulate(const AnyScheduler& scheduler, const CurveTable& table
 /// An SVG image of each report's best so far against cost, with its interval.
 void write_plot(std::ostream& out, std::span<const SimulationReport> reports,
                 const Objective& objective);
+
+/// A table of curves with a column for each parameter of a space, on which a searcher can be tried.
+///
+/// If all parameters are choices, a config gets its own rows, and fails if it has none. Otherwise
+/// it gets the nearest that the run has not used. Rows outside the space are left out. Copies are
+/// cheap.
+class Task {
+ public:
+  /// Throws `InputError`. An empty name means the file's, without its extension.
+  Task(const std::filesystem::path& table, const Space& space, const Objective& objective,
+       std::string name = {});
+
+  const std::string& name() const { return name_; }
+  /// The length of its longest curve.
+  std::int64_t max_steps() const;
+  /// The table's configs that lie outside the space, are forbidden, or repeat a set of choices.
+  std::int64_t num_left_out() const;
+
+ private:
+  friend class detail::TaskTable;
+
+  std::string name_;
+  std::shared_ptr<const detail::TaskTable> table_;
+};
+
+struct TaskOptions {
+  /// The budget of each run. With neither, it is 100 steps if no curve has more than one, and
+  /// otherwise 20 times the longest curve. `seconds` is the experiment's time budget.
+  std::optional<std::int64_t> steps = {};
+  std::optional<double> seconds = {};
+  std::int64_t workers = 1;
+  /// Runs on each task, each with its own seed.
+  int repeats = 20;
+  std::uint64_t seed = 0;
+  /// Whether trials can be paused.
+  bool can_save = true;
+};
+
+/// The regret of a run is that of the trial which `Analysis::best` would give, by the mean over its
+/// config's seeds: 0 for the table's best, and 1 for its median or worse.
+struct TaskReport {
+  std::string task = {};
+  Estimate regret = {};
+  /// The regret at each twentieth of the budget.
+  std::vector<BestSoFar> trace = {};
+};
+
+struct MethodReport {
+  /// The searcher's and the scheduler's, which you may change for the plot.
+  std::string name = {};
+  std::vector<TaskReport> tasks = {};
+  /// The mean over the tasks.
+  std::vector<BestSoFar> trace = {};
+  /// Whether the costs are seconds, and not steps.
+  bool is_timed = false;
+};
+
+/// Runs go in parallel, each with its own copies of the searcher and the scheduler.
+MethodReport simulate(const AnySearcher& searcher, const AnyScheduler& scheduler,
+                      std::span<const Task> tasks, const TaskOptions& options = {});
+
+/// The geometric mean over the same tasks of (regret + 0.002) / (the baseline's + 0.002), so lower
+/// is better. The 0.002 keeps a task that both solve from deciding it.
+Estimate regret_ratio(const MethodReport& report, const MethodReport& baseline);
+
+/// An SVG image of each report's mean regret against cost, with its interval.
+void write_plot(std::ostream& out, std::span<const MethodReport> reports);
 
 }  // namespace rung

@@ -58,6 +58,10 @@ Parameter grid(const std::vector<Parameter>& options);
 /// One option is picked. Options that are maps may hold parameters of their own.
 Parameter choice(std::initializer_list<Parameter> options);
 Parameter choice(const std::vector<Parameter>& options);
+/// A choice among options that are listed in order, such as "low", "medium" and "high", so that
+/// searchers take neighbours to be alike. A `choice` of numbers is ordered without it.
+Parameter ordinal(std::initializer_list<Parameter> options);
+Parameter ordinal(const std::vector<Parameter>& options);
 Parameter list(std::initializer_list<Parameter> items);
 Parameter list(const std::vector<Parameter>& items);
 /// A map that is put together at run time; braces do the same.
@@ -71,6 +75,14 @@ template <std::convertible_to<Parameter> T>
 Parameter choice(const std::vector<T>& options) {
   return choice(std::vector<Parameter>(options.begin(), options.end()));
 }
+template <std::convertible_to<Parameter> T>
+Parameter ordinal(const std::vector<T>& options) {
+  return ordinal(std::vector<Parameter>(options.begin(), options.end()));
+}
+
+/// A distribution or a choice with the value that you would use without tuning. The first trial has
+/// the defaults, and searchers that learn look near them early on.
+Parameter with_default(const Parameter& searched, const Value& value);
 
 /// A map entry that exists only when the value at `path`, counted from the top of the space, is
 /// one of `values`.
@@ -93,6 +105,10 @@ struct Dimension {
   bool is_grid = false;
   /// Whether some configs lack it.
   bool is_conditional = false;
+  /// The positions of its options from the lowest to the highest; empty if they have no order.
+  std::vector<std::size_t> order = {};
+  /// Its default, as a number or an option's position.
+  std::optional<double> default_choice = {};
 };
 
 /// The configs to search: `{{"lr", loguniform(1e-4, 1e-1)}, {"width", grid({64, 128})}}`.
@@ -106,6 +122,14 @@ class Space {
   /// Reads the form that `to_value` writes, such as `{"lr": {"loguniform": [1e-4, 1e-1]}}`. It
   /// refuses a range as NNI, Weights & Biases or Hydra writes it, and shows rung's spelling.
   explicit Space(const Value& form);
+
+  /// The space without the configs for which the rule gives true. A rule that asks for the value of
+  /// an inactive parameter does not apply. It must depend on the config alone, and may be called
+  /// from any thread. `name` is for messages, and a resume compares it. Throws `InputError` if less
+  /// than about one config in 10,000 is left.
+  [[nodiscard]] Space forbid(std::function<bool(const Config&)> rule, std::string name = {}) const;
+  /// Whether no rule forbids it. Of the members below, only `build` can give one that is forbidden.
+  bool allows(const Config& config) const;
 
   /// Sorted by path, except that those inside options follow the order of the options.
   const std::vector<Dimension>& dimensions() const;
@@ -132,7 +156,8 @@ class Space {
   /// Whether the space can give this config. Computed values are taken on trust.
   bool contains(const Config& config) const;
 
-  /// A computed parameter is written as `{"computed": null}`, which cannot be read back.
+  /// A computed parameter is written as `{"computed": null}`, which cannot be read back. The rules
+  /// of `forbid` are not written.
   Value to_value() const;
 
  private:

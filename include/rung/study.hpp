@@ -22,7 +22,7 @@ struct StudyOptions {
   /// Unset means one pass if the searcher walks a space of nothing but grids, and else unlimited.
   std::optional<std::int64_t> num_samples = {};
   AnyScheduler scheduler = Fifo();
-  AnySearcher searcher = GridSearch();
+  AnySearcher searcher = AnySearcher::by_default(GridSearch());
   std::vector<Config> points_to_evaluate = {};
   std::vector<TrialInfo> warm_start = {};
   ConfirmOptions confirm = {};

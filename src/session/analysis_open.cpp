@@ -89,10 +89,12 @@ class StoreReading {
                  .created_unix_seconds = definition->created_unix_seconds,
                  .root = [root = root_]() -> const fs::path& { return root; }};
     const Value* settings = definition->fixed.find("scheduler/settings");
+    const Value* space = definition->fixed.find("space");
     findings_ = {.name = definition->name,
                  .objective = definition->objective,
                  .other_objectives = definition->other_objectives,
                  .constraints = definition->constraints,
+                 .space = space != nullptr ? *space : Value(),
                  .axis = TimeAxis::of(settings != nullptr ? *settings : Value()),
                  .folders = std::make_shared<Folders>(root_),
                  .archive = std::make_shared<StoredArchive>(root_)};

@@ -27,6 +27,8 @@ struct Findings {
   Objective objective = {};
   std::vector<Objective> other_objectives = {};
   std::vector<Constraint> constraints = {};
+  /// The `stored_form` of the space.
+  Value space = {};
   std::optional<EndReason> end_reason = {};
   std::vector<std::string> warnings = {};
   std::vector<TrialInfo> trials = {};

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/space/node.hpp"
 #include "os/machine/origin.hpp"
 #include "rung/error.hpp"
 #include "session/findings.hpp"
@@ -361,6 +362,7 @@ Findings Session::findings_without_trials() const {
           .objective = plan().experiment.objective,
           .other_objectives = plan().experiment.other_objectives,
           .constraints = plan().experiment.constraints,
+          .space = stored_form(plan().experiment.space),
           .end_reason = is_aborted_ ? EndReason::Aborted : ledger.end_reason(),
           .warnings = ledger.warnings(),
           .axis = ledger.axis(),

@@ -25,7 +25,7 @@ class Searching : public RunRig {
 };
 
 TEST_F(Searching, EachSearcherLearnsAndAResumeGivesTheSameTrials) {
-  for (const std::string name : {"sobol", "tpe", "gp", "cmaes"}) {
+  for (const std::string name : {"sobol", "tpe", "gp", "cmaes", "auto"}) {
     SCOPED_TRACE(name);
     ASSERT_TRUE(ended(tune({"--searcher", name, "--name", name, "--num-samples", "32"}), 0));
     EXPECT_LT(stored(name).best().config.get<double>("x"), 1.0 / 32);
@@ -36,6 +36,17 @@ TEST_F(Searching, EachSearcherLearnsAndAResumeGivesTheSameTrials) {
     }
     EXPECT_EQ(stored(name + '2').trial(31).config, stored(name).trial(31).config);
   }
+}
+
+TEST_F(Searching, TheDefaultsLearnAndStopEarly) {
+  ASSERT_TRUE(ended(tune({"--scheduler", "auto", "--executor", "process"}), 0));
+  const Analysis analysis = stored();
+  EXPECT_EQ(analysis.trials().size(), 100);
+  EXPECT_LT(analysis.best().config.get<double>("x"), 0.002);
+  EXPECT_EQ(analysis.best().last_result.get<int>("steps"), 4);
+  EXPECT_GT(std::ranges::count(analysis.trials(), StopReason::Scheduler, &TrialInfo::stop_reason),
+            25);
+  EXPECT_TRUE(ended(tune({"--num-samples", "2", "--dry-run"}), 0, "the searcher auto picks"));
 }
 
 TEST_F(Searching, HyperOptIsTpeWithTheSchedulersOptions) {
@@ -124,9 +135,9 @@ TEST_F(Searching, ConfirmsTheWinner) {
 }
 
 TEST_F(Searching, AWarmStartNeedsItsSourceOnlyOnce) {
-  ASSERT_TRUE(ended(tune({"--name", "old", "--num-samples", "20"}), 0));
+  ASSERT_TRUE(ended(tune({"--name", "old", "--num-samples", "20", "--searcher", "random"}), 0));
   const Words warm{"--searcher", "gp", "--warm-start", "rung_results/old", "--resume"};
-  ASSERT_TRUE(ended(tune(warm), 0));
+  ASSERT_TRUE(ended(tune(warm, "num_samples: 1"), 0));
   EXPECT_LT(stored().trial(0).config.get<double>("x"),
             stored("old").best().config.get<double>("x"));
   std::filesystem::remove_all(dir_.path() / "rung_results/old");

@@ -59,6 +59,34 @@ TEST_F(SimulateCommand, ReplaysAnExperimentOrItsCsv) {
   }
 }
 
+TEST_F(SimulateCommand, ComparesEachSearcherWithEachSchedulerOnTasks) {
+  dir_.write("runs.csv",
+             "config_id,lr,epoch,loss\n0,1,1,5\n0,1,2,4\n1,2,1,3\n1,2,2,1\n2,4,1,9\n2,4,2,8\n");
+  const std::string task =
+      "table: runs.csv\nmetric: loss\nmode: min\nconfig: {lr: {choice: [1, 2, 4]}}\n";
+  dir_.write("all.yaml", task);
+  dir_.write("some.yaml", task + "forbid: lr == 2");
+  const Captured ran = simulate({"all.yaml", "some.yaml", "--searcher", "random", "--searcher",
+                                 "auto", "--scheduler", "FIFO", "--scheduler", "auto", "--steps",
+                                 "6", "--json", "--plot", "regret.svg"});
+  ASSERT_TRUE(ended(ran, 0));
+  ASSERT_EQ(ran.lines().size(), 4);
+  const Config learner(value_from(ran.lines()[2]));
+  EXPECT_EQ(learner.get<std::string>("method"), "auto, FIFO");
+  EXPECT_EQ(learner.get<std::string>("tasks/1/task"), "some");
+  EXPECT_EQ(learner.get<double>("regret"), 0);
+  EXPECT_LT(learner.get<double>("ratio"), 1);
+  EXPECT_THAT(text_of(dir_.path() / "regret.svg"), testing::HasSubstr(">auto, auto<"));
+  EXPECT_THAT(simulate({"all.yaml", "--repeats", "2"}).out,
+              testing::HasSubstr("\nmean after 40 steps"));
+
+  EXPECT_TRUE(ended(simulate({"all.yaml", "runs.csv"}), 2, "'runs.csv' is no YAML or JSON file"));
+  EXPECT_TRUE(ended(simulate({"all.yaml", "--metric", "loss"}), 2, "--metric is not for tasks"));
+  EXPECT_TRUE(ended(simulate({"runs.csv", "--searcher", "tpe"}), 2, "--searcher needs a task"));
+  dir_.write("bad.yaml", task + "tabel: other.csv");
+  EXPECT_TRUE(ended(simulate({"bad.yaml"}), 2, "bad.yaml:5: "));
+}
+
 TEST_F(SimulateCommand, RefusesBadInput) {
   EXPECT_TRUE(ended(simulate({"absent.csv", "--metric", "a", "--mode", "min"}), 2,
                     "absent.csv: cannot be read"));

@@ -62,7 +62,9 @@ class Tutorial(Reader):
             [trial["config"] for trial in json.loads(self.shell(f"rung ls --json {results}"))]
             for results in ["rung_results/descent", "rung_results/from_file"]
         )
-        self.assertEqual(in_file, in_cpp)
+        # The later ones depend on the order in which results came.
+        self.assertEqual(in_file[:8], in_cpp[:8])
+        self.assertEqual(len(in_file), len(in_cpp))
 
 
 class Reference(Reader):
@@ -83,6 +85,13 @@ class Reference(Reader):
         )
         for words in ["scripts/test", "cmake --install", "RUNG_TRACE_DIR", "file_fuzzer"]:
             self.look_over(words)
+
+    def test_choosing(self) -> None:
+        self.write("mlp.yaml", self.take("# mlp.yaml"))
+        rows = (f"{n},{10 ** (-1 - n / 4)},{64 << n % 3},1,{abs(n - 5)}\n" for n in range(12))
+        self.write("mlp.csv", "config_id,lr,width,epoch,loss\n" + "".join(rows))
+        self.assertIn("ratio to the first", self.follow("rung simulate"))
+        self.assert_made("regret.svg")
 
     def test_command_line(self) -> None:
         self.write("mlp.cpp", "")

@@ -21,6 +21,7 @@ Analysis sampled(const Space& space, const Function& function, std::int64_t coun
               .space = space,
               .objective = minimize("loss"),
               .num_samples = count,
+              .searcher = RandomSearch(),
               .execution = {.executor = Executor::Inline}});
 }
 
@@ -107,6 +108,26 @@ TEST(Importance, IsNotDecidedByAFewTrialsThatDiverged) {
     return c < 0.01 ? 1e300 : three_a_and_b(at);
   });
   EXPECT_GT(shares["a"], 0.6);
+}
+
+TEST(Importance, IsNotHiddenByASearcherThatHasSettled) {
+  const Space space{
+      {"a", loguniform(1e-6, 1)}, {"b", uniform(0, 1)}, {"c", choice({"u", "v", "w"})}};
+  const auto loss = [](const Config& at) {
+    return std::log10(at.get<double>("a")) / 2 + at.get<double>("b");
+  };
+  for (const AnySearcher& searcher : {AnySearcher(AutoSearch()), AnySearcher(Tpe())}) {
+    const std::vector<Importance> shares = run({.trainable = loss,
+                                                .space = space,
+                                                .objective = minimize("loss"),
+                                                .num_samples = 60,
+                                                .searcher = searcher,
+                                                .execution = {.executor = Executor::Inline}})
+                                               .importance();
+    ASSERT_EQ(shares.size(), 3);
+    EXPECT_EQ(shares[0].parameter, "a");
+    EXPECT_NEAR(shares[0].share, 0.9, 0.1);
+  }
 }
 
 TEST(Importance, IsEmptyIfNothingVaried) {

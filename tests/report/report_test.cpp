@@ -22,7 +22,8 @@ Analysis counted_down(std::int64_t trials, int steps) {
   return run({.trainable = train,
               .space = {{"x", uniform(0, 1)}},
               .objective = minimize("loss"),
-              .num_samples = trials});
+              .num_samples = trials,
+              .searcher = RandomSearch()});
 }
 
 TEST(Report, ALongCurveIsThinnedAndKeepsItsEnds) {

@@ -1,4 +1,4 @@
-// What TPE, the Gaussian process and CMA-ES all do.
+// What all the searchers that learn do.
 
 #include <deque>
 #include <set>
@@ -20,16 +20,20 @@ class Learner : public testing::TestWithParam<std::string> {
     if (GetParam() == "gp") {
       return GaussianProcess({.never_repeat = never_repeat, .time_attr = time_attr});
     }
+    if (GetParam() == "auto") {
+      return AutoSearch({.never_repeat = never_repeat, .time_attr = time_attr});
+    }
     return CmaEs({.never_repeat = never_repeat, .time_attr = time_attr});
   }
 
   /// The Gaussian process needs far fewer, and takes longer over each.
-  static std::int64_t trials() { return GetParam() == "gp" ? 36 : 160; }
+  static bool is_gp() { return GetParam() == "gp" || GetParam() == "auto"; }
+  static std::int64_t trials() { return is_gp() ? 36 : 160; }
 };
 
 TEST_P(Learner, Conforms) {
-  const ConformanceReport report = check_searcher(
-      searcher(GetParam() == "tpe"), {.num_samples = GetParam() == "gp" ? 13 : 24, .steps = 4});
+  const ConformanceReport report =
+      check_searcher(searcher(GetParam() == "tpe"), {.num_samples = is_gp() ? 13 : 24, .steps = 4});
   EXPECT_TRUE(report.passed()) << report;
 }
 
@@ -263,7 +267,12 @@ TEST_P(Learner, StartsFromAnEarlierExperimentAndResumesWithoutIt) {
   EXPECT_EQ(warm.trials().size(), 6);
   StudyOptions cold = options;
   cold.warm_start.clear();
-  EXPECT_LT(mean_loss(warm), 0.75 * mean_loss(search(cold, bowl)));
+  // Knowing the best already, `auto` spends some of its trials on the part of the space that is
+  // new.
+  if (GetParam() != "auto") {
+    EXPECT_LT(mean_loss(warm), 0.75 * mean_loss(search(cold, bowl)));
+  }
+  EXPECT_LT(best_loss(warm), GetParam() == "cmaes" ? 9 : 0.5);
 
   const test::QuickDir dir;
   options.storage = cold.storage = {.local_dir = dir.path(), .resume = true};
@@ -272,17 +281,49 @@ TEST_P(Learner, StartsFromAnEarlierExperimentAndResumesWithoutIt) {
   EXPECT_EQ(search(cold, bowl).trial(5).config, warm.trial(5).config);
 }
 
+TEST_P(Learner, UsesUpWhatIsAllowedAndNothingElse) {
+  const Space space = Space{{"a", randint(0, 5)}, {"b", choice({4, 1, 2, 8})}}.forbid(
+      [](const Config& c) { return c.get<int>("a") * c.get<int>("b") > 4; });
+  // The best lie in the forbidden corner.
+  const Analysis analysis =
+      search({.space = space, .searcher = searcher(true)},
+             [](const Config& c) { return -c.get<int>("a") * c.get<int>("b"); });
+  std::set<std::string> tried;
+  for (const TrialInfo& trial : analysis.trials()) {
+    EXPECT_TRUE(space.allows(trial.config)) << trial.config;
+    tried.insert(to_string(trial.config.to_value()));
+  }
+  EXPECT_EQ(analysis.trials().size(), 4 + 3 + 2 + 1 + 1);
+  EXPECT_EQ(tried.size(), analysis.trials().size());
+}
+
+TEST_P(Learner, TakesAChoiceOfNumbersInItsOrder) {
+  // 1, 2, 4 and so on, shuffled.
+  std::vector<double> powers;
+  powers.reserve(31);
+  for (int i = 0; i < 31; ++i) {
+    powers.push_back(std::ldexp(1.0, i * 12 % 31));
+  }
+  const auto loss = [](const Config& c) {
+    return std::abs(std::log2(c.get<double>("a")) - 20) +
+           std::abs(std::log2(c.get<double>("b")) - 7);
+  };
+  const Space space{{"a", choice(powers)}, {"b", choice(powers)}};
+  EXPECT_LT(mean_best_loss({.space = space, .num_samples = trials(), .searcher = searcher()}, loss),
+            0.4);
+}
+
 TEST_P(Learner, NeedsAnObjective) {
   EXPECT_REFUSED("needs an objective", Study({.space = floats(1), .searcher = searcher()}));
 }
 
-INSTANTIATE_TEST_SUITE_P(, Learner, testing::Values("tpe", "gp", "cmaes"),
+INSTANTIATE_TEST_SUITE_P(, Learner, testing::Values("tpe", "gp", "cmaes", "auto"),
                          [](const auto& name) { return name.param; });
 
 TEST(Learners, RefuseWhatTheyCannotDo) {
-  EXPECT_REFUSED("use tpe for several", Study({.objective = minimize("a"),
-                                               .other_objectives = {minimize("b")},
-                                               .searcher = GaussianProcess()}));
+  EXPECT_REFUSED("use auto or tpe for several", Study({.objective = minimize("a"),
+                                                       .other_objectives = {minimize("b")},
+                                                       .searcher = GaussianProcess()}));
   EXPECT_REFUSED("learns nothing",
                  Study({.searcher = RandomSearch(), .warm_start = std::vector<TrialInfo>(1)}));
   EXPECT_REFUSED("gamma", Tpe({.gamma = 1}));

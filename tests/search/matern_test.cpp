@@ -12,8 +12,9 @@ using Eigen::VectorXd;
 /// A wave along the first of three features, with this much noise.
 TrainingData wave(Eigen::Index count, double noise) {
   Random random(5);
-  TrainingData data{
-      .features = Eigen::MatrixXd(count, 3), .scale_of = {0, 1, 2}, .targets = VectorXd(count)};
+  TrainingData data{.features = Eigen::MatrixXd(count, 3),
+                    .kinds = std::vector(3, FeatureKind::Number),
+                    .targets = VectorXd(count)};
   for (Eigen::Index i = 0; i < count; ++i) {
     data.features.row(i) << random.uniform(), random.uniform(), random.uniform();
     data.targets[i] = std::sin(9 * data.features(i, 0)) + noise * random.normal();
@@ -23,8 +24,9 @@ TrainingData wave(Eigen::Index count, double noise) {
 
 TEST(MaternProcess, GivesTheImprovementWorkedOutByHand) {
   // Two points too far apart to know of each other: the mean is 1, and the variance 1.
-  const TrainingData data{
-      .features = Eigen::Vector2d(0, 100), .scale_of = {0}, .targets = Eigen::Vector2d(0, 2)};
+  const TrainingData data{.features = Eigen::Vector2d(0, 100),
+                          .kinds = {FeatureKind::Number},
+                          .targets = Eigen::Vector2d(0, 2)};
   MaternProcess process(data, Eigen::Vector2d(0, std::log(1e-12)));
   process.set_targets(data.targets);
   // At distance 1 the kernel is 0.523994, so the mean is 0.476006 and the deviation 0.851722.
@@ -32,6 +34,16 @@ TEST(MaternProcess, GivesTheImprovementWorkedOutByHand) {
   EXPECT_NEAR(std::exp(found[0]), 0.153511, 1e-5);
   // phi(1) - Phi(-1)
   EXPECT_NEAR(std::exp(found[1]), 0.083315, 1e-5);
+}
+
+TEST(MaternProcess, TakesAnyTwoLabelsToBeOneApart) {
+  const TrainingData data{.features = Eigen::Vector2d(0, 7),
+                          .kinds = {FeatureKind::Label},
+                          .targets = Eigen::Vector2d(0, 2)};
+  MaternProcess process(data, Eigen::Vector2d(0, std::log(1e-12)));
+  process.set_targets(data.targets);
+  const Eigen::ArrayXd means = process.predict(Eigen::Vector4d(0, 1, 6, 7)).means;
+  EXPECT_TRUE(means.isApprox(Eigen::Array4d(0, 1, 1, 2), 1e-6)) << means;
 }
 
 TEST(MaternProcess, HasTheGradientOfItsImprovementFarIntoTheTail) {
@@ -59,7 +71,7 @@ TEST(MaternProcess, HasTheGradientOfItsImprovementFarIntoTheTail) {
 
 TEST(MaternProcess, FitsLengthScalesAndNoise) {
   const auto fitted = [](double noise) -> VectorXd {
-    VectorXd parameters = MaternProcess::usual_parameters(3);
+    VectorXd parameters = MaternProcess::usual_parameters(std::vector(3, FeatureKind::Number));
     MaternProcess::fit(wave(70, noise), parameters, 40);
     return parameters.array().exp();
   };

@@ -60,7 +60,7 @@ TEST_F(ExperimentKeys, NullMeansTheDefault) {
   const Experiment plain = experiment(keys);
   EXPECT_EQ(plain.name, "default");
   EXPECT_EQ(plain.storage.local_dir, "rung_results");
-  EXPECT_EQ(plain.num_samples, 1);
+  EXPECT_EQ(plain.num_samples, unspecified);
   EXPECT_EQ(plain.failures.max_failures, 3);
   EXPECT_TRUE(plain.checkpoints.rank_by.empty());
   EXPECT_TRUE(plain.checkpoints.automatic);

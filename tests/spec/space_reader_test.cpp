@@ -17,6 +17,8 @@ TEST(SpaceReader, AgreesWithTheLibraryOnEveryForm) {
            "{a: {grid_search: [x, y]}, b: {when: {path: a, in: [y], then: {grid_search: [1, 2]}}}}",
            "a: {literal: {choice: {randint: [0, 9]}}}",
            "literal: {choice: [1]}",
+           "{a: {ordinal: [s, m, l], default: m}, b: {default: 0.1, loguniform: [1e-4, 1]}}",
+           "a: {literal: {choice: [1, 2], default: 1}}",
        }) {
     const Space expected(read_saved(text).to_value());
     spec::Notices notices;

@@ -29,6 +29,10 @@ class LearningSearcher : public Searcher {
     std::string time_attr = {};
     Objective objective = Objective();
     bool takes_several_objectives = false;
+    /// Whether the first configs are those of `RandomSearch`, and not a Sobol sequence.
+    bool starts_at_random = false;
+    /// Whether it prefers cheap configs under a time budget.
+    bool weighs_costs = false;
   };
 
   explicit LearningSearcher(Shared shared) : shared_(std::move(shared)) {}
@@ -42,6 +46,7 @@ class LearningSearcher : public Searcher {
   /// The history outlives the model.
   virtual std::unique_ptr<SearchModel> make_model(const History& history) const = 0;
   State& state() const;
+  Config first_config(const SearchRequest& request) const;
 
   Shared shared_;
   /// Made by `setup`, so each run has its own.

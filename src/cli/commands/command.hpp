@@ -62,6 +62,8 @@ struct Command {
   std::vector<Flag> flags = {};
   /// The names of the positional arguments, all of which are required.
   std::vector<std::string> positional = {};
+  /// Whether the last of them may be given several times.
+  bool repeats_positional = false;
   bool takes_program = false;
   std::vector<Example> examples = {};
   /// Returns the exit status. An `InputError` is status 2, and any other exception status 1.

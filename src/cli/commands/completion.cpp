@@ -159,7 +159,8 @@ std::string zsh_case(const Command& command) {
     out += flag.letter != 0 ? ' ' + sh_word(std::string("*-") + flag.letter + rest) : "";
   }
   for (const std::string& name : command.positional) {
-    out += " \\\n        " + sh_word(':' + name + ':' + zsh_offer(Completion(command)));
+    out += " \\\n        " + sh_word((command.repeats_positional ? "*:" : ":") + name + ':' +
+                                     zsh_offer(Completion(command)));
   }
   return out + " ;;\n";
 }

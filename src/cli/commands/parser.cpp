@@ -108,7 +108,7 @@ void check_positional(const Command& command, const std::vector<std::string>& gi
   if (given.size() < wanted) {
     throw InputError(fmt::format("'{}' needs {}", command.name, command.positional[given.size()]));
   }
-  if (given.size() > wanted) {
+  if (given.size() > wanted && !command.repeats_positional) {
     throw InputError(
         fmt::format("'{}' does not expect the argument '{}'{}", command.name, given[wanted],
                     command.takes_program ? "; a file follows -f, and a program follows --" : ""));

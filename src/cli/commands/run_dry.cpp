@@ -9,6 +9,7 @@
 #include "cli/commands/run_log.hpp"
 #include "cli/spec/built_in_methods.hpp"
 #include "cli/spec/method_choice.hpp"
+#include "core/engine/defaults.hpp"
 #include "core/engine/trial_proposer.hpp"
 #include "core/text/json_text.hpp"
 #include "executors/programs/command_check.hpp"
@@ -32,9 +33,9 @@ void print_unresolved_space(const spec::Specification& spec) {
       spec.config.to_value());
 }
 
-/// It asks the engine's own trial proposer, so these are the trials of the real run.
+/// It asks the engine's own trial proposer, so these are the trials of a run that learns nothing.
 void print_each_trial(const spec::Specification& spec) {
-  detail::Plan plan{.experiment = spec.experiment};
+  detail::Plan plan = detail::with_defaults_settled({.experiment = spec.experiment});
   plan.experiment.storage = {};
   plan.identity.seed = spec.experiment.seed.value_or(0);
   detail::TrialProposer proposer(plan);
@@ -71,6 +72,12 @@ void list_trials(std::vector<spec::Specification> specs, Registry& registry) {
                           !spec.experiment.searcher.make()->is_adaptive());
     detail::check_placeholders(spec.program.command, spec.experiment);
     notices.insert(notices.end(), spec.notices.begin(), spec.notices.end());
+    if (const std::int64_t samples = spec.experiment.num_samples;
+        detail::gets_auto_search(spec.experiment) && (samples > 1 || samples == unlimited)) {
+      notices.push_back(spec.experiment.name +
+                        ": these configs are random draws; in a real run the searcher auto picks "
+                        "the later ones by the results");
+    }
     for (const std::string& obstacle : spec.obstacles) {
       notices.push_back(obstacle + " (a real run is refused)");
     }

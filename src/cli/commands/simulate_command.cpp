@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -13,16 +14,51 @@
 #include "cli/spec/built_in_methods.hpp"
 #include "cli/spec/goal_readers.hpp"
 #include "cli/spec/objective_reader.hpp"
+#include "cli/spec/task_file.hpp"
 #include "rung/error.hpp"
 #include "tools/simulate/curve_source.hpp"
 
 namespace rung::cli {
 namespace {
 
-struct SchedulerChoice {
+struct MethodChoice {
+  /// With its options, if others have the same name.
+  std::string label(const std::vector<MethodChoice>& all, const std::string& own_name) const {
+    const bool is_shared = std::ranges::count(all, name, &MethodChoice::name) > 1;
+    return is_shared && options != Value::map() ? own_name + ' ' + to_string(options) : own_name;
+  }
+
   std::string name = {};
   Value options = Value::map();
 };
+
+constexpr std::int64_t any_count = std::numeric_limits<std::int64_t>::max();
+
+template <class T>
+void read_count(const Arguments& arguments, const char* flag, T& option, std::int64_t low,
+                std::int64_t high = any_count) {
+  if (const std::optional<spec::Setting> setting = arguments.setting(flag)) {
+    option = static_cast<T>(setting->integer(low, high));
+  }
+}
+
+template <class Options>
+Options read_shared_options(const Arguments& arguments) {
+  Options options;
+  read_count(arguments, "workers", options.workers, 1);
+  read_count(arguments, "repeats", options.repeats, 1, 100'000);
+  read_count(arguments, "seed", options.seed, 0);
+  return options;
+}
+
+void refuse_flags(const Arguments& arguments, std::initializer_list<const char*> flags,
+                  std::string_view why) {
+  for (const char* flag : flags) {
+    if (arguments.has(flag)) {
+      throw InputError(fmt::format("--{} {}", flag, why));
+    }
+  }
+}
 
 Objective objective_to_simulate(const Arguments& arguments,
                                 const std::optional<Analysis>& experiment) {
@@ -50,25 +86,16 @@ Objective objective_to_simulate(const Arguments& arguments,
 }
 
 SimulationOptions read_simulation_options(const Arguments& arguments, bool is_table) {
-  SimulationOptions options{.shuffle = is_table};
-  const auto read_integer = [&]<class T>(const char* flag, T& option, std::int64_t low,
-                                         std::int64_t high) {
-    if (const std::optional<spec::Setting> setting = arguments.setting(flag)) {
-      option = static_cast<T>(setting->integer(low, high));
-    }
-  };
+  auto options = read_shared_options<SimulationOptions>(arguments);
+  options.shuffle = is_table;
   const auto read_amount = [&](const char* flag, double& option) {
     if (const std::optional<spec::Setting> setting = arguments.setting(flag)) {
       option = setting->amount();
     }
   };
-  constexpr std::int64_t any = std::numeric_limits<std::int64_t>::max();
-  read_integer("workers", options.workers, 1, any);
-  read_integer("repeats", options.repeats, 1, 100'000);
-  read_integer("seed", options.seed, 0, any);
-  read_integer("num-samples", options.num_samples, 1, any);
-  read_integer("max-failures", options.max_failures, 0, 1000);
-  read_integer("checkpoint-freq", options.checkpoint_iterations, 0, any);
+  read_count(arguments, "num-samples", options.num_samples, 1);
+  read_count(arguments, "max-failures", options.max_failures, 0, 1000);
+  read_count(arguments, "checkpoint-freq", options.checkpoint_iterations, 0);
   read_amount("stragglers", options.stragglers);
   read_amount("slowdown", options.slowdown);
   read_amount("failure-probability", options.failure_probability);
@@ -86,7 +113,7 @@ SimulationOptions read_simulation_options(const Arguments& arguments, bool is_ta
 }
 
 /// Each built-in one, with its rungs fitted to the curves.
-std::vector<SchedulerChoice> usual_schedulers(const detail::CurveSource& curves) {
+std::vector<MethodChoice> usual_schedulers(const detail::CurveSource& curves) {
   double longest = 1;
   for (std::size_t curve = 0; curve < curves.curves(); ++curve) {
     if (const std::size_t steps = curves.steps(curve); steps > 0) {
@@ -100,36 +127,37 @@ std::vector<SchedulerChoice> usual_schedulers(const detail::CurveSource& curves)
           {"MedianStopping", {{"time_attr", "training_iteration"}, {"grace_period", 1}}},
           {"AsyncHyperBand", halving},
           {"PromotingHyperBand", halving},
-          {"HyperBand", halving}};
+          {"HyperBand", halving},
+          {"auto", {{"max_t", static_cast<std::int64_t>(longest)}}}};
 }
 
-/// Options belong to the scheduler before them, or else to the first.
-std::vector<SchedulerChoice> named_schedulers(const Arguments& arguments) {
-  std::vector<SchedulerChoice> choices;
+/// `kind` is scheduler or searcher. Options belong to the one before them, or else to the first.
+std::vector<MethodChoice> named_methods(const Arguments& arguments, const std::string& kind) {
+  std::vector<MethodChoice> choices;
   for (const auto& [flag, text] : arguments.flags) {
-    if (flag != "scheduler" && flag != "scheduler-config") {
+    if (flag != kind && flag != kind + "-config") {
       continue;
     }
-    if (choices.empty() || (flag == "scheduler" && !choices.back().name.empty())) {
+    if (choices.empty() || (flag == kind && !choices.back().name.empty())) {
       choices.emplace_back();
     }
-    if (flag == "scheduler") {
+    if (flag == kind) {
       choices.back().name = text;
       continue;
     }
     const spec::Setting options = *Arguments{.flags = {{flag, text}}}.setting(flag);
     if (options.value.kind != Value::Kind::Map) {
-      options.must_be("a map of the scheduler's options");
+      options.must_be(fmt::format("a map of the {}'s options", kind));
     }
     choices.back().options = options.value.to_value();
   }
   if (!choices.empty() && choices.back().name.empty()) {
-    throw InputError("--scheduler-config needs a --scheduler");
+    throw InputError(fmt::format("--{0}-config needs a --{0}", kind));
   }
   return choices;
 }
 
-std::vector<AnyScheduler> schedulers_of(const std::vector<SchedulerChoice>& choices,
+std::vector<AnyScheduler> schedulers_of(const std::vector<MethodChoice>& choices,
                                         const Registry& registry) {
   std::vector<AnyScheduler> schedulers;
   for (const auto& [name, own] : choices) {
@@ -143,10 +171,13 @@ std::vector<AnyScheduler> schedulers_of(const std::vector<SchedulerChoice>& choi
   return schedulers;
 }
 
-void save_plot(const std::string& file, const std::vector<SimulationReport>& reports,
-               const Objective& objective) {
+void save_plot(const Arguments& arguments, const std::function<void(std::ostream&)>& write) {
+  if (!arguments.has("plot")) {
+    return;
+  }
+  const std::string file = *arguments.find("plot");
   std::ofstream out(file);
-  write_plot(out, reports, objective);
+  write(out);
   out.close();
   if (!out) {
     throw StorageError(fmt::format("cannot write the plot '{}': {}", file,
@@ -154,13 +185,10 @@ void save_plot(const std::string& file, const std::vector<SimulationReport>& rep
   }
 }
 
-int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
+void compare_schedulers(const Arguments& arguments, Registry& registry) {
+  refuse_flags(arguments, {"searcher", "searcher-config", "steps", "time-budget", "no-pause"},
+               "needs a task: a YAML or JSON file with a table and its space");
   const std::filesystem::path source = arguments.positional.front();
-  const std::optional<std::string> plot = arguments.find("plot");
-  if (plot && !plot->ends_with(".svg")) {
-    throw InputError(
-        fmt::format("--plot is '{}', but must be a file name that ends in .svg", *plot));
-  }
   std::optional<Analysis> experiment;
   if (std::error_code absent; std::filesystem::is_directory(source, absent)) {
     experiment = Analysis::open(source);
@@ -170,7 +198,7 @@ int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
   if (experiment) {
     options.constraints = experiment->constraints();
   }
-  std::vector<SchedulerChoice> choices = named_schedulers(arguments);
+  std::vector<MethodChoice> choices = named_methods(arguments, "scheduler");
   std::vector<RecordedConfig> configs;
   std::optional<CurveTable> table;
   if (experiment) {
@@ -188,20 +216,93 @@ int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
   spec::add_built_in_methods(registry);
   const std::vector<AnyScheduler> schedulers = schedulers_of(choices, registry);
   std::vector<SimulationReport> reports;
-  for (const auto& [name, own] : choices) {
+  for (const MethodChoice& choice : choices) {
     const AnyScheduler& scheduler = schedulers[reports.size()];
     SimulationReport& report = reports.emplace_back(table ? simulate(scheduler, *table, options)
                                                           : simulate(scheduler, configs, options));
-    if (std::ranges::count(choices, name, &SchedulerChoice::name) > 1 && own != Value::map()) {
-      report.name += ' ' + to_string(own);
-    }
+    report.name = choice.label(choices, report.name);
     for (const std::string& warning : report.warnings) {
       print_remark(report.name + ": " + warning);
     }
   }
   arguments.has("json") ? print_simulation_json(reports) : print_simulation_table(reports);
-  if (plot) {
-    save_plot(*plot, reports, options.objective);
+  save_plot(arguments, [&](std::ostream& out) { write_plot(out, reports, options.objective); });
+}
+
+std::vector<Task> read_tasks(const Arguments& arguments) {
+  std::vector<Task> tasks;
+  spec::Notices notices;
+  tasks.reserve(arguments.positional.size());
+  for (const std::string& file : arguments.positional) {
+    tasks.push_back(spec::read_task(file, notices));
+  }
+  print_notices(notices);
+  return tasks;
+}
+
+/// Each searcher with each scheduler.
+void compare_methods(const Arguments& arguments, Registry& registry) {
+  refuse_flags(arguments, {"metric", "mode", "scope"},
+               "is not for tasks, whose files have that key");
+  refuse_flags(arguments,
+               {"num-samples", "order", "stragglers", "slowdown", "failure-probability",
+                "max-failures", "checkpoint-freq", "confirm"},
+               "is for curves, and not for tasks");
+  auto options = read_shared_options<TaskOptions>(arguments);
+  read_count(arguments, "steps", options.steps, 1, 10'000'000);
+  if (const std::optional<spec::Setting> budget = arguments.setting("time-budget")) {
+    refuse_flags(arguments, {"steps"}, "and --time-budget exclude each other");
+    options.seconds = budget->seconds();
+  }
+  options.can_save = !arguments.has("no-pause");
+  std::vector<MethodChoice> searchers = named_methods(arguments, "searcher");
+  std::vector<MethodChoice> choices = named_methods(arguments, "scheduler");
+  const std::vector<Task> tasks = read_tasks(arguments);
+  if (searchers.empty()) {
+    searchers = {{"random"}, {"tpe"}, {"auto"}};
+  }
+  if (choices.empty()) {
+    const bool has_curves =
+        std::ranges::any_of(tasks, [](const Task& task) { return task.max_steps() > 1; });
+    choices = {{has_curves ? "auto" : "FIFO"}};
+  }
+
+  load_named_plugins(arguments, registry);
+  spec::add_built_in_methods(registry);
+  const std::vector<AnyScheduler> schedulers = schedulers_of(choices, registry);
+  std::vector<AnySearcher> made;
+  made.reserve(searchers.size());
+  for (const auto& [name, own] : searchers) {
+    made.push_back(registry.searcher(name, own));
+  }
+  std::vector<MethodReport> reports;
+  for (std::size_t i = 0; i < searchers.size(); ++i) {
+    for (std::size_t k = 0; k < choices.size(); ++k) {
+      reports.push_back(simulate(made[i], schedulers[k], tasks, options));
+      reports.back().name = searchers[i].label(searchers, searchers[i].name) + ", " +
+                            choices[k].label(choices, choices[k].name);
+    }
+  }
+  arguments.has("json") ? print_regrets_json(reports) : print_regrets_table(reports);
+  save_plot(arguments, [&](std::ostream& out) { write_plot(out, reports); });
+}
+
+int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
+  if (const std::string plot = arguments.find("plot").value_or(".svg"); !plot.ends_with(".svg")) {
+    throw InputError(
+        fmt::format("--plot is '{}', but must be a file name that ends in .svg", plot));
+  }
+  const auto curves = std::ranges::find_if(arguments.positional, [](const std::string& path) {
+    std::error_code absent;
+    return !spec::is_task_file(path) || std::filesystem::is_directory(path, absent);
+  });
+  if (curves == arguments.positional.end()) {
+    compare_methods(arguments, registry);
+  } else if (arguments.positional.size() == 1) {
+    compare_schedulers(arguments, registry);
+  } else {
+    throw InputError(fmt::format(
+        "only tasks can be simulated together, and '{}' is no YAML or JSON file", *curves));
   }
   return 0;
 }
@@ -211,19 +312,20 @@ int simulate_from_arguments(const Arguments& arguments, Registry& registry) {
 Command simulate_command() {
   const std::string what = "What to compare";
   const std::string how = "The simulated run";
+  const std::string tasks = "Only for tasks";
   // clang-format off
   return {
       .name = "simulate",
-      .summary = "Compare schedulers on recorded learning curves",
-      .usages = {"CURVES --metric FIELD --mode min|max [FLAG...]"},
+      .summary = "Compare schedulers and searchers on recorded runs",
+      .usages = {"CURVES --metric FIELD --mode min|max [FLAG...]", "TASK... [FLAG...]"},
       .flags = {
           {.name = "metric", .value_name = "FIELD", .help = "The column or result field to judge trials by", .group = what},
           {.name = "mode", .value_name = "min|max", .help = "Whether lower or higher is better", .choices = {"min", "max"}, .group = what},
           {.name = "scope", .value_name = "last|best", .help = "Whether a trial's last or its best step counts", .choices = {"last", "best"}, .group = what},
           {.name = "scheduler", .value_name = "NAME", .help = "May be repeated. Without it, the built-in ones are compared",
-           .choices = {"FIFO", "MedianStopping", "AsyncHyperBand", "PromotingHyperBand", "HyperBand"}, .group = what},
+           .choices = {"FIFO", "auto", "MedianStopping", "AsyncHyperBand", "PromotingHyperBand", "HyperBand"}, .group = what},
           {.name = "scheduler-config", .value_name = "JSON", .help = "The options of the scheduler before it", .group = what},
-          {.name = "plugin", .value_name = "FILE", .help = "A library that registers schedulers; may be repeated", .group = what},
+          {.name = "plugin", .value_name = "FILE", .help = "A library that registers methods; may be repeated", .group = what},
           {.name = "workers", .value_name = "N", .help = "Trials that run at once (1)", .group = how},
           {.name = "repeats", .value_name = "N", .help = "Runs to take the means of (20, or 1 if they would not differ)", .group = how},
           {.name = "seed", .value_name = "N", .help = "Decides the orders, the seeds' curves and the faults (0)", .group = how},
@@ -236,17 +338,28 @@ Command simulate_command() {
           {.name = "max-failures", .value_name = "N", .help = "Retries for each trial (3)", .group = how},
           {.name = "checkpoint-freq", .value_name = "N", .help = "Iterations between checkpoints (0: never)", .group = how},
           {.name = "confirm", .value_name = "JSON", .help = "Run the best few again on other seeds' curves, as in rung run", .group = how},
-          {.name = "json", .help = "A line with one object for each scheduler", .group = "Output"},
+          {.name = "searcher", .value_name = "NAME", .help = "May be repeated; each is run with each scheduler (random, tpe and auto)",
+           .choices = spec::built_in_searcher_names(), .group = tasks},
+          {.name = "searcher-config", .value_name = "JSON", .help = "The options of the searcher before it", .group = tasks},
+          {.name = "steps", .value_name = "N", .help = "The budget of each run (100, or 20 times the longest curve)", .group = tasks},
+          {.name = "time-budget", .value_name = "SECONDS", .help = "A budget in simulated time instead", .group = tasks},
+          {.name = "no-pause", .help = "As if trials could not save", .group = tasks},
+          {.name = "json", .help = "A line with one object for each method", .group = "Output"},
           {.name = "plot", .value_name = "FILE", .help = "Draw the best so far against cost, as SVG", .group = "Output"}},
       .positional = {"CURVES"},
+      .repeats_positional = true,
       .examples = {
           {"What ASHA would have saved on a finished run",
            "rung simulate rung_results/mlp --scheduler AsyncHyperBand"},
           {"The built-in schedulers on a table",
-           "rung simulate curves.csv --metric loss --mode min --workers 8 --plot curves.svg"}},
+           "rung simulate curves.csv --metric loss --mode min --workers 8 --plot curves.svg"},
+          {"Two searchers on several tasks",
+           "rung simulate mlp.yaml kernel.yaml --searcher tpe --searcher auto --steps 50"}},
       .run = simulate_from_arguments,
       .details = {"CURVES is an experiment's directory, or a CSV file with a row for each step and the "
-                  "columns config_id, epoch and the metric, and optionally seed and seconds."}};
+                  "columns config_id, epoch and the metric, and optionally seed and seconds.",
+                  "A TASK is a YAML or JSON file with the keys table, metric, mode and config. Its table "
+                  "is such a CSV file, with a column for each parameter of the config."}};
   // clang-format on
 }
 

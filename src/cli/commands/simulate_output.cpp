@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,20 @@ void set_estimate(Value& object, const std::string& key, const Estimate& estimat
   object.set(key, figure(estimate.mean));
   object.set(key + "_interval",
              std::isnan(estimate.low) ? Value() : Value(std::vector{estimate.low, estimate.high}));
+}
+
+Value trace_value(const std::vector<BestSoFar>& trace, const std::string& key) {
+  Value::List items;
+  for (const BestSoFar& at : trace) {
+    set_estimate(items.emplace_back(Value{{"cost", at.cost}}), key, at.best);
+  }
+  return Value::list(std::move(items));
+}
+
+void print_object_line(const Value& object) {
+  std::string line;
+  detail::append_json(line, object, {.quote_non_finite = true});
+  print(line + '\n');
 }
 
 std::string rounded(double number, int digits) {
@@ -66,23 +81,17 @@ void print_costs_table(std::span<const SimulationReport> reports) {
 
 void print_simulation_json(std::span<const SimulationReport> reports) {
   for (const SimulationReport& report : reports) {
-    Value::List trace;
-    for (const BestSoFar& at : report.trace) {
-      set_estimate(trace.emplace_back(Value{{"cost", at.cost}}), "best", at.best);
-    }
     Value object{{"scheduler", report.name},
                  {"full_cost", report.full_cost.mean},
                  {"kept_best", report.kept_best},
                  {"cut_short", report.cut_short},
-                 {"trace", Value::list(std::move(trace))},
+                 {"trace", trace_value(report.trace, "best")},
                  {"warnings", report.warnings}};
     set_estimate(object, "best", report.best);
     set_estimate(object, "cost", report.cost);
     set_estimate(object, "held_out", report.held_out);
     set_estimate(object, "seconds", report.seconds);
-    std::string line;
-    detail::append_json(line, object, {.quote_non_finite = true});
-    print(line + '\n');
+    print_object_line(object);
   }
 }
 
@@ -107,6 +116,56 @@ void print_simulation_table(std::span<const SimulationReport> reports) {
   }
   print(whole_table(titles, rows));
   print_costs_table(reports);
+}
+
+void print_regrets_json(std::span<const MethodReport> reports) {
+  for (const MethodReport& report : reports) {
+    Value::List tasks;
+    for (const TaskReport& task : report.tasks) {
+      set_estimate(tasks.emplace_back(
+                       Value{{"task", task.task}, {"trace", trace_value(task.trace, "regret")}}),
+                   "regret", task.regret);
+    }
+    Value object{{"method", report.name},
+                 {"tasks", Value::list(std::move(tasks))},
+                 {"trace", trace_value(report.trace, "regret")}};
+    set_estimate(object, "regret", report.trace.back().best);
+    if (&report != reports.data()) {
+      set_estimate(object, "ratio", regret_ratio(report, reports.front()));
+    }
+    print_object_line(object);
+  }
+}
+
+void print_regrets_table(std::span<const MethodReport> reports) {
+  std::vector<std::string> titles{"regret"};
+  std::vector<std::vector<TableCell>> rows;
+  const auto add_row = [&](const std::string& title, const auto& cell_of) {
+    std::vector<TableCell>& row =
+        rows.emplace_back(std::vector<TableCell>{{detail::printable(title), true}});
+    std::ranges::transform(reports, std::back_inserter(row), cell_of);
+  };
+  for (const MethodReport& report : reports) {
+    titles.push_back(detail::printable(report.name));
+  }
+  const MethodReport& first = reports.front();
+  for (std::size_t i = 0; i < first.tasks.size() && first.tasks.size() > 1; ++i) {
+    add_row(first.tasks[i].task,
+            [&](const MethodReport& report) { return estimate_cell(report.tasks[i].regret); });
+  }
+  constexpr std::size_t every = 4;
+  for (std::size_t i = every - 1; i < first.trace.size(); i += every) {
+    add_row("mean after " + rounded(first.trace[i].cost, 4) + (first.is_timed ? " s" : " steps"),
+            [&](const MethodReport& report) { return estimate_cell(report.trace[i].best); });
+  }
+  add_row("ratio to the first", [&](const MethodReport& report) {
+    const Estimate ratio = regret_ratio(report, first);
+    const std::string interval =
+        " (" + rounded(ratio.low, 2) + " to " + rounded(ratio.high, 2) + ')';
+    return TableCell{rounded(ratio.mean, 2) +
+                     (&report == &first || std::isnan(ratio.low) ? "" : interval)};
+  });
+  print(whole_table(titles, rows));
 }
 
 }  // namespace rung::cli

@@ -50,6 +50,16 @@ AnyScheduler make_promoting_hyperband(const Value& given) {
   return PromotingHyperBand(std::move(chosen));
 }
 
+AnyScheduler make_auto_scheduler(const Value& given) {
+  MethodOptions options("auto", given);
+  AutoSchedulerOptions chosen;
+  options.read("time_attr", chosen.time_attr);
+  options.read("max_t", chosen.max_t);
+  chosen.objective = options.read_objective();
+  options.refuse_the_rest();
+  return AutoScheduler(std::move(chosen));
+}
+
 AnyScheduler make_hyperband(const Value& given) {
   MethodOptions options("HyperBand", given);
   auto chosen = read_halving<HyperBandOptions>(options);
@@ -62,7 +72,7 @@ AnyScheduler make_hyperband(const Value& given) {
 Value with_lists_as_choices(const Value& mutations, const std::string& name) {
   Value::Map fields = mutations.fields(name);
   for (auto& [key, value] : fields) {
-    if (detail::is_distribution_name(key) || key == "choice" || key == "grid_search") {
+    if (detail::is_distribution_name(key) || detail::is_options_name(key)) {
       continue;
     }
     const std::string path = (name + '/').append(key);
@@ -151,6 +161,7 @@ constexpr BuiltInSearcher searcher(std::string_view name) {
 
 constexpr auto built_in_schedulers =
     std::to_array<BuiltInScheduler>({{"FIFO", make_fifo},
+                                     {"auto", make_auto_scheduler},
                                      {"AsyncHyperBand", make_async_hyperband},
                                      {"PromotingHyperBand", make_promoting_hyperband},
                                      {"HyperBand", make_hyperband},
@@ -159,6 +170,7 @@ constexpr auto built_in_schedulers =
 
 /// A line here gives a searcher its name, its options, its help and its completion.
 constexpr std::array built_in_searchers{
+    searcher<AutoSearch, AutoSearchOptions>("auto"),
     searcher<GridSearch, GridSearchOptions>("grid"),
     searcher<RandomSearch>("random"),
     searcher<SobolSearch>("sobol"),

@@ -14,7 +14,7 @@ namespace {
 
 bool is_mergeable(const Item& item) {
   if (item.kind != Value::Kind::Map || item.entries.size() != 1) {
-    return item.kind == Value::Kind::Map;
+    return item.kind == Value::Kind::Map && form_beside_default(item) == nullptr;
   }
   const std::string& key = item.entries[0].key;
   return !is_list_form(key) && key != "when" && key != "literal" && key != "eval";

@@ -79,11 +79,30 @@ class Evaluator {
       case Expression::Kind::Reference: return config_.at(expression.name);
       case Expression::Kind::List: return Value::list(evaluate_operands(expression));
       case Expression::Kind::Comprehension: return comprehend(expression);
-      case Expression::Kind::Call:
-        return apply_function(expression.name, evaluate_operands(expression));
+      case Expression::Kind::Call: return call(expression);
       case Expression::Kind::Draw: return pick(draw_of(expression));
     }
     return expression.constant;
+  }
+
+  Value call(const Expression& expression) {
+    if (expression.name != "and" && expression.name != "or") {
+      return apply_function(expression.name, evaluate_operands(expression));
+    }
+    const bool decisive = expression.name == "or";
+    try {
+      if (truth_of(evaluate(expression.operands[0])) == decisive) {
+        return decisive;
+      }
+    } catch (const InputError& error) {
+      // The other side may decide without the parameter that is inactive on this one.
+      if (error.details().kind != ErrorKind::UnknownKey ||
+          truth_of(evaluate(expression.operands[1])) != decisive) {
+        throw;
+      }
+      return decisive;
+    }
+    return truth_of(evaluate(expression.operands[1]));
   }
 
   Value::List evaluate_operands(const Expression& expression) {
@@ -186,6 +205,11 @@ Parameter as_computed(Expression expression, std::string_view text) {
 }
 
 }  // namespace
+
+bool holds_for(const Expression& condition, const Config& config) {
+  Random unused(0);
+  return truth_of(Evaluator(config, unused).evaluate(condition));
+}
 
 EvalParameter parameter_from_eval(std::string_view text) {
   try {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "cli/spec/eval_syntax.hpp"
 #include "rung/space.hpp"
 
 namespace rung::spec {
@@ -19,5 +20,8 @@ struct EvalParameter {
 /// A constant, a distribution or a choice if the text amounts to one, and otherwise a computed
 /// parameter.
 EvalParameter parameter_from_eval(std::string_view text);
+
+/// For a condition without random draws.
+bool holds_for(const Expression& condition, const Config& config);
 
 }  // namespace rung::spec

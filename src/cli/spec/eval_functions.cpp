@@ -232,6 +232,31 @@ Value function_of_number(std::string_view name, const Value& number) {
   return function.gives_integer ? Value(result.as<std::int64_t>("the result")) : result;
 }
 
+/// As in Python, true equals 1.
+bool are_equal(const Value& left, const Value& right) {
+  const bool has_bool = left.kind() == Value::Kind::Bool || right.kind() == Value::Kind::Bool;
+  return has_bool ? left.number() == right.number() : left == right;
+}
+
+bool compares_so(const Value& left, std::string_view symbol, const Value& right) {
+  if (symbol == "==" || symbol == "!=") {
+    return are_equal(left, right) == (symbol == "==");
+  }
+  const double first = real_operand(left);
+  const double second = real_operand(right);
+  return (symbol[0] == '<' ? first < second : first > second) ||
+         (symbol.ends_with('=') && first == second);
+}
+
+bool holds_all_along(const Value::List& chain) {
+  for (std::size_t i = 1; i < chain.size(); i += 2) {
+    if (!compares_so(chain[i - 1], chain[i].text(), chain[i + 1])) {
+      return false;
+    }
+  }
+  return true;
+}
+
 Draw one_of(Value::List options) {
   if (options.empty()) {
     throw InputError("there is nothing to draw from");
@@ -268,6 +293,13 @@ const Signature& signature_of(std::string_view spelling) {
                                *detail::nearest_name(wanted, known)));
 }
 
+bool truth_of(const Value& value) {
+  if (!value.number()) {
+    throw InputError(detail::brief(value) + " is neither true nor false");
+  }
+  return value.number() != 0.0;
+}
+
 Value apply_function(std::string_view name, const Value::List& arguments) {
   const Value& first = arguments[0];
   if (name == "[]") {
@@ -275,6 +307,16 @@ Value apply_function(std::string_view name, const Value::List& arguments) {
   }
   if (name.find_first_of("+-*/%") == 0) {
     return arithmetic(name, first, arguments[1]);
+  }
+  if (name == "compare") {
+    return holds_all_along(arguments);
+  }
+  if (name == "in") {
+    return std::ranges::any_of(arguments[1].items("what follows 'in'"),
+                               [&](const Value& item) { return are_equal(first, item); });
+  }
+  if (name == "not") {
+    return !truth_of(first);
   }
   if (name == "range") {
     return Value::list(integer_range(arguments));

@@ -29,6 +29,9 @@ struct Signature {
 /// Throws `InputError`, naming the nearest function, for an unknown one.
 const Signature& signature_of(std::string_view spelling);
 
+/// A number other than 0 is true. Throws `InputError` for text, which is more likely a slip.
+bool truth_of(const Value& value);
+
 /// Also takes the operators, by their symbols, with `[]` for indexing. Throws `InputError`.
 Value apply_function(std::string_view name, const Value::List& arguments);
 

@@ -29,6 +29,12 @@ Expression operation(std::string_view symbol, Expression left, Expression right)
   return call;
 }
 
+Expression negated(Expression operand) {
+  Expression call{.kind = Expression::Kind::Call, .name = "not"};
+  call.operands.push_back(std::move(operand));
+  return call;
+}
+
 std::optional<Value> named_constant(std::string_view name) {
   if (name == "True" || name == "False") {
     return name == "True";
@@ -45,10 +51,15 @@ std::optional<Value> named_constant(std::string_view name) {
 /// Recursive descent, with Python's precedence.
 class ExpressionParser {
  public:
-  explicit ExpressionParser(std::string_view text) : rest_(text) {}
+  ExpressionParser(std::string_view text, bool is_condition)
+      : rest_(text), is_condition_(is_condition) {
+    if (text.size() > max_eval_bytes) {
+      throw InputError(fmt::format("it is longer than the limit of {} bytes", max_eval_bytes));
+    }
+  }
 
   Expression whole() {
-    Expression expression = sum();
+    Expression expression = any();
     skip_spaces();
     if (!rest_.empty()) {
       refuse_rest();
@@ -57,6 +68,56 @@ class ExpressionParser {
   }
 
  private:
+  Expression any() { return is_condition_ ? disjunction() : sum(); }
+
+  Expression disjunction() {
+    Expression left = conjunction();
+    while (take_word("or")) {
+      left = operation("or", std::move(left), conjunction());
+    }
+    return left;
+  }
+
+  Expression conjunction() {
+    Expression left = negation();
+    while (take_word("and")) {
+      left = operation("and", std::move(left), negation());
+    }
+    return left;
+  }
+
+  Expression negation() {
+    bool is_negated = false;
+    while (take_word("not")) {
+      is_negated = !is_negated;
+    }
+    return is_negated ? negated(comparison()) : comparison();
+  }
+
+  Expression comparison() {
+    Expression left = sum();
+    if (take_word("not")) {
+      expect("in");
+      return negated(operation("in", std::move(left), sum()));
+    }
+    if (take_word("in")) {
+      return operation("in", std::move(left), sum());
+    }
+    const auto take_symbol = [&] { return take_any({"==", "!=", "<=", ">=", "<", ">"}); };
+    const std::string_view first = take_symbol();
+    if (first.empty()) {
+      return left;
+    }
+    // A chain is one call, with each symbol between its operands.
+    Expression chain{.kind = Expression::Kind::Call, .name = "compare"};
+    chain.operands.push_back(std::move(left));
+    for (std::string_view symbol = first; !symbol.empty(); symbol = take_symbol()) {
+      chain.operands.push_back({.constant = symbol});
+      chain.operands.push_back(sum());
+    }
+    return chain;
+  }
+
   Expression sum() {
     Expression left = product();
     for (std::string_view symbol; !(symbol = take_any({"+", "-"})).empty();) {
@@ -117,7 +178,7 @@ class ExpressionParser {
   Expression sequence(std::string_view closing) {
     Expression list{.kind = Expression::Kind::List};
     while (!take(closing)) {
-      list.operands.push_back(sum());
+      list.operands.push_back(any());
       if (list.operands.size() == 1 && closing == ")" && take(")")) {
         return std::move(list.operands[0]);
       }
@@ -298,34 +359,44 @@ class ExpressionParser {
   }
 
   std::string_view rest_;
+  bool is_condition_;
   int depth_ = 0;
 };
 
-void check_variables(const Expression& expression, std::vector<std::string>& bound) {
-  if (expression.kind == Expression::Kind::Variable &&
-      std::ranges::count(bound, expression.name) == 0) {
-    throw InputError(fmt::format(
-        "the name '{}' is not known (a parameter is read as spec.config.NAME)", expression.name));
+/// A condition reads a name that no comprehension binds as YAML's constant, or as a parameter.
+void settle_variables(Expression& expression, std::vector<std::string>& bound, bool is_condition) {
+  if (std::string& name = expression.name;
+      expression.kind == Expression::Kind::Variable && std::ranges::count(bound, name) == 0) {
+    if (!is_condition) {
+      throw InputError(fmt::format(
+          "the name '{}' is not known (a parameter is read as spec.config.NAME)", name));
+    }
+    if (name == "true" || name == "false" || name == "null") {
+      expression = {.constant = name == "null" ? Value() : Value(name == "true")};
+    } else {
+      std::ranges::replace(name, '.', '/');
+      expression.kind = Expression::Kind::Reference;
+    }
   }
-  for (const Expression& operand : expression.operands) {
+  for (Expression& operand : expression.operands) {
     const bool binds = expression.kind == Expression::Kind::Comprehension &&
                        &operand == expression.operands.data();
     bound.push_back(binds ? expression.name : "");
-    check_variables(operand, bound);
+    settle_variables(operand, bound, is_condition);
     bound.pop_back();
   }
 }
 
-}  // namespace
-
-Expression parse_expression(std::string_view text) {
-  if (text.size() > max_eval_bytes) {
-    throw InputError(fmt::format("it is longer than the limit of {} bytes", max_eval_bytes));
-  }
-  Expression expression = ExpressionParser(text).whole();
+Expression parse_text(std::string_view text, bool is_condition) {
+  Expression expression = ExpressionParser(text, is_condition).whole();
   std::vector<std::string> bound;
-  check_variables(expression, bound);
+  settle_variables(expression, bound, is_condition);
   return expression;
 }
+
+}  // namespace
+
+Expression parse_expression(std::string_view text) { return parse_text(text, false); }
+Expression parse_condition(std::string_view text) { return parse_text(text, true); }
 
 }  // namespace rung::spec

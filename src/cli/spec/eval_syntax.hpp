@@ -34,4 +34,8 @@ struct Expression {
 /// Throws `InputError` for anything outside the small language, unknown names included.
 Expression parse_expression(std::string_view text);
 
+/// As `parse_expression`, with comparisons, `in`, `not`, `and` and `or`, and with bare names for
+/// parameters. `a < b <= c` is a call of `compare` with `a`, "<", `b`, "<=" and `c`.
+Expression parse_condition(std::string_view text);
+
 }  // namespace rung::spec

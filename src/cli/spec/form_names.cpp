@@ -12,8 +12,8 @@ namespace {
 
 std::optional<std::string> list_form_near(std::string_view key) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"grid_search", "choice", "uniform", "loguniform", "randint", "lograndint", "randn",
-       "quniform", "qloguniform", "qrandint", "qlograndint", "qrandn"});
+      {"grid_search", "choice", "ordinal", "uniform", "loguniform", "randint", "lograndint",
+       "randn", "quniform", "qloguniform", "qrandint", "qlograndint", "qrandn"});
   if (key.starts_with("tune.")) {
     key.remove_prefix(5);
   }
@@ -36,7 +36,15 @@ std::optional<std::string> list_form_near(std::string_view key) {
 }  // namespace
 
 bool is_list_form(std::string_view key) {
-  return key == "grid_search" || key == "choice" || detail::is_distribution_name(key);
+  return detail::is_options_name(key) || detail::is_distribution_name(key);
+}
+
+const Entry* form_beside_default(const Item& map) {
+  if (map.entries.size() != 2 || map.find("default") == nullptr) {
+    return nullptr;
+  }
+  const Entry& other = map.entries[map.entries[0].key == "default" ? 1 : 0];
+  return is_list_form(other.key) && other.value.kind == Value::Kind::List ? &other : nullptr;
 }
 
 std::optional<std::string> misspelt_form(const Entry& entry) {

@@ -43,6 +43,9 @@ constexpr auto key_table = std::to_array<Key>({
     {.name = "config", .field = "space",
      .value_name = "JSON", .group = what_group,
      .help = "The trial's config, with search spaces; it merges into the file's"},
+    {.name = "forbid", .field = "forbid",
+     .form = Texts, .value_name = "RULE", .group = what_group,
+     .help = "Never run the configs for which this holds, such as 'x * y > 1024'; may be repeated"},
     {.name = "env", .form = TextOrMap, .value_name = "NAME", .group = what_group,
      .help = "The environment, which becomes the config's env"},
 
@@ -63,7 +66,7 @@ constexpr auto key_table = std::to_array<Key>({
      .help = "Bounds on result fields, such as '{latency: {max: 10}}'", .read = read_constraints},
     {.name = "num_samples", .field = "num_samples",
      .value_name = "N", .group = search_group,
-     .help = "Repeats of the whole grid (1); -1 for no limit", .read = read_num_samples,
+     .help = "Trials, or repeats of the grid (1, or 100 if a searcher that learns is named); -1 for no limit", .read = read_num_samples,
      .old_names = "repeat", .role = "count"},
     {.name = "num_trials", .value_name = "N", .group = search_group,
      .help = "Trials in all, cycling through the grid", .read = read_num_samples, .role = "count"},
@@ -82,9 +85,9 @@ constexpr auto key_table = std::to_array<Key>({
      .help = "The searcher's options"},
     {.name = "scheduler", .field = "scheduler/name",
      .form = Text, .value_name = "NAME", .group = search_group,
-     .help = "FIFO (the default), AsyncHyperBand, PromotingHyperBand, HyperBand, MedianStopping, "
-             "PopulationBasedTraining, or a registered one",
-     .choices = "FIFO AsyncHyperBand PromotingHyperBand HyperBand MedianStopping "
+     .help = "FIFO (the default), auto, AsyncHyperBand, PromotingHyperBand, HyperBand, "
+             "MedianStopping, PopulationBasedTraining, or a registered one",
+     .choices = "FIFO auto AsyncHyperBand PromotingHyperBand HyperBand MedianStopping "
                 "PopulationBasedTraining HyperOpt"},
     {.name = "scheduler_config", .field = "scheduler/settings",
      .value_name = "JSON", .group = search_group,
@@ -234,6 +237,12 @@ constexpr auto key_table = std::to_array<Key>({
      .read = [](const Setting& limit, Specification& spec) {
        spec.experiment.execution.max_concurrent = static_cast<int>(limit.integer(1));
      }, .old_names = "max_concurrent_trials"},
+    {.name = "reproducible", .field = "execution.reproducible",
+     .form = Switch, .group = resource_group,
+     .help = "Give the same trials whichever finishes first; needs FIFO and --max-concurrent",
+     .read = [](const Setting& reproducible, Specification& spec) {
+       spec.experiment.execution.reproducible = reproducible.truth();
+     }},
     {.name = "num_cpus", .field = "execution.pool.capacity.cpu",
      .value_name = "N", .group = resource_group,
      .help = "CPUs in the pool (those of this machine)",

@@ -10,6 +10,7 @@
 #include "cli/spec/config_merge.hpp"
 #include "cli/spec/keys.hpp"
 #include "cli/spec/objective_reader.hpp"
+#include "core/space/node.hpp"
 #include "core/text/strings.hpp"
 #include "rung/error.hpp"
 
@@ -153,7 +154,7 @@ void locate_input(Item& config) {
       left.push_back(&inner);
     }
     for (Entry& entry : item.entries) {
-      if (entry.key == "grid_search" || entry.key == "choice") {
+      if (detail::is_options_name(entry.key)) {
         left.push_back(&entry.value);
       }
     }
@@ -231,7 +232,13 @@ void apply_flags(Settings& settings, const Settings& flags, Notices& notices) {
   note_side_effects(settings, flags, notices);
   drop_stale_options(settings, flags, "scheduler", notices);
   drop_stale_options(settings, flags, "searcher", notices);
-  for (const auto& [key, flag] : flags.by_key) {
+  for (auto [key, flag] : flags.by_key) {
+    // A rule in the file still holds, or adding one would let its configs run.
+    if (const Setting* rules = settings.find(key); key == "forbid" && rules != nullptr) {
+      for (const Setting& rule : rules->items()) {
+        flag.value.items.push_back(rule.value);
+      }
+    }
     settings.by_key[key] = flag;
     if (flag.value.kind == Value::Kind::Null) {
       settings.by_key.erase(key);

@@ -9,17 +9,28 @@
 #include "cli/spec/grid_order.hpp"
 #include "cli/spec/objective_reader.hpp"
 #include "cli/spec/wording.hpp"
+#include "core/engine/defaults.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
 namespace rung::spec {
 namespace {
 
+/// Options without a name are for whichever searcher takes them. With none, the library decides,
+/// since a stored experiment keeps its searcher.
+std::string default_searcher_name(const Specification& spec) {
+  const Setting* options = spec.settings.find("searcher_config");
+  const bool is_auto = options != nullptr && !options->value.entries.empty() &&
+                       options->value.find("constant_grid_search") == nullptr &&
+                       detail::gets_auto_search(spec.experiment);
+  return is_auto ? "auto" : "grid";
+}
+
 std::string method_name(const Specification& spec, const std::string& kind,
                         const std::vector<std::string>& registered) {
   const Setting* setting = spec.settings.find(kind);
   if (setting == nullptr) {
-    return kind == "scheduler" ? "FIFO" : "grid";
+    return kind == "scheduler" ? "FIFO" : default_searcher_name(spec);
   }
   const std::string name = setting->text();
   return kind == "scheduler" && std::ranges::count(registered, name) == 0 ? own_scheduler_name(name)
@@ -190,6 +201,11 @@ void choose_searcher(Specification& spec, const Registry& registry) {
   }
   if (order.counts_trials || !order.slowest.empty()) {
     spec.experiment.searcher = GridOrder(std::move(order));
+  }
+  if (const Setting* options = spec.settings.find("searcher_config");
+      spec.settings.find("searcher") == nullptr &&
+      (options == nullptr || options->value.entries.empty())) {
+    spec.experiment.searcher = AnySearcher::by_default(spec.experiment.searcher);
   }
 }
 

@@ -11,6 +11,7 @@
 #include "cli/spec/other_tuners.hpp"
 #include "cli/spec/plain_scalar.hpp"
 #include "core/base/paths.hpp"
+#include "core/space/node.hpp"
 #include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
@@ -91,6 +92,11 @@ class SpaceReader {
         return *parameter;
       }
     }
+    if (const Entry* form = form_beside_default(item)) {
+      const Parameter searched = read_list_form(*form, path);
+      const Item& value = *item.find("default");
+      return made_at(value.place, path, [&] { return with_default(searched, value.to_value()); });
+    }
     check_lone_forms(item, path);
     return read_map(item, path);
   }
@@ -153,7 +159,7 @@ class SpaceReader {
   }
 
   Parameter read_list_form(const Entry& form, const std::string& path) {
-    if (form.key != "grid_search" && form.key != "choice") {
+    if (!detail::is_options_name(form.key)) {
       return made_at(form.place, path,
                      [&] { return Distribution(Value{{form.key, form.value.to_value()}}); });
     }
@@ -165,8 +171,7 @@ class SpaceReader {
     for (const Item& option : form.value.items) {
       options.push_back(read(option, path));
     }
-    return made_at(form.place, path,
-                   [&] { return form.key == "choice" ? choice(options) : grid(options); });
+    return made_at(form.place, path, [&] { return detail::options_named(form.key, options); });
   }
 
   Parameter read_when(const Entry& form, const std::string& path) {

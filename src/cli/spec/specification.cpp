@@ -9,6 +9,7 @@
 #include "cli/spec/keys.hpp"
 #include "cli/spec/objective_reader.hpp"
 #include "cli/spec/other_tuners.hpp"
+#include "cli/spec/rule_reader.hpp"
 #include "cli/spec/space_reader.hpp"
 #include "cli/spec/wording.hpp"
 #include "core/engine/plan.hpp"
@@ -70,6 +71,9 @@ void read_trials(Specification& spec) {
     searched.entries.push_back({.key = run_key, .place = run->place, .value = std::move(names)});
   }
   spec.experiment.space = read_space(searched, spec.notices);
+  if (const Setting* forbid = spec.settings.find("forbid")) {
+    spec.experiment.space = with_forbidden(spec.experiment.space, *forbid, spec.notices);
+  }
 }
 
 void check_mutations(const Settings& settings) {

@@ -8,6 +8,7 @@
 #include "cli/spec/keys.hpp"
 #include "cli/spec/resources_reader.hpp"
 #include "core/base/paths.hpp"
+#include "core/space/node.hpp"
 #include "core/text/strings.hpp"
 
 namespace rung::spec {
@@ -27,8 +28,8 @@ class PlaceSearch {
       visit(option, path);
     }
     for (const Entry& entry : item.entries) {
-      const bool is_form = entry.key == "grid_search" || entry.key == "choice" ||
-                           entry.key == "when" || entry.key == "then" || entry.key == "literal";
+      const bool is_form = detail::is_options_name(entry.key) || entry.key == "when" ||
+                           entry.key == "then" || entry.key == "literal";
       const std::string inner = is_form ? path : detail::join_path(path, entry.key);
       consider(entry.value, inner, entry.place);
       visit(entry.value, inner);

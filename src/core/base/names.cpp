@@ -30,7 +30,7 @@ std::string_view to_string(StopReason reason) {
 }
 
 std::string_view to_string(Decision decision) {
-  return name_of(decision, "CONTINUE", "STOP", "PAUSE", "YIELD");
+  return name_of(decision, "CONTINUE", "STOP", "PAUSE", "YIELD", "PAUSE_OR_STOP");
 }
 
 std::string_view to_string(EndReason reason) {

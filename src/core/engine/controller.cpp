@@ -183,6 +183,10 @@ void Controller::check(const SchedulerAction& action) const {
   if ((is_pin || action.kind == SchedulerAction::Kind::Unpin) && !action.from) {
     throw misbehaviour(journal_.scheduler(), "pinned or unpinned without naming a checkpoint");
   }
+  if (action.kind == SchedulerAction::Kind::Restart && !experiment_.space.allows(action.config)) {
+    throw misbehaviour(journal_.scheduler(),
+                       "restarted a trial with a config that is forbidden; ask Space::allows");
+  }
   const bool needs_it = is_pin || action.kind == SchedulerAction::Kind::Restart;
   if (needs_it && action.from &&
       (!exists(action.from->trial) || result_behind(*action.from) == nullptr)) {

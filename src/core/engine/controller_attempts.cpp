@@ -92,6 +92,9 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
   std::optional<Decision> decision;
   if (!stop && is_new_step && !trial.repeat_of) {
     decision = journal_.scheduler().decide(trial, result, ledger_);
+    if (decision == Decision::PauseOrStop) {
+      decision = can_save ? Decision::Pause : Decision::Stop;
+    }
     if (decision == Decision::Stop) {
       stop = journal_.scheduler().is_at_max_t(result) ? StopReason::MaxT : StopReason::Scheduler;
     }

@@ -4,13 +4,14 @@
 #include <utility>
 
 #include "core/engine/controller.hpp"
+#include "core/engine/defaults.hpp"
 
 namespace rung::detail {
 
 /// The parts of the engine, put together for one run.
 struct Engine {
   explicit Engine(Plan run_plan)
-      : plan(std::move(run_plan)),
+      : plan(with_defaults_settled(std::move(run_plan))),
         scheduler(make_scheduler(plan)),
         proposer(plan, TimeAxis::of(scheduler->settings()).time_attr),
         journal(plan, *scheduler, proposer),

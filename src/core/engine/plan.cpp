@@ -129,8 +129,9 @@ void check_abilities(const CheckpointOptions& options, const std::string& traina
 
 void check_settings(const Experiment& experiment) {
   check_name(experiment.name);
-  require(experiment.num_samples >= 1 || experiment.num_samples == unlimited, "num_samples",
-          experiment.num_samples, "at least 1, or rung::unlimited");
+  require(experiment.num_samples >= 1 || experiment.num_samples == unlimited ||
+              experiment.num_samples == unspecified,
+          "num_samples", experiment.num_samples, "at least 1, or rung::unlimited");
   check_stop(experiment.stop, experiment.objective);
   check_checkpoints(experiment.checkpoints);
   if (experiment.resources.gpu > 1) {
@@ -142,6 +143,13 @@ void check_settings(const Experiment& experiment) {
   check_seconds("failures.trial_timeout_seconds", failures.trial_timeout_seconds);
   const int max_concurrent = experiment.execution.max_concurrent.value_or(1);
   require(max_concurrent >= 1, "execution.max_concurrent", max_concurrent, "at least 1, or unset");
+  if (experiment.execution.reproducible && !experiment.execution.max_concurrent) {
+    throw InputError(ErrorDetails{
+        .kind = ErrorKind::BadValue,
+        .key = "execution.reproducible",
+        .predicate = "needs a number of trials at once that does not depend on the machine",
+        .remedies = {{.text = "give {}", .key = "execution.max_concurrent"}}});
+  }
   if (experiment.storage.resume && experiment.storage.local_dir.empty()) {
     throw InputError("storage.resume is set, but there is no storage.local_dir to resume from");
   }

@@ -22,6 +22,8 @@ struct Plan {
   bool is_replayed = false;
   /// On a resume, the `Definition::fixed` of the store.
   Value stored = {};
+  /// Set by `with_defaults_settled`.
+  bool has_default_num_samples = false;
 
   bool is_stored() const { return !experiment.storage.local_dir.empty(); }
   /// A program decides for itself when to save.

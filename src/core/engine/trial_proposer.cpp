@@ -15,6 +15,16 @@
 namespace rung::detail {
 namespace {
 
+double seconds_per_trial(const Experiment& experiment) {
+  const std::optional<double>& budget = experiment.stop.time_budget_seconds;
+  if (!budget || experiment.execution.reproducible) {
+    return std::numeric_limits<double>::infinity();
+  }
+  return experiment.num_samples == unlimited
+             ? 0
+             : *budget / static_cast<double>(experiment.num_samples);
+}
+
 MethodContext context_of(const Plan& plan, const std::string& kind) {
   const Value* stored = plan.stored.find(kind + "/settings");
   return {.space = plan.experiment.space,
@@ -27,7 +37,9 @@ MethodContext context_of(const Plan& plan, const std::string& kind) {
           .checkpoints_depend_on = plan.experiment.trainable.preflight().checkpoints_depend_on,
           .stop_at_least = plan.experiment.stop.at_least,
           .trials_end = plan.is_hosted || plan.is_replayed || plan.abilities.is_function,
-          .stored_settings = stored != nullptr ? *stored : Value()};
+          .stored_settings = stored != nullptr ? *stored : Value(),
+          .seconds_per_trial = seconds_per_trial(plan.experiment),
+          .has_default_num_samples = plan.has_default_num_samples};
 }
 
 template <class Base>
@@ -46,6 +58,21 @@ std::unique_ptr<Searcher> make_searcher(const Plan& plan, const std::string& tim
   return make_method(plan.experiment.searcher, context);
 }
 
+void check_reproducible(const Plan& plan, const Searcher& searcher) {
+  const auto refuse = [](std::string predicate) {
+    throw InputError(ErrorDetails{.kind = ErrorKind::Unsupported,
+                                  .key = "execution.reproducible",
+                                  .predicate = std::move(predicate)});
+  };
+  if (dynamic_cast<const Fifo*>(plan.experiment.scheduler.make().get()) == nullptr) {
+    refuse("needs the scheduler FIFO, since others decide by the order in which results come");
+  }
+  // Its stored state would lack the outcomes that were being held back.
+  if (searcher.is_adaptive() && searcher.save_state()) {
+    refuse("cannot go with a searcher that saves its own state");
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Scheduler> make_scheduler(const Plan& plan) {
@@ -55,13 +82,18 @@ std::unique_ptr<Scheduler> make_scheduler(const Plan& plan) {
 TrialProposer::TrialProposer(const Plan& plan, const std::string& time_attr)
     : plan_(plan),
       searcher_(make_searcher(plan, time_attr)),
-      points_(plan.experiment.space, plan.experiment.points_to_evaluate, searcher_->walks_grid()),
+      points_(plan.experiment.space, plan.experiment.points_to_evaluate, searcher_->walks_grid(),
+              true),
       namer_(plan),
       seed_(derive_seed(plan.identity.seed, "search")) {
   if (!plan.experiment.warm_start.empty() && !searcher_->is_adaptive()) {
-    throw InputError(
-        fmt::format("warm_start is given, but the searcher {} learns nothing; use tpe, gp or cmaes",
-                    in_quotes(searcher_->name())));
+    throw InputError(fmt::format(
+        "warm_start is given, but the searcher {} learns nothing; use auto, tpe, gp or cmaes",
+        in_quotes(searcher_->name())));
+  }
+  if (const ExecutionOptions& execution = plan.experiment.execution; execution.reproducible) {
+    check_reproducible(plan, *searcher_);
+    delay_.emplace(execution.max_concurrent.value_or(1));
   }
 }
 
@@ -69,8 +101,8 @@ Quota TrialProposer::quota() const {
   const Experiment& experiment = plan_.experiment;
   Quota quota{.points = points_.num_trials(), .searched = std::nullopt};
   if (experiment.num_samples != unlimited) {
-    const std::int64_t samples = std::max<std::int64_t>(
-        experiment.num_samples - std::ssize(experiment.points_to_evaluate), 0);
+    const std::int64_t samples =
+        std::max<std::int64_t>(experiment.num_samples - points_.num_points(), 0);
     const std::int64_t each = searcher_->walks_grid() ? experiment.space.grid_size() : 1;
     quota.searched = std::min(samples, std::numeric_limits<std::int64_t>::max() / each) * each;
   }
@@ -79,21 +111,45 @@ Quota TrialProposer::quota() const {
 
 void TrialProposer::observe(const std::vector<Notice>& notices) {
   for (const Notice& notice : notices) {
-    switch (notice.kind) {
-      case Notice::Kind::Add:
-        searcher_->on_trial_add(notice.trial, notice.config, notice.note);
-        break;
-      case Notice::Kind::Result: searcher_->on_result(notice.trial, notice.result); break;
-      case Notice::Kind::Pause: searcher_->on_trial_pause(notice.trial); break;
-      case Notice::Kind::Restart: searcher_->on_trial_restart(notice.trial, notice.config); break;
-      case Notice::Kind::Past:
-        searcher_->on_past_trial(notice.config, notice.result, notice.reason);
-        break;
-      case Notice::Kind::End:
-        searcher_->on_trial_end(notice.trial, notice.result, notice.reason);
-        break;
+    if (!delay_) {
+      tell(notice);
+      continue;
+    }
+    for (const Notice& due : delay_->take(notice)) {
+      tell(due);
     }
   }
+}
+
+void TrialProposer::tell(const Notice& notice) {
+  switch (notice.kind) {
+    case Notice::Kind::Add:
+      searcher_->on_trial_add(notice.trial, notice.config, notice.note);
+      break;
+    case Notice::Kind::Result: searcher_->on_result(notice.trial, notice.result); break;
+    case Notice::Kind::Pause: searcher_->on_trial_pause(notice.trial); break;
+    case Notice::Kind::Restart: searcher_->on_trial_restart(notice.trial, notice.config); break;
+    case Notice::Kind::Past:
+      searcher_->on_past_trial(notice.config, notice.result, notice.reason);
+      break;
+    case Notice::Kind::End:
+      searcher_->on_trial_end(notice.trial, notice.result, notice.reason);
+      break;
+  }
+}
+
+/// A searcher need not know of forbidden configs. If other seeds do not help, a random one is run.
+Suggestion TrialProposer::suggest_allowed(SearchRequest request) const {
+  constexpr int tries = 32;
+  const Space& space = plan_.experiment.space;
+  for (int tried = 0; tried < tries; ++tried) {
+    Suggestion suggestion = searcher_->suggest(request);
+    if (suggestion.kind != Suggestion::Kind::Config || space.allows(suggestion.config)) {
+      return suggestion;
+    }
+    request.seed = derive_seed(request.seed, "forbidden");
+  }
+  return Suggestion::of(space.sample(request.seed));
 }
 
 Proposal TrialProposer::propose(const TrialRequest& request) {
@@ -110,9 +166,11 @@ Proposal TrialProposer::propose(const TrialRequest& request) {
                   : complete_point(plan_.experiment.space, point, seed, "the enqueued config");
   } else if (request.source == Source::Point) {
     created.config = points_.config(request.index, seed);
+  } else if (delay_ && delay_->is_waiting()) {
+    proposal.kind = Suggestion::Kind::Wait;
   } else {
     Suggestion suggestion =
-        searcher_->suggest({.trial = request.trial, .index = request.index, .seed = seed});
+        suggest_allowed({.trial = request.trial, .index = request.index, .seed = seed});
     check_depth(suggestion.note, "the searcher's note");
     proposal.kind = suggestion.kind;
     created.config = ConfigAccess::observed(std::move(suggestion.config), nullptr);

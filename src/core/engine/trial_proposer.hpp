@@ -6,23 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "core/engine/notices.hpp"
 #include "core/engine/plan.hpp"
 #include "core/engine/trial_namer.hpp"
 #include "core/space/points.hpp"
 
 namespace rung::detail {
-
-/// Something for the searcher's observers.
-struct Notice {
-  enum class Kind { Add, Result, Pause, Restart, End, Past };
-
-  Kind kind = Kind::Add;
-  TrialId trial = 0;
-  Config config = {};
-  Value note = {};
-  Result result = {};
-  StopReason reason = StopReason::Completed;
-};
 
 /// A call for the next trial, as of the event `seq`.
 struct TrialRequest {
@@ -58,11 +47,15 @@ class TrialProposer {
   Proposal propose(const TrialRequest& request);
 
  private:
+  void tell(const Notice& notice);
+  Suggestion suggest_allowed(SearchRequest request) const;
+
   const Plan& plan_;
   std::unique_ptr<Searcher> searcher_;
   Points points_;
   TrialNamer namer_;
   std::uint64_t seed_;
+  std::optional<NoticeDelay> delay_;
 };
 
 /// Makes a copy of the experiment's scheduler for this run, and sets it up.

@@ -18,8 +18,14 @@ double redrawn(const Dimension& dimension, Random& random) {
 double perturbed(const Dimension& dimension, double value, const std::vector<double>& factors,
                  Random& random) {
   if (!dimension.distribution) {
-    return std::clamp(value + (random.below(2) == 0 ? -1 : 1), 0.0,
-                      static_cast<double>(dimension.num_options - 1));
+    const std::vector<std::size_t>& order = dimension.order;
+    const auto last = static_cast<std::ptrdiff_t>(dimension.num_options) - 1;
+    const std::ptrdiff_t rank =
+        order.empty() ? static_cast<std::ptrdiff_t>(value)
+                      : std::ranges::find(order, static_cast<std::size_t>(value)) - order.begin();
+    const auto next = static_cast<std::size_t>(
+        std::clamp<std::ptrdiff_t>(rank + (random.below(2) == 0 ? -1 : 1), 0, last));
+    return static_cast<double>(order.empty() ? next : order[next]);
   }
   const double factor = factors[random.below(factors.size())];
   const double step = dimension.distribution->step();
@@ -132,16 +138,8 @@ Config with_consequences(const Config& before, const Config& explored, const Spa
   return Config(merged_changes(&base, &wanted, &ConfigAccess::peek(revised)).value_or(wanted));
 }
 
-}  // namespace
-
-bool is_frozen(const Dimension& dimension, const std::vector<std::string>& frozen) {
-  return std::ranges::any_of(frozen, [&](const std::string& path) {
-    return dimension.path == path || dimension.path.starts_with(path + '/');
-  });
-}
-
-Config mutate(const Config& parent, const PopulationBasedTrainingOptions& options,
-              const Space& space, Random& random, const std::vector<std::string>& frozen) {
+Config mutate_once(const Config& parent, const PopulationBasedTrainingOptions& options,
+                   const Space& space, Random& random, const std::vector<std::string>& frozen) {
   const bool is_whole_space = options.hyperparam_mutations.dimensions().empty();
   const Space& mutations = is_whole_space ? space : options.hyperparam_mutations;
   const std::vector<std::optional<double>> before = mutations.locate(parent);
@@ -181,6 +179,25 @@ Config mutate(const Config& parent, const PopulationBasedTrainingOptions& option
   return options.custom_explore_fn
              ? with_consequences(child, options.custom_explore_fn(child, random), space, seed)
              : child;
+}
+
+}  // namespace
+
+bool is_frozen(const Dimension& dimension, const std::vector<std::string>& frozen) {
+  return std::ranges::any_of(frozen, [&](const std::string& path) {
+    return dimension.path == path || dimension.path.starts_with(path + '/');
+  });
+}
+
+Config mutate(const Config& parent, const PopulationBasedTrainingOptions& options,
+              const Space& space, Random& random, const std::vector<std::string>& frozen) {
+  constexpr int tries = 100;
+  for (int tried = 0; tried < tries; ++tried) {
+    if (Config child = mutate_once(parent, options, space, random, frozen); space.allows(child)) {
+      return child;
+    }
+  }
+  return parent;
 }
 
 Config with_missing_drawn(const Config& config, const Space& mutations, const Space& space,

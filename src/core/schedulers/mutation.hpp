@@ -12,7 +12,8 @@ bool is_frozen(const Dimension& dimension, const std::vector<std::string>& froze
 
 /// A config near `parent`, within the bounds and of the types of the options' mutations, or else of
 /// `space`, whose computed and conditional parameters follow. The values at the `frozen` paths
-/// stay, unless `custom_explore_fn` changes them.
+/// stay, unless `custom_explore_fn` changes them. It is `parent` itself if the space forbids all
+/// that is tried.
 Config mutate(const Config& parent, const PopulationBasedTrainingOptions& options,
               const Space& space, Random& random, const std::vector<std::string>& frozen = {});
 

@@ -13,9 +13,10 @@ namespace {
 
 class AcquisitionMaximiser {
  public:
-  AcquisitionMaximiser(const MaternProcess& process, const UnitCube& cube, const Features& features,
-                       std::uint64_t seed)
-      : process_(process),
+  AcquisitionMaximiser(const Acquisition& acquisition, const UnitCube& cube,
+                       const Features& features, std::uint64_t seed)
+      : acquisition_(acquisition),
+        process_(acquisition.losses),
         cube_(cube),
         features_(features),
         seed_(seed),
@@ -26,7 +27,8 @@ class AcquisitionMaximiser {
     std::vector<Point> anywhere;
     std::vector<Point> nearby;
     for (int i = 0; i < draws; ++i) {
-      anywhere.push_back(cube_.draw(random_));
+      const bool is_guided = acquisition_.trust_in_defaults > 0 && i % 2 == 0;
+      anywhere.push_back(is_guided ? cube_.draw_near_defaults(random_) : cube_.draw(random_));
       nearby.push_back(near(leaders[random_.below(random_.below(leaders.size()) + 1)]));
     }
     for (Point& start : best_of(std::move(nearby), 2)) {
@@ -55,16 +57,46 @@ class AcquisitionMaximiser {
     return point;
   }
 
+  /// Minus the logarithm of the prior around the defaults, and its slope.
+  std::pair<double, double> pull_of_default(std::size_t axis, double coordinate) const {
+    if (cube_.defaults().empty() || !is_used(cube_.defaults()[axis]) || !is_used(coordinate)) {
+      return {0, 0};
+    }
+    const double trust = acquisition_.trust_in_defaults;
+    const double off = coordinate - cube_.defaults()[axis];
+    if (cube_.axes()[axis].is_choice()) {
+      return {off == 0 ? 0 : trust, 0};
+    }
+    constexpr double variance = 0.25 * 0.25;
+    return {trust * off * off / (2 * variance), trust * off / variance};
+  }
+
+  /// The logarithms of their worth.
+  Eigen::VectorXd scores_of(const std::vector<Point>& points) const {
+    Eigen::VectorXd scores = process_.log_improvements(features_.of(points)) -
+                             acquisition_.costs.log_costs(points).matrix();
+    for (Eigen::Index i = 0; const Point& point : points) {
+      double& score = scores[i++];
+      // Some region can be drawn around any single failure, so only the further ones count.
+      const auto failures = static_cast<double>(acquisition_.failures.evidence_against(point));
+      score -= 1.5 * std::max(failures - 1, 0.0);
+      for (std::size_t axis = 0; axis < cube_.defaults().size(); ++axis) {
+        score -= pull_of_default(axis, point[axis]).first;
+      }
+      score = std::isnan(score) || !cube_.allows(point, seed_) ? -HUGE_VAL : score;
+    }
+    return scores;
+  }
+
   /// Scores all the points, keeps them in `found_`, and returns the best `count`.
   std::vector<Point> best_of(std::vector<Point> points, std::size_t count) {
     for (Point& point : points) {
       cube_.settle(point, seed_);
     }
-    const Eigen::VectorXd scores = process_.log_improvements(features_.of(points));
+    const Eigen::VectorXd scores = scores_of(points);
     Ranked ranked;
     for (Eigen::Index i = 0; Point & point : points) {
-      const double score = scores[i++];
-      ranked.emplace(std::isnan(score) ? -HUGE_VAL : score, std::move(point));
+      ranked.emplace(scores[i++], std::move(point));
     }
     std::vector<Point> best;
     for (auto entry = ranked.begin(); entry != ranked.end() && best.size() < count; ++entry) {
@@ -75,7 +107,7 @@ class AcquisitionMaximiser {
   }
 
   void climb(Point point) {
-    constexpr int most_rounds = 3;
+    constexpr int most_rounds = 4;
     for (int round = 0; round < most_rounds; ++round) {
       climb_numbers(point, round == 0);
       std::vector<Point> options = neighbours(point);
@@ -92,15 +124,14 @@ class AcquisitionMaximiser {
     }
   }
 
-  /// Gradient ascent on the numbers. Those that go in steps move only if `relaxed` is set.
+  /// Gradient ascent on the numbers. Those that go in many steps move only if `relaxed` is set.
   void climb_numbers(Point& point, bool relaxed) const {
-    std::vector<std::size_t> axes;
     std::vector<Eigen::Index> free;
     for (std::size_t index = 0; index < point.size(); ++index) {
       const Axis& axis = cube_.axes()[index];
-      if (is_used(point[index]) && !axis.is_choice() && (relaxed || axis.size() == 0)) {
-        axes.push_back(index);
-        free.push_back(features_.first_of(index));
+      if (is_used(point[index]) && !axis.is_choice() && !axis.is_short() &&
+          (relaxed || axis.size() == 0)) {
+        free.push_back(static_cast<Eigen::Index>(index));
       }
     }
     if (free.empty()) {
@@ -112,7 +143,12 @@ class AcquisitionMaximiser {
     Eigen::VectorXd slopes;
     const auto depth = [&](const Eigen::VectorXd& at, Eigen::VectorXd& gradient) {
       features(free) = at.cwiseQuotient(stretch);
-      const double height = process_.log_improvement(features, slopes);
+      double height = process_.log_improvement(features, slopes);
+      for (const Eigen::Index axis : free) {
+        const auto [pull, slope] = pull_of_default(static_cast<std::size_t>(axis), features[axis]);
+        height -= pull;
+        slopes[axis] -= slope;
+      }
       gradient = -slopes(free).cwiseQuotient(stretch);
       return -height;
     };
@@ -124,22 +160,23 @@ class AcquisitionMaximiser {
                      .tolerance = 1e-3,
                      .evaluations = 20},
                     at);
-    for (Eigen::Index i = 0; const std::size_t axis : axes) {
-      point[axis] = at[i] / stretch[i];
+    for (Eigen::Index i = 0; const Eigen::Index axis : free) {
+      point[static_cast<std::size_t>(axis)] = at[i] / stretch[i];
       ++i;
     }
   }
 
-  /// The points that differ from this one in one choice, or by one step of a number.
+  /// The points that differ from this one in a choice or a short axis, or by one step of a long
+  /// one.
   std::vector<Point> neighbours(const Point& point) {
-    constexpr std::uint64_t most_options = 8;
+    constexpr std::uint64_t most_options = 32;
     std::vector<Point> found;
     for (std::size_t index = 0; index < point.size(); ++index) {
       const Axis& axis = cube_.axes()[index];
       if (!is_used(point[index]) || axis.size() < 2) {
         continue;
       }
-      if (axis.is_choice()) {
+      if (axis.is_choice() || axis.is_short()) {
         const std::uint64_t first = random_.below(axis.size());
         for (std::uint64_t i = 0; i < std::min(axis.size(), most_options); ++i) {
           found.emplace_back(point)[index] = axis.at((first + i) % axis.size());
@@ -155,6 +192,7 @@ class AcquisitionMaximiser {
 
   using Ranked = std::multimap<double, Point, std::greater<>>;
 
+  const Acquisition& acquisition_;
   const MaternProcess& process_;
   const UnitCube& cube_;
   const Features& features_;
@@ -165,10 +203,10 @@ class AcquisitionMaximiser {
 
 }  // namespace
 
-std::vector<Point> promising_points(const MaternProcess& process, const UnitCube& cube,
+std::vector<Point> promising_points(const Acquisition& acquisition, const UnitCube& cube,
                                     const Features& features, std::span<const Point> leaders,
                                     std::uint64_t seed) {
-  return AcquisitionMaximiser(process, cube, features, seed).run(leaders);
+  return AcquisitionMaximiser(acquisition, cube, features, seed).run(leaders);
 }
 
 }  // namespace rung::detail

@@ -42,24 +42,31 @@ class GpModel final : public SearchModel {
       : history_(history),
         options_(std::move(options)),
         features_(history.cube()),
-        parameters_(MaternProcess::usual_parameters(std::ssize(history.cube().axes()))) {}
+        parameters_(MaternProcess::usual_parameters(features_.kinds())) {}
 
   Candidates propose(const SearchRequest& request) const override {
     const std::size_t observed = history_.observed().size();
     if (std::cmp_less(observed, options_.n_initial_points) || history_.num_sound() < 2) {
       return {};
     }
-    const std::vector<std::size_t> places = places_to_model(derive_seed(request.seed, "ties"));
+    std::vector<std::size_t> places = places_to_model(derive_seed(request.seed, "ties"));
+    std::vector<Point> points = points_at(places);
+    const auto sound = static_cast<std::size_t>(
+        std::ranges::count_if(places, [&](std::size_t place) { return !has_failed(place); }));
+    FailureRegions failures(history_.cube(), std::span(points).first(sound),
+                            std::span(points).subspan(sound));
+    // Failures that a region explains would only make a cliff, next to which the best often lies.
+    // But they are all there is to learn from while the others tie.
+    const bool has_slope = !history_.is_tie(places.front(), places[sound - 1]);
+    std::erase_if(places, [&](std::size_t place) {
+      return has_slope && has_failed(place) &&
+             failures.evidence_against(history_.observations()[place].point) >= 3;
+    });
     if (history_.is_tie(places.front(), places.back())) {
       return {};
     }
-    std::vector<Point> points;
-    points.reserve(places.size());
-    for (const std::size_t place : places) {
-      points.push_back(history_.observations()[place].point);
-    }
-    TrainingData data{
-        .features = features_.of(points), .scale_of = features_.axis_of(), .targets = {}};
+    points = points_at(places);
+    TrainingData data{.features = features_.of(points), .kinds = features_.kinds(), .targets = {}};
     MaternProcess process(data, parameters_);
     data.targets = targets_for(places, process);
 
@@ -74,10 +81,14 @@ class GpModel final : public SearchModel {
     }
     process.set_targets(data.targets);
     process.believe(features_.of(pending_points()));
-    const auto leaders = std::min<std::size_t>({5, history_.num_sound(), points.size()});
-    candidates.points = promising_points(process, history_.cube(), features_,
-                                         std::span(points).first(leaders), request.seed);
-    put_likely_failures_last(candidates.points, places, data.features, process.stretch());
+    const Acquisition acquisition{
+        .losses = std::move(process),
+        .failures = std::move(failures),
+        .costs = CostModel(history_),
+        .trust_in_defaults = history_.trusts_defaults() ? 5 / static_cast<double>(observed) : 0};
+    candidates.points =
+        promising_points(acquisition, history_.cube(), features_,
+                         std::span(points).first(std::min<std::size_t>(5, sound)), request.seed);
     return candidates;
   }
 
@@ -87,12 +98,28 @@ class GpModel final : public SearchModel {
 
   void on_note(const Value& note) override {
     const Config fit(note);
-    const auto parameters = fit.get<std::vector<double>>("parameters");
-    parameters_ = Eigen::Map<const Eigen::VectorXd>(parameters.data(), std::ssize(parameters));
+    // A stored fit may be for other features than today's.
+    if (const auto fitted = fit.get<std::vector<double>>("parameters");
+        std::ssize(fitted) == parameters_.size()) {
+      std::ranges::copy(fitted, parameters_.begin());
+    }
     fitted_at_ = fit.get<std::size_t>("observed");
   }
 
  private:
+  bool has_failed(std::size_t place) const {
+    return !history_.observations()[place].outcome->is_sound();
+  }
+
+  std::vector<Point> points_at(const std::vector<std::size_t>& places) const {
+    std::vector<Point> points;
+    points.reserve(places.size());
+    for (const std::size_t place : places) {
+      points.push_back(history_.observations()[place].point);
+    }
+    return points;
+  }
+
   /// Best first. Beyond the limit: the best half, the latest quarter, and a spread of the rest.
   std::vector<std::size_t> places_to_model(std::uint64_t seed) const {
     const std::span<const std::size_t> observed = history_.observed();
@@ -129,37 +156,18 @@ class GpModel final : public SearchModel {
       }
       history_.share_among_ties(std::span(places).first(losses.size()), losses);
     }
-    // Failures are as bad as the worst of the others, or worse if those all tie.
+    const auto sound = std::ssize(losses);
+    // For the warp, failures are as bad as the worst of the others, or worse if those all tie.
     losses.resize(places.size(), losses.back() + (losses.front() == losses.back() ? 1 : 0));
-    const Eigen::Map<const Eigen::ArrayXd> targets(losses.data(), std::ssize(losses));
-    return are_comparable ? warped(targets, process) : Eigen::VectorXd(targets);
-  }
-
-  /// A likely failure is a point whose nearest trial failed. The process would keep trying those,
-  /// because the cliff at their edge makes it unsure of everything.
-  void put_likely_failures_last(std::vector<Point>& points, const std::vector<std::size_t>& places,
-                                const Eigen::MatrixXd& known,
-                                const Eigen::VectorXd& stretch) const {
-    const auto has_failed = [&](std::size_t place) {
-      return !history_.observations()[place].outcome->is_sound();
-    };
-    if (!has_failed(places.back())) {
-      return;
+    const Eigen::Map<const Eigen::ArrayXd> shares(losses.data(), std::ssize(losses));
+    Eigen::VectorXd targets = are_comparable ? warped(shares, process) : Eigen::VectorXd(shares);
+    // A failure that stands alone counts as poor, but not so poor as to condemn its neighbours.
+    if (const auto good = targets.head(sound).array();
+        sound < targets.size() && good.maxCoeff() > good.minCoeff()) {
+      const double spread = std::sqrt((good - good.mean()).square().mean());
+      targets.tail(targets.size() - sound).setConstant(good.mean() + 0.7 * spread);
     }
-    std::vector<Point> hopeful;
-    std::vector<Point> doubtful;
-    for (Point& point : points) {
-      Eigen::Index nearest = 0;
-      const Eigen::RowVectorXd features = features_.of({&point, 1});
-      ((known.rowwise() - features) * stretch.asDiagonal())
-          .rowwise()
-          .squaredNorm()
-          .minCoeff(&nearest);
-      (has_failed(places[static_cast<std::size_t>(nearest)]) ? doubtful : hopeful)
-          .push_back(std::move(point));
-    }
-    points = std::move(hopeful);
-    points.insert(points.end(), doubtful.begin(), doubtful.end());
+    return targets;
   }
 
   std::vector<Point> pending_points() const {
@@ -184,6 +192,11 @@ class GpModel final : public SearchModel {
 };
 
 }  // namespace
+
+std::unique_ptr<SearchModel> make_gp_model(const History& history, GaussianProcessOptions options) {
+  return std::make_unique<GpModel>(history, std::move(options));
+}
+
 }  // namespace detail
 
 GaussianProcess::GaussianProcess(GaussianProcessOptions options)
@@ -204,7 +217,7 @@ Value GaussianProcess::settings() const {
 
 std::unique_ptr<detail::SearchModel> GaussianProcess::make_model(
     const detail::History& history) const {
-  return std::make_unique<detail::GpModel>(history, options_);
+  return detail::make_gp_model(history, options_);
 }
 
 }  // namespace rung

@@ -31,11 +31,13 @@ void keep_furthest(std::optional<double>& known, std::optional<double> time) {
 }  // namespace
 
 History::History(UnitCube cube, std::vector<Objective> objectives,
-                 std::vector<Constraint> constraints, std::string time_attr)
+                 std::vector<Constraint> constraints, std::string time_attr,
+                 double affordable_seconds)
     : cube_(std::move(cube)),
       objectives_(std::move(objectives)),
       constraints_(std::move(constraints)),
-      time_attr_(std::move(time_attr)) {}
+      time_attr_(std::move(time_attr)),
+      affordable_seconds_(affordable_seconds) {}
 
 double History::fidelity_of(const Outcome& outcome) const {
   const bool got_as_far = outcome.fidelity >= highest_fidelity_ && outcome.time >= whole_time_;
@@ -99,12 +101,24 @@ bool History::beats_any(std::size_t place) const {
                              [&](std::size_t other) { return std::is_lt(compare(place, other)); });
 }
 
+bool History::trusts_defaults() const {
+  if (!place_of_defaults_ || !observations_[*place_of_defaults_].outcome) {
+    return !cube_.defaults().empty();
+  }
+  const auto better = std::ranges::count_if(observed_, [&](std::size_t other) {
+    return std::is_lt(compare(other, *place_of_defaults_));
+  });
+  return 2 * better <= std::ssize(observed_);
+}
+
 bool History::Live::has_losses() const {
   return std::ranges::all_of(losses, [](const auto& loss) { return loss.has_value(); });
 }
 
 Outcome History::Live::outcome() const {
-  Outcome outcome{.time = time.value_or(iteration.value_or(1))};
+  Outcome outcome{.time = time.value_or(iteration.value_or(1)),
+                  .seconds = seconds.value_or(0),
+                  .first_seconds = first_seconds.value_or(0)};
   outcome.fidelity = fidelity_at(outcome.time);
   for (const std::optional<double>& loss : losses) {
     if (!loss || !std::isfinite(*loss)) {
@@ -127,7 +141,15 @@ const Point& History::add(TrialId trial, const Config& config) {
     pause(trial);
   }
   live_[trial] = fresh_at(observations_.size());
-  return observations_.emplace_back(Observation{.point = cube_.locate(config)}).point;
+  const Point& point = observations_.emplace_back(Observation{.point = cube_.locate(config)}).point;
+  const auto agrees = [](double at, double usual) {
+    return !is_used(at) || !is_used(usual) || at == usual;
+  };
+  if (!place_of_defaults_ && trial >= 0 && !cube_.defaults().empty() &&
+      std::ranges::equal(point, cube_.defaults(), agrees)) {
+    place_of_defaults_ = observations_.size() - 1;
+  }
+  return point;
 }
 
 History::Live History::fresh_at(std::size_t place) const {
@@ -140,6 +162,10 @@ History::Live History::fresh_at(std::size_t place) const {
 void History::report(TrialId trial, const Result& result) {
   Live& live = live_.at(trial);
   keep_furthest(live.time, result.number(time_attr_));
+  if (std::isfinite(affordable_seconds_)) {
+    keep_furthest(live.seconds, result.number("time_total_s"));
+    live.first_seconds = live.first_seconds ? live.first_seconds : live.seconds;
+  }
   if (!live.time) {
     keep_furthest(live.iteration, result.number("training_iteration"));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -28,6 +29,9 @@ struct Outcome {
   double fidelity = 1;
   /// Whether it ran to its end, and was not stopped or paused on the way.
   bool is_whole = false;
+  /// How long it ran, in all and until its first result; 0 if that is unknown.
+  double seconds = 0;
+  double first_seconds = 0;
 
   bool is_sound() const { return !losses.empty(); }
 };
@@ -42,13 +46,15 @@ struct Observation {
 class History {
  public:
   History(UnitCube cube, std::vector<Objective> objectives, std::vector<Constraint> constraints,
-          std::string time_attr);
+          std::string time_attr, double affordable_seconds = HUGE_VAL);
 
   const UnitCube& cube() const { return cube_; }
   std::size_t num_objectives() const { return objectives_.size(); }
   std::span<const Observation> observations() const { return observations_; }
   /// The places of those that have an outcome, in the order in which they first had one.
   std::span<const std::size_t> observed() const { return observed_; }
+  /// If trials take longer than this on average, time runs out before the samples do.
+  double affordable_seconds() const { return affordable_seconds_; }
   std::size_t num_sound() const { return num_sound_; }
   /// Whether a trial has been stopped or paused before its end.
   bool has_cut_any_short() const { return has_cut_any_short_; }
@@ -69,6 +75,9 @@ class History {
   /// Whether some trial is worse. A trial that beats no other must not count as good.
   bool beats_any(std::size_t place) const;
 
+  /// Whether the space has defaults, and most trials have not beaten the one that had them.
+  bool trusts_defaults() const;
+
   /// Returns its point. A trial that is added again keeps the outcome of its old config.
   const Point& add(TrialId trial, const Config& config);
   void report(TrialId trial, const Result& result);
@@ -84,6 +93,8 @@ class History {
     /// The furthest that it reported.
     std::optional<double> time = {};
     std::optional<double> iteration = {};
+    std::optional<double> seconds = {};
+    std::optional<double> first_seconds = {};
 
     bool has_losses() const;
     Outcome outcome() const;
@@ -99,10 +110,12 @@ class History {
   std::vector<Objective> objectives_;
   std::vector<Constraint> constraints_;
   std::string time_attr_;
+  double affordable_seconds_;
 
   std::vector<Observation> observations_;
   std::vector<std::size_t> observed_;
   std::unordered_map<TrialId, Live> live_;
+  std::optional<std::size_t> place_of_defaults_;
   std::size_t num_sound_ = 0;
   bool has_cut_any_short_ = false;
   double highest_fidelity_ = -std::numeric_limits<double>::infinity();

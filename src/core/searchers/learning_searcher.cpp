@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/searchers/search_model.hpp"
@@ -21,7 +22,7 @@ struct LearningSearcher::State {
     }
     const double resolution = model->resolution();
     for (const Point& point : points) {
-      if (Config config = history.cube().build(point, seed); !tried.has(config, resolution)) {
+      if (Config config = history.cube().build(point, seed); tried.is_open(config, resolution)) {
         return config;
       }
     }
@@ -32,6 +33,7 @@ struct LearningSearcher::State {
   History history;
   TriedPoints tried;
   std::unique_ptr<SearchModel> model;
+  bool ends_when_used_up = false;
 };
 
 Value LearningSearcher::with_shared_settings(Value own) const {
@@ -45,14 +47,16 @@ Value LearningSearcher::with_shared_settings(Value own) const {
 void LearningSearcher::setup(const MethodContext& context) {
   if (!context.other_objectives.empty() && !shared_.takes_several_objectives) {
     throw InputError(
-        fmt::format("the searcher {} takes one objective; use tpe for several", name()));
+        fmt::format("the searcher {} takes one objective; use auto or tpe for several", name()));
   }
   std::vector<Objective> objectives = context.other_objectives;
   objectives.insert(objectives.begin(),
                     choose_objective(name(), shared_.objective, context.objective));
   state_ = std::make_shared<State>(
       History(UnitCube(context.space, context.seed), std::move(objectives), context.constraints,
-              shared_.time_attr.empty() ? context.time_attr : shared_.time_attr));
+              shared_.time_attr.empty() ? context.time_attr : shared_.time_attr,
+              shared_.weighs_costs ? context.seconds_per_trial : HUGE_VAL));
+  state_->ends_when_used_up = shared_.never_repeat || context.has_default_num_samples;
   state_->model = make_model(state_->history);
 }
 
@@ -63,20 +67,39 @@ LearningSearcher::State& LearningSearcher::state() const {
   return *state_;
 }
 
+/// For as long as the model knows too little.
+Config LearningSearcher::first_config(const SearchRequest& request) const {
+  const UnitCube& cube = state().history.cube();
+  if (request.index % 2 == 1 && state().history.trusts_defaults()) {
+    Random random(derive_seed(request.seed, "defaults"));
+    return cube.build(cube.draw_near_defaults(random), request.seed);
+  }
+  return shared_.starts_at_random ? cube.space().sample(request.seed)
+                                  : cube.build(cube.quasi_random(request.index), request.seed);
+}
+
 Suggestion LearningSearcher::suggest(const SearchRequest& request) const {
   const State& known = state();
   const UnitCube& cube = known.history.cube();
   Candidates candidates = cube.size() > 0 ? known.model->propose(request) : Candidates();
   if (candidates.points.empty()) {
-    candidates.points.push_back(cube.quasi_random(request.index));
+    Config first = first_config(request);
+    if (known.tried.is_open(first, known.model->resolution())) {
+      return Suggestion::of(std::move(first));
+    }
+    candidates.points.push_back(cube.locate(first));
   }
   std::optional<Config> config = known.untried(candidates.points, request.seed);
-  if (!config && shared_.never_repeat) {
+  if (!config && known.ends_when_used_up && known.tried.is_used_up()) {
     return Suggestion::exhausted();
   }
-  return Suggestion::of(
-      config ? std::move(*config) : cube.build(candidates.points.front(), request.seed),
-      std::move(candidates.note));
+  if (!config) {
+    const auto allowed = std::ranges::find_if(
+        candidates.points, [&](const Point& point) { return cube.allows(point, request.seed); });
+    config = allowed != candidates.points.end() ? cube.build(*allowed, request.seed)
+                                                : cube.space().sample(request.seed);
+  }
+  return Suggestion::of(std::move(*config), std::move(candidates.note));
 }
 
 void LearningSearcher::on_trial_add(TrialId trial, const Config& config, const Value& note) {

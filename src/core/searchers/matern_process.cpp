@@ -23,17 +23,6 @@ constexpr double least_variance = 1e-10;
 ArrayXd matern(const ArrayXd& reach) { return (1 + reach + reach.square() / 3) * (-reach).exp(); }
 ArrayXd matern_slope(const ArrayXd& reach) { return 5.0 / 3 * (1 + reach) * (-reach).exp(); }
 
-/// From each row from `first` on to one point. The cap keeps clear of subnormal numbers.
-ArrayXd reach_to(const MatrixXd& points,
-                 const Eigen::Ref<const Eigen::RowVectorXd, 0, Eigen::InnerStride<>>& point,
-                 Index first = 0) {
-  ArrayXd squares = ArrayXd::Zero(points.rows() - first);
-  for (Index feature = 0; feature < points.cols(); ++feature) {
-    squares += (points.col(feature).tail(squares.size()).array() - point[feature]).square();
-  }
-  return (5 * squares).sqrt().min(60);
-}
-
 struct Improvement {
   double logarithm = 0;
   double slope = 0;
@@ -54,31 +43,50 @@ Improvement standard_improvement(double z) {
 
 }  // namespace
 
-VectorXd MaternProcess::usual_parameters(Index scales) {
+VectorXd MaternProcess::usual_parameters(const std::vector<FeatureKind>& kinds) {
   // Distances grow with the root of the dimensions (Hvarfner et al. 2024).
-  VectorXd parameters =
-      VectorXd::Constant(scales + 1, std::log(0.4 * std::sqrt(static_cast<double>(scales))));
-  parameters[scales] = std::log(1e-4);
+  const auto axes = std::ssize(kinds) - std::ranges::count(kinds, FeatureKind::ExtraLabel);
+  const double scale = 0.4 * std::sqrt(static_cast<double>(axes));
+  VectorXd parameters(std::ssize(kinds) + 1);
+  std::ranges::transform(kinds, parameters.begin(), [&](FeatureKind kind) {
+    return std::log(kind == FeatureKind::ExtraLabel ? 2 * scale : scale);
+  });
+  parameters[std::ssize(kinds)] = std::log(1e-4);
   return parameters;
+}
+
+/// Sqrt(5) times the distance from each of its points, from `first` on, to a stretched point. The
+/// cap keeps clear of subnormal numbers.
+ArrayXd MaternProcess::reach_to(
+    const Eigen::Ref<const Eigen::RowVectorXd, 0, Eigen::InnerStride<>>& point, Index first) const {
+  ArrayXd squares = ArrayXd::Zero(points_.rows() - first);
+  for (Index feature = 0; feature < points_.cols(); ++feature) {
+    squares += (points_.col(feature).tail(squares.size()).array() - point[feature])
+                   .square()
+                   .min(caps_[feature]);
+  }
+  return (5 * squares).sqrt().min(60);
 }
 
 void MaternProcess::fit(const TrainingData& data, VectorXd& parameters, int evaluations) {
   const Index scales = parameters.size() - 1;
-  const VectorXd usual = usual_parameters(scales);
+  const VectorXd usual = usual_parameters(data.kinds);
   const auto bounds = [&](double scale, double noise) {
     VectorXd each = VectorXd::Constant(scales + 1, std::log(scale));
     each[scales] = std::log(noise);
     return each;
   };
+  // Extra labels are more scales to fit to the same trials, so each may stray less.
+  const double tightness = std::ranges::count(data.kinds, FeatureKind::ExtraLabel) > 0 ? 3 : 1;
   const auto posterior = [&](const VectorXd& at, VectorXd& gradient) {
     MaternProcess process(data, at);
     process.set_targets(data.targets);
-    gradient = process.misfit_gradient(data.scale_of, at.size());
+    gradient = process.misfit_gradient();
     // Normal priors: with a deviation of 1 on the scales' mean and on each scale around that, and
     // of 4 on the noise.
     const VectorXd off = at - usual;
     const double shared = off.head(scales).mean();
-    VectorXd pull = off.array() - shared + shared / static_cast<double>(scales);
+    VectorXd pull = tightness * (off.array() - shared) + shared / static_cast<double>(scales);
     pull[scales] = off[scales] / 16;
     gradient += pull;
     return process.misfit(data.targets) + pull.dot(off) / 2;
@@ -100,9 +108,14 @@ void MaternProcess::fit(const TrainingData& data, VectorXd& parameters, int eval
 }
 
 MaternProcess::MaternProcess(const TrainingData& data, const VectorXd& parameters)
-    : stretch_((-parameters(data.scale_of)).array().exp()),
+    : stretch_((-parameters.head(parameters.size() - 1)).array().exp()),
+      caps_(stretch_.cwiseAbs2()),
       points_(data.features * stretch_.asDiagonal()),
       noise_(VectorXd::Constant(points_.rows(), std::exp(parameters[parameters.size() - 1]))) {
+  for (Index feature = 0; const FeatureKind kind : data.kinds) {
+    caps_[feature] = kind == FeatureKind::Number ? HUGE_VAL : caps_[feature];
+    ++feature;
+  }
   factorise();
 }
 
@@ -110,7 +123,7 @@ void MaternProcess::factorise() {
   const Index count = points_.rows();
   MatrixXd kernel = MatrixXd::Zero(count, count);
   for (Index i = 0; i < count; ++i) {
-    kernel.col(i).tail(count - i) = matern(reach_to(points_, points_.row(i), i));
+    kernel.col(i).tail(count - i) = matern(reach_to(points_.row(i), i));
   }
   // Rounding can make a matrix with next to no noise indefinite.
   for (int attempt = 0; attempt < 10; ++attempt, noise_ *= 10) {
@@ -141,7 +154,7 @@ void MaternProcess::set_targets(const VectorXd& targets) {
   best_ = (targets - noise_.cwiseProduct(weights_)).minCoeff();
 }
 
-VectorXd MaternProcess::misfit_gradient(const std::vector<Index>& scale_of, Index size) const {
+VectorXd MaternProcess::misfit_gradient() const {
   // The gradient is half the trace of `pull` times the kernel's derivative.
   const Index count = points_.rows();
   MatrixXd pull = MatrixXd::Identity(count, count);
@@ -155,16 +168,16 @@ VectorXd MaternProcess::misfit_gradient(const std::vector<Index>& scale_of, Inde
     lower.solveInPlace(columns);
     lower.transpose().solveInPlace(columns);
   }
+  const Index size = points_.cols() + 1;
   VectorXd gradient = VectorXd::Zero(size);
   for (Index i = 0; i < count; ++i) {
     const Index rest = count - i;
     ArrayXd column = pull.col(i).tail(rest) - weights_.tail(rest) * (weights_[i] / level_.variance);
     gradient[size - 1] += column[0] * noise_[i] / 2;
-    column *= matern_slope(reach_to(points_, points_.row(i), i));
-    for (Index feature = 0; const Index scale : scale_of) {
-      gradient[scale] +=
-          (column * (points_.col(feature).tail(rest).array() - points_(i, feature)).square()).sum();
-      ++feature;
+    column *= matern_slope(reach_to(points_.row(i), i));
+    for (Index feature = 0; feature < points_.cols(); ++feature) {
+      const auto apart = points_.col(feature).tail(rest).array() - points_(i, feature);
+      gradient[feature] += (column * apart.square().min(caps_[feature])).sum();
     }
   }
   return gradient;
@@ -174,7 +187,7 @@ MatrixXd MaternProcess::kernel_with(const MatrixXd& features) const {
   const MatrixXd stretched = features * stretch_.asDiagonal();
   MatrixXd kernel(points_.rows(), features.rows());
   for (Index i = 0; i < features.rows(); ++i) {
-    kernel.col(i) = matern(reach_to(points_, stretched.row(i)));
+    kernel.col(i) = matern(reach_to(stretched.row(i)));
   }
   return kernel;
 }
@@ -196,21 +209,28 @@ void MaternProcess::believe(const MatrixXd& pending) {
   weights_ = factor_.solve((targets_.array() - level_.mean).matrix());
 }
 
-VectorXd MaternProcess::log_improvements(const MatrixXd& features) const {
+MaternProcess::Prediction MaternProcess::predict(const MatrixXd& features) const {
   MatrixXd kernel = kernel_with(features);
-  VectorXd found = (kernel.transpose() * weights_).array() + level_.mean;
+  const ArrayXd means = (kernel.transpose() * weights_).array() + level_.mean;
   factor_.matrixL().solveInPlace(kernel);
+  const ArrayXd shares = 1 - kernel.colwise().squaredNorm().transpose().array();
+  return {.means = means, .deviations = (level_.variance * shares.max(least_variance)).sqrt()};
+}
+
+VectorXd MaternProcess::log_improvements(const MatrixXd& features) const {
+  const Prediction predicted = predict(features);
+  VectorXd found(features.rows());
   for (Index i = 0; i < found.size(); ++i) {
-    const double deviation =
-        std::sqrt(level_.variance * std::max(1 - kernel.col(i).squaredNorm(), least_variance));
-    found[i] = std::log(deviation) + standard_improvement((best_ - found[i]) / deviation).logarithm;
+    const double deviation = predicted.deviations[i];
+    found[i] = std::log(deviation) +
+               standard_improvement((best_ - predicted.means[i]) / deviation).logarithm;
   }
   return found;
 }
 
 double MaternProcess::log_improvement(const VectorXd& features, VectorXd& gradient) const {
   const VectorXd point = features.cwiseProduct(stretch_);
-  const ArrayXd reach = reach_to(points_, point.transpose());
+  const ArrayXd reach = reach_to(point.transpose());
   const VectorXd kernel = matern(reach);
   const VectorXd solved = factor_.solve(kernel);
   const double share = std::max(1 - kernel.dot(solved), least_variance);

@@ -6,12 +6,19 @@
 
 namespace rung::detail {
 
+enum class FeatureKind {
+  Number,
+  /// A whole number, of which any two that differ are 1 apart.
+  Label,
+  /// A label beside a number for the same thing, so it is expected to matter less.
+  ExtraLabel,
+};
+
 /// What a process learns from.
 struct TrainingData {
   /// A row for each point.
   Eigen::MatrixXd features;
-  /// For each feature, which length scale it has.
-  std::vector<Eigen::Index> scale_of;
+  std::vector<FeatureKind> kinds;
   Eigen::VectorXd targets;
 };
 
@@ -20,7 +27,7 @@ struct TrainingData {
 /// the noise as a share of the variance.
 class MaternProcess {
  public:
-  static Eigen::VectorXd usual_parameters(Eigen::Index scales);
+  static Eigen::VectorXd usual_parameters(const std::vector<FeatureKind>& kinds);
   /// Moves them towards the greatest posterior density.
   static void fit(const TrainingData& data, Eigen::VectorXd& parameters, int evaluations);
 
@@ -32,8 +39,16 @@ class MaternProcess {
   /// Adds pending points as noiseless observations, at their predicted value or at the best so far.
   void believe(const Eigen::MatrixXd& pending);
 
+  struct Prediction {
+    Eigen::ArrayXd means;
+    Eigen::ArrayXd deviations;
+  };
+
+  /// For each row, without the noise.
+  Prediction predict(const Eigen::MatrixXd& features) const;
   /// The logarithm of the expected improvement on the lowest mean at a known point, for each row.
   Eigen::VectorXd log_improvements(const Eigen::MatrixXd& features) const;
+  /// The gradient means nothing for labels.
   double log_improvement(const Eigen::VectorXd& features, Eigen::VectorXd& gradient) const;
 
   /// The inverse length scale of each feature.
@@ -48,10 +63,14 @@ class MaternProcess {
   void factorise();
   Level level_of(const Eigen::VectorXd& targets) const;
   Eigen::MatrixXd kernel_with(const Eigen::MatrixXd& features) const;
-  Eigen::VectorXd misfit_gradient(const std::vector<Eigen::Index>& scale_of,
-                                  Eigen::Index size) const;
+  Eigen::VectorXd misfit_gradient() const;
+  Eigen::ArrayXd reach_to(
+      const Eigen::Ref<const Eigen::RowVectorXd, 0, Eigen::InnerStride<>>& point,
+      Eigen::Index first = 0) const;
 
   Eigen::VectorXd stretch_;
+  /// The most that each feature can add to a squared distance.
+  Eigen::VectorXd caps_;
   /// The features, stretched.
   Eigen::MatrixXd points_;
   Eigen::VectorXd noise_;

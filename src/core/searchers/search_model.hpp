@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "core/searchers/history.hpp"
 #include "rung/searcher.hpp"
+#include "rung/searchers/gaussian_process.hpp"
+#include "rung/searchers/tpe.hpp"
 
 namespace rung::detail {
 
@@ -22,7 +25,7 @@ class SearchModel {
   SearchModel& operator=(const SearchModel&) = delete;
   virtual ~SearchModel() = default;
 
-  /// None while it knows too little, and the Sobol sequence is then followed.
+  /// None while it knows too little.
   virtual Candidates propose(const SearchRequest& request) const = 0;
   /// The share of a continuous range within which another trial would tell it nothing new.
   virtual double resolution() const = 0;
@@ -30,5 +33,8 @@ class SearchModel {
   /// The history may have a new outcome.
   virtual void on_outcome() {}
 };
+
+std::unique_ptr<SearchModel> make_gp_model(const History& history, GaussianProcessOptions options);
+std::unique_ptr<SearchModel> make_tpe_model(const History& history, TpeOptions options);
 
 }  // namespace rung::detail

@@ -8,7 +8,9 @@ void SobolSearch::setup(const MethodContext& context) {
 }
 
 Suggestion SobolSearch::suggest(const SearchRequest& request) const {
-  return Suggestion::of(cube_->build(cube_->quasi_random(request.index), request.seed));
+  const Config config = cube_->build(cube_->quasi_random(request.index), request.seed);
+  const Space& space = cube_->space();
+  return Suggestion::of(space.allows(config) ? config : space.sample(request.seed));
 }
 
 }  // namespace rung

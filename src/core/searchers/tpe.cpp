@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/searchers/cost_model.hpp"
 #include "core/searchers/pareto_choice.hpp"
 #include "core/searchers/parzen.hpp"
 #include "core/searchers/search_model.hpp"
@@ -31,11 +32,16 @@ class TpeModel final : public SearchModel {
     const Parzen likely = density_of_good(good);
     const Parzen unlikely = density_of_others(good);
     Random random(derive_seed(request.seed, "tpe"));
-    std::multimap<double, Point> by_odds;
+    std::vector<Point> points;
+    points.reserve(static_cast<std::size_t>(options_.n_candidates));
     for (int i = 0; i < options_.n_candidates; ++i) {
-      Point point = likely.draw(random);
-      history_.cube().settle(point, request.seed);
-      const double odds = unlikely.log_density(point) - likely.log_density(point);
+      history_.cube().settle(points.emplace_back(likely.draw(random)), request.seed);
+    }
+    // Odds vary far more than expected improvements do, so costs need a higher power to tell.
+    const Eigen::ArrayXd penalties = 2 * CostModel(history_).log_costs(points);
+    std::multimap<double, Point> by_odds;
+    for (Eigen::Index i = 0; Point & point : points) {
+      const double odds = unlikely.log_density(point) - likely.log_density(point) + penalties[i++];
       by_odds.emplace(odds, std::move(point));
     }
     Candidates candidates;
@@ -112,6 +118,11 @@ class TpeModel final : public SearchModel {
 };
 
 }  // namespace
+
+std::unique_ptr<SearchModel> make_tpe_model(const History& history, TpeOptions options) {
+  return std::make_unique<TpeModel>(history, std::move(options));
+}
+
 }  // namespace detail
 
 Tpe::Tpe(TpeOptions options)
@@ -135,7 +146,7 @@ Value Tpe::settings() const {
 }
 
 std::unique_ptr<detail::SearchModel> Tpe::make_model(const detail::History& history) const {
-  return std::make_unique<detail::TpeModel>(history, options_);
+  return detail::make_tpe_model(history, options_);
 }
 
 }  // namespace rung

@@ -24,7 +24,7 @@ void TriedPoints::add(const Point& located) {
   by_projection_.emplace(projection_of(located), located);
 }
 
-bool TriedPoints::has(const Config& config, double resolution) const {
+bool TriedPoints::is_open(const Config& config, double resolution) const {
   const Point located = cube_.locate(config);
   const auto is_same = [&](const auto& entry) {
     for (std::size_t axis = 0; axis < located.size(); ++axis) {
@@ -37,8 +37,9 @@ bool TriedPoints::has(const Config& config, double resolution) const {
     return true;
   };
   const double projection = projection_of(located);
-  return std::any_of(by_projection_.lower_bound(projection - resolution),
-                     by_projection_.upper_bound(projection + resolution), is_same);
+  return std::none_of(by_projection_.lower_bound(projection - resolution),
+                      by_projection_.upper_bound(projection + resolution), is_same) &&
+         cube_.space().allows(config);
 }
 
 std::optional<Config> TriedPoints::find_untried_near(const Point& point, double resolution,
@@ -61,7 +62,7 @@ std::optional<Config> TriedPoints::find_untried_near(const Point& point, double 
                          ? axis.from_share(random.uniform())
                          : moved[index] + std::max(width, axis.gap(moved[index])) * random.normal();
     }
-    if (Config config = cube_.build(moved, seed); !has(config, resolution)) {
+    if (Config config = cube_.build(moved, seed); is_open(config, resolution)) {
       return config;
     }
   }
@@ -72,7 +73,8 @@ std::optional<Config> TriedPoints::find_untried(double resolution, std::uint64_t
   constexpr int draws = 32;
   Random random(derive_seed(seed, "untried"));
   for (int draw = 0; draw < draws; ++draw) {
-    if (Config config = cube_.build(cube_.draw(random), seed); !has(config, resolution)) {
+    // Where much is forbidden, few of the cube's own draws would be of use.
+    if (Config config = cube_.space().sample(random.bits()); is_open(config, resolution)) {
       return config;
     }
   }
@@ -101,7 +103,7 @@ std::optional<Config> TriedPoints::count_to_untried(Random& random, std::uint64_
       }
       return axis.to_number(axis.at(digits[asked++].position));
     };
-    if (Config config = cube_.space().build(choose, seed); !has(config, 0)) {
+    if (Config config = cube_.space().build(choose, seed); is_open(config, 0)) {
       return config;
     }
     while (!digits.empty() && ++digits.back().position == digits.back().size) {

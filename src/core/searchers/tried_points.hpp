@@ -17,7 +17,8 @@ class TriedPoints {
 
   /// It takes a point from `UnitCube::locate`.
   void add(const Point& located);
-  bool has(const Config& config, double resolution) const;
+  /// Whether it is untried, and not forbidden.
+  bool is_open(const Config& config, double resolution) const;
 
   /// Looks ever further from the point, for a limited number of draws.
   std::optional<Config> find_untried_near(const Point& point, double resolution,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/statistics.hpp"
+#include "core/space/layout.hpp"
 
 namespace rung::detail {
 namespace {
@@ -28,7 +29,16 @@ std::uint32_t scrambled(std::uint32_t bits, std::uint64_t seed) {
 }  // namespace
 
 Axis::Axis(const Dimension& dimension)
-    : distribution_(dimension.distribution), size_(dimension.num_options) {
+    : distribution_(dimension.distribution),
+      order_(dimension.order),
+      ranks_(order_.size()),
+      size_(dimension.num_options) {
+  for (std::size_t rank = 0; rank < order_.size(); ++rank) {
+    ranks_[order_[rank]] = rank;
+  }
+  if (!order_.empty()) {
+    distribution_ = randint(0, std::ssize(order_));
+  }
   if (!distribution_) {
     return;
   }
@@ -55,23 +65,23 @@ Axis::Axis(const Dimension& dimension)
 
 double Axis::at(std::uint64_t position) const {
   const auto steps = static_cast<double>(position);
-  return is_choice() ? steps : to_coordinate(first_ + steps * distribution_->step());
+  return is_choice() ? steps : from_scale(first_ + steps * distribution_->step());
 }
 
 double Axis::gap(double coordinate) const {
   if (is_choice() || size_ == 0) {
     return 0;
   }
-  const double number = to_number(coordinate);
+  const double number = to_scale(coordinate);
   const double half = distribution_->step() / 2;
-  return std::min(to_coordinate(number + half), 1.0) - std::max(to_coordinate(number - half), 0.0);
+  return std::min(from_scale(number + half), 1.0) - std::max(from_scale(number - half), 0.0);
 }
 
 double Axis::from_share(double share) const {
   return is_choice() ? std::floor(share * static_cast<double>(size_)) : share;
 }
 
-double Axis::to_number(double coordinate) const {
+double Axis::to_scale(double coordinate) const {
   if (is_choice()) {
     return coordinate;
   }
@@ -90,7 +100,7 @@ double Axis::to_number(double coordinate) const {
   return std::clamp(number, first_, distribution_->high());
 }
 
-double Axis::to_coordinate(double number) const {
+double Axis::from_scale(double number) const {
   if (is_choice()) {
     return number;
   }
@@ -112,7 +122,19 @@ double Axis::snap(double coordinate) const {
     return coordinate;
   }
   const double step = distribution_->step();
-  return to_coordinate(std::nearbyint(to_number(coordinate) / step) * step);
+  return from_scale(std::nearbyint(to_scale(coordinate) / step) * step);
+}
+
+double Axis::to_number(double coordinate) const {
+  const double number = to_scale(coordinate);
+  return order_.empty()
+             ? number
+             : static_cast<double>(order_[static_cast<std::size_t>(std::nearbyint(number))]);
+}
+
+double Axis::to_coordinate(double number) const {
+  return from_scale(order_.empty() ? number
+                                   : static_cast<double>(ranks_[static_cast<std::size_t>(number)]));
 }
 
 struct UnitCube::Sequence {
@@ -124,6 +146,10 @@ UnitCube::UnitCube(Space space, std::uint64_t seed)
   for (const Dimension& dimension : space_.dimensions()) {
     axes_.emplace_back(dimension);
     is_conditional_ |= dimension.is_conditional;
+    if (dimension.default_choice) {
+      defaults_.resize(space_.dimensions().size(), std::nan(""));
+      defaults_[dimension.index] = axes_.back().to_coordinate(*dimension.default_choice);
+    }
   }
   sequence_ = std::make_shared<const Sequence>(Sequence{
       decltype(Sequence::engine)(std::clamp<std::size_t>(size(), 1, most_sobol_dimensions))});
@@ -151,6 +177,10 @@ Config UnitCube::build(const Point& point, std::uint64_t seed) const {
       seed);
 }
 
+bool UnitCube::allows(const Point& point, std::uint64_t seed) const {
+  return SpaceAccess::layout(space_).rules.empty() || space_.allows(build(point, seed));
+}
+
 void UnitCube::settle(Point& point, std::uint64_t seed) const {
   for (std::size_t axis = 0; axis < size(); ++axis) {
     point[axis] = axes_[axis].snap(coordinate_for(point, axis, seed));
@@ -172,6 +202,21 @@ Point UnitCube::draw(Random& random) const {
   Point point(size());
   std::ranges::transform(axes_, point.begin(),
                          [&](const Axis& axis) { return axis.from_share(random.uniform()); });
+  return point;
+}
+
+Point UnitCube::draw_near_defaults(Random& random) const {
+  Point point = draw(random);
+  for (std::size_t axis = 0; axis < defaults_.size(); ++axis) {
+    if (!is_used(defaults_[axis])) {
+      continue;
+    }
+    if (!axes_[axis].is_choice()) {
+      point[axis] = 1 - std::abs(1 - std::abs(defaults_[axis] + 0.15 * random.normal()));
+    } else if (random.uniform() < 0.7) {
+      point[axis] = defaults_[axis];
+    }
+  }
   return point;
 }
 

@@ -20,7 +20,10 @@ class Axis {
  public:
   explicit Axis(const Dimension& dimension);
 
+  /// Whether its values have no order. Ordered options are searched as their ranks.
   bool is_choice() const { return !distribution_; }
+  /// Whether it has so few values that each can be tried, and may be a case of its own.
+  bool is_short() const { return size_ > 0 && size_ <= 32; }
   /// How many values it has; 0 if it is continuous.
   std::uint64_t size() const { return size_; }
   /// The coordinate of one of them.
@@ -37,7 +40,14 @@ class Axis {
   double snap(double coordinate) const;
 
  private:
+  /// For ordered options, these two deal in ranks.
+  double to_scale(double coordinate) const;
+  double from_scale(double number) const;
+
   std::optional<Distribution> distribution_;
+  /// The option at each rank, and the other way round.
+  std::vector<std::size_t> order_;
+  std::vector<std::size_t> ranks_;
   std::uint64_t size_ = 0;
   /// Its first value, and the ends of its scale.
   double first_ = 0;
@@ -54,15 +64,19 @@ class UnitCube {
   const std::vector<Axis>& axes() const { return axes_; }
   std::size_t size() const { return axes_.size(); }
   bool is_conditional() const { return is_conditional_; }
+  /// The parameters' defaults; empty if none has one.
+  const Point& defaults() const { return defaults_; }
 
   Point locate(const Config& config) const;
   /// Coordinates that are needed and missing are drawn from the seed.
   Config build(const Point& point, std::uint64_t seed) const;
+  bool allows(const Point& point, std::uint64_t seed) const;
   /// Makes it the point of the config that `build` gives.
   void settle(Point& point, std::uint64_t seed) const;
 
-  // These two have every coordinate, used or not.
+  // These have every coordinate, used or not.
   Point draw(Random& random) const;
+  Point draw_near_defaults(Random& random) const;
   /// A point of the Sobol sequence, scrambled by the cube's seed.
   Point quasi_random(std::int64_t index) const;
 
@@ -75,6 +89,7 @@ class UnitCube {
   std::uint64_t seed_;
   std::vector<Axis> axes_;
   bool is_conditional_ = false;
+  Point defaults_;
   std::shared_ptr<const Sequence> sequence_;
 };
 

@@ -16,14 +16,34 @@ namespace rung::detail {
 namespace {
 
 bool is_form_name(std::string_view key) {
-  return key == "grid_search" || key == "choice" || key == "when" || key == "computed" ||
-         key == "literal" || is_distribution_name(key);
+  return is_options_name(key) || key == "when" || key == "computed" || key == "literal" ||
+         is_distribution_name(key);
 }
 
 /// A map with one key that names a form.
 bool is_form(const Value& value) {
   return value.kind() == Value::Kind::Map && value.fields().size() == 1 &&
          is_form_name(value.fields()[0].key);
+}
+
+/// What is searched, in a map such as `{"uniform": [0, 1], "default": 0.5}`.
+std::optional<Value> beside_default(const Value& value) {
+  if (value.kind() != Value::Kind::Map || value.fields().size() != 2 ||
+      value.find("default") == nullptr) {
+    return std::nullopt;
+  }
+  Value rest = value;
+  rest.erase("default");
+  const Field& form = rest.fields()[0];
+  const bool is_search = is_options_name(form.key) || is_distribution_name(form.key);
+  return is_search && form.value.kind() == Value::Kind::List ? std::optional(rest) : std::nullopt;
+}
+
+Value with_default_of(const Node& node, Value form) {
+  if (node.default_choice) {
+    form.set("default", node.default_value);
+  }
+  return form;
 }
 
 Value forms_of(const std::vector<Node>& nodes, FormUse use) {
@@ -40,9 +60,11 @@ Value form_of_map(const Node& node, FormUse use) {
     fields.emplace_back(node.keys[i], form_of(node.children[i], use));
   }
   Value map = Value::map(std::move(fields));
-  const bool is_taken_for_range =
-      use == FormUse::Reading && !node.path.empty() && foreign_range(map);
-  return is_form(map) || is_taken_for_range ? Value{{"literal", std::move(map)}} : map;
+  const bool is_misread =
+      use == FormUse::Reading
+          ? is_form(map) || (!node.path.empty() && (foreign_range(map) || beside_default(map)))
+          : is_form(map) && map.find("ordinal") == nullptr;
+  return is_misread ? Value{{"literal", std::move(map)}} : map;
 }
 
 /// Runs `make`, and puts the path in front of what it refuses.
@@ -68,7 +90,7 @@ Parameter read_options(const Field& form, const std::string& path) {
   for (const Value& option : form.value.items(path + ": " + form.key)) {
     options.push_back(parameter_from_form(option, path));
   }
-  return at_path(path, [&] { return form.key == "choice" ? choice(options) : grid(options); });
+  return at_path(path, [&] { return options_named(form.key, options); });
 }
 
 Parameter read_when(const Value& form, const std::string& path) {
@@ -88,7 +110,9 @@ Parameter read_when(const Value& form, const std::string& path) {
 Value form_of(const Node& node, FormUse use) {
   switch (node.kind) {
     case Node::Kind::Grid: return {{"grid_search", forms_of(node.children, use)}};
-    case Node::Kind::Choice: return {{"choice", forms_of(node.children, use)}};
+    case Node::Kind::Choice:
+      return with_default_of(
+          node, {{node.is_ordinal ? "ordinal" : "choice", forms_of(node.children, use)}});
     case Node::Kind::List: return forms_of(node.children, use);
     case Node::Kind::Map: return form_of_map(node, use);
     case Node::Kind::Computed: return {{"computed", node.constant}};
@@ -102,7 +126,7 @@ Value form_of(const Node& node, FormUse use) {
   if (use == FormUse::Reading && foreign_range(node.constant)) {
     return {{"literal", node.constant}};
   }
-  return node.distribution ? node.distribution->to_value() : node.constant;
+  return node.distribution ? with_default_of(node, node.distribution->to_value()) : node.constant;
 }
 
 Value stored_form(const Space& space) {
@@ -121,11 +145,15 @@ Parameter parameter_from_form(const Value& form, const std::string& path) {
     throw InputError(fmt::format(R"({}: {}. For a constant, write {{"literal": ...}} around it)",
                                  path, describe_foreign_range(*range)));
   }
+  if (const std::optional<Value> rest = path.empty() ? std::nullopt : beside_default(form)) {
+    const Parameter searched = parameter_from_form(*rest, path);
+    return at_path(path, [&] { return with_default(searched, *form.find("default")); });
+  }
   if (!is_form(form)) {
     return form.kind() == Value::Kind::Map ? read_map(form, path) : Parameter(form);
   }
   const Field& named = form.fields()[0];
-  if (named.key == "grid_search" || named.key == "choice") {
+  if (is_options_name(named.key)) {
     return read_options(named, path);
   }
   if (named.key == "when") {

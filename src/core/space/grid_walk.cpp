@@ -1,6 +1,7 @@
 #include "core/space/grid_walk.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/space/layout.hpp"
 #include "core/space/resolve.hpp"
@@ -65,9 +66,24 @@ std::int64_t GridWalk::measure(const std::vector<std::size_t>& axes) {
   return product;
 }
 
+void GridWalk::filter(const std::function<bool(const std::vector<std::size_t>&)>& keeps) {
+  if (size_ > std::int64_t{1} << 20U) {
+    throw InputError(
+        "with forbidden combinations, the grids may have at most 2^20; make some of them choices");
+  }
+  kept_.reset();
+  std::vector<std::int64_t> kept;
+  for (std::int64_t index = 0; index < size_; ++index) {
+    if (keeps(options(index))) {
+      kept.push_back(index);
+    }
+  }
+  kept_ = std::move(kept);
+}
+
 std::vector<std::size_t> GridWalk::options(std::int64_t index) const {
   std::vector<std::size_t> chosen(branches_.size());
-  decode(roots_, index, chosen);
+  decode(roots_, kept_ ? (*kept_)[static_cast<std::size_t>(index)] : index, chosen);
   return chosen;
 }
 

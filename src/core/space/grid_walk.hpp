@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "rung/value.hpp"
@@ -18,7 +20,9 @@ class GridWalk {
   /// Grids that have a value in `fixed`, if it is given, are held at that value.
   GridWalk(const Layout& layout, const Value* fixed);
 
-  std::int64_t size() const { return size_; }
+  std::int64_t size() const { return kept_ ? std::ssize(*kept_) : size_; }
+  /// Leaves out the combinations for whose options `keeps` is false, which takes listing them all.
+  void filter(const std::function<bool(const std::vector<std::size_t>&)>& keeps);
 
   /// The option of each grid, by dimension.
   std::vector<std::size_t> options(std::int64_t index) const;
@@ -40,6 +44,7 @@ class GridWalk {
   std::vector<std::vector<Branch>> branches_;
   std::vector<std::size_t> roots_;
   std::int64_t size_ = 1;
+  std::optional<std::vector<std::int64_t>> kept_;
 };
 
 }  // namespace rung::detail

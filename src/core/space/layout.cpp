@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/base/paths.hpp"
@@ -31,6 +33,26 @@ bool may_meet(const Node& node, const Node& condition) {
   return node.kind == Node::Kind::Computed ||
          std::ranges::any_of(node.children,
                              [&](const Node& child) { return may_meet(child, condition); });
+}
+
+/// Two options have no order that matters.
+std::vector<std::size_t> order_of_options(const Node& node) {
+  const auto is_number = [](const Node& option) {
+    return option.kind == Node::Kind::Constant && option.constant.kind() != Value::Kind::Bool &&
+           !std::isnan(option.constant.number().value_or(NAN));
+  };
+  if (node.children.size() < 3 ||
+      (!node.is_ordinal && !std::ranges::all_of(node.children, is_number))) {
+    return {};
+  }
+  std::vector<std::size_t> order(node.children.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (!node.is_ordinal) {
+    std::ranges::sort(order, {}, [&](std::size_t option) {
+      return std::pair(*node.children[option].constant.number(), option);
+    });
+  }
+  return order;
 }
 
 class LayoutBuilder {
@@ -107,7 +129,10 @@ class LayoutBuilder {
                                   .distribution = node.distribution,
                                   .num_options = node.children.size(),
                                   .is_grid = node.kind == Node::Kind::Grid,
-                                  .is_conditional = !guards_.empty()});
+                                  .is_conditional = !guards_.empty(),
+                                  .order = order_of_options(node),
+                                  .default_choice = node.default_choice});
+    layout_.has_defaults |= node.default_choice.has_value();
     layout_.nodes.push_back(&node);
     layout_.varied_paths.push_back(node.path);
     guards_by_dimension_.push_back(guards_);

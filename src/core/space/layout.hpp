@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,6 +18,12 @@ namespace rung::detail {
 struct GridParent {
   std::size_t dimension = 0;
   std::vector<std::size_t> options;
+};
+
+/// What `Space::forbid` was given.
+struct Rule {
+  std::function<bool(const Config&)> forbids;
+  std::string name;
 };
 
 /// A space's tree with its paths and dimensions worked out. Its parts point at each other, so it
@@ -43,6 +50,9 @@ struct Layout {
   /// Paths that conditions depend on.
   std::vector<std::string> condition_paths;
   bool has_computed = false;
+  bool has_defaults = false;
+  std::vector<Rule> rules;
+  /// Without the combinations that the rules leave nothing of.
   GridWalk whole_grid;
 };
 

@@ -29,6 +29,10 @@ struct Node {
   std::vector<Value> when_values = {};
   std::function<Value(const Config&, Random&)> function = {};
   int depth = 0;
+  bool is_ordinal = false;
+  /// A number, or the position of an option.
+  std::optional<double> default_choice = {};
+  Value default_value = {};
 
   // Set when the node is placed in a space.
   std::string path = {};
@@ -44,9 +48,20 @@ struct SpaceAccess {
     return Parameter(std::make_shared<const Node>(std::move(node)));
   }
   static const Layout& layout(const Space& space) { return *space.layout_; }
+  static Space wrap(std::shared_ptr<const Layout> layout) {
+    Space space;
+    space.layout_ = std::move(layout);
+    return space;
+  }
 };
 
 bool is_distribution_name(std::string_view name);
+/// Whether the key names a form that lists options.
+inline bool is_options_name(std::string_view name) {
+  return name == "grid_search" || name == "choice" || name == "ordinal";
+}
+/// The parameter for such a form.
+Parameter options_named(std::string_view name, const std::vector<Parameter>& options);
 
 /// The value that a node always gives, if it has only one.
 std::optional<Value> constant_of(const Node& node);

@@ -9,6 +9,7 @@
 #include "core/base/paths.hpp"
 #include "core/space/formula.hpp"
 #include "core/space/node.hpp"
+#include "core/space/resolve.hpp"
 #include "core/text/strings.hpp"
 #include "rung/error.hpp"
 #include "rung/space.hpp"
@@ -125,6 +126,11 @@ Parameter grid(const std::vector<Parameter>& options) {
 Parameter choice(const std::vector<Parameter>& options) {
   return sequence(Node::Kind::Choice, "a choice", options);
 }
+Parameter ordinal(const std::vector<Parameter>& options) {
+  Node node = SpaceAccess::node(sequence(Node::Kind::Choice, "an ordinal", options));
+  node.is_ordinal = true;
+  return SpaceAccess::wrap(std::move(node));
+}
 Parameter list(const std::vector<Parameter>& items) {
   return sequence(Node::Kind::List, "a list", items);
 }
@@ -134,8 +140,37 @@ Parameter grid(std::initializer_list<Parameter> options) {
 Parameter choice(std::initializer_list<Parameter> options) {
   return choice(std::vector<Parameter>(options));
 }
+Parameter ordinal(std::initializer_list<Parameter> options) {
+  return ordinal(std::vector<Parameter>(options));
+}
 Parameter list(std::initializer_list<Parameter> items) {
   return list(std::vector<Parameter>(items));
+}
+
+Parameter detail::options_named(std::string_view name, const std::vector<Parameter>& options) {
+  if (name == "grid_search") {
+    return grid(options);
+  }
+  return name == "ordinal" ? ordinal(options) : choice(options);
+}
+
+Parameter with_default(const Parameter& searched, const Value& value) {
+  Node node = SpaceAccess::node(searched);
+  if (node.kind != Node::Kind::Number && node.kind != Node::Kind::Choice) {
+    throw InputError("only a distribution, a choice or an ordinal can have a default");
+  }
+  node.default_value = value;
+  node.default_choice.reset();
+  if (node.distribution) {
+    node.default_choice = detail::can_give(node, value) ? value.number() : std::nullopt;
+  } else if (const std::optional<std::size_t> option = detail::matching_option(node, value)) {
+    node.default_choice = static_cast<double>(*option);
+  }
+  if (!node.default_choice) {
+    throw InputError(fmt::format("the default {} is none of the values that are searched",
+                                 detail::brief(value)));
+  }
+  return SpaceAccess::wrap(std::move(node));
 }
 
 Parameter when(std::string path, std::vector<Value> values, const Parameter& then) {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/base/paths.hpp"
-#include "core/space/resolve.hpp"
+#include "core/space/forbidding.hpp"
 #include "core/text/strings.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
@@ -90,7 +90,7 @@ void check_point(const Layout& layout, const Value& point, std::string_view name
   std::vector<std::string> missing = leaf_paths(point);
   Config config;
   for (std::uint64_t seed = 0; seed < tries && !missing.empty(); ++seed) {
-    config = draw(layout, seed, nullptr, &point);
+    config = draw(layout, seed, {.fixed = &point});
     std::erase_if(missing, [&](const std::string& path) { return config.contains(path); });
   }
   if (!missing.empty()) {
@@ -99,6 +99,7 @@ void check_point(const Layout& layout, const Value& point, std::string_view name
         missing[0],
         detail::suggest_names(missing[0], leaf_paths(config.to_value()), "parameters")));
   }
+  check_allowed(layout, {.fixed = &point}, name);
 }
 
 }  // namespace
@@ -107,32 +108,42 @@ Config complete_point(const Space& space, const Config& point, std::uint64_t see
                       std::string_view name) {
   const Layout& layout = SpaceAccess::layout(space);
   check_point(layout, ConfigAccess::peek(point), name);
-  return draw(layout, seed, nullptr, &ConfigAccess::peek(point));
+  return draw_allowed(layout, seed, {.fixed = &ConfigAccess::peek(point)});
 }
 
 void check_point_types(const Space& space, const Config& point, std::string_view name) {
   check_types(SpaceAccess::layout(space), ConfigAccess::peek(point), {}, name);
 }
 
-Points::Points(Space space, const std::vector<Config>& points, bool walk_grids)
+Points::Points(Space space, const std::vector<Config>& points, bool walk_grids, bool tries_defaults)
     : space_(std::move(space)), walk_grids_(walk_grids) {
   const Layout& layout = SpaceAccess::layout(space_);
-  for (const Config& point : points) {
-    const Value& fixed = ConfigAccess::peek(point);
-    check_point(layout, fixed, fmt::format("points_to_evaluate[{}]", entries_.size()));
-    GridWalk walk = walk_grids ? GridWalk(layout, &fixed) : GridWalk();
-    const std::int64_t room = std::numeric_limits<std::int64_t>::max() - num_trials();
-    const std::int64_t end = num_trials() + std::min(walk.size(), room);
-    entries_.push_back({.point = point, .walk = std::move(walk), .end = end});
+  if (tries_defaults && layout.has_defaults) {
+    add({}, true);
   }
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    check_point(layout, ConfigAccess::peek(points[i]), fmt::format("points_to_evaluate[{}]", i));
+    add(points[i], false);
+  }
+}
+
+void Points::add(const Config& point, bool takes_defaults) {
+  const Held held{.fixed = &ConfigAccess::peek(point), .takes_defaults = takes_defaults};
+  GridWalk walk = walk_grids_ ? allowed_grid(SpaceAccess::layout(space_), held) : GridWalk();
+  const std::int64_t room = std::numeric_limits<std::int64_t>::max() - num_trials();
+  const std::int64_t end = num_trials() + std::min(walk.size(), room);
+  entries_.push_back(
+      {.point = point, .takes_defaults = takes_defaults, .walk = std::move(walk), .end = end});
 }
 
 Config Points::config(std::int64_t index, std::uint64_t seed) const {
   const auto entry = std::ranges::upper_bound(entries_, index, {}, &Entry::end);
   const std::int64_t first = entry == entries_.begin() ? 0 : std::prev(entry)->end;
   const std::vector<std::size_t> options = entry->walk.options(index - first);
-  return draw(SpaceAccess::layout(space_), seed, walk_grids_ ? &options : nullptr,
-              &ConfigAccess::peek(entry->point));
+  return draw_allowed(SpaceAccess::layout(space_), seed,
+                      {.grid_options = walk_grids_ ? &options : nullptr,
+                       .fixed = &ConfigAccess::peek(entry->point),
+                       .takes_defaults = entry->takes_defaults});
 }
 
 }  // namespace rung::detail

@@ -11,7 +11,7 @@
 namespace rung::detail {
 
 /// Fills in what a point leaves out. Throws `InputError`, calling the point `name`, if it has a
-/// key that the space has no use for.
+/// key that the space has no use for, or is forbidden.
 Config complete_point(const Space& space, const Config& point, std::uint64_t seed,
                       std::string_view name);
 
@@ -23,18 +23,24 @@ void check_point_types(const Space& space, const Config& point, std::string_view
 class Points {
  public:
   /// With `walk_grids`, a point is tried with every combination of the grids that it leaves open.
-  Points(Space space, const std::vector<Config>& points, bool walk_grids);
+  /// With `tries_defaults`, the space's defaults, if it has any, are the first point.
+  Points(Space space, const std::vector<Config>& points, bool walk_grids,
+         bool tries_defaults = false);
 
+  std::int64_t num_points() const { return std::ssize(entries_); }
   std::int64_t num_trials() const { return entries_.empty() ? 0 : entries_.back().end; }
   Config config(std::int64_t index, std::uint64_t seed) const;
 
  private:
   struct Entry {
     Config point;
+    bool takes_defaults = false;
     GridWalk walk;
     /// The trials of this point and those before it.
     std::int64_t end = 0;
   };
+
+  void add(const Config& point, bool takes_defaults);
 
   Space space_;
   bool walk_grids_;

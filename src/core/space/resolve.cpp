@@ -231,15 +231,15 @@ Config draw_the_rest(const Layout& layout, const Carried& carried, std::uint64_t
   return Resolver(layout, choose, seed, carried).run(nullptr);
 }
 
-Config draw(const Layout& layout, std::uint64_t seed, const std::vector<std::size_t>* grid_options,
-            const Value* fixed) {
+Config draw(const Layout& layout, std::uint64_t seed, const Held& held) {
   const auto choose = [&](const Dimension& dimension) {
-    if (dimension.is_grid && grid_options != nullptr) {
-      return static_cast<double>((*grid_options)[dimension.index]);
+    if (dimension.is_grid && held.grid_options != nullptr) {
+      return static_cast<double>((*held.grid_options)[dimension.index]);
     }
-    return drawn_choice(layout, dimension, seed);
+    return held.takes_defaults && dimension.default_choice ? *dimension.default_choice
+                                                           : drawn_choice(layout, dimension, seed);
   };
-  return resolve(layout, std::cref(choose), seed, fixed);
+  return resolve(layout, std::cref(choose), seed, held.fixed);
 }
 
 void note_dependencies(const Layout& layout, const Config& config,

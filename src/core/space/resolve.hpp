@@ -35,9 +35,16 @@ struct Carried {
 /// As `resolve`, drawing at random what is not carried over.
 Config draw_the_rest(const Layout& layout, const Carried& carried, std::uint64_t seed);
 
-/// As `resolve`, drawing at random. Grids are drawn too, unless `grid_options` gives them.
-Config draw(const Layout& layout, std::uint64_t seed, const std::vector<std::size_t>* grid_options,
-            const Value* fixed = nullptr);
+/// What a draw does not leave to chance.
+struct Held {
+  /// By dimension. Without them, grids are drawn too.
+  const std::vector<std::size_t>* grid_options = nullptr;
+  const Value* fixed = nullptr;
+  bool takes_defaults = false;
+};
+
+/// As `resolve`, drawing at random. The config may be a forbidden one.
+Config draw(const Layout& layout, std::uint64_t seed, const Held& held);
 
 /// Tells `observer` what the conditions and computed parameters of a finished config read.
 void note_dependencies(const Layout& layout, const Config& config,

@@ -44,7 +44,7 @@ void add_each_option(const Space& space, std::vector<Config>& configs) {
 }  // namespace
 
 std::vector<Config> survey(const Space& space, const std::vector<Config>& points) {
-  const Points completed(space, points, false);
+  const Points completed(space, points, false, true);
   std::vector<Config> configs;
   configs.reserve(points.size());
   for (std::int64_t index = 0; index < completed.num_trials(); ++index) {
@@ -61,7 +61,7 @@ std::vector<Config> survey(const Space& space, const std::vector<Config>& points
   std::set<std::string> seen;
   std::vector<Config> distinct;
   for (Config& config : configs) {
-    if (seen.insert(to_string(ConfigAccess::peek(config))).second) {
+    if (space.allows(config) && seen.insert(to_string(ConfigAccess::peek(config))).second) {
       distinct.push_back(std::move(config));
     }
   }

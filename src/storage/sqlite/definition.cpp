@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
 #include "core/base/config_access.hpp"
 #include "core/base/paths.hpp"
 #include "core/base/refusals.hpp"
-#include "core/space/node.hpp"
+#include "core/space/layout.hpp"
 #include "core/text/strings.hpp"
 #include "rung/detail/checks.hpp"
 #include "rung/error.hpp"
@@ -44,8 +45,8 @@ Value::List items_at(const Value& map, std::string_view key) {
   return found != nullptr ? found->items() : Value::List();
 }
 
-/// Adds the other objectives and the constraints, but no key for either if it is empty.
-Value with_goals(Value fixed, const Experiment& experiment) {
+/// Adds the other objectives, the constraints and the rules, but no key for any that is empty.
+Value with_lists(Value fixed, const Experiment& experiment) {
   Value::List objectives;
   for (const Objective& objective : experiment.other_objectives) {
     objectives.push_back(describe(objective));
@@ -59,6 +60,14 @@ Value with_goals(Value fixed, const Experiment& experiment) {
   }
   if (!constraints.empty()) {
     fixed.set("constraints", Value::list(std::move(constraints)));
+  }
+  Value::List rules;
+  for (const Rule& rule : SpaceAccess::layout(experiment.space).rules) {
+    rules.emplace_back(rule.name);
+  }
+  if (!rules.empty()) {
+    std::ranges::sort(rules, {}, [](const Value& name) { return name.text(); });
+    fixed.set("forbid", Value::list(std::move(rules)));
   }
   return fixed;
 }
@@ -105,7 +114,7 @@ Definition Definition::of(const Engine& engine) {
           .objective = plan.experiment.objective,
           .other_objectives = plan.experiment.other_objectives,
           .constraints = plan.experiment.constraints,
-          .fixed = with_goals({{"driver", plan.is_hosted ? "Study" : "run"},
+          .fixed = with_lists({{"driver", plan.is_hosted ? "Study" : "run"},
                                {"space", stored_form(plan.experiment.space)},
                                {"objective", describe(plan.experiment.objective)},
                                {"scheduler", describe_method(engine.journal.scheduler())},

@@ -43,6 +43,9 @@ class CurveSource {
 /// The configs must outlive it. Throws `InputError` for seconds that make no sense.
 std::unique_ptr<const CurveSource> source_of(std::span<const RecordedConfig> configs);
 
+struct TableIndex;
+std::unique_ptr<const CurveSource> source_of(const std::shared_ptr<const TableIndex>& table);
+
 struct CurveTableAccess {
   static const CurveSource& curves(const CurveTable& table) { return *table.curves_; }
 };

@@ -73,9 +73,12 @@ class TableCurves final : public CurveSource {
 
 }  // namespace
 
-CurveTable::CurveTable(const std::filesystem::path& table, const std::string& metric) {
-  const auto index = std::make_shared<const TableIndex>(index_table(table, metric));
-  curves_ = std::make_shared<TableCurves>(index, index->reported);
+std::unique_ptr<const CurveSource> detail::source_of(
+    const std::shared_ptr<const TableIndex>& table) {
+  return std::make_unique<TableCurves>(table, table->reported);
 }
+
+CurveTable::CurveTable(const std::filesystem::path& table, const std::string& metric)
+    : curves_(source_of(std::make_shared<const TableIndex>(index_table(table, metric)))) {}
 
 }  // namespace rung

@@ -50,8 +50,9 @@ std::vector<BestSoFar> drawable(std::vector<BestSoFar> trace) {
 
 class Plot {
  public:
-  explicit Plot(std::span<const SimulationReport> reports) {
-    for (const SimulationReport& report : reports) {
+  template <class Report>
+  explicit Plot(std::span<const Report> reports) {
+    for (const Report& report : reports) {
       for (const BestSoFar& at : drawable(report.trace)) {
         least_cost_ = std::fmin(least_cost_, at.cost);
         most_cost_ = std::fmax(most_cost_, at.cost);
@@ -133,10 +134,9 @@ class Plot {
   double high_ = std::nan("");
 };
 
-}  // namespace
-
-void write_plot(std::ostream& out, std::span<const SimulationReport> reports,
-                const Objective& objective) {
+template <class Report>
+void write_traces(std::ostream& out, std::span<const Report> reports, std::string_view x_title,
+                  std::string_view y_title) {
   const Plot plot(reports);
   double legend_y = plot_bottom + 45;
   const double height = legend_y + legend_step * static_cast<double>(reports.size() + 1);
@@ -144,11 +144,9 @@ void write_plot(std::ostream& out, std::span<const SimulationReport> reports,
       << "' font-family='sans-serif' font-size='13'>\n<rect width='100%' height='100%' "
          "fill='white'/>\n"
       << plot.grid()
-      << svg_text((plot_left + plot_right) / 2, plot_bottom + 38, "text-anchor='middle'",
-                  "steps run")
+      << svg_text((plot_left + plot_right) / 2, plot_bottom + 38, "text-anchor='middle'", x_title)
       << svg_text(-(plot_top + plot_bottom) / 2, 18, "text-anchor='middle' transform='rotate(-90)'",
-                  fmt::format("{}{} so far", objective.mode == Mode::Min ? "lowest " : "highest ",
-                              objective.metric));
+                  y_title);
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const std::string colour = colours.at(i % colours.size());
     legend_y += legend_step;
@@ -156,6 +154,20 @@ void write_plot(std::ostream& out, std::span<const SimulationReport> reports,
         << svg_text(plot_left, legend_y, "fill='" + colour + '\'', reports[i].name);
   }
   out << "</svg>\n";
+}
+
+}  // namespace
+
+void write_plot(std::ostream& out, std::span<const SimulationReport> reports,
+                const Objective& objective) {
+  write_traces(out, reports, "steps run",
+               fmt::format("{} {} so far", objective.mode == Mode::Min ? "lowest" : "highest",
+                           objective.metric));
+}
+
+void write_plot(std::ostream& out, std::span<const MethodReport> reports) {
+  const bool is_timed = !reports.empty() && reports.front().is_timed;
+  write_traces(out, reports, is_timed ? "seconds" : "steps run", "mean regret");
 }
 
 }  // namespace rung

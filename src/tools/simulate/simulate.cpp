@@ -16,6 +16,7 @@
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 #include "rung/schedulers/async_hyperband.hpp"
+#include "rung/schedulers/auto_scheduler.hpp"
 #include "rung/schedulers/fifo.hpp"
 #include "rung/schedulers/hyperband.hpp"
 #include "rung/schedulers/median_stopping.hpp"
@@ -88,8 +89,8 @@ bool is_one_of(const Scheduler& scheduler) {
 std::unique_ptr<const CurveSource> without_unread_fields(const CurveSource& source,
                                                          const AnyScheduler& scheduler,
                                                          const SimulationOptions& options) {
-  if (!is_one_of<Fifo, MedianStopping, AsyncHyperBand, PromotingHyperBand, HyperBand>(
-          *scheduler.make())) {
+  if (!is_one_of<Fifo, MedianStopping, AsyncHyperBand, PromotingHyperBand, HyperBand,
+                 AutoScheduler>(*scheduler.make())) {
     return nullptr;
   }
   std::vector<std::string> keys = keys_named_by(scheduler, options);

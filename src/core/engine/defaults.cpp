@@ -1,0 +1,43 @@
+#include "core/engine/defaults.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "rung/schedulers/auto_scheduler.hpp"
+#include "rung/schedulers/population_based_training.hpp"
+#include "rung/searchers/auto_search.hpp"
+
+namespace rung::detail {
+
+bool gets_auto_search(const Experiment& experiment) {
+  const std::vector<Dimension>& dimensions = experiment.space.dimensions();
+  return experiment.searcher.is_default() && !experiment.objective.empty() && !dimensions.empty() &&
+         std::ranges::none_of(dimensions, &Dimension::is_grid) &&
+         // A population needs the spread of independent draws.
+         dynamic_cast<const PopulationBasedTraining*>(experiment.scheduler.make().get()) == nullptr;
+}
+
+Plan with_defaults_settled(Plan plan) {
+  constexpr std::int64_t usual_trials = 100;
+  Experiment& experiment = plan.experiment;
+  const bool is_named = !experiment.searcher.is_default();
+  const Value* stored = plan.stored.find("searcher/name");
+  if (gets_auto_search(experiment) && (stored == nullptr || *stored != Value("grid"))) {
+    experiment.searcher = AutoSearch();
+  }
+  if (experiment.num_samples != unspecified) {
+    return plan;
+  }
+  const std::unique_ptr<Searcher> searcher = experiment.searcher.make();
+  const bool is_search = searcher && searcher->is_adaptive() && !searcher->walks_grid() &&
+                         (is_named || dynamic_cast<const AutoScheduler*>(
+                                          experiment.scheduler.make().get()) != nullptr);
+  plan.has_default_num_samples = true;
+  experiment.num_samples = 1;
+  if (is_search) {
+    experiment.num_samples = experiment.stop.time_budget_seconds ? unlimited : usual_trials;
+  }
+  return plan;
+}
+
+}  // namespace rung::detail

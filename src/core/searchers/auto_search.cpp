@@ -1,0 +1,61 @@
+#include "rung/searchers/auto_search.hpp"
+
+#include <utility>
+
+#include "core/searchers/search_model.hpp"
+
+namespace rung {
+namespace detail {
+namespace {
+
+class AutoModel final : public SearchModel {
+ public:
+  explicit AutoModel(const History& history)
+      : history_(history),
+        gp_(make_gp_model(history, {.n_initial_points = initial_points})),
+        tpe_(make_tpe_model(history, {.n_initial_points = initial_points})) {}
+
+  Candidates propose(const SearchRequest& request) const override {
+    return in_charge().propose(request);
+  }
+  double resolution() const override { return in_charge().resolution(); }
+  void on_note(const Value& note) override { gp_->on_note(note); }
+
+ private:
+  static constexpr int initial_points = 8;
+
+  const SearchModel& in_charge() const {
+    // Beyond these, a suggestion of the process takes tens of milliseconds.
+    constexpr std::size_t most_trials = 400;
+    constexpr std::size_t most_axes = 100;
+    // Early stopping leaves only an order among trials, which is all that the estimator needs.
+    const bool suits_gp = history_.num_objectives() == 1 && !history_.has_cut_any_short() &&
+                          history_.cube().size() <= most_axes &&
+                          history_.observations().size() < most_trials;
+    // On a rugged task the process can be sure of the wrong region, so TPE gets turns too.
+    const std::size_t trial = history_.observations().size();
+    const bool is_hedge = trial >= 24 && trial % 3 == 0;
+    return suits_gp && !is_hedge ? *gp_ : *tpe_;
+  }
+
+  const History& history_;
+  std::unique_ptr<SearchModel> gp_;
+  std::unique_ptr<SearchModel> tpe_;
+};
+
+}  // namespace
+}  // namespace detail
+
+AutoSearch::AutoSearch(AutoSearchOptions options)
+    : LearningSearcher({.never_repeat = options.never_repeat,
+                        .time_attr = std::move(options.time_attr),
+                        .objective = std::move(options.objective),
+                        .takes_several_objectives = true,
+                        .starts_at_random = true,
+                        .weighs_costs = true}) {}
+
+std::unique_ptr<detail::SearchModel> AutoSearch::make_model(const detail::History& history) const {
+  return std::make_unique<detail::AutoModel>(history);
+}
+
+}  // namespace rung
