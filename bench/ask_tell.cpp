@@ -12,11 +12,9 @@
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  const std::map<std::string, rung::AnySearcher> searchers{{"random", rung::RandomSearch()},
-                                                           {"sobol", rung::SobolSearch()},
-                                                           {"tpe", rung::Tpe()},
-                                                           {"gp", rung::GaussianProcess()},
-                                                           {"cmaes", rung::CmaEs()}};
+  const std::map<std::string, rung::AnySearcher> searchers{
+      {"random", rung::RandomSearch()}, {"sobol", rung::SobolSearch()}, {"tpe", rung::Tpe()},
+      {"gp", rung::GaussianProcess()},  {"auto", rung::AutoSearch()},   {"cmaes", rung::CmaEs()}};
   rung::Study study({.space = rung::Space(nlohmann::json::parse(words.at(1)).get<rung::Value>()),
                      .objective = rung::minimize("loss"),
                      .num_samples = std::stoll(words.at(2)),

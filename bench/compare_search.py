@@ -16,8 +16,12 @@ def tpe(run: Runner) -> Iterator[Row]:
     ours = run.rung("tpe_trials")
     timed = f"--timed {run.scaled(1000)}"
     work = f"Trials/s over {run.scaled(1000):,} TPE trials"
-    yield beats(work, RATE, ours, "Optuna", run.searcher(f"optuna {timed}"), 30)
+    optuna = run.searcher(f"optuna {timed}")
+    yield beats(work, RATE, ours, "Optuna", optuna, 30)
     yield beats("The same", RATE, ours, "Rustuna", run.searcher(*[f"rustuna {timed}"] * 3), 3)
+    # Optuna slows down as it goes, so its first trials are its best.
+    work = f"Trials/s over {run.scaled(10_000):,} trials of `auto`"
+    yield beats(work, RATE, run.rung("auto_trials", repeats=1), "Optuna", optuna, 20)
 
 
 def gp(run: Runner) -> Iterator[Row]:

@@ -9,6 +9,7 @@
 #include "harness.hpp"
 #include "rung/run.hpp"
 #include "rung/schedulers/async_hyperband.hpp"
+#include "rung/searchers/random_search.hpp"
 
 namespace rung::bench {
 namespace {
@@ -39,6 +40,7 @@ void report(benchmark::State& state) {
          .objective = minimize("loss"),
          .num_samples = scaled(10'000),
          .scheduler = AsyncHyperBand({.max_t = 81}),
+         .searcher = RandomSearch(),
          .storage = {.local_dir = dir, .logs = LogOptions::none()}});
     const Clock::time_point start = Clock::now();
     write_report(Analysis::open(dir / "default"), file);

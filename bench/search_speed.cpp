@@ -28,6 +28,7 @@ void search(benchmark::State& state, const AnySearcher& searcher, std::int64_t u
 }
 
 void tpe_trials(benchmark::State& state) { search(state, Tpe(), 0, scaled(1000)); }
+void auto_trials(benchmark::State& state) { search(state, AutoSearch(), 0, scaled(10'000)); }
 void tpe_after(benchmark::State& state) {
   search(state, Tpe(), scaled(state.range()), scaled(100));
 }
@@ -79,6 +80,7 @@ void one_and_many_workers(benchmark::internal::Benchmark* benchmark) {
 }
 
 BENCHMARK(tpe_trials)->Apply(once);
+BENCHMARK(auto_trials)->Apply(once);
 BENCHMARK(tpe_after)->Arg(1000)->Arg(10'000)->Arg(20'000)->Arg(40'000)->Apply(once);
 BENCHMARK(gp_after)->Apply(once);
 BENCHMARK(simulate_fifo)->Apply(one_and_many_workers);

@@ -17,7 +17,7 @@ from search.tuners import by_peer, by_rung
 
 TRIALS = 100
 PEERS = {"Optuna": "optuna", "Rustuna": "rustuna", "Optuna GP": "optuna"}
-SEARCHERS = ["random", "sobol", "cmaes", "tpe", "gp"]
+SEARCHERS = ["random", "sobol", "cmaes", "tpe", "gp", "auto"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Claim:
 
 
 CLAIMS = [
+    Claim("auto", "Optuna", 0.75),
     Claim("gp", "Optuna", 0.75),
     Claim("gp", "Optuna GP", 0.5),
     Claim("tpe", "Optuna", 0.5),
