@@ -105,12 +105,17 @@ TEST_F(Demo, LearnsFromASliceOfTheRealImages) {
 
 TEST_F(Demo, ShowsTheSameResultOnceFinishedWithoutTrainingAgain) {
   const Outcome first = demo("--trials 3 --epochs 2");
-  const Outcome second = demo("--trials=3 --epochs=2");
   ASSERT_EQ(first.status, 0) << first.output;
+  const rung::Analysis before = stored();
+  const Outcome second = demo("--trials=3 --epochs=2");
   ASSERT_EQ(second.status, 0) << second.output;
   EXPECT_THAT(second.output, HasSubstr(first.output.substr(first.output.find("Best config:"))));
   EXPECT_THAT(second.output, HasSubstr("To start afresh"));
-  EXPECT_THAT(stored().trials(), testing::Each(testing::Field(&rung::TrialInfo::num_attempts, 1)));
+  const rung::Analysis after = stored();
+  ASSERT_EQ(after.trials().size(), 3);
+  for (const rung::TrialInfo& trial : after.trials()) {
+    EXPECT_EQ(trial.num_attempts, before.trial(trial.id).num_attempts);
+  }
 }
 
 TEST_F(Demo, CarriesOnAfterAnInterrupt) {
