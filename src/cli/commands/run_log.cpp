@@ -24,8 +24,8 @@ class RunLog final : public Callback {
   void on_run_end(RunContext& run, const Progress& progress) override {
     if (run.is_resumed() && !has_started_a_trial_ && progress.end_reason == EndReason::Finished) {
       print_remark(run.name() +
-                   ": every trial had ended already; raise --num-samples for more, or train one "
-                   "on with --restore");
+                   ": every trial had ended already; raise --num-samples for more, unless the "
+                   "space is used up, or train one on with --restore");
     }
   }
 
