@@ -49,6 +49,20 @@ TEST_F(ProgramCheckpoints, EveryDirectoryIsTakenOverWhereverItIs) {
   EXPECT_TRUE(fs::is_empty(other_file_system.path()));
 }
 
+TEST_F(ProgramCheckpoints, TheTimeThatAProgramRunsOnWhileItIsSavedCounts) {
+  // A sparse file takes no time to make, and a while to check.
+  const Analysis analysis = run(saving(R"(
+    for n in 1 2 3; do
+      sleep 0.1; save $n step_$n; truncate -s 64M step_$n/weights; report $n step_$n
+    done
+    sleep 0.1; report 4
+    echo 'RUNG {"n": 5, "time_this_iter_s": 60}')"));
+  const std::vector<Result> history = analysis.history(0);
+  ASSERT_EQ(history.size(), 5);
+  EXPECT_GE(history[3].get<double>("time_total_s"), 0.4);
+  EXPECT_EQ(history[4].get<double>("time_this_iter_s"), 60);
+}
+
 TEST_F(ProgramCheckpoints, ARetryThatNeverOpensItsCheckpointIsCountedFromTheStart) {
   Experiment experiment = shell(R"sh(
     for n in 1 2 3 4; do

@@ -41,7 +41,6 @@ class ProgramAttempt {
                                                          trial.config().to_value()),
                               trial, places, context.node)) {
     context.on_start(child_.pid());
-    trial.reset_step_clock();
   }
 
   void run() {

@@ -142,9 +142,18 @@ void ReportQueue::add_piece(LineReader::Piece piece) {
 
 void ReportQueue::add_result(Result result, std::string_view line) {
   fs::path named_dir = extract_named_dir(result, places_);
+  time_step(result);
   Entry& entry = add_entry(line);
   entry.result = std::move(result);
   entry.named_dir = std::move(named_dir);
+}
+
+/// The trial's own clock stands still during a report and a save, but a program does not.
+void ReportQueue::time_step(Result& result) {
+  const Clock::time_point began = std::exchange(step_began_, Clock::now());
+  if (result.find("time_this_iter_s").value_or(Value()).is_null()) {
+    result.set("time_this_iter_s", std::chrono::duration<double>(step_began_ - began).count());
+  }
 }
 
 ReportQueue::Entry& ReportQueue::add_entry(std::string_view line) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <deque>
 #include <filesystem>
@@ -46,6 +47,8 @@ class ReportQueue {
   void close();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Entry {
     std::string output_before = {};
     /// Empty if patterns found the result.
@@ -67,6 +70,7 @@ class ReportQueue {
   void read_with(Read read);
   void add_piece(LineReader::Piece piece);
   void add_result(Result result, std::string_view line);
+  void time_step(Result& result);
   Entry& add_entry(std::string_view line);
   void take_checkpoints(std::size_t first);
   void take_checkpoint(Entry& entry, bool has_run_ahead);
@@ -79,6 +83,7 @@ class ReportQueue {
   LineReader lines_;
   MetricGatherer gatherer_;
 
+  Clock::time_point step_began_ = Clock::now();
   std::deque<Entry> entries_;
   std::size_t weight_ = 0;
   std::string output_after_;
