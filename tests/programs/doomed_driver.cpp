@@ -269,6 +269,8 @@ Experiment scenario(const std::string& name, const fs::path& local_dir, Fate& fa
     experiment.num_samples = 10;
     experiment.checkpoints = {};
   } else if (name.starts_with("Slots")) {
+    // What a searcher learns depends on which trial ends first, and that varies between runs.
+    experiment.searcher = RandomSearch();
     experiment.num_samples = 10;
     experiment.checkpoints.keep = 1;
     experiment.execution = {.pool = ResourcePool({.cpu = 3})};
