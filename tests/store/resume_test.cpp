@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "rung/rung.hpp"
+#include "storage/sqlite/driver_lock.hpp"
 #include "storage/sqlite/sqlite.hpp"
 #include "support/file_text.hpp"
 #include "support/refusal.hpp"
@@ -259,6 +260,21 @@ TEST_F(SecondDriver, IsNotKeptOutByAProcessThatTheFirstForked) {
   EXPECT_NO_THROW(Study({.storage = walk_.storage}));
   kill(child, SIGKILL);
   waitpid(child, nullptr, 0);
+}
+
+TEST_F(SecondDriver, IsNotKeptOutByAForkThatOutlivesAKilledOneForAMoment) {
+  fs::create_directories(dir_);
+  const pid_t driver = fork();
+  if (driver == 0) {
+    const detail::DriverLock lock(dir_);
+    if (fork() == 0) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+    raise(SIGKILL);
+  }
+  ASSERT_GT(driver, 0);
+  waitpid(driver, nullptr, 0);
+  EXPECT_EQ(run(walk_).ranking().size(), 3);
 }
 
 using Open = Stored;

@@ -3,13 +3,19 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <chrono>
+#include <thread>
 
 #include "core/base/refusals.hpp"
+#include "os/process/countdown.hpp"
 
 namespace rung::detail {
 namespace {
 
 constexpr const char* file_name = "rung.lock";
+/// The lock outlasts a kill while the driver's memory is freed, and until a keeper that it has just
+/// forked closes the file.
+constexpr double seconds_to_wait_for_a_dying_driver = 1;
 
 struct flock whole_file() {
   struct flock range{};
@@ -26,15 +32,17 @@ struct flock whole_file() {
 DriverLock::DriverLock(const std::filesystem::path& dir)
     : file_(dir / file_name, O_RDWR | O_CREAT) {
   struct flock range = whole_file();
-  if (::fcntl(file_.descriptor(), F_OFD_SETLK, &range) == 0) {
-    return;
+  const Countdown patience(seconds_to_wait_for_a_dying_driver);
+  while (::fcntl(file_.descriptor(), F_OFD_SETLK, &range) != 0) {
+    if (const int cause = errno; cause != EAGAIN && cause != EACCES) {
+      throw storage_error("lock", dir / file_name, {cause, std::generic_category()});
+    }
+    if (patience.seconds_left() <= 0) {
+      throw BusyError(name_taken("another driver is running the experiment in " + dir.string(),
+                                 {.text = "wait for it to end"}));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  const int cause = errno;
-  if (cause == EAGAIN || cause == EACCES) {
-    throw BusyError(name_taken("another driver is running the experiment in " + dir.string(),
-                               {.text = "wait for it to end"}));
-  }
-  throw storage_error("lock", dir / file_name, {cause, std::generic_category()});
 }
 
 DriverLock::~DriverLock() {
