@@ -83,6 +83,27 @@ TEST(AutoScheduler, DoesNotLoseALeaderThatHasNothingLeftToGain) {
   EXPECT_EQ(analysis.best().last_result.step(), 16);
 }
 
+TEST(AutoScheduler, FinishesATrialThatIsAheadAtEveryStep) {
+  // The faster a curve converges, the less it gains between the later rungs.
+  for (const bool can_pause : {true, false}) {
+    int misses = 0;
+    std::int64_t steps = 0;
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+      Random random(seed);
+      std::vector<double> rates(40);
+      std::ranges::generate(rates, [&] { return 0.4 * std::pow(0.01, random.uniform()); });
+      const auto score = [&](const TrialInfo& trial, std::int64_t step) {
+        return -std::exp(-rates.at(static_cast<std::size_t>(trial.id)) * static_cast<double>(step));
+      };
+      const Analysis analysis = race(std::ssize(rates), can_pause, score, {.max_t = 27});
+      misses += analysis.best().id == std::ranges::max_element(rates) - rates.begin() ? 0 : 1;
+      steps += steps_in(analysis);
+    }
+    EXPECT_EQ(misses, 0) << can_pause;
+    EXPECT_LT(steps, 100 * 40 * 27 / 4) << can_pause;
+  }
+}
+
 TEST(AutoScheduler, JudgesNoTrialWhileAllTieOrHaveNoScore) {
   for (const double early : {0.0, std::nan("")}) {
     const auto score = [&](const TrialInfo& trial, std::int64_t step) {

@@ -35,6 +35,10 @@ struct ProspectRung {
     return all.lower_bound_rank(prospect);
   }
 
+  bool is_record(const Prospect& prospect, double score) const {
+    return !prospect.is_infeasible && score > best_score;
+  }
+
   double milestone = 0;
   /// The next rung's, or the longest run.
   double next_milestone = 0;
@@ -44,6 +48,9 @@ struct ProspectRung {
       all = {};
   std::set<Prospect> paused = {};
   double best_score = -HUGE_VAL;
+  /// The trial with that score ranks first too, whatever its forecast: a curve that has nearly
+  /// converged gains less than a slower one, which will never catch up with it.
+  std::optional<Prospect> record_holder = {};
 };
 
 struct Climber {
@@ -208,7 +215,8 @@ Decision AutoScheduler::decide(const TrialInfo& trial, const Result& result,
     // It may be too soon for any trial to have a score, as before the end of a first episode.
     return rung->all.empty() ? Decision::Continue : Decision::Stop;
   }
-  const std::size_t rank = rung->rank_of(known.prospect_of(trial, result, reading->score, *rung));
+  const Prospect prospect = known.prospect_of(trial, result, reading->score, *rung);
+  const std::size_t rank = rung->is_record(prospect, reading->score) ? 0 : rung->rank_of(prospect);
   const std::size_t count = rung->all.size() + 1;
   if (known.climber(trial.id).is_finalist || rank < known.places_at(*rung, count, board)) {
     return Decision::Continue;
@@ -221,9 +229,12 @@ Pick AutoScheduler::pick(const TrialBoard& board) const {
   const State& known = state();
   for (std::size_t i = known.rungs.size(); i-- > 0;) {
     const ProspectRung& rung = known.rungs[i];
-    if (!rung.paused.empty() &&
-        rung.rank_of(*rung.paused.begin()) < known.places_at(rung, rung.all.size(), board)) {
+    const std::size_t places = known.places_at(rung, rung.all.size(), board);
+    if (!rung.paused.empty() && rung.rank_of(*rung.paused.begin()) < places) {
       return Pick::only(rung.paused.begin()->trial);
+    }
+    if (rung.record_holder && rung.paused.contains(*rung.record_holder) && places > 0) {
+      return Pick::only(rung.record_holder->trial);
     }
   }
   return Pick::leave_paused();
@@ -272,8 +283,9 @@ void AutoScheduler::on_result(const TrialInfo& trial, const Result& result, Deci
   one.rung = index;
   one.rungs_passed = index + 1;
   rung->all.insert(one.prospect);
-  if (!one.prospect.is_infeasible) {
-    rung->best_score = std::max(rung->best_score, reading->score);
+  if (rung->is_record(one.prospect, reading->score)) {
+    rung->best_score = reading->score;
+    rung->record_holder = one.prospect;
   }
 }
 
