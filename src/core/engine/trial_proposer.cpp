@@ -82,8 +82,7 @@ std::unique_ptr<Scheduler> make_scheduler(const Plan& plan) {
 TrialProposer::TrialProposer(const Plan& plan, const std::string& time_attr)
     : plan_(plan),
       searcher_(make_searcher(plan, time_attr)),
-      points_(plan.experiment.space, plan.experiment.points_to_evaluate, searcher_->walks_grid(),
-              true),
+      points_(plan.experiment.space, plan.experiment.points_to_evaluate, searcher_->walks_grid()),
       namer_(plan),
       seed_(derive_seed(plan.identity.seed, "search")) {
   if (!plan.experiment.warm_start.empty() && !searcher_->is_adaptive()) {

@@ -115,10 +115,10 @@ void check_point_types(const Space& space, const Config& point, std::string_view
   check_types(SpaceAccess::layout(space), ConfigAccess::peek(point), {}, name);
 }
 
-Points::Points(Space space, const std::vector<Config>& points, bool walk_grids, bool tries_defaults)
+Points::Points(Space space, const std::vector<Config>& points, bool walk_grids)
     : space_(std::move(space)), walk_grids_(walk_grids) {
   const Layout& layout = SpaceAccess::layout(space_);
-  if (tries_defaults && layout.has_defaults) {
+  if (layout.has_defaults) {
     add({}, true);
   }
   for (std::size_t i = 0; i < points.size(); ++i) {

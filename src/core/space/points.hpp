@@ -23,9 +23,8 @@ void check_point_types(const Space& space, const Config& point, std::string_view
 class Points {
  public:
   /// With `walk_grids`, a point is tried with every combination of the grids that it leaves open.
-  /// With `tries_defaults`, the space's defaults, if it has any, are the first point.
-  Points(Space space, const std::vector<Config>& points, bool walk_grids,
-         bool tries_defaults = false);
+  /// The space's defaults, if it has any, are the first point.
+  Points(Space space, const std::vector<Config>& points, bool walk_grids);
 
   std::int64_t num_points() const { return std::ssize(entries_); }
   std::int64_t num_trials() const { return entries_.empty() ? 0 : entries_.back().end; }

@@ -44,7 +44,7 @@ void add_each_option(const Space& space, std::vector<Config>& configs) {
 }  // namespace
 
 std::vector<Config> survey(const Space& space, const std::vector<Config>& points) {
-  const Points completed(space, points, false, true);
+  const Points completed(space, points, false);
   std::vector<Config> configs;
   configs.reserve(points.size());
   for (std::int64_t index = 0; index < completed.num_trials(); ++index) {
