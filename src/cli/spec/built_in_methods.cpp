@@ -72,7 +72,7 @@ AnyScheduler make_hyperband(const Value& given) {
 Value with_lists_as_choices(const Value& mutations, const std::string& name) {
   Value::Map fields = mutations.fields(name);
   for (auto& [key, value] : fields) {
-    if (detail::is_distribution_name(key) || detail::is_options_name(key)) {
+    if (detail::is_list_form(key)) {
       continue;
     }
     const std::string path = (name + '/').append(key);

@@ -8,6 +8,7 @@
 #include "cli/spec/form_names.hpp"
 #include "cli/spec/setting.hpp"
 #include "core/base/paths.hpp"
+#include "core/space/node.hpp"
 
 namespace rung::spec {
 namespace {
@@ -17,7 +18,7 @@ bool is_mergeable(const Item& item) {
     return item.kind == Value::Kind::Map && form_beside_default(item) == nullptr;
   }
   const std::string& key = item.entries[0].key;
-  return !is_list_form(key) && key != "when" && key != "literal" && key != "eval";
+  return !detail::is_list_form(key) && key != "when" && key != "literal" && key != "eval";
 }
 
 /// The place for `key` in a map, or in a list that has that position.

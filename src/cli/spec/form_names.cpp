@@ -35,16 +35,13 @@ std::optional<std::string> list_form_near(std::string_view key) {
 
 }  // namespace
 
-bool is_list_form(std::string_view key) {
-  return detail::is_options_name(key) || detail::is_distribution_name(key);
-}
-
 const Entry* form_beside_default(const Item& map) {
   if (map.entries.size() != 2 || map.find("default") == nullptr) {
     return nullptr;
   }
   const Entry& other = map.entries[map.entries[0].key == "default" ? 1 : 0];
-  return is_list_form(other.key) && other.value.kind == Value::Kind::List ? &other : nullptr;
+  return detail::is_list_form(other.key) && other.value.kind == Value::Kind::List ? &other
+                                                                                  : nullptr;
 }
 
 std::optional<std::string> misspelt_form(const Entry& entry) {

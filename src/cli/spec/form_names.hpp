@@ -8,9 +8,6 @@
 
 namespace rung::spec {
 
-/// Whether the key names a form whose value is a list: options, or a distribution's numbers.
-bool is_list_form(std::string_view key);
-
 /// What is searched, in a map such as `{uniform: [0, 1], default: 0.5}`; null for any other map.
 const Entry* form_beside_default(const Item& map);
 

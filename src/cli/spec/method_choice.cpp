@@ -16,12 +16,17 @@
 namespace rung::spec {
 namespace {
 
+/// Null unless there are some.
+const Item* searcher_options(const Specification& spec) {
+  const Setting* options = spec.settings.find("searcher_config");
+  return options != nullptr && !options->value.entries.empty() ? &options->value : nullptr;
+}
+
 /// Options without a name are for whichever searcher takes them. With none, the library decides,
 /// since a stored experiment keeps its searcher.
 std::string default_searcher_name(const Specification& spec) {
-  const Setting* options = spec.settings.find("searcher_config");
-  const bool is_auto = options != nullptr && !options->value.entries.empty() &&
-                       options->value.find("constant_grid_search") == nullptr &&
+  const Item* options = searcher_options(spec);
+  const bool is_auto = options != nullptr && options->find("constant_grid_search") == nullptr &&
                        detail::gets_auto_search(spec.experiment);
   return is_auto ? "auto" : "grid";
 }
@@ -202,9 +207,7 @@ void choose_searcher(Specification& spec, const Registry& registry) {
   if (order.counts_trials || !order.slowest.empty()) {
     spec.experiment.searcher = GridOrder(std::move(order));
   }
-  if (const Setting* options = spec.settings.find("searcher_config");
-      spec.settings.find("searcher") == nullptr &&
-      (options == nullptr || options->value.entries.empty())) {
+  if (spec.settings.find("searcher") == nullptr && searcher_options(spec) == nullptr) {
     spec.experiment.searcher = AnySearcher::by_default(spec.experiment.searcher);
   }
 }

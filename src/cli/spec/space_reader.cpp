@@ -47,8 +47,8 @@ class SpaceReader {
       return {};
     }
     const Entry* const only = config.entries.size() == 1 ? config.entries.data() : nullptr;
-    if (config.kind != Value::Kind::Map ||
-        (only != nullptr && is_list_form(only->key) && only->value.kind == Value::Kind::List)) {
+    if (config.kind != Value::Kind::Map || (only != nullptr && detail::is_list_form(only->key) &&
+                                            only->value.kind == Value::Kind::List)) {
       refuse(config.place,
              fmt::format("the config is {}, not a map from names to values or parameters",
                          detail::brief(config.to_value())));
@@ -120,7 +120,7 @@ class SpaceReader {
   /// Nothing if the map's only key is an ordinary one.
   std::optional<Parameter> read_form(const Entry& form, const std::string& path) {
     const Value::Kind kind = form.value.kind;
-    if (is_list_form(form.key)) {
+    if (detail::is_list_form(form.key)) {
       require_kind(form, Value::Kind::List, "a list in brackets", path);
       return read_list_form(form, path);
     }
@@ -274,7 +274,8 @@ class SpaceReader {
     for (const Entry& entry : map.entries) {
       const bool is_condition = entry.key == "when" && (entry.value.find("then") != nullptr ||
                                                         map.find("then") != nullptr);
-      const bool is_search = is_list_form(entry.key) && entry.value.kind == Value::Kind::List;
+      const bool is_search =
+          detail::is_list_form(entry.key) && entry.value.kind == Value::Kind::List;
       if (map.entries.size() == 1 || (!is_condition && !is_search)) {
         continue;
       }

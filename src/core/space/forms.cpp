@@ -16,8 +16,7 @@ namespace rung::detail {
 namespace {
 
 bool is_form_name(std::string_view key) {
-  return is_options_name(key) || key == "when" || key == "computed" || key == "literal" ||
-         is_distribution_name(key);
+  return is_list_form(key) || key == "when" || key == "computed" || key == "literal";
 }
 
 /// A map with one key that names a form.
@@ -35,8 +34,8 @@ std::optional<Value> beside_default(const Value& value) {
   Value rest = value;
   rest.erase("default");
   const Field& form = rest.fields()[0];
-  const bool is_search = is_options_name(form.key) || is_distribution_name(form.key);
-  return is_search && form.value.kind() == Value::Kind::List ? std::optional(rest) : std::nullopt;
+  const bool is_search = is_list_form(form.key) && form.value.kind() == Value::Kind::List;
+  return is_search ? std::optional(rest) : std::nullopt;
 }
 
 Value with_default_of(const Node& node, Value form) {

@@ -62,6 +62,10 @@ inline bool is_options_name(std::string_view name) {
 }
 /// The parameter for such a form.
 Parameter options_named(std::string_view name, const std::vector<Parameter>& options);
+/// Whether the key names a form whose value is a list: options, or a distribution's numbers.
+inline bool is_list_form(std::string_view key) {
+  return is_options_name(key) || is_distribution_name(key);
+}
 
 /// The value that a node always gives, if it has only one.
 std::optional<Value> constant_of(const Node& node);
