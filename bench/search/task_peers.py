@@ -1,56 +1,52 @@
-"""The peers, each at its defaults. One spends the budget of a `Search`."""
+"""The peers, each at its defaults. None is imported until it is run."""
 
-import math
-from collections.abc import Callable
+import importlib
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from importlib import metadata
+from pathlib import Path
 
-import optuna
+from search.tasks import Search, Task
 
-from search.tasks import Search
-
-
-def optuna_value(trial: optuna.Trial, name: str, parameter: dict[str, Any]) -> Any:
-    if parameter["type"] == "categorical":
-        return trial.suggest_categorical(name, parameter["values"])
-    if parameter["type"] == "ordinal":
-        return parameter["values"][trial.suggest_int(name, 0, len(parameter["values"]) - 1)]
-    suggest = trial.suggest_int if parameter["type"] == "int" else trial.suggest_float
-    return suggest(name, parameter["low"], parameter["high"], log=parameter["log"])
-
-
-def by_optuna(sampler: Callable[..., Any], search: Search, seed: int) -> None:
-    """With successive halving, its best pruner on these curves."""
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(
-        sampler=sampler(seed=seed), pruner=optuna.pruners.SuccessiveHalvingPruner()
-    )
-    while not search.is_over:
-        trial = study.ask()
-        space = search.task.space
-        seeds = search.start({name: optuna_value(trial, name, space[name]) for name in space})
-        for step in range(len(seeds[0])):
-            loss = search.step(seeds, step)
-            if math.isnan(loss):
-                study.tell(trial, state=optuna.trial.TrialState.FAIL)
-                break
-            if step + 1 == len(seeds[0]):
-                study.tell(trial, loss)
-                break
-            trial.report(loss, step + 1)
-            if search.left <= 0 or trial.should_prune():
-                study.tell(trial, state=optuna.trial.TrialState.PRUNED)
-                break
+REQUIREMENTS = Path(__file__).resolve().parents[2] / "scripts/requirements/bench-peers.txt"
 
 
 @dataclass(frozen=True)
 class Peer:
+    name: str
     package: str
-    run: Callable[[Search, int], None]
+    # In search.peers. The function spends the budget of a `Search`.
+    module: str
+    function: str
+    takes_one_step: bool = True
+    takes_curves: bool = False
+
+    @property
+    def version(self) -> str:
+        """The pinned one, so that kept results are found without the package."""
+        return dict(line.split("==") for line in REQUIREMENTS.read_text().split())[self.package]
+
+    def takes(self, task: Task) -> bool:
+        return self.takes_one_step if task.steps == 1 else self.takes_curves
+
+    def regret(self, task: Task, seed: int) -> float:
+        if self.version not in (each.version for each in metadata.distributions(name=self.package)):
+            raise SystemExit(
+                f"running {self.name} needs {self.package} {self.version}, "
+                "which scripts/setup bench-peers installs"
+            )
+        search = Search(task, task.budget, seed)
+        getattr(importlib.import_module(f"search.peers.{self.module}"), self.function)(search, seed)
+        return search.regret()
 
 
-PEERS = {
-    "Optuna": Peer("optuna", partial(by_optuna, optuna.samplers.TPESampler)),
-    "Optuna GP": Peer("optuna", partial(by_optuna, optuna.samplers.GPSampler)),
-}
+BASELINE = Peer("Optuna", "optuna", "by_optuna", "tpe", takes_curves=True)
+PEERS = [
+    BASELINE,
+    Peer("Optuna GP", "optuna", "by_optuna", "gp", takes_curves=True),
+    Peer("SMAC3", "smac", "by_smac", "forest"),
+    Peer("CQR", "syne-tune", "by_syne_tune", "cqr"),
+    Peer(
+        "ASHACQR", "syne-tune", "by_syne_tune", "asha_cqr", takes_one_step=False, takes_curves=True
+    ),
+    Peer("Ax", "ax-platform", "by_ax", "client"),
+]

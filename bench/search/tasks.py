@@ -58,6 +58,7 @@ class Task:
         self.family: str = self.facts["family"]
         self.space: dict[str, dict[str, Any]] = self.facts["space"]
         self.steps: int = 1 if last_step else self.facts["max_step"]
+        self.budget = 100 if self.steps == 1 else 1000
         self.is_finite = all("values" in parameter for parameter in self.space.values())
 
     def rows(self) -> list[dict[str, str]]:
