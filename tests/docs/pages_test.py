@@ -10,7 +10,7 @@ import unittest
 
 from contexts import compiled
 from markdown import PAGES, find, snippets
-from reader import BUILT, Reader, name_of_test, shape
+from reader import BUILT, Reader, name_of_test, one_cpu, shape
 
 # What the pages take the reader to have.
 TUNE_YAML = find("experiment-files", "# tune.yaml").text
@@ -35,7 +35,8 @@ def crc32c(data: bytes) -> int:
 class Tutorial(Reader):
     def test_readme(self) -> None:
         self.look_over("scripts/demo")
-        best = self.shell(f"'{BUILT}/docs_readme'")
+        with one_cpu():
+            best = self.shell(f"'{BUILT}/docs_readme'")
         self.assertGreater(json.loads(best)["lr"], 0.05)
         self.assertEqual(self.shell(f"'{BUILT}/docs_readme'"), best)
         self.write("train.py", TRAIN_PY)
@@ -50,7 +51,8 @@ class Tutorial(Reader):
         self.follow("cmake --build")
         self.assertEqual(self.shell("build/first"), self.take('{"lr":'))
 
-        printed = self.follow("build/tune 50")
+        with one_cpu():
+            printed = self.follow("build/tune 50")
         self.assertEqual(re.findall(r"(\d+) trials, the best", printed), ["20", "50"])
         self.assertIn("after 27 steps", printed)
         self.assertTrue((self.dir / printed.rpartition("saved in ")[2].strip() / "x").exists())

@@ -1,11 +1,13 @@
 """Follows a page as its reader would, in a scratch directory."""
 
+import contextlib
 import os
 import re
 import shutil
 import subprocess
 import tempfile
 import unittest
+from collections.abc import Iterator
 from pathlib import Path
 
 from contexts import compiled
@@ -22,6 +24,17 @@ def name_of_test(page: str) -> str:
 def shape(text: str) -> str:
     """Without what differs from run to run: ids and numbers."""
     return re.sub(r"_[0-9a-f]{5}_|-?\d[\d.]*(e[-+]?\d+)?", "#", text.strip())
+
+
+@contextlib.contextmanager
+def one_cpu() -> Iterator[None]:
+    """A run then has one slot, so its search does not depend on which trial ends first."""
+    earlier = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(earlier)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, earlier)
 
 
 class Reader(unittest.TestCase):

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <sched.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -48,7 +49,26 @@ Outcome run_example(const std::string& program, const std::string& flags = "",
   return outcome;
 }
 
+/// While it lives, an example gets one slot, so its search does not depend on which trial ends
+/// first.
+class OneCpu {
+ public:
+  OneCpu() {
+    EXPECT_EQ(sched_getaffinity(0, sizeof(earlier_), &earlier_), 0);
+    cpu_set_t one{};
+    CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+    EXPECT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
+  }
+  OneCpu(const OneCpu&) = delete;
+  OneCpu& operator=(const OneCpu&) = delete;
+  ~OneCpu() { sched_setaffinity(0, sizeof(earlier_), &earlier_); }
+
+ private:
+  cpu_set_t earlier_{};
+};
+
 TEST(Examples, LambdaFindsTheMinimum) {
+  const OneCpu one_cpu;
   const Outcome outcome = run_example("lambda_example");
   ASSERT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_NEAR(outcome.number_after("\"x\":"), 3, 0.1);
@@ -97,6 +117,7 @@ TEST_F(Demo, LearnsFromASliceOfTheRealImages) {
     rung::test::skip_for_missing_package("needs the package dataset-fashion-mnist");
     return;
   }
+  const OneCpu one_cpu;
   const Outcome outcome = demo("--images 3000 --trials 4 --epochs 4 --data " + data.string());
   ASSERT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_GT(outcome.number_after("Test accuracy:"), 70);

@@ -111,7 +111,10 @@ TEST_F(RlLearning, ThePopulationExampleLiftsEveryTrial) {
 }
 
 TEST_F(RlLearning, TheTuningExampleFindsAPolicyThatSwingsUp) {
-  ASSERT_TRUE(ended(rung({"run", "-f", example("tune_pendulum.yaml"), "--num-samples", "6"}), 0));
+  // With several slots, the order of the results would decide which trials are stopped.
+  ASSERT_TRUE(ended(rung({"run", "-f", example("tune_pendulum.yaml"), "--num-samples", "6",
+                          "--max-concurrent", "1"}),
+                    0));
   EXPECT_GT(evaluated({"rung_results/tune_pendulum", "--episodes", "100"})
                 .get<double>("episode_reward_mean"),
             -200);
