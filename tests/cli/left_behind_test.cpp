@@ -46,6 +46,8 @@ TEST_P(LeftBehind, NothingIs) {
   ASSERT_TRUE(comes_true([&] { return exists("pids"); })) << driver.err();
   const std::vector<int> pids = family();
   ASSERT_EQ(std::ranges::count_if(pids, is_running), 4);
+  // A worker starts without waiting for the store.
+  ASSERT_TRUE(comes_true([&] { return !stored().trials().empty(); }));
 
   if (end == DriverEnd::SecondInterrupt) {
     driver.send_to_group(SIGINT);

@@ -79,6 +79,16 @@ class Rig(unittest.TestCase):
 
         return wait_for(latest, f"{count} trials at step {step}")
 
+    def all_saved_at(self, step, count):
+        """As `all_at`, for a test that needs the checkpoints, which come after the results."""
+
+        def have_saved():
+            newest = [each for trial in self.trials() for each in trial["checkpoints"][-1:]]
+            return sum(each["iteration"] >= step for each in newest) >= count
+
+        wait_for(have_saved, f"{count} checkpoints of step {step}")
+        return self.all_at(step, count)
+
     def release(self):
         (self.dir / "released").touch()
 

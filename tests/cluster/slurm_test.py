@@ -218,7 +218,7 @@ class Heterogeneous(GpuRig):
     def test_a_cancelled_step_of_a_later_part_ends_no_other(self):
         job = ("salloc", "-w", "n1", ":", "-w", "n2")
         driver = self.start(*job, HOST, *ON_SLURM, *counting(2, 4, waits_at=3))
-        before = self.all_at(2, 2)
+        before = self.all_saved_at(2, 2)
         output_of("scancel", "--signal=TERM", *self.slurm.jobs("%i", "--steps", "--nodelist=n2"))
         wait_for(lambda: "lost its worker on n2" in self.log(), "word of the loss")
         self.release()
@@ -237,7 +237,7 @@ class LostNode(SlurmRig):
     def test_its_trials_go_on_elsewhere_and_the_others_never_notice(self):
         flags = [*counting(6, 5, waits_at=3), "--slurm-silence-secs=5"]
         driver = self.start(*ALL_NODES, HOST, *ON_SLURM, *flags)
-        before = self.all_at(2, 6)
+        before = self.all_saved_at(2, 6)
         self.slurm.kill_node("n2")
         wait_for(lambda: "lost its worker on n2" in self.log(), "word of the loss")
         self.release()
@@ -298,7 +298,7 @@ class Queue(SlurmRig):
 class LostJob(SlurmRig):
     def test_a_cancelled_job_uses_up_no_retry(self):
         driver = self.start(HOST, *ON_SLURM, *counting(2, 4, waits_at=3), "--slurm-silence-secs=5")
-        self.all_at(2, 2)
+        self.all_saved_at(2, 2)
         output_of("scancel", self.slurm.jobs()[0])
         wait_for(lambda: "lost its worker on n" in self.log(), "word of the loss")
         self.release()
@@ -367,17 +367,24 @@ class LostJob(SlurmRig):
 
 
 class Requeue(SlurmRig):
+    def hold_the_queue(self):
+        """Otherwise a requeued job would be seen to wait for only a few seconds."""
+        output_of("scontrol", "update", "partition=p", "state=down")
+        self.addCleanup(output_of, "scontrol", "update", "partition=p", "state=up")
+
     def test_the_example_job_saves_when_warned_and_carries_on(self):
         script = Path(__file__).resolve().parents[2] / "examples/cluster/tune.sbatch"
         flags = [*counting(3, 10**6, naps=0.05), "--checkpoint-freq=0"]
         submit = ["sbatch", "--parsable", "--output=log", f"--export=ALL,RUNG={HOST}", str(script)]
         job = subprocess.check_output([*submit, *flags], cwd=self.dir, text=True).strip()
         self.all_at(3, 3)
+        self.hold_the_queue()
         output_of("scancel", "--batch", "--signal=USR1", job)
         wait_for(lambda: self.slurm.jobs("%T") == ["PENDING"], "the job back in the queue")
         saved = [trial["checkpoints"][-1]["iteration"] for trial in self.trials()]
         self.assertEqual(saved, [trial["last_result"]["steps"] for trial in self.trials()])
 
+        output_of("scontrol", "update", "partition=p", "state=up")
         self.all_at(max(saved) + 3, 3)
         output_of("scancel", "--batch", "--signal=TERM", job)
         self.assert_no_job_left()
@@ -402,6 +409,7 @@ class Requeue(SlurmRig):
         self.addCleanup(output_of, "scancel", job)
         for task in "01":
             wait_for(lambda task=task: self.results(f"rung_results/task{task}"), "a result")
+        self.hold_the_queue()
         output_of("scancel", "--batch", "--signal=USR1", f"{job}_1")
         states = [f"{job}_0 RUNNING", f"{job}_1 PENDING"]
         wait_for(lambda: sorted(self.slurm.jobs("%i %T", "--array")) == states, "one requeue")
