@@ -37,7 +37,9 @@ class Report(Rig):
 
     def descend(self, *flags):
         program = ("--", "sh", "-c", DESCENT, "sh", "{x}", "{y}")
-        self.ended(self.start(RUNG, "run", "--config", json.dumps(SPACE), *flags, *program))
+        # The default searcher's configs would depend on which trial ends first.
+        search = ("--config", json.dumps(SPACE), "--searcher=random")
+        self.ended(self.start(RUNG, "run", *search, *flags, *program))
 
     def show(self, *flags):
         self.ended(self.start(RUNG, "report", "rung_results/default", "--out=page.html", *flags))
@@ -120,12 +122,11 @@ class Report(Rig):
         points = [[trial["last_result"][key] for key in ("loss", "cost")] for trial in front]
         self.assertEqual(self.series("front")["On the front"], points)
 
-    def test_lineage_and_films_of_a_population(self):
+    def test_lineage_of_a_population(self):
         mutations = {"time_attr": "training_iteration", "perturbation_interval": 2}
         mutations["hyperparam_mutations"] = {"lr": [1e-4, 1e-3, 1e-2]}
         config = {"lr": {"grid_search": [1e-6, 1e-5, 1e-3, 1e-2]}, "train_batch_size": 512}
         config |= {"num_workers": 0, "model": {"fcnet_hiddens": [16]}}
-        config |= {"mode": "train_and_render", "render_max_steps": 10}
         flags = ("--run=PPO", "--env=CartPole-v1", "--stop={training_iteration: 12}")
         pbt = ("--num-cpus=2", "--scheduler=pbt", "--scheduler-config", json.dumps(mutations))
         self.ended(self.start(RUNG, "run", *flags, *pbt, "--config", json.dumps(config)))
@@ -134,6 +135,14 @@ class Report(Rig):
         self.assertEqual(self.texts("#lineage td:first-child"), [each["trial_id"] for each in line])
         self.assertEqual(self.texts("#timeline h2"), ["Timeline of 2 workers"])
         self.assertTrue(self.series("lineage")["Copies"])
+
+    def test_films_of_a_trial(self):
+        config = {"train_batch_size": 512, "num_workers": 0, "model": {"fcnet_hiddens": [16]}}
+        config |= {"mode": "train_and_render", "render_max_steps": 10}
+        # Training does not wait for a film, so only this ending is sure to leave one.
+        flags = ("--run=PPO", "--env=CartPole-v1", "--stop={render/episode_reward_mean: 1}")
+        self.ended(self.start(RUNG, "run", *flags, "--config", json.dumps(config)))
+        self.show()
         widths = [image.get_property("naturalWidth") for image in self.find("#images img")]
         self.assertGreater(min(widths), 0)
 
@@ -232,10 +241,19 @@ class Report(Rig):
             watcher = self.start(*watch)
             wait_for(page.exists, "the page")
         self.browser.get(page.as_uri())
-        wait_for(lambda: self.texts("#best .figure") == ["loss 2"], "the first result")
-        self.assertEqual(self.column("status"), ["RUNNING"])
+
+        def glance():
+            """One script reads it all, since the page may reload between two."""
+            return self.browser.execute_script("""
+                const texts = (css) => [...document.querySelectorAll(css)].map(e => e.textContent);
+                const place = texts("#trials th").indexOf("status") + 1;
+                const [best] = texts("#best .figure");
+                const statuses = texts(`#trials td:nth-child(${place})`);
+                return best && statuses.length ? [best, statuses, data.reloadSeconds] : null""")
+
+        self.assertEqual(wait_for(glance, "the first result")[:2], ["loss 2", ["RUNNING"]])
         self.release()
         self.ended(driver)
         self.ended(watcher)
-        wait_for(lambda: self.texts("#best .figure") == ["loss 1"], "the page to reload")
-        self.assertIsNone(self.browser.execute_script("return data.reloadSeconds"))
+        # A page from just before the end has the last result too, and still reloads.
+        wait_for(lambda: glance() == ["loss 1", ["TERMINATED"], None], "the page to rest")
