@@ -92,6 +92,8 @@ TEST_F(Resume, WithMoreSamplesEndsAsIfTheyHadBeenAskedForAtOnce) {
 }
 
 TEST_F(Resume, CountsTheTimeSpentAndGoesOnWithALargerBudget) {
+  // The budget may be spent before a trial starts, and a store without a trial is begun anew.
+  cancel_walk_at(walk_, 0, 1);
   Experiment slow = walk_;
   slow.stop.time_budget_seconds = 0.05;
   slow.trainable = [](Trial& trial) {

@@ -12,6 +12,7 @@
 #include "rung/rung.hpp"
 #include "storage/sqlite/driver_lock.hpp"
 #include "store/stored_fixture.hpp"
+#include "support/patience.hpp"
 #include "support/refusal.hpp"
 
 namespace rung::test {
@@ -77,18 +78,27 @@ TEST_F(SecondDriver, IsNotKeptOutByAProcessThatTheFirstForked) {
 }
 
 TEST_F(SecondDriver, IsNotKeptOutByAForkThatOutlivesAKilledOneForAMoment) {
-  fs::create_directories(dir_);
-  const pid_t driver = fork();
-  if (driver == 0) {
-    const detail::DriverLock lock(dir_);
-    if (fork() == 0) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  // rung waits a second for the lock.
+  EXPECT_TRUE(holds_when_in_time(1, [] {
+    const QuickDir scratch;
+    fs::create_directories(scratch.path() / "walk");
+    const pid_t driver = fork();
+    if (driver == 0) {
+      const detail::DriverLock lock(scratch.path() / "walk");
+      if (fork() == 0) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      }
+      raise(SIGKILL);
     }
-    raise(SIGKILL);
-  }
-  ASSERT_GT(driver, 0);
-  waitpid(driver, nullptr, 0);
-  EXPECT_EQ(run(walk_).ranking().size(), 3);
+    EXPECT_GT(driver, 0);
+    waitpid(driver, nullptr, 0);
+    try {
+      EXPECT_EQ(run(stored_walk(scratch.path())).ranking().size(), 3);
+      return true;
+    } catch (const BusyError&) {
+      return false;
+    }
+  }));
 }
 
 }  // namespace

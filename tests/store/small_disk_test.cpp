@@ -11,6 +11,8 @@
 #include <thread>
 
 #include "rung/rung.hpp"
+#include "storage/sqlite/sqlite.hpp"
+#include "support/captured_process.hpp"
 #include "support/child_process.hpp"
 #include "support/scratch_dir.hpp"
 #include "support/stored_walk.hpp"
@@ -157,6 +159,25 @@ TEST_F(SmallDisk, FullForTheStoreAndStillFullAtTheResume) {
   }
 }
 
+/// Holds the logs of the next run back until the store has that run's end.
+class StoreFirst final : public Callback {
+ public:
+  explicit StoreFirst(const fs::path& dir) : file_(dir / "rung.db"), ends_before_(stored_ends()) {}
+
+  void on_run_start(RunContext& /*run*/) override {
+    EXPECT_TRUE(comes_true([&] { return stored_ends() > ends_before_; }));
+  }
+
+ private:
+  std::int64_t stored_ends() const {
+    return detail::Connection(file_, detail::Connection::Access::Read)
+        .integer_of("SELECT count(*) FROM events WHERE kind = 1");
+  }
+
+  fs::path file_;
+  std::int64_t ends_before_;
+};
+
 TEST_F(SmallDisk, FullForTheLogs) {
   if (mount_or_delegate()) {
     // The store holds a config once, and `result.json` on every line.
@@ -170,7 +191,9 @@ TEST_F(SmallDisk, FullForTheLogs) {
     // With the store complete, it is the repair of the logs that runs out of room.
     remount(0, "size=2800k");
     run(unlogged);
+    walk_.callbacks = {std::make_shared<StoreFirst>(dir_)};
     expect_full("result.json");
+    walk_.callbacks.clear();
     expect_resume_with_room();
   }
 }
