@@ -45,7 +45,7 @@ class Fate final : public Callback {
   Fate(std::string kind, int moment, std::chrono::microseconds delay)
       : kind_(std::move(kind)), moment_(moment), delay_(delay) {}
 
-  std::stop_token token() const { return guard_.token(); }
+  std::stop_token token() const { return cancel_.get_token(); }
   void expect_result() { ++made_; }
   void on_result(RunContext& /*run*/, const TrialInfo& trial, const Result& result) override {
     say("stored " + std::to_string(trial.id) + ' ' + std::to_string(result.step()));
@@ -83,7 +83,7 @@ class Fate final : public Callback {
     } else {
       say("hanging");
     }
-    while (!token().stop_requested()) {
+    while (!is_cancelled_) {
       std::this_thread::sleep_for(1ms);
     }
   }
@@ -91,7 +91,14 @@ class Fate final : public Callback {
   std::string kind_;
   int moment_;
   std::chrono::microseconds delay_;
+  std::stop_source cancel_;
+  /// Unlike the token's flag, it is set only once the run has been told.
+  std::atomic<bool> is_cancelled_ = false;
   InterruptGuard guard_;
+  std::stop_callback<std::function<void()>> pass_on_{guard_.token(), [this] {
+                                                       cancel_.request_stop();
+                                                       is_cancelled_ = true;
+                                                     }};
   std::atomic<int> moments_ = -1;
   std::atomic<int> made_ = 0;
   std::atomic<int> stored_ = 0;
@@ -283,12 +290,14 @@ Experiment scenario(const std::string& name, const fs::path& local_dir, Fate& fa
   return experiment;
 }
 
-/// Tells trials from two threads without end, printing `told TRIAL LOSS` after each.
+/// Tells trials from two threads without end, printing `told TRIAL LOSS` after each. It keeps the
+/// first one back, so that a trial is outstanding wherever the kill falls.
 void host_study(const fs::path& local_dir, Fate& fate) {
   Study study({.name = "walk",
                .space = {{"x", uniform(0, 1)}},
                .objective = minimize("loss"),
                .storage = {.local_dir = local_dir, .resume = true}});
+  say("asked " + std::to_string(study.ask().value().id) + " 0");
   const auto work = [&] {
     while (const std::optional<Assignment> trial = study.ask()) {
       say("asked " + std::to_string(trial->id) + " 0");

@@ -225,7 +225,7 @@ TEST(KilledStudy, KeepsEveryToldTrialAndListsTheOutstandingOnes) {
     outstanding.insert(assignment.id);
     study.tell(assignment.id, 1);
   }
-  EXPECT_FALSE(outstanding.empty());
+  EXPECT_GE(outstanding.size(), 10);
   std::set<double> drawn;
   for (const auto& [id, unused] : said(output, "asked")) {
     EXPECT_NE(analysis.trial(id).is_finished(), outstanding.contains(id));
