@@ -153,6 +153,11 @@ TEST_F(ProgramFiles, AFileThatCameLongBeforeTheRestMayBeTheUsersAndKeepsItsDirec
   const std::vector with_a_note{written(300, 301), written(0, 0)};
   EXPECT_FALSE(authorship.has_made(with_a_note, false));
   EXPECT_TRUE(authorship.has_made(with_a_note, true));
+
+  // The user had time to find it, and the note happens to be as new as the save.
+  std::vector made_long_before{written(0, 301), written(298, 298), written(300, 301)};
+  made_long_before[0].is_directory = true;
+  EXPECT_FALSE(authorship.has_made(made_long_before, false));
 }
 
 TEST_F(ProgramFiles, ASharerThatNeverNamesItsPathIsWarnedOf) {

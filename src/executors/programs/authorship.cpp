@@ -22,14 +22,17 @@ FileTime touch(const std::filesystem::path& dir) {
   return times_of(dir).written;
 }
 
-/// Birth times do not say who made a file. A program saves in one go, so a file that came well
-/// before or after the others may be one that the user has put there.
+/// Birth times do not say who made a file. A program saves in one go, so a directory that has stood
+/// idle at any time since it was made may hold one that the user has put there.
 bool is_one_save(std::span<const TreeEntry> tree) {
   constexpr std::chrono::seconds longest_pause(10);
   std::vector<std::pair<FileTime, FileTime>> writings;
   for (const TreeEntry& entry : tree) {
-    if (!entry.is_directory && !entry.is_linked()) {
-      writings.emplace_back(entry.times.born.value_or(entry.times.changed), entry.times.changed);
+    if (!entry.is_below_link) {
+      const FileTimes& times = entry.link_times ? *entry.link_times : entry.times;
+      const FileTime began =
+          entry.has_other_names ? times.changed : times.born.value_or(times.changed);
+      writings.emplace_back(began, entry.is_directory ? began : times.changed);
     }
   }
   std::ranges::sort(writings);
