@@ -68,6 +68,26 @@ TEST_F(AutomaticCheckpoints, AFunctionThatJustReturnsIsSavedAtItsLastStep) {
   }
 }
 
+TEST_F(AutomaticCheckpoints, ALastStepIsForeseenWhereFewStepsAreSaved) {
+  // Trial 2 wins. The config gives its length, or else trial 0 has shown it.
+  for (const bool is_in_config : {true, false}) {
+    Experiment experiment = stored(
+        [](Trial& trial) {
+          const int length = trial.config().get_or("model/rounds", trial.id() == 1 ? 111 : 137);
+          for (int step = 1; step <= length; ++step) {
+            trial.report({{"loss", 2 - trial.id()}}, saver_of(step));
+          }
+        },
+        is_in_config ? 1 : 3);
+    if (is_in_config) {
+      experiment.space = {{"model/rounds", grid({103, 111, 137})}};
+    }
+    experiment.name = is_in_config ? "config" : "history";
+    experiment.checkpoints.every_iterations = 100;
+    EXPECT_THAT(saved_counts(run(experiment), 2), ElementsAre(100, 137));
+  }
+}
+
 TEST_F(AutomaticCheckpoints, AFunctionIsSavedThoughOnlyWhatItReturnsMakesItWin) {
   const Analysis analysis = run(stored(
       [](Trial& trial) {

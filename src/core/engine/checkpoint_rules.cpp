@@ -7,6 +7,8 @@
 #include <iterator>
 #include <span>
 
+#include "core/base/config_access.hpp"
+#include "core/base/paths.hpp"
 #include "core/base/result_access.hpp"
 #include "core/engine/outcome.hpp"
 
@@ -61,6 +63,12 @@ bool may_be_last(const Result& result, double seconds_saving) {
   }
   return leading < 100 || std::has_single_bit(static_cast<std::uint64_t>(result.step())) ||
          seconds_saving < 2 + (0.1 * stamp_of(result).seconds_since_restore);
+}
+
+bool names_iteration(const Config& config, const Result& result) {
+  const Value iteration = stamp_of(result).totals.iteration;
+  return std::ranges::any_of(leaves(ConfigAccess::peek(config)),
+                             [&](const Field& leaf) { return leaf.value == iteration; });
 }
 
 bool has_ended_at(const TrialInfo& other, const Result& result) {

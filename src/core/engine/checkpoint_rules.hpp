@@ -17,6 +17,9 @@ bool is_backup_due(const CheckpointOptions& options, const TrialState& state, co
 /// attempt's time, that holds only for the steps at which loops tend to end.
 bool may_be_last(const Result& result, double seconds_saving);
 
+/// Whether a parameter, such as `epochs`, has this result's iteration as its value.
+bool names_iteration(const Config& config, const Result& result);
+
 /// Whether `other` came to its own end at this result's iteration.
 bool has_ended_at(const TrialInfo& other, const Result& result);
 

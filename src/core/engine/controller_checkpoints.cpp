@@ -30,12 +30,15 @@ bool Controller::is_automatic_checkpoint_due(TrialId id, const Result& result, b
   if (is_at_known_end) {
     return !ledger_.trial(id).repeat_of;
   }
-  // Whoever sets a count has said which steps are worth saving. A function that has been ahead may
-  // well return its best score, so it stays in the running.
-  return experiment_.checkpoints.every_iterations == 0 &&
-         may_be_last(result, running(id).seconds_saving) &&
-         ((!state.spare_checkpoints.empty() && !ledger_.trial(id).repeat_of) ||
-          contenders_.would_admit(id, result));
+  // Whoever sets a count has said which other steps are worth saving. A function that has been
+  // ahead may well return its best score, so it stays in the running.
+  const TrialInfo& trial = ledger_.trial(id);
+  const bool may_end_here = (experiment_.checkpoints.every_iterations == 0 &&
+                             may_be_last(result, running(id).seconds_saving)) ||
+                            ledger_.lengths().contains(stamp_of(result).totals.iteration) ||
+                            names_iteration(trial.config, result);
+  return may_end_here && ((!state.spare_checkpoints.empty() && !trial.repeat_of) ||
+                          contenders_.would_admit(id, result));
 }
 
 void Controller::warn_of_unsaved_winner() {

@@ -232,6 +232,9 @@ void Ledger::enter(TrialId id, const Event& event) {
     state.place = running_.insert(running_.end(), id);
   } else if (status == TrialStatus::Terminated) {
     ended_.push_back(id);
+    if (trial(id).stop_reason == StopReason::Completed && !trial(id).last_result.empty()) {
+      lengths_.insert(stamp_of(trial(id).last_result).totals.iteration);
+    }
     curves_[position(id)].close();
     enter_contest(id);
   }
