@@ -5,9 +5,10 @@ import shutil
 import signal
 import socket
 import subprocess
+from unittest import mock
 
 from rig import HOST, RUNG, Rig, counting, scratch_dir
-from services import S3_HOST, key_that_may, output_of, start_gcs, start_s3, wait_for
+from services import PATIENCE, S3_HOST, key_that_may, output_of, start_gcs, start_s3, wait_for
 
 # It leaves files of every kind in its trial's directory, and hands over a private checkpoint.
 ODD_FILES = r"""
@@ -39,6 +40,16 @@ for step in $(seq $((from + 1)) 3); do
 done
 """
 
+# In place of rclone. It leaves the call that would replace the store in the script `late`.
+HOLDING_BACK = r"""
+[[ $* = *--files-from-raw* ]] && names=$(cat)
+if [[ $* = *" copyto "*/default/rung.db || $* = *" copy "*/default\ --* && $names = rung.db ]]; then
+  { export -p; printf 'echo rung.db |'; printf ' %q' $real "$@"; } >held_back
+  mv held_back late; exec sleep infinity
+fi
+exec $real "$@" <<<"$names"
+"""
+
 
 def tree(top):
     """The mode and content of everything, but for the store, which a resume adds to."""
@@ -66,16 +77,21 @@ class Uploads:
         return len(self.results("peek"))
 
     def test_a_run_killed_at_any_moment_carries_on_from_the_remote_alone(self):
-        command = [*self.uploading(4, 60, naps=0.05), "--resume", "--num-cpus=2"]
+        command = [*self.uploading(4, 60, naps=0.05, waits_at=55), "--resume", "--num-cpus=2"]
         uploaded = 0
+        # However slow the uploads are, the first two trials wait before their end.
         for _ in range(2):
+            goal = min(uploaded + 6, 2 * 54)
+            if goal == uploaded:
+                break
             driver = self.start(*command)
-            wait_for(lambda goal=uploaded + 5: self.uploaded_steps() > goal, "an upload")
+            wait_for(lambda goal=goal: self.uploaded_steps() >= goal, "an upload")
             driver.kill()
             driver.wait()
             self.assertNotIn("damaged", self.log())
             uploaded = self.uploaded_steps()
             shutil.rmtree(self.dir / "rung_results")
+        self.release()
         self.ended(self.start(*command))
         self.assertNotIn("damaged", self.log())
         self.assert_each_step_once(4, 60)
@@ -291,7 +307,7 @@ class Uploads:
         drivers = {who: self.driver(who, "--upload-secs=9999") for who in "ab"}
         for who in drivers:
             self.go(who)
-        by_status = {driver.wait(240): who for who, driver in drivers.items()}
+        by_status = {driver.wait(PATIENCE): who for who, driver in drivers.items()}
         self.assertEqual(sorted(by_status), [0, 1])
         self.assert_only_one_uploaded(by_status[0], by_status[1])
 
@@ -322,7 +338,7 @@ class Folder(Uploads, Rig):
 
     def test_a_checkpoint_that_is_written_again_keeps_no_file_of_the_attempt_before(self):
         driver = self.start(*self.uploading(1, 2, waits_at=2))
-        wait_for(lambda: self.uploaded_steps() == 1, "an upload")
+        wait_for(lambda: self.uploaded_steps() == 1 and self.peeked_paths(), "an upload")
         driver.kill()
         driver.wait()
         (first,) = self.dir.glob("far away/default/*/checkpoint_*")
@@ -415,6 +431,29 @@ class Buckets(Uploads):
         self.ended(self.start(*command, "--resume"))
         self.assertEqual(self.uploaded_steps(), 8)
 
+    def test_a_store_that_arrives_after_its_driver_has_lost_the_turn_replaces_nothing(self):
+        with self.rclone_that(HOLDING_BACK):
+            first = self.driver("a", "--upload-secs=9999")
+        self.go("a")
+        wait_for((self.dir / "late").exists, "the transfer of the store")
+        # A dead driver loses its turn at once, and a suspended one only after a minute.
+        first.kill()
+        first.wait()
+        self.go("b")
+        self.ended(self.driver("b"))
+        self.start("bash", "late").wait()
+        self.copy_out("default", self.dir / "copy")
+        self.assertEqual([result["who"] for result in self.results("copy")], ["b", "b"])
+        self.assertEqual(list(self.dir.glob("copy/.rung_writing_aside_*")), [])
+
+    def rclone_that(self, script):
+        """Within it, `rclone` is that script, and `$real` the program."""
+        rclone = self.dir / "bin/rclone"
+        rclone.parent.mkdir()
+        rclone.write_text(f"#!/bin/bash\nreal={shutil.which('rclone')}\n{script}\n")
+        rclone.chmod(0o755)
+        return mock.patch.dict(os.environ, PATH=f"{rclone.parent}:{os.environ['PATH']}")
+
 
 class S3(Buckets, Rig):
     scheme, remote, start_store = "s3", "s3", staticmethod(start_s3)
@@ -430,15 +469,9 @@ class S3(Buckets, Rig):
 
     def test_no_credential_reaches_the_log_or_the_store(self):
         secret = self.store.variables["MINIO_ROOT_PASSWORD"]
-        rclone = self.dir / "bin/rclone"
-        rclone.parent.mkdir()
-        rclone.write_text(
-            f'#!/bin/sh\ntest "$1" = config && exec {shutil.which("rclone")} "$@"\n'
-            f"echo 'refused {secret}' >&2; exit 1\n"
-        )
-        rclone.chmod(0o755)
-        path = f"PATH={rclone.parent}:{os.environ['PATH']}"
-        driver = self.start("env", path, *self.uploading(1, 2, waits_at=2))
+        refusing = f'test "$1" = config && exec $real "$@"; echo refused {secret} >&2; exit 1'
+        with self.rclone_that(refusing):
+            driver = self.start(*self.uploading(1, 2, waits_at=2))
         wait_for(lambda: "an upload failed" in self.log(), "a warning")
         self.release()
         self.ended(driver, 1, "refused ***")
@@ -535,5 +568,5 @@ class Gcs(Buckets, Rig):
         self.ended(self.start("env", *dump, *self.uploading(1, 2)))
         requests = (self.dir / "requests").read_text()
         self.assertIn("POST /upload/storage/v1/b/bucket/o?", requests)
-        self.assertNotIn("predefinedAcl", requests)
+        self.assertNotIn("predefinedacl", requests.lower())
         self.assertNotIn("POST /storage/v1/b?", requests)

@@ -175,7 +175,9 @@ TEST_F(Resume, ClearsAwayOnlyWhatRungLeftHalfDone) {
   fs::copy(trial / "checkpoint_000000", trial / ".rung_writing_checkpoint_000008");
   fs::copy(trial / "checkpoint_000000", trial / "my_copy");
   scratch_.write(trial / "checkpoint_000009/mine", "not rung's");
+  fs::create_directory(trial / "checkpoint_000010");
   run(walk_);
+  EXPECT_FALSE(fs::exists(trial / "checkpoint_000010"));
   EXPECT_FALSE(fs::exists(trial / "checkpoint_000007"));
   EXPECT_FALSE(fs::exists(trial / ".rung_writing_checkpoint_000008"));
   EXPECT_TRUE(fs::exists(trial / "my_copy/walk"));

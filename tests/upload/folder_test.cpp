@@ -38,6 +38,51 @@ TEST_F(FolderUpload, OfManyFilesSendsThemAll) {
   EXPECT_TRUE(contents_under(far_) == contents_under(scratch_.path() / "near"));
 }
 
+/// A folder whose first transfer of files ends once it has made their directories.
+class CutShortOnce final : public detail::Remote {
+ public:
+  using Names = detail::FileNames;
+
+  explicit CutShortOnce(fs::path dir) : dir_(std::move(dir)), real_(detail::open_folder(dir_)) {}
+
+  void put(const fs::path& from, const Names& names) override {
+    if (!names.empty() && !std::exchange(was_cut_, true)) {
+      for (const std::string& name : names) {
+        fs::create_directories((dir_ / name).parent_path());
+      }
+      throw StorageError("cut short");
+    }
+    real_->put(from, names);
+  }
+  Names list() override { return real_->list(); }
+  void replace(const fs::path& from, const std::string& name) override {
+    real_->replace(from, name);
+  }
+  void remove_asides() override { real_->remove_asides(); }
+  void get(const Names& names, const fs::path& to) override { real_->get(names, to); }
+  detail::FileStamps stamps_of(const Names& names) override { return real_->stamps_of(names); }
+  void remove(const Names& names) override { real_->remove(names); }
+  void touch(const std::string& name) override { real_->touch(name); }
+  std::string version_of(const std::string& name) override { return real_->version_of(name); }
+
+ private:
+  fs::path dir_;
+  std::unique_ptr<Remote> real_;
+  bool was_cut_ = false;
+};
+
+TEST_F(FolderUpload, LeavesNothingOfACheckpointThatIsPrunedAfterARoundWasCutShort) {
+  const fs::path trial = run(stored_walk(scratch_.path())).dir(0);
+  const fs::path there = far_ / trial.filename() / "checkpoint_000000";
+  detail::Uploader uploader(trial.parent_path(), far_, std::make_unique<CutShortOnce>(far_));
+  EXPECT_THROW(uploader.finish(true), UploadError);
+  ASSERT_TRUE(fs::is_empty(there));
+  uploader.prune(trial / "checkpoint_000000");
+  uploader.finish(true);
+  EXPECT_FALSE(exists(there));
+  EXPECT_TRUE(exists(far_ / trial.filename() / "checkpoint_000001/walk"));
+}
+
 TEST_F(FolderUpload, IsNotKeptFromADriverByOneThatAddedNoWork) {
   run(walk_in("a"));
   run(walk_in("b"));

@@ -199,7 +199,10 @@ void sweep_checkpoints(const fs::path& trial_dir, const TrialInfo& trial, const 
                           fs::exists(path / manifest_name, absent);
     if (is_stray) {
       strays.push_back(path);
-    } else if (name.starts_with(staging_prefix)) {
+    } else if (name.starts_with(staging_prefix) ||
+               (is_checkpoint_name(name) && entry->is_directory(absent) &&
+                fs::is_empty(path, absent))) {
+      // An upload that is cut short leaves an empty one, which would be in the next one's way.
       half_done.push_back(path);
     }
   }

@@ -8,6 +8,7 @@
 #include <cctype>
 #include <ctime>
 #include <nlohmann/json.hpp>
+#include <random>
 #include <set>
 #include <thread>
 #include <utility>
@@ -112,6 +113,19 @@ class Bucket final : public Remote {
     // Logs grow while they are sent.
     transfer({"copy", "--no-traverse", "--local-no-check-updated", from.string(), target_}, names,
              "upload to");
+  }
+
+  /// rclone has no conditional write, but the service copies only an object that is still there.
+  void replace(const std::filesystem::path& from, const std::string& name) override {
+    const std::string aside = target_ + '/' + aside_name_;
+    check(change({"copyto", "--no-check-dest", (from / name).string(), aside}), "upload to");
+    check(change({"copyto", "--no-check-dest", aside, target_ + '/' + name}), "upload to");
+    // A key that may not delete leaves it, and writes over it next time.
+    rclone({"deletefile", aside}, {}, limits.stop);
+  }
+
+  void remove_asides() override {
+    change({"delete", "--max-depth=1", fmt::format("--include=/{}*", aside_prefix), target_});
   }
 
   void get(const FileNames& names, const std::filesystem::path& to) override {
@@ -219,6 +233,11 @@ class Bucket final : public Remote {
         limits.seconds, stop);
   }
 
+  CommandOutcome change(std::vector<std::string> arguments) const {
+    limits.check();
+    return rclone_while_reachable(std::move(arguments), {});
+  }
+
   void transfer(std::vector<std::string> arguments, const FileNames& names,
                 const char* action) const {
     if (!names.empty()) {
@@ -245,7 +264,8 @@ class Bucket final : public Remote {
   }
 
   /// In an outage rclone goes on to spend seconds on each file, and says nothing meanwhile.
-  CommandOutcome rclone_while_reachable(std::vector<std::string> arguments, int input) const {
+  CommandOutcome rclone_while_reachable(std::vector<std::string> arguments,
+                                        std::optional<int> input) const {
     std::stop_source give_up;
     const std::stop_callback pass_on(limits.stop, [&] { give_up.request_stop(); });
     std::optional<CommandOutcome> outage;
@@ -283,6 +303,7 @@ class Bucket final : public Remote {
 
   std::string uri_;
   std::string target_;
+  std::string aside_name_ = fmt::format("{}{}", aside_prefix, std::random_device()());
   RcloneVariables variables_;
   std::vector<std::string> secrets_;
   std::set<std::string> links_;

@@ -199,6 +199,14 @@ class Catalogued final : public Remote {
     }
   }
 
+  void replace(const fs::path& from, const std::string& name) override {
+    note_all(from, {name});
+    store_catalogue();
+    objects().replace(from, name);
+  }
+
+  void remove_asides() override { objects().remove_asides(); }
+
   void get(const FileNames& names, const fs::path& to) override {
     make_directories(to);
     // Nobody else gets in until the files have their modes.

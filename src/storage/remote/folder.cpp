@@ -134,6 +134,8 @@ class Folder final : public Remote {
 
   FileNames list() override { return entries_in(dir_); }
   void put(const fs::path& from, const FileNames& names) override { copy(from, names, dir_); }
+  void replace(const fs::path& from, const std::string& name) override { put(from, {name}); }
+  void remove_asides() override { remove_abandoned_copies(dir_); }
   void get(const FileNames& names, const fs::path& to) override { copy(dir_, names, to); }
 
   void remove(const FileNames& names) override {

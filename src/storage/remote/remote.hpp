@@ -20,7 +20,7 @@ using FileNames = std::vector<std::string>;
 inline constexpr const char* top_name = "./";
 /// What rclone makes of a symbolic link.
 inline constexpr std::string_view link_suffix = ".rclonelink";
-/// Starts the name of a temporary directory that holds files during a transfer.
+/// Starts the name of a temporary file or directory of a transfer.
 inline constexpr std::string_view aside_prefix = ".rung_writing_aside_";
 
 /// A file's size and when it was last written, both of which a transfer keeps.
@@ -45,6 +45,11 @@ class Remote {
   virtual FileNames list() = 0;
   /// It passes over files that are the same there, or that no longer exist here.
   virtual void put(const std::filesystem::path& from, const FileNames& names) = 0;
+  /// Puts one file aside first, and gives it its name in a second step. So a driver that stood
+  /// still meanwhile cannot replace the file once another has called `remove_asides`.
+  virtual void replace(const std::filesystem::path& from, const std::string& name) = 0;
+  /// Nobody else may be writing there.
+  virtual void remove_asides() = 0;
   virtual void get(const FileNames& names, const std::filesystem::path& to) = 0;
   /// The size and time of each of `names` that is a regular file on the remote.
   virtual FileStamps stamps_of(const FileNames& names) = 0;

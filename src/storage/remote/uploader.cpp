@@ -151,22 +151,22 @@ bool Uploader::fetch_again(const CheckpointInfo& checkpoint) {
 
 /// Makes sure, during a turn, that the remote may be written and that `sent_` is true of it.
 void Uploader::claim() {
-  const std::string version = remote_->version_of(store_file_name);
   // A driver that never got to send its store may still have replaced files.
-  if (is_claimed_ && turns_.is_last_to_sign() && version == checked_version_) {
+  if (is_claimed_ && turns_.is_last_to_sign() &&
+      remote_->version_of(store_file_name) == checked_version_) {
     return;
   }
   is_contested_ = is_contested_ || (is_claimed_ && !turns_.is_last_to_sign());
   is_claimed_ = false;
+  // First, so that the store of a driver that has lost its turn is there by now or never arrives.
+  remote_->remove_asides();
+  const std::string version = remote_->version_of(store_file_name);
   const FileNames names = remote_->list();
   if (!has_all_work_of(names, version)) {
     is_displaced_ = true;
     throw UploadError(displacement());
   }
   turns_.sign();
-  if (const std::optional<std::filesystem::path> folder = local_path_of(place_)) {
-    remove_abandoned_copies(*folder);
-  }
   claimed_nanoseconds_.reset();
   for (const auto& [name, stamp] : remote_->stamps_of({store_file_name})) {
     claimed_nanoseconds_ = stamp.nanoseconds;
@@ -337,7 +337,7 @@ void Uploader::send_store(std::int64_t seq) {
   // SQLite would apply another store's log to this one.
   remove_remotely(companions_);
   companions_.clear();
-  remote_->put(scratch(), {store_file_name});
+  remote_->replace(scratch(), store_file_name);
   sent_seq_ = seq;
   checked_version_ = remote_->version_of(store_file_name);
 }

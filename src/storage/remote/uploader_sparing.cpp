@@ -174,7 +174,12 @@ void Uploader::remove_saved(const std::set<std::string>& dirs) {
   // So that the next driver finds what a kill has left.
   FileNames last;
   for (const std::string& dir : dirs) {
-    const std::set<std::string> own = own_files_of(theirs.path(), dir);
+    std::set<std::string> own = own_files_of(theirs.path(), dir);
+    // A round that was cut short may have made the directory, and put nothing in it.
+    if (sent_.contains(dir + manifest_name) && !facts_of(theirs.path() / dir / manifest_name)) {
+      own.insert(dir + manifest_name);
+      sent_.try_emplace(dir);
+    }
     FileNames names;
     add_sent_below(dir, names);
     std::set<std::string> staying;
