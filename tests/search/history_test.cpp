@@ -33,7 +33,7 @@ TEST(SearchHistory, ComparesLossesOnlyAtOneFidelity) {
     history.add(live, {{"x0", 0}});
     history.report(live, {{"loss", 4}, {"training_iteration", 3}});
   }
-  history.pause(8);
+  history.take_stock(8);
   EXPECT_THAT(history.best(7, 0), ElementsAre(6, 4, 5, 8, 2, 1, 3));
   EXPECT_TRUE(history.is_tie(0, 7));
   EXPECT_EQ(history.num_sound(), 7);

@@ -368,6 +368,29 @@ TEST(Learners, KeepClearOfPendingTrials) {
   EXPECT_GT(spacing(GaussianProcess(), true), 2 * spacing(GaussianProcess(), false));
 }
 
+TEST(Learners, FollowATrialThatIsStillRunningOnceOthersAreStoppedEarly) {
+  for (const AnySearcher& any :
+       {AnySearcher(Tpe()), AnySearcher(GaussianProcess()), AnySearcher(AutoSearch())}) {
+    const std::unique_ptr<Searcher> made = any.make();
+    made->setup({.space = floats(1), .objective = minimize("loss")});
+    // Those on the left look best, but were stopped. The last two are still running.
+    for (TrialId trial = 0; trial < 12; ++trial) {
+      const auto place = static_cast<double>(trial);
+      made->on_trial_add(trial, {{"x0", 0.8 * place - 4.5}}, {});
+      const Result result{{"loss", place}, {"training_iteration", trial < 10 ? 1 : 8}};
+      made->on_result(trial, result);
+      if (trial < 10) {
+        made->on_trial_end(trial, result, StopReason::Scheduler);
+      }
+    }
+    double sum = 0;
+    for (std::uint64_t seed = 0; seed < 8; ++seed) {
+      sum += made->suggest({.seed = seed}).config.get<double>("x0");
+    }
+    EXPECT_GT(sum / 8, 2) << made->name();
+  }
+}
+
 TEST(GaussianProcess, GoesOnImprovingBeyondThePointsThatItHolds) {
   const auto after = [](std::int64_t trials) {
     return best_loss(search({.space = floats(6),

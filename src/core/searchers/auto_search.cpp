@@ -13,7 +13,9 @@ class AutoModel final : public SearchModel {
   explicit AutoModel(const History& history)
       : history_(history),
         gp_(make_gp_model(history, {.n_initial_points = initial_points})),
-        tpe_(make_tpe_model(history, {.n_initial_points = initial_points})) {}
+        tpe_(make_tpe_model(history, {.n_initial_points = initial_points})),
+        broad_tpe_(make_tpe_model(history, {.n_initial_points = initial_points, .n_candidates = 96},
+                                  Kernels::Broad)) {}
 
   Candidates propose(const SearchRequest& request) const override {
     return in_charge().propose(request);
@@ -28,19 +30,20 @@ class AutoModel final : public SearchModel {
     // Beyond these, a suggestion of the process takes tens of milliseconds.
     constexpr std::size_t most_trials = 400;
     constexpr std::size_t most_axes = 100;
-    // Early stopping leaves only an order among trials, which is all that the estimator needs.
-    const bool suits_gp = history_.num_objectives() == 1 && !history_.has_cut_any_short() &&
-                          history_.cube().size() <= most_axes &&
-                          history_.observations().size() < most_trials;
-    // On a rugged task the process can be sure of the wrong region, so TPE gets turns too.
     const std::size_t trial = history_.observations().size();
-    const bool is_hedge = trial >= 24 && trial % 3 == 0;
-    return suits_gp && !is_hedge ? *gp_ : *tpe_;
+    if (history_.num_objectives() > 1 || trial >= most_trials) {
+      return *tpe_;
+    }
+    // Early stopping leaves only an order among trials, which is all that the estimator needs.
+    const bool suits_gp = !history_.has_cut_any_short() && history_.cube().size() <= most_axes;
+    // On a rugged task the process can be sure of the wrong region, so the two take turns.
+    return suits_gp && trial % 2 == 1 ? *gp_ : *broad_tpe_;
   }
 
   const History& history_;
   std::unique_ptr<SearchModel> gp_;
   std::unique_ptr<SearchModel> tpe_;
+  std::unique_ptr<SearchModel> broad_tpe_;
 };
 
 }  // namespace

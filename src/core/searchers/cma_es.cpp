@@ -50,6 +50,9 @@ class CmaModel final : public SearchModel {
     }
   }
 
+  /// An update is never taken back.
+  bool learns_from_running_trials() const override { return false; }
+
   void on_outcome() override {
     const std::span<const std::size_t> fresh = history_.observed().subspan(used_);
     if (!has_begun_ || fresh.size() < population_) {

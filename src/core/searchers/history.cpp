@@ -138,7 +138,7 @@ const Point& History::add(TrialId trial, const Config& config) {
       live->second = fresh_at(live->second.place);
       return observations_[live->second.place].point = cube_.locate(config);
     }
-    pause(trial);
+    take_stock(trial);
   }
   live_[trial] = fresh_at(observations_.size());
   const Point& point = observations_.emplace_back(Observation{.point = cube_.locate(config)}).point;
@@ -181,7 +181,7 @@ void History::report(TrialId trial, const Result& result) {
   }
 }
 
-void History::pause(TrialId trial) {
+void History::take_stock(TrialId trial) {
   if (const Live& live = live_.at(trial); live.has_losses()) {
     settle(live.place, live.outcome());
   }

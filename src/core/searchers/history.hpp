@@ -81,7 +81,8 @@ class History {
   /// Returns its point. A trial that is added again keeps the outcome of its old config.
   const Point& add(TrialId trial, const Config& config);
   void report(TrialId trial, const Result& result);
-  void pause(TrialId trial);
+  /// Makes what it has reported so far its outcome, until there is a later one.
+  void take_stock(TrialId trial);
   void end(TrialId trial, const Result& last_result, StopReason reason);
 
  private:

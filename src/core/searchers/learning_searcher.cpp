@@ -110,11 +110,16 @@ void LearningSearcher::on_trial_add(TrialId trial, const Config& config, const V
 }
 
 void LearningSearcher::on_result(TrialId trial, const Result& result) {
-  state().history.report(trial, result);
+  State& known = state();
+  known.history.report(trial, result);
+  // Under early stopping the trials that run longest are the best, and the last to have an end.
+  if (known.history.has_cut_any_short() && known.model->learns_from_running_trials()) {
+    known.history.take_stock(trial);
+  }
 }
 
 void LearningSearcher::on_trial_pause(TrialId trial) {
-  state().history.pause(trial);
+  state().history.take_stock(trial);
   state().model->on_outcome();
 }
 

@@ -29,12 +29,23 @@ class SearchModel {
   virtual Candidates propose(const SearchRequest& request) const = 0;
   /// The share of a continuous range within which another trial would tell it nothing new.
   virtual double resolution() const = 0;
+  /// Whether it can use an outcome that later steps of the trial will change.
+  virtual bool learns_from_running_trials() const { return true; }
   virtual void on_note(const Value& /*note*/) {}
   /// The history may have a new outcome.
   virtual void on_outcome() {}
 };
 
 std::unique_ptr<SearchModel> make_gp_model(const History& history, GaussianProcessOptions options);
-std::unique_ptr<SearchModel> make_tpe_model(const History& history, TpeOptions options);
+
+enum class Kernels {
+  /// They close in on the best trials, which is quickest on a smooth function.
+  Sharp,
+  /// They look between and around the good trials, which does better on rugged and noisy tasks.
+  Broad,
+};
+
+std::unique_ptr<SearchModel> make_tpe_model(const History& history, TpeOptions options,
+                                            Kernels kernels = Kernels::Sharp);
 
 }  // namespace rung::detail

@@ -18,8 +18,8 @@ namespace {
 
 class TpeModel final : public SearchModel {
  public:
-  TpeModel(const History& history, TpeOptions options)
-      : history_(history), options_(std::move(options)) {}
+  TpeModel(const History& history, TpeOptions options, Kernels kernels)
+      : history_(history), options_(std::move(options)), is_broad_(kernels == Kernels::Broad) {}
 
   Candidates propose(const SearchRequest& request) const override {
     if (std::ssize(history_.observed()) < options_.n_initial_points || history_.num_sound() == 0) {
@@ -76,7 +76,10 @@ class TpeModel final : public SearchModel {
   }
 
   double least_width() const {
-    return std::min(2.5 * std::pow(static_cast<double>(history_.observed().size()), -0.9), 0.5);
+    // The more axes there are, the further apart the trials lie.
+    const auto axes = static_cast<double>(history_.cube().size());
+    const double scale = is_broad_ ? std::clamp(axes, 2.5, 10.0) : 2.5;
+    return std::min(scale * std::pow(static_cast<double>(history_.observed().size()), -0.9), 0.5);
   }
 
   Parzen density_of_good(const std::vector<std::size_t>& good) const {
@@ -84,9 +87,10 @@ class TpeModel final : public SearchModel {
     std::vector<double> weights;
     for (const std::size_t place : good) {
       centres.push_back(&history_.observations()[place].point);
+      const auto rank = static_cast<double>(centres.size());
+      const double weight = 1 / (is_broad_ ? std::sqrt(rank) : rank);
       // Along a Pareto front, none is better than another.
-      weights.push_back(history_.num_objectives() > 1 ? 1
-                                                      : 1 / static_cast<double>(centres.size()));
+      weights.push_back(history_.num_objectives() > 1 ? 1 : weight);
     }
     history_.share_among_ties(good, weights);
     const auto count = static_cast<double>(good.size());
@@ -115,12 +119,14 @@ class TpeModel final : public SearchModel {
 
   const History& history_;
   TpeOptions options_;
+  bool is_broad_;
 };
 
 }  // namespace
 
-std::unique_ptr<SearchModel> make_tpe_model(const History& history, TpeOptions options) {
-  return std::make_unique<TpeModel>(history, std::move(options));
+std::unique_ptr<SearchModel> make_tpe_model(const History& history, TpeOptions options,
+                                            Kernels kernels) {
+  return std::make_unique<TpeModel>(history, std::move(options), kernels);
 }
 
 }  // namespace detail
