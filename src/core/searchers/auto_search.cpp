@@ -1,5 +1,6 @@
 #include "rung/searchers/auto_search.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/searchers/search_model.hpp"
@@ -14,8 +15,7 @@ class AutoModel final : public SearchModel {
       : history_(history),
         gp_(make_gp_model(history, {.n_initial_points = initial_points})),
         tpe_(make_tpe_model(history, {.n_initial_points = initial_points})),
-        broad_tpe_(make_tpe_model(history, {.n_initial_points = initial_points, .n_candidates = 96},
-                                  Kernels::Broad)) {}
+        broad_tpe_(make_tpe_model(history, broad_options(history.cube()), Kernels::Broad)) {}
 
   Candidates propose(const SearchRequest& request) const override {
     return in_charge().propose(request);
@@ -25,6 +25,12 @@ class AutoModel final : public SearchModel {
 
  private:
   static constexpr int initial_points = 8;
+
+  /// Broad kernels scatter their draws over every axis, so more axes need more of them.
+  static TpeOptions broad_options(const UnitCube& cube) {
+    const auto axes = static_cast<int>(std::min<std::size_t>(cube.size(), 8));
+    return {.n_initial_points = initial_points, .n_candidates = 12 * axes};
+  }
 
   const SearchModel& in_charge() const {
     // Beyond these, a suggestion of the process takes tens of milliseconds.
@@ -37,7 +43,11 @@ class AutoModel final : public SearchModel {
     // Early stopping leaves only an order among trials, which is all that the estimator needs.
     const bool suits_gp = !history_.has_cut_any_short() && history_.cube().size() <= most_axes;
     // On a rugged task the process can be sure of the wrong region, so the two take turns.
-    return suits_gp && trial % 2 == 1 ? *gp_ : *broad_tpe_;
+    if (suits_gp && trial % 2 == 1) {
+      return *gp_;
+    }
+    // Trials soon cover a line or a plane, which leaves nothing to find between them.
+    return history_.cube().size() > 2 ? *broad_tpe_ : *tpe_;
   }
 
   const History& history_;

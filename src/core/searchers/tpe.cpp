@@ -78,7 +78,7 @@ class TpeModel final : public SearchModel {
   double least_width() const {
     // The more axes there are, the further apart the trials lie.
     const auto axes = static_cast<double>(history_.cube().size());
-    const double scale = is_broad_ ? std::clamp(axes, 2.5, 10.0) : 2.5;
+    const double scale = is_broad_ ? std::min(axes, 10.0) : 2.5;
     return std::min(scale * std::pow(static_cast<double>(history_.observed().size()), -0.9), 0.5);
   }
 
