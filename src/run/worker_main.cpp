@@ -93,7 +93,8 @@ RemoteTrial::Body follow_recipe(const Value& recipe, Registry& registry) {
       run_program(program, trial,
                   {.restore_dir = trial.spec().restore_dir,
                    .stop = trial.stop_token(),
-                   .claim = [&](const PathClaim& place) { trial.claim(place); }});
+                   .claim = [&](const PathClaim& place) { trial.claim(place); },
+                   .is_at_max_t = [&] { return trial.is_at_max_t(); }});
     };
   }
   for (const Value& plugin : recipe.find("plugins")->items()) {

@@ -233,6 +233,24 @@ TEST_F(ProgramRun, OneThatIsDoneMayTidyUp) {
   }));
 }
 
+TEST_F(ProgramRun, OneAtItsFullLengthMaySaveItsModelButNotTrainOn) {
+  const auto of_length_two = [&](const std::string& rest) {
+    Experiment experiment = shell("report 1; report 2; " + rest);
+    experiment.objective = maximize("n");
+    experiment.scheduler = AsyncHyperBand({.max_t = 2});
+    return experiment;
+  };
+  EXPECT_TRUE(test::holds_when_in_time(60, [&] {
+    const Analysis analysis =
+        run_anew(of_length_two("sleep 0.1; report 9; sleep 0.1; touch model"));
+    EXPECT_EQ(analysis.trial(0).stop_reason, StopReason::MaxT);
+    EXPECT_EQ(counts_of(analysis), (Value::List{1, 2}));
+    return std::filesystem::exists("model");
+  }));
+  run_anew(of_length_two("report 3; report 4; sleep 50; touch late"));
+  EXPECT_FALSE(std::filesystem::exists("late"));
+}
+
 TEST_F(ProgramRun, WhatItLeavesBehindIsHeardAndThenKilled) {
   const Experiment experiment = shell(R"(
     (await_gone /proc/$$/cwd; report 2; exec sleep 500) &

@@ -49,6 +49,8 @@ struct Orders {
   /// Whether to carry on without the checkpoint even if the saver throws.
   bool is_checkpoint_automatic = false;
   bool leave = false;
+  /// It ends at the scheduler's full length, where a program may be about to end by itself.
+  bool is_at_max_t = false;
   /// For a host, which keeps a trial's state without a checkpoint.
   bool pause = false;
 };

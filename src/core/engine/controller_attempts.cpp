@@ -115,6 +115,7 @@ Orders Controller::report(TrialId id, Result result, bool can_save) {
     orders =
         orders_for(id, trial.last_result, state.must_end(), Decision::Continue, can_save, is_best);
   }
+  orders.is_at_max_t = stop == StopReason::MaxT;
   warn_all(journal_.key_watch().take_due(now_, false));
   return orders;
 }

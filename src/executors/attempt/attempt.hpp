@@ -31,6 +31,7 @@ class Attempt {
   const HeldResources& held() const { return held_; }
   AttemptSpec spec() const;
   std::int64_t iteration() const { return started_.stamper.totals().iteration; }
+  bool is_at_max_t() const { return orders_.is_at_max_t; }
   /// Requested when the run halts, the scheduler stops the trial or its time is up.
   std::stop_token stop_token() const { return started_.stop.get_token(); }
   /// The trial's directory, made on first use. If that fails, it aborts the run and throws.

@@ -21,6 +21,7 @@ namespace {
 /// lines. There is a limit because a daemon would hold the pipes open for ever.
 constexpr double seconds_to_read_after_exit = 1;
 constexpr double seconds_to_exit_when_done = 5;
+constexpr double seconds_to_exit_at_max_t = 60;
 
 ChildOutput open_logs(const std::filesystem::path& trial_dir, const LogOptions& logs) {
   return {trial_dir / (logs.stdout_file.empty() ? "stdout" : logs.stdout_file),
@@ -34,6 +35,7 @@ class ProgramAttempt {
                  const ProgramPlaces& places)
       : trial_(trial),
         stop_(context.stop),
+        is_at_max_t_(context.is_at_max_t),
         log_(open_logs(places.trial_dir, program.logs)),
         queue_(trial, log_, places, program.patterns, context.claim),
         restore_watch_(places.restore_dir),
@@ -51,6 +53,8 @@ class ProgramAttempt {
       has_ended_by_itself = follow();
       if (!has_ended_by_itself && !is_dismissed_) {
         take_parting_checkpoint();
+      } else if (is_dismissed_ && is_at_max_t_()) {
+        let_finish();
       }
     } catch (const InputError& error) {
       failure = error.what();
@@ -65,7 +69,7 @@ class ProgramAttempt {
         is_driver_interrupted_too(trial_.stop_token())) {
       has_ended_by_itself = false;
     }
-    if (has_ended_by_itself ? !ending.is_success() : trial_.stop_requested()) {
+    if (has_ended_by_itself ? !ending.is_success() : !is_at_max_t_() && trial_.stop_requested()) {
       throw ChildFailure(
           fmt::format("the program {}{}{}{}", ending.describe(),
                       has_ended_by_itself ? memory_limit_note(trial_.resources()) : "",
@@ -120,6 +124,19 @@ class ProgramAttempt {
     }
     if (queue_.is_checkpoint_next()) {
       report_one();
+    }
+  }
+
+  /// After its last epoch a script often saves its model and prints a test score. A second result
+  /// shows that it trains on instead.
+  void let_finish() {
+    const Countdown patience(seconds_to_exit_at_max_t);
+    while (!child_.ending() && !stop_.stop_requested() && queue_.size() < 2 && queue_.has_room() &&
+           patience.seconds_left() > 0) {
+      wait_for_input({&child_.out(), &child_.err(), &child_.news(), &bell_.descriptor()},
+                     patience.seconds_left());
+      child_.take_news();
+      read();
     }
   }
 
@@ -201,6 +218,7 @@ class ProgramAttempt {
 
   Trial& trial_;
   std::stop_token stop_;
+  std::function<bool()> is_at_max_t_;
   Bell bell_;
   ChildOutput log_;
   // It outlives the child, so that checkpoints are put back where nothing writes any more.

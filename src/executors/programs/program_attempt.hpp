@@ -36,6 +36,8 @@ struct ProgramContext {
   std::function<void(std::int64_t pid)> on_start = [](std::int64_t /*pid*/) {};
   /// Told of each place outside the trial's directory that the program saves to.
   std::function<void(const PathClaim&)> claim = [](const PathClaim& /*place*/) {};
+  /// Whether the last report was at the scheduler's full length.
+  std::function<bool()> is_at_max_t = [] { return false; };
 };
 
 /// Runs the program once. It and all that it started are gone when this returns or throws.

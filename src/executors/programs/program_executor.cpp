@@ -35,7 +35,8 @@ class ProgramExecutor final : public AttemptExecutor {
                    .stop = attempt.stop_token(),
                    .node = attempt.held().node,
                    .on_start = [&](std::int64_t pid) { attempt.set_pid(pid); },
-                   .claim = [&](const PathClaim& place) { attempt.claim(place); }});
+                   .claim = [&](const PathClaim& place) { attempt.claim(place); },
+                   .is_at_max_t = [&] { return attempt.is_at_max_t(); }});
     } catch (const StorageError&) {
       attempt.abort_run(std::current_exception());
     }

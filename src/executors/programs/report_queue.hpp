@@ -35,6 +35,7 @@ class ReportQueue {
   void finish(bool has_ended_well);
 
   bool empty() const { return entries_.empty(); }
+  std::size_t size() const { return entries_.size(); }
   bool has_room() const;
   bool is_checkpoint_next() const { return !empty() && entries_.front().checkpoint; }
 

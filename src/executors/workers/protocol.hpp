@@ -34,7 +34,7 @@ enum class Message : std::int64_t {
   Save,      ///< A directory, and the iteration.
   Export,    ///< The same.
   Written,   ///< An error or null, and `errno`.
-  Verdict,   ///< Whether to go on, and the iteration.
+  Verdict,   ///< Whether to go on, the iteration, and whether that is `max_t`.
   WantDir,   ///< Nothing.
   Dir,       ///< The trial's directory.
   Finished,  ///< `TrialNotes`, an error or null, and what it returned once dismissed or null.

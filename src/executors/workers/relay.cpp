@@ -59,7 +59,8 @@ class Relay {
         std::rethrow_exception(loss_);
       }
       is_dismissed_ = !goes_on;
-      worker_.send(message_of(Message::Verdict, goes_on, attempt_.iteration()));
+      worker_.send(
+          message_of(Message::Verdict, goes_on, attempt_.iteration(), attempt_.is_at_max_t()));
     }
     if (kind_of(message) == Message::Refused) {
       throw NoWorkers("a worker could not make the trainable: " + item_of(message, 1).text());

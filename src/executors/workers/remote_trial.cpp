@@ -97,6 +97,7 @@ bool RemoteTrial::send_step(Result result, const Saver& save, const Saver& expor
     set_iteration(item_of(answer, 2).as<std::int64_t>());
     if (kind_of(answer) == Message::Verdict) {
       reset_step_clock();
+      is_at_max_t_ = item_of(answer, 3).as<bool>();
       return item_of(answer, 1).as<bool>();
     }
     write(kind_of(answer) == Message::Save ? save : export_model, item_of(answer, 1).text());

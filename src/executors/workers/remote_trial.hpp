@@ -28,6 +28,7 @@ class RemoteTrial final : public TrialBase {
   void reset_step_clock() override { step_began_ = Clock::now(); }
   /// As `Attempt::claim`.
   void claim(const PathClaim& place);
+  bool is_at_max_t() const { return is_at_max_t_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -47,6 +48,7 @@ class RemoteTrial final : public TrialBase {
   TrialNotes notes_;
   std::filesystem::path dir_;
   Value returned_;
+  bool is_at_max_t_ = false;
   Clock::time_point step_began_ = Clock::now();
 };
 
