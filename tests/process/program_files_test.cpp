@@ -148,16 +148,37 @@ TEST_F(ProgramFiles, AFileThatCameLongBeforeTheRestMayBeTheUsersAndKeepsItsDirec
     file.times = {.born = at(from), .written = at(to), .changed = at(to)};
     return file;
   };
-  const std::vector long_save{written(300, 301), written(0, 299), written(5, 6)};
-  EXPECT_TRUE(authorship.has_made(long_save, false));
-  const std::vector with_a_note{written(300, 301), written(0, 0)};
-  EXPECT_FALSE(authorship.has_made(with_a_note, false));
-  EXPECT_TRUE(authorship.has_made(with_a_note, true));
+  using enum detail::Authorship::Place;
+  const std::vector long_save{written(299, 301), written(0, 299), written(5, 6)};
+  EXPECT_TRUE(authorship.has_made(long_save, Shared));
+  const std::vector with_a_note{written(1, 2), written(0, 0)};
+  EXPECT_FALSE(authorship.has_made(with_a_note, Shared));
+  EXPECT_TRUE(authorship.has_made(with_a_note, Private));
 
   // The user had time to find it, and the note happens to be as new as the save.
-  std::vector made_long_before{written(0, 301), written(298, 298), written(300, 301)};
+  std::vector made_long_before{written(0, 301), written(300, 300), written(300, 301)};
   made_long_before[0].is_directory = true;
-  EXPECT_FALSE(authorship.has_made(made_long_before, false));
+  EXPECT_FALSE(authorship.has_made(made_long_before, Shared));
+  made_long_before.pop_back();
+  EXPECT_TRUE(authorship.has_made(made_long_before, Shared));
+}
+
+TEST_F(ProgramFiles, ANoteThatComesWhileTheProgramTrainsStays) {
+  const RunHandle running = start(shell(R"(
+    mkdir out; await out/note; sleep 0.3; echo 1 > out/count; report 1 out)"));
+  await_file("out");
+  scratch_.write("work/out/note", "precious");
+  EXPECT_THAT(saved_counts(running.wait()), ElementsAre(1));
+  EXPECT_EQ(text_of("out/note"), "precious");
+}
+
+TEST_F(ProgramFiles, ASlowSaveLeavesNothingAmongTheTemporaryFiles) {
+  const test::ScratchDir temporary;
+  set_variable("TMPDIR", temporary.path());
+  EXPECT_THAT(saved_counts(run(shell(R"sh(
+    d=$(mktemp -d); touch $d/weights; sleep 0.3; echo 1 > $d/count; report 1 $d)sh"))),
+              ElementsAre(1));
+  EXPECT_TRUE(std::filesystem::is_empty(temporary.path()));
 }
 
 TEST_F(ProgramFiles, ASharerThatNeverNamesItsPathIsWarnedOf) {

@@ -25,7 +25,11 @@ FileTime touch(const std::filesystem::path& dir) {
 /// Birth times do not say who made a file. A program saves in one go, so a directory that has stood
 /// idle at any time since it was made may hold one that the user has put there.
 bool is_one_save(std::span<const TreeEntry> tree) {
-  constexpr std::chrono::seconds longest_pause(10);
+  constexpr std::chrono::milliseconds longest_pause(250);
+  // The program has saved something, so a lone file is its own.
+  if (std::ranges::count(tree, false, &TreeEntry::is_directory) < 2) {
+    return true;
+  }
   std::vector<std::pair<FileTime, FileTime>> writings;
   for (const TreeEntry& entry : tree) {
     if (!entry.is_below_link) {
@@ -59,14 +63,15 @@ Authorship::Authorship(const std::filesystem::path& trial_dir) : attempt_began_(
   }
 }
 
-bool Authorship::has_made(std::span<const TreeEntry> tree, bool is_private) const {
+bool Authorship::has_made(std::span<const TreeEntry> tree, Place place) const {
+  const bool is_private = place == Place::Private;
   const auto is_new = [&](const TreeEntry& entry) {
     const FileTimes& times = entry.link_times ? *entry.link_times : entry.times;
     const bool is_new_hard_link = entry.has_other_names && times.changed >= attempt_began_;
     return entry.is_below_link || is_new_hard_link || times.born >= attempt_began_ ||
            (is_private && (entry.is_directory || times.written >= attempt_began_));
   };
-  return std::ranges::all_of(tree, is_new) && (is_private || is_one_save(tree));
+  return std::ranges::all_of(tree, is_new) && (place != Place::Shared || is_one_save(tree));
 }
 
 bool Authorship::is_left_over(const TreeEntry& entry) const {

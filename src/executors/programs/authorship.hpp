@@ -12,9 +12,16 @@ class Authorship {
  public:
   explicit Authorship(const std::filesystem::path& trial_dir);
 
-  /// Whether it made every name in the tree, so that removing the tree loses nothing else. Only
-  /// `is_private` trees may hold names that it merely wrote to.
-  bool has_made(std::span<const TreeEntry> tree, bool is_private) const;
+  enum class Place {
+    /// In the trial's directory, where it may also hold names that the attempt merely wrote to.
+    Private,
+    /// As `mkdtemp` makes it, where no user keeps files.
+    Temporary,
+    Shared,
+  };
+
+  /// Whether it made every name in the tree, so that removing the tree loses nothing else.
+  bool has_made(std::span<const TreeEntry> tree, Place place) const;
 
   bool has_written(const TreeEntry& entry) const { return entry.times.written >= attempt_began_; }
 

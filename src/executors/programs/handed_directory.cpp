@@ -50,6 +50,17 @@ bool is_log(const TreeEntry& entry) {
       std::array{"log", "tfevents", ".csv", ".jsonl", ".txt", ".out", ".err"}, has);
 }
 
+Authorship::Place place_of(const fs::path& dir, const ProgramPlaces& places) {
+  if (is_within(dir, places.trial_dir)) {
+    return Authorship::Place::Private;
+  }
+  std::error_code absent;
+  const bool is_temporary =
+      fs::equivalent(dir.parent_path(), fs::temp_directory_path(absent), absent) &&
+      fs::status(dir).permissions() == fs::perms::owner_all;
+  return is_temporary ? Authorship::Place::Temporary : Authorship::Place::Shared;
+}
+
 /// An empty directory, under a name that a resume sweeps from a trial's directory.
 fs::path make_aside(const fs::path& parent, std::error_code& cause) {
   std::string name = parent / (std::string(staging_prefix) + "XXXXXX");
@@ -124,7 +135,6 @@ void HandedDirectory::take(const ProgramPlaces& places) {
     }
   }
   claim_linked_files(places);
-  const bool is_private = is_within(origin_, places.trial_dir);
   // What a link leads to was not handed over, and may be needed again.
   const bool is_link = fs::is_symlink(named_);
   // Moving a file that is open would let the program write into the checkpoint.
@@ -132,8 +142,8 @@ void HandedDirectory::take(const ProgramPlaces& places) {
     return !entry.is_directory && !entry.is_linked() && is_being_written(origin_ / entry.name);
   };
   std::ranges::copy_if(entries_, std::back_inserter(open_files_), is_open);
-  const bool is_own =
-      !is_link && open_files_.empty() && places.authorship.has_made(entries_, is_private);
+  const bool is_own = !is_link && open_files_.empty() &&
+                      places.authorship.has_made(entries_, place_of(origin_, places));
   if (is_own && std::ranges::none_of(entries_, &TreeEntry::is_linked) &&
       (move_aside(places.trial_dir) || move_aside(origin_.parent_path()))) {
     has_left_origin_ = true;
