@@ -88,6 +88,23 @@ TEST_F(AutomaticCheckpoints, ALastStepIsForeseenWhereFewStepsAreSaved) {
   }
 }
 
+TEST_F(AutomaticCheckpoints, ManyLengthsDoNotMakeManySaves) {
+  int saves_of_last = 0;
+  Experiment experiment = stored(
+      [&](Trial& trial) {
+        for (int step = 0; step <= trial.id(); ++step) {
+          trial.report({{"loss", -trial.id()}}, [&](const std::filesystem::path& dir) {
+            saves_of_last += trial.id() == 19 ? 1 : 0;
+            saver_of(step)(dir);
+          });
+        }
+      },
+      20);
+  experiment.checkpoints.every_iterations = 100;
+  run(experiment);
+  EXPECT_EQ(saves_of_last, 4);
+}
+
 TEST_F(AutomaticCheckpoints, AFunctionIsSavedThoughOnlyWhatItReturnsMakesItWin) {
   const Analysis analysis = run(stored(
       [](Trial& trial) {

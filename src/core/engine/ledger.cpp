@@ -16,6 +16,14 @@ std::int64_t saturating_sum(std::int64_t left, std::int64_t right) {
   return left + std::min(right, std::numeric_limits<std::int64_t>::max() - left);
 }
 
+/// A save is due at each, so there must be few even if every trial has a length of its own.
+void keep_among_latest(std::vector<std::int64_t>& lengths, std::int64_t length) {
+  constexpr std::size_t most = 4;
+  std::erase(lengths, length);
+  lengths.insert(lengths.begin(), length);
+  lengths.resize(std::min(lengths.size(), most));
+}
+
 void order_stop(TrialState& state, StopReason reason, std::int64_t step) {
   state.stop_step = state.stop ? std::min(state.stop_step, step) : step;
   state.stop = state.stop.value_or(reason);
@@ -233,7 +241,7 @@ void Ledger::enter(TrialId id, const Event& event) {
   } else if (status == TrialStatus::Terminated) {
     ended_.push_back(id);
     if (trial(id).stop_reason == StopReason::Completed && !trial(id).last_result.empty()) {
-      lengths_.insert(stamp_of(trial(id).last_result).totals.iteration);
+      keep_among_latest(lengths_, stamp_of(trial(id).last_result).totals.iteration);
     }
     curves_[position(id)].close();
     enter_contest(id);

@@ -93,8 +93,8 @@ class Ledger final : public TrialBoard {
   std::optional<TrialId> best() const;
   /// The trials that have terminated, in that order.
   const std::vector<TrialId>& ended() const { return ended_; }
-  /// The iterations at which trials have come to their own end.
-  const std::set<std::int64_t>& lengths() const { return lengths_; }
+  /// The latest few iterations at which trials have come to their own end.
+  const std::vector<std::int64_t>& lengths() const { return lengths_; }
   bool has_had_spare_checkpoint() const { return has_had_spare_checkpoint_; }
   /// The most iterations that a trial has reported.
   std::int64_t furthest_iteration() const { return furthest_iteration_; }
@@ -162,7 +162,7 @@ class Ledger final : public TrialBoard {
   std::list<TrialId> paused_;
   std::list<TrialId> running_;
   std::vector<TrialId> ended_;
-  std::set<std::int64_t> lengths_;
+  std::vector<std::int64_t> lengths_;
   bool has_had_spare_checkpoint_ = false;
   std::int64_t results_ = 0;
   std::int64_t furthest_iteration_ = 0;
