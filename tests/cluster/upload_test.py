@@ -50,6 +50,12 @@ fi
 exec $real "$@" <<<"$names"
 """
 
+# The same, for a wait just after the first store has arrived.
+STANDING_STILL = """
+[[ $* = *" deletefile "* ]] && until [ -e released ]; do touch still; sleep 0.02; done
+exec $real "$@"
+"""
+
 
 def tree(top):
     """The mode and content of everything, but for the store, which a resume adds to."""
@@ -445,6 +451,23 @@ class Buckets(Uploads):
         self.copy_out("default", self.dir / "copy")
         self.assertEqual([result["who"] for result in self.results("copy")], ["b", "b"])
         self.assertEqual(list(self.dir.glob("copy/.rung_writing_aside_*")), [])
+
+    def test_a_driver_that_stood_still_after_sending_its_store_spares_the_next_one(self):
+        with self.rclone_that(STANDING_STILL):
+            first = self.driver("a", "--upload-secs=0.1", "--num-cpus=2")
+        wait_for((self.dir / "still").exists, "the first store")
+        first.send_signal(signal.SIGSTOP)
+        os.waitpid(first.pid, os.WUNTRACED)
+        # As the next driver would after a minute.
+        output_of("rclone", "delete", "--include=flag*", f"{self.target}/default")
+        self.go("b")
+        self.ended(self.driver("b", "--resume"))
+        first.send_signal(signal.SIGCONT)
+        self.release()
+        self.go("a")
+        self.ended(first, 1)
+        self.copy_out("default", self.dir / "copy")
+        self.assertEqual([result["who"] for result in self.results("copy")], ["b", "b"])
 
     def rclone_that(self, script):
         """Within it, `rclone` is that script, and `$real` the program."""

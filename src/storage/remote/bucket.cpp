@@ -119,13 +119,20 @@ class Bucket final : public Remote {
   void replace(const std::filesystem::path& from, const std::string& name) override {
     const std::string aside = target_ + '/' + aside_name_;
     check(change({"copyto", "--no-check-dest", (from / name).string(), aside}), "upload to");
-    check(change({"copyto", "--no-check-dest", aside, target_ + '/' + name}), "upload to");
-    // A key that may not delete leaves it, and writes over it next time.
+    check(change(
+              {"copyto", "--no-check-dest", "--error-on-no-transfer", aside, target_ + '/' + name}),
+          "upload to");
+    // A key that may not delete leaves it, and writes over it in the next round.
     rclone({"deletefile", aside}, {}, limits.stop);
   }
 
   void remove_asides() override {
-    change({"delete", "--max-depth=1", fmt::format("--include=/{}*", aside_prefix), target_});
+    const CommandOutcome outcome =
+        change({"delete", "--max-depth=1", fmt::format("--include=/{}*", aside_prefix), target_});
+    // A key that may not delete is refused with 403, and still has to upload.
+    if (!has_answered(outcome) && outcome.err.find("403") == std::string::npos) {
+      check(outcome, "delete from");
+    }
   }
 
   void get(const FileNames& names, const std::filesystem::path& to) override {

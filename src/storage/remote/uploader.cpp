@@ -156,7 +156,11 @@ void Uploader::claim() {
       remote_->version_of(store_file_name) == checked_version_) {
     return;
   }
-  is_contested_ = is_contested_ || (is_claimed_ && !turns_.is_last_to_sign());
+  if (is_claimed_ && !turns_.is_last_to_sign()) {
+    is_contested_ = true;
+    // Had this driver stood still just after sending its store, the version would be the other's.
+    checked_version_.reset();
+  }
   is_claimed_ = false;
   // First, so that the store of a driver that has lost its turn is there by now or never arrives.
   remote_->remove_asides();
