@@ -53,7 +53,8 @@ exec $real "$@" <<<"$names"
 # The same, for a wait just after the first store has arrived.
 STANDING_STILL = """
 [[ $* = *" deletefile "* ]] && until [ -e released ]; do touch still; sleep 0.02; done
-exec $real "$@"
+$real "$@" || exit
+if [[ -e released && $* = *" lsjson "*/rung.db ]]; then touch looked; fi
 """
 
 
@@ -464,6 +465,7 @@ class Buckets(Uploads):
         self.ended(self.driver("b", "--resume"))
         first.send_signal(signal.SIGCONT)
         self.release()
+        wait_for((self.dir / "looked").exists, "a look at the store")
         self.go("a")
         self.ended(first, 1)
         self.copy_out("default", self.dir / "copy")
