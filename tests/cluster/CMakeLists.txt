@@ -8,7 +8,7 @@ endif()
 foreach(suite IN ITEMS endings_test.Endings
     slurm_test.Allocation slurm_test.LostNode slurm_test.Queue slurm_test.LostJob slurm_test.Requeue
     slurm_test.GpusOfAJob slurm_test.GpusFromTheQueue slurm_test.Heterogeneous
-    upload_test.Folder upload_test.S3 upload_test.Aws upload_test.Gcs
+    upload_test.Folder upload_test.S3 upload_test.Gcs aws_test.Aws
     mpi_test.Ranks mpi_test.UnderSrun)
   string(REPLACE "_test" "" name ${suite})
   add_test(NAME Cluster.${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
