@@ -25,9 +25,9 @@ struct AutoSearchOptions {
   }
 };
 
-/// The default searcher. It picks a model by the space and the count of trials: a Gaussian process
-/// for as long as that is affordable, and the Parzen estimator after that, under early stopping and
-/// for several objectives. Under a time budget it prefers configs that are cheap to run.
+/// The default searcher. A Gaussian process and a Parzen estimator take turns. The estimator goes
+/// on alone once the process is too dear, under early stopping and for several objectives. Under a
+/// time budget it prefers configs that are cheap to run.
 class AutoSearch final : public detail::LearningSearcher {
  public:
   explicit AutoSearch(AutoSearchOptions options = {});
