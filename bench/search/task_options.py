@@ -12,13 +12,13 @@ LEFT_OUT = "arl_"
 
 def add_to(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("tasks", type=Path, help="the directory of the tasks")
-    parser.add_argument("--only", default="*", help="a pattern for the tasks' names")
+    parser.add_argument("--only", nargs="+", default=["*"], help="patterns for the tasks' names")
     parser.add_argument("--last-step", action="store_true", help="use only the curves' ends")
     parser.add_argument("--keep", type=Path, default=DEFAULT_FILE, help="the peers' regrets")
 
 
 def tasks(parser: argparse.ArgumentParser, args: argparse.Namespace) -> list[Task]:
-    files = sorted(args.tasks.glob(args.only + ".json"))
+    files = sorted({file for only in args.only for file in args.tasks.glob(only + ".json")})
     found = [Task(file, args.last_step) for file in files if not file.name.startswith(LEFT_OUT)]
     if not found:
         parser.error(f"{args.tasks} has no such task")
