@@ -71,9 +71,11 @@ bool names_iteration(const Config& config, const Result& result) {
                              [&](const Field& leaf) { return leaf.value == iteration; });
 }
 
-bool has_ended_at(const TrialInfo& other, const Result& result) {
-  return other.stop_reason == StopReason::Completed && !other.last_result.empty() &&
-         stamp_of(other.last_result).totals.iteration == stamp_of(result).totals.iteration;
+std::optional<std::int64_t> own_length_of(const TrialInfo& trial) {
+  if (trial.stop_reason != StopReason::Completed || trial.last_result.empty()) {
+    return std::nullopt;
+  }
+  return stamp_of(trial.last_result).totals.iteration;
 }
 
 std::vector<event::Pruned> surplus_checkpoints(const Experiment& experiment, const Ledger& ledger,

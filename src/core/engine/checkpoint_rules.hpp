@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/engine/ledger.hpp"
@@ -20,8 +22,8 @@ bool may_be_last(const Result& result, double seconds_saving);
 /// Whether a parameter, such as `epochs`, has this result's iteration as its value.
 bool names_iteration(const Config& config, const Result& result);
 
-/// Whether `other` came to its own end at this result's iteration.
-bool has_ended_at(const TrialInfo& other, const Result& result);
+/// The iteration at which the trial came to its own end, if it did.
+std::optional<std::int64_t> own_length_of(const TrialInfo& trial);
 
 /// The trial's checkpoints that retention gives up, and the spare ones that are superseded: by its
 /// own later ones or, if it `is_beaten`, by other trials'.

@@ -25,21 +25,21 @@ bool Controller::is_automatic_checkpoint_due(TrialId id, const Result& result, b
   if (!plan_.abilities.is_function) {
     return ends && contenders_.would_admit(id, result);
   }
+  const std::int64_t iteration = stamp_of(result).totals.iteration;
   // A function gives no notice of its last report, and may return a better score than it reported.
   const bool is_at_known_end =
-      ends ||
-      (!ledger_.ended().empty() && has_ended_at(ledger_.trial(ledger_.ended().back()), result));
+      ends || (!ledger_.ended().empty() &&
+               own_length_of(ledger_.trial(ledger_.ended().back())) == iteration);
   if (is_at_known_end) {
     return !ledger_.trial(id).repeat_of;
   }
   // Whoever sets a count has said which other steps are worth saving. A function that has been
   // ahead may well return its best score, so it stays in the running.
   const TrialInfo& trial = ledger_.trial(id);
-  const bool may_end_here =
-      (experiment_.checkpoints.every_iterations == 0 &&
-       may_be_last(result, running(id).seconds_saving)) ||
-      std::ranges::count(ledger_.lengths(), stamp_of(result).totals.iteration) > 0 ||
-      names_iteration(trial.config, result);
+  const bool may_end_here = (experiment_.checkpoints.every_iterations == 0 &&
+                             may_be_last(result, running(id).seconds_saving)) ||
+                            std::ranges::count(ledger_.lengths(), iteration) > 0 ||
+                            names_iteration(trial.config, result);
   return may_end_here && ((!state.spare_checkpoints.empty() && !trial.repeat_of) ||
                           contenders_.would_admit(id, result));
 }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/base/result_access.hpp"
+#include "core/engine/checkpoint_rules.hpp"
 #include "core/engine/confirming.hpp"
 
 namespace rung::detail {
@@ -240,8 +241,8 @@ void Ledger::enter(TrialId id, const Event& event) {
     state.place = running_.insert(running_.end(), id);
   } else if (status == TrialStatus::Terminated) {
     ended_.push_back(id);
-    if (trial(id).stop_reason == StopReason::Completed && !trial(id).last_result.empty()) {
-      keep_among_latest(lengths_, stamp_of(trial(id).last_result).totals.iteration);
+    if (const std::optional<std::int64_t> length = own_length_of(trial(id))) {
+      keep_among_latest(lengths_, *length);
     }
     curves_[position(id)].close();
     enter_contest(id);
