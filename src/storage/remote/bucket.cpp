@@ -129,8 +129,9 @@ class Bucket final : public Remote {
   void remove_asides() override {
     const CommandOutcome outcome =
         change({"delete", "--max-depth=1", fmt::format("--include=/{}*", aside_prefix), target_});
-    // A key that may not delete is refused with 403, and still has to upload.
-    if (!has_answered(outcome) && outcome.err.find("403") == std::string::npos) {
+    // A key that may not delete is refused with 403, and still has to upload. The space keeps
+    // the number in an aside's name from passing for that.
+    if (!has_answered(outcome) && outcome.err.find(" 403") == std::string::npos) {
       check(outcome, "delete from");
     }
   }
