@@ -53,7 +53,7 @@ target_link_libraries(rung_rl_core PRIVATE ${rung_rl_libraries})
 
 # The Python worker is compiled in, so that it is there wherever the library is linked or moved.
 set(rung_python_modules "")
-foreach(module IN ITEMS rung_adapter rung_atari rung_procgen rung_lookup rung_worker)
+foreach(module IN ITEMS rung_spaces rung_adapter rung_atari rung_procgen rung_lookup rung_worker)
   set(file ${PROJECT_SOURCE_DIR}/src/rl/simulators/python/${module}.py)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} text)

@@ -66,7 +66,8 @@ TEST(Exploring, PicksEachChoiceAsOftenAsItShould) {
     float action = 0;
     double sum = 0;
     for (int i = 0; i < 10'000; ++i) {
-      choose_action(Head::QValues, exploration, outputs, {&action, 1}, random);
+      choose_action(Distribution({.outputs = 2, .head = Head::QValues}), exploration, outputs,
+                    {&action, 1}, random);
       sum += action;
     }
     return sum / 10'000;
@@ -81,12 +82,13 @@ TEST(Exploring, GivesTheLogDensityOfItsGaussianDraw) {
   Random random(3);
   const std::vector outputs{1.0F, std::numbers::ln2_v<float>};
   float action = 0;
-  const float log_prob =
-      choose_action(Head::Gaussian, {.samples = true}, outputs, {&action, 1}, random);
+  const float log_prob = choose_action(Distribution({.outputs = 2, .head = Head::Gaussian}),
+                                       {.samples = true}, outputs, {&action, 1}, random);
   EXPECT_NE(action, 1);
   EXPECT_NEAR(std::exp(log_prob),
               std::exp(-(action - 1) * (action - 1) / 8) / std::sqrt(8 * std::numbers::pi), 1e-6);
-  choose_action(Head::Gaussian, {}, outputs, {&action, 1}, random);
+  choose_action(Distribution({.outputs = 2, .head = Head::Gaussian}), {}, outputs, {&action, 1},
+                random);
   EXPECT_EQ(action, 1);
 }
 

@@ -48,10 +48,11 @@ TEST(Vtrace, AppoTakesItsRatioAgainstAtLeastHalfOfTheActorsProbability) {
 TEST(Vtrace, FindsTheLogProbabilitiesOfGivenActions) {
   using Row = std::vector<float>;
   Row found;
-  find_log_probs(Head::Categorical, Row{std::log(3.0F), 0, 500, 500}, Row{1, 0}, 2, found);
+  find_log_probs(Distribution({.outputs = 2}), Row{std::log(3.0F), 0, 500, 500}, Row{1, 0}, found);
   EXPECT_THAT(found, floats_near({std::log(0.25F), std::log(0.5F)}));
   // N(1, 2^2) at 2, and N(0, 1) at 1: -1/8 - ln 2 - 1/2 - ln(2 pi).
-  find_log_probs(Head::Gaussian, Row{1, 0, std::numbers::ln2_v<float>, 0}, Row{2, 1}, 1, found);
+  find_log_probs(Distribution({.outputs = 4, .head = Head::Gaussian}),
+                 Row{1, 0, std::numbers::ln2_v<float>, 0}, Row{2, 1}, found);
   EXPECT_THAT(found, floats_near({-3.156024F}));
 }
 

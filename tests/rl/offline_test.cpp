@@ -91,7 +91,7 @@ TEST_F(Offline, ARecordingHasEveryStepOnce) {
 TEST_F(Offline, ARecordingGoesIntoNoFileThatIsThere) {
   dir_.write("steps.json", "cut sho");
   dir_.write("steps-2.json", "");
-  Recorder recorder(dir_.path(), "steps", {.inputs = 1, .outputs = 2}, 0);
+  Recorder recorder(dir_.path(), "steps", {.inputs = 1, .outputs = 2}, false, 0);
   const std::vector<float> one{1};
   recorder.begin_episode({.observation = one}, {});
   recorder.add_step({.observation = one}, {}, Action(one), 0, {});

@@ -59,11 +59,11 @@ TEST(ReplayOfFrames, HoldsEachOnceAndGivesWholeStacksBack) {
   rollout.actions = rollout.rewards = std::vector<float>(100);
   rollout.ends = {100};
   rollout.is_terminal = {false};
-  ReplayBuffer first(30, frames, 0);
+  ReplayBuffer first(30, {.inputs = frames.size(), .frames = frames}, 0);
   first.add(rollout, 1, 1);
   Snapshot saved;
   first.save(saved);
-  ReplayBuffer restored(30, frames, 0);
+  ReplayBuffer restored(30, {.inputs = frames.size(), .frames = frames}, 0);
   restored.restore(saved);
 
   for (const ReplayBuffer* replay : {&first, &restored}) {

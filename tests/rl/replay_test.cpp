@@ -44,7 +44,7 @@ double draws_of(const Transitions& drawn, std::size_t place) {
 
 TEST(Replay, SumsNStepsAndDiscountsNothingAfterATerminalState) {
   for (const bool is_terminal : {false, true}) {
-    ReplayBuffer replay(10, 1, 0);
+    ReplayBuffer replay(10, {.inputs = 1}, 0);
     replay.add(counted_steps(0, 3, is_terminal), 2, 0.5);
     const Transitions drawn = drawn_from(replay);
     std::map<float, std::vector<float>> rows;
@@ -60,14 +60,14 @@ TEST(Replay, SumsNStepsAndDiscountsNothingAfterATerminalState) {
 
 TEST(Replay, ForgetsTheOldest) {
   for (const double alpha : {0.0, 0.6}) {
-    ReplayBuffer replay(3, 1, alpha);
+    ReplayBuffer replay(3, {.inputs = 1}, alpha);
     replay.add(counted_steps(0, 5), 1, 1);
     EXPECT_THAT(held_by(replay), ElementsAre(2, 3, 4));
   }
 }
 
 TEST(Replay, DrawsByPriorityAndWeighsAgainstIt) {
-  ReplayBuffer replay(5, 1, 0.5);
+  ReplayBuffer replay(5, {.inputs = 1}, 0.5);
   replay.add(counted_steps(0, 3), 1, 1);
   replay.set_priority(1, 4);
   replay.set_priority(2, 25);
@@ -87,14 +87,14 @@ TEST(Replay, DrawsByPriorityAndWeighsAgainstIt) {
 }
 
 TEST(Replay, KeepsTheNewestUnderAnotherCapacity) {
-  ReplayBuffer replay(4, 1, 0.6);
+  ReplayBuffer replay(4, {.inputs = 1}, 0.6);
   replay.add(counted_steps(0, 6), 1, 1);
   Snapshot saved;
   replay.save(saved);
-  ReplayBuffer smaller(2, 1, 0.6);
+  ReplayBuffer smaller(2, {.inputs = 1}, 0.6);
   smaller.restore(saved);
   EXPECT_THAT(held_by(smaller), ElementsAre(4, 5));
-  ReplayBuffer larger(5, 1, 0);
+  ReplayBuffer larger(5, {.inputs = 1}, 0);
   larger.restore(saved);
   larger.add(counted_steps(6, 2), 1, 1);
   EXPECT_THAT(held_by(larger), ElementsAre(3, 4, 5, 6, 7));

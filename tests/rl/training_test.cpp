@@ -55,6 +55,8 @@ TEST_F(Training, ATimeLimitIsNotATerminalState) {
   EXPECT_NEAR(stat(result_of(config, 3, "DQN"), "mean_q"), 2, 0.05);
   EXPECT_NEAR(stat(result_of(config.with("env_config/terminates", true), 3, "DQN"), "mean_q"),
               1 / 0.6, 0.1);
+  const Config endless = config.with("env_config/terminates", true).with("no_done_at_end", true);
+  EXPECT_NEAR(stat(result_of(endless, 3, "DQN"), "mean_q"), 2, 0.05);
 }
 
 TEST_F(Training, ReportsRllibsFieldsInTheEnvironmentsUnits) {

@@ -114,6 +114,23 @@ class Placed(Old):
         print(f"worker {config.worker_index} of {config.num_workers}, copy {config.vector_index}")
 
 
+class Spaces(gymnasium.Env):
+    """Its spaces are given as Python. It prints each action, and pays 1 if that is in its space."""
+
+    def __init__(self, actions="Discrete(2)", observations="Discrete(2)", library="gymnasium"):
+        names = vars(__import__(library).spaces) | {"np": np}
+        self.action_space = eval(actions, names)
+        self.observation_space = eval(observations, names)
+
+    def reset(self, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        print(action)
+        return self.observation_space.sample(), self.action_space.contains(action), True, False, {}
+
+
 class Echo(gymnasium.Env):
     """It shows whether the action was in its space, and then the action."""
 

@@ -1,5 +1,3 @@
-#include "support/python.hpp"
-
 #include <gmock/gmock.h>
 
 #include <iterator>
@@ -8,9 +6,8 @@
 
 #include "formats/unpack.hpp"
 #include "rl/sampling/packed_array.hpp"
-#include "rl/trial_rig.hpp"
+#include "rl_simulators/python_rig.hpp"
 #include "rung/rl/policy.hpp"
-#include "support/missing_package.hpp"
 #include "support/patience.hpp"
 #include "support/refusal.hpp"
 
@@ -19,62 +16,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-/// One copy, begun with the seed 7.
-struct Game {
-  explicit Game(const std::string& name, const Config& options = {})
-      : environment(Catalog().make_environment(name, 1, options)),
-        spec(environment->spec()),
-        seen(spec.observations.size()) {
-    environment->reset(0, 7, seen);
-  }
-
-  Outcome step(float action) {
-    Outcome outcome;
-    environment->step(std::vector<std::size_t>{0}, std::vector(spec.actions.size(), action), seen,
-                      {&outcome, 1});
-    return outcome;
-  }
-
-  std::unique_ptr<VectorEnvironment> environment;
-  EnvironmentSpec spec;
-  std::vector<float> seen;
-};
-
-class Python : public Trials {
- protected:
-  void SetUp() override {
-    if (python_.empty()) {
-      test::skip_for_missing_package(
-          "RUNG_TEST_SIMULATORS_PYTHON names no Python with the simulators");
-      return;
-    }
-    set("RUNG_PYTHON", python_);
-    set("PYTHONPATH", RUNG_TEST_SOURCE_DIR "/rl_simulators");
-    set("PYTHONDONTWRITEBYTECODE", "1");
-  }
-
-  static void set(const char* variable, const std::string& text) {
-    ::setenv(variable, text.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): no trial runs yet.
-  }
-
-  static Network network_in(const std::filesystem::path& saved) {
-    return read_plan(Snapshot::read(saved / policy_file_name)).network;
-  }
-
-  static Config on_board() {
-    return {{"env", "own_environments:Board"},
-            {"seed", 1},
-            {"lr", 0.03},
-            {"num_workers", 0},
-            {"train_batch_size", 256},
-            {"num_epochs", 4},
-            {"model/conv_filters", Value::list({})},
-            {"model/fcnet_hiddens", std::vector{8}}};
-  }
-
-  std::string python_ = test::python_named_by("RUNG_TEST_SIMULATORS_PYTHON");
-};
 
 TEST_F(Python, AtariAndMuJoCoGiveWhatGymnasiumDoes) {
   const std::vector<std::string> names{"PongNoFrameskip-v4", "BreakoutNoFrameskip-v4",
@@ -224,14 +165,6 @@ TEST_F(Python, APictureIsToldByItsBounds) {
     EXPECT_EQ(network_in(checkpoint(finish(experiment(config, 1)))).sees_pictures(), is_picture)
         << mark;
   }
-}
-
-TEST_F(Python, APictureWithItsChannelsFirstIsFlattenedWithAWarning) {
-  const Config config =
-      on_board().with("env_config/mark", 255).with("env_config/shape", std::vector{3, 8, 8});
-  const Analysis analysis = finish(experiment(config, 1));
-  EXPECT_FALSE(network_in(checkpoint(analysis)).sees_pictures());
-  EXPECT_THAT(analysis.warnings(), ElementsAre(HasSubstr("(3, 8, 8) are flattened")));
 }
 
 TEST_F(Python, ABoardThatIsAskedForAsAPictureIsScaledByItsBounds) {

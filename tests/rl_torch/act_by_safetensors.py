@@ -14,7 +14,8 @@ ACTIVATIONS = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
 
 
 def act(saved, observations):
-    network = json.loads(saved.metadata()["rung"])["network"]
+    plan = json.loads(saved.metadata()["rung"])
+    network = plan["network"]
 
     def affine(name, x):
         scale, shift, low, high = (
@@ -40,6 +41,11 @@ def act(saved, observations):
             logits += values[:, None] - logits.mean(1, keepdims=True)
         odds = np.exp(logits - logits.max(2, keepdims=True))
         outputs = odds @ np.linspace(atoms["low"], atoms["high"], atoms["count"]) / odds.sum(2)
+    if counts := plan["spaces"].get("choice_counts"):
+        *logits, rest = np.split(outputs, np.cumsum([n for n in counts if n]), axis=1)
+        choices = (each.argmax(1) for each in logits)
+        means = iter(np.tanh(rest.T) if network["squashes_mean"] else rest.T)
+        return affine("actions", np.stack([next(choices if n else means) for n in counts], 1))
     if not network["head"].endswith("gaussian"):
         return outputs.argmax(1)
     means = outputs[:, : network["outputs"] // 2]
@@ -49,4 +55,4 @@ def act(saved, observations):
 
 for model in map(Path, sys.argv[1:]):
     with safe_open(model / "policy.safetensors", "numpy") as saved:
-        print(*act(saved, np.loadtxt(model / "observations.txt")).flatten())
+        print(*act(saved, np.loadtxt(model / "observations.txt", ndmin=2)).flatten())

@@ -3,6 +3,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "rl/composite_environments.hpp"
 #include "rl_torch/trial_rig.hpp"
 #include "rung/rl/policy.hpp"
 #include "support/captured_process.hpp"
@@ -13,6 +14,10 @@ namespace {
 
 class ExportInPython : public TorchTrials {
  protected:
+  ExportInPython() {
+    catalog_.add_environment<Console>("Console").add_environment<Lookout>("Lookout");
+  }
+
   /// Trains, and leaves observations beside the export. Some lie beyond the filter's clip.
   void add(const Config& config, const char* algorithm = "PPO") {
     Experiment planned = experiment(config, 2, algorithm);
@@ -24,7 +29,10 @@ class ExportInPython : public TorchTrials {
     Random random(3);
     Floats actions;
     for (int row = 0; row < 50; ++row) {
-      const Floats seen = normals(policy.spec().observations.size(), random, row < 45 ? 1 : 50);
+      Floats seen = normals(policy.spec().observations.size(), random, row < 45 ? 1 : 50);
+      for (const Inset& inset : policy.spec().observations.insets) {
+        std::generate_n(&seen[inset.first], inset.shape.size(), [&] { return random.below(256); });
+      }
       std::ranges::copy(seen, std::ostream_iterator<float>(rows, " "));
       rows << '\n';
       std::ranges::copy(policy.act(seen).values, std::back_inserter(actions));
@@ -40,6 +48,7 @@ class ExportInPython : public TorchTrials {
             .with("normalize_actions", true)
             .with("model/free_log_std", true)
             .with("model/fcnet_activation", "relu"));
+    add(brief_ppo("Console").with("normalize_actions", true));
     add(brief_dqn().with("dueling", true), "DQN");
     add(brief_dqn().with("num_atoms", 5).with("noisy", true), "DQN");
     add(brief_steps()
@@ -75,6 +84,7 @@ TEST_F(ExportInPython, TorchScriptActsAsThePolicyDoes) {
     return;
   }
   add_dense_networks();
+  add(brief_ppo("Lookout"));
   add(brief_ppo().with("model/custom_model", "small"));
   add(brief_ppo("Pendulum-v1").with("model/custom_model", "awkward"));
   expect_the_same_actions(python, "act_by_torchscript.py");

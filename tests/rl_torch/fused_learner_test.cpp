@@ -143,6 +143,7 @@ void expect_rows_to_match_learners(FusedSpec spec, const Kernels* kernels) {
 
 void expect_every_kind_to_match(std::optional<int> gpu, const Kernels* kernels) {
   std::map<std::string, Network> networks = policy_networks();
+  std::erase_if(networks, [](const auto& entry) { return entry.second.head == Head::MultiAction; });
   networks["wide trunk and branches"] = {.inputs = 16,
                                          .outputs = 16,
                                          .shared = {32, 16},

@@ -229,6 +229,7 @@ TEST_F(FusedTrials, WhatCannotBeFusedIsRefusedByName) {
                                                            {"model/use_lstm", true},
                                                            {"backend", "eigen"},
                                                            {"explore", false},
+                                                           {"no_done_at_end", true},
                                                            {"batch_mode", "complete_episodes"},
                                                            {"output", "logdir"},
                                                            {"min_time_s_per_iteration", 5},
@@ -238,6 +239,19 @@ TEST_F(FusedTrials, WhatCannotBeFusedIsRefusedByName) {
                    run(fused(experiment(brief_ppo().with(key, value), 1))));
   }
   EXPECT_REFUSED("DQN", run(fused(experiment(brief_dqn(), 1, "DQN"))));
+
+  struct Geared : Drift {
+    EnvironmentSpec spec() const override {
+      return {unbounded(1), action_tuple({continuous({-1}, {1}), discrete(3)}), 10};
+    }
+    TensorOutcome step(const at::Tensor& state, const at::Tensor& action,
+                       TensorRandom& random) const override {
+      return Drift::step(state, action.prod(0, /*keepdim=*/true), random);
+    }
+  };
+  catalog_.add_tensor_environment<Geared>("Geared");
+  EXPECT_THAT(failure_of(fused(experiment(brief_ppo("Geared"), 1))),
+              testing::HasSubstr("cannot be fused: its actions"));
 }
 
 TEST_F(FusedTrials, PopulationBasedTrainingCopiesLanesAcrossShapesOfBatch) {

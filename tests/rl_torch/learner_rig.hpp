@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "rl/networks/torch_backend.hpp"
+#include "rl/sampling/exploration.hpp"
 #include "rung/random.hpp"
 
 namespace rung::rl::detail::rig {
@@ -75,6 +76,26 @@ inline std::map<std::string, Network> policy_networks() {
         .branch_activation = Relu,
         .has_free_log_std = true,
         .squashes_mean = true}},
+      {"several choices",
+       {.inputs = 4,
+        .outputs = 24,
+        .head = Head::MultiAction,
+        .shared = {9},
+        .choice_counts = {2, 19, 3}}},
+      {"choices among reals",
+       {.inputs = 3,
+        .outputs = 9,
+        .head = Head::MultiAction,
+        .policy = {7},
+        .choice_counts = {0, 3, 0, 2}}},
+      {"a choice and squashed means",
+       {.inputs = 3,
+        .outputs = 7,
+        .head = Head::MultiAction,
+        .shared = {6},
+        .has_free_log_std = true,
+        .squashes_mean = true,
+        .choice_counts = {0, 0, 3}}},
   };
 }
 
@@ -175,8 +196,7 @@ struct Sample {
       for (float& output : old) {
         output += static_cast<float>(random.normal() * (row < 40 ? 0.03 : 0.4));
       }
-      old_log_probs.push_back(network.head == Head::Gaussian ? draw_point(old, random)
-                                                             : draw_choice(old, random));
+      old_log_probs.push_back(draw_action(network, old, random));
     }
     advantages = normals(rows, random);
     targets = normals(rows, random);
@@ -191,6 +211,17 @@ struct Sample {
   }
 
   // These add an action, and return its log probability.
+  float draw_action(const Network& network, std::span<const float> outputs, Random& random) {
+    if (network.head != Head::MultiAction) {
+      return network.head == Head::Gaussian ? draw_point(outputs, random)
+                                            : draw_choice(outputs, random);
+    }
+    const Distribution policy(network);
+    actions.resize(actions.size() + policy.action_size());
+    return choose_action(policy, {.samples = true}, outputs,
+                         std::span(actions).last(policy.action_size()), random);
+  }
+
   float draw_choice(std::span<const float> logits, Random& random) {
     const std::size_t choice = random.below(logits.size());
     actions.push_back(static_cast<float>(choice));

@@ -25,7 +25,8 @@ class TensorEnvironment;
 /// What a model is built for.
 struct ModelSpec {
   std::size_t inputs = 0;
-  /// A logit or a Q value for each choice, or the means and then the log standard deviations.
+  /// A logit or a Q value for each choice, then the means of any reals, and then their log standard
+  /// deviations.
   std::size_t outputs = 0;
   /// The config's `model/custom_model_config`.
   Config options = {};

@@ -21,12 +21,24 @@ struct ImageShape {
   friend bool operator==(const ImageShape&, const ImageShape&) = default;
 };
 
+/// A picture among the numbers of an observation, laid out as an `Image` is. Its bounds stand for
+/// black and white.
+struct Inset {
+  /// Where its numbers begin.
+  std::size_t first = 0;
+  ImageShape shape = {};
+
+  friend bool operator==(const Inset&, const Inset&) = default;
+};
+
 /// Vectors of reals. A bound may be infinite.
 struct Box {
   std::vector<float> low = {};
   std::vector<float> high = {};
   /// Set if they are pictures.
   ImageShape image = {};
+  /// Or else the pictures among them, in their order.
+  std::vector<Inset> insets = {};
 
   bool is_image() const { return image.size() > 0; }
   std::size_t size() const { return low.size(); }
@@ -37,11 +49,15 @@ Box box(std::vector<float> low, std::vector<float> high);
 Box unbounded(std::size_t size);
 /// Pictures, laid out as an `Image` is, with values from 0 to 255. rung keeps them as bytes.
 Box pixels(ImageShape shape);
+/// The numbers of one part after another, such as a camera's `pixels` and a `box` of joint angles.
+Box observation_tuple(const std::vector<Box>& parts);
 
 /// One of `choices`, or a point in `range` if there are none.
 struct ActionSpace {
   int choices = 0;
   Box range = {};
+  /// Set if some numbers of the point are choices: for each number its count, or 0 for a real.
+  std::vector<int> choice_counts = {};
 
   bool is_discrete() const { return choices > 0; }
   /// How many numbers one action takes.
@@ -51,6 +67,10 @@ struct ActionSpace {
 
 ActionSpace discrete(int choices);
 ActionSpace continuous(std::vector<float> low, std::vector<float> high);
+/// Several choices at once, each from 0.
+ActionSpace multi_discrete(const std::vector<int>& choices);
+/// The numbers of one part after another.
+ActionSpace action_tuple(const std::vector<ActionSpace>& parts);
 
 /// What an environment takes and gives. It must not change.
 struct EnvironmentSpec {
@@ -72,8 +92,8 @@ class Action {
   Action() = default;
   explicit Action(std::span<const float> values) : values_(values) {}
 
-  /// The choice in a discrete space, from 0.
-  int index() const { return static_cast<int>(values_[0]); }
+  /// The choice in a discrete space, from 0. Among several, `i` is its place in the action.
+  int index(std::size_t i = 0) const { return static_cast<int>(values_[i]); }
   float operator[](std::size_t i) const { return values_[i]; }
   std::span<const float> values() const { return values_; }
 

@@ -43,8 +43,8 @@ struct PlayOptions {
 struct ChosenAction {
   std::vector<float> values = {};
 
-  /// The choice in a discrete space, from 0.
-  int index() const { return Action(values).index(); }
+  /// As in `Action`.
+  int index(std::size_t i = 0) const { return Action(values).index(i); }
   float operator[](std::size_t i) const { return values[i]; }
   /// Converts to the action that `Environment::step` takes.
   operator Action() const { return Action(values); }

@@ -98,10 +98,21 @@ Value serialize(const EnvironmentSpec& spaces) {
     }
     return {{"low", box.low}, {"high", box.high}};
   };
-  return {
+  Value all{
       {"observations", of_box(spaces.observations)}, {"choices", spaces.actions.choices},
       {"actions", of_box(spaces.actions.range)},     {"time_limit", spaces.time_limit},
       {"clip_rewards", spaces.clip_rewards},         {"steps_per_second", spaces.steps_per_second}};
+  Value::List insets;
+  for (const Inset& inset : spaces.observations.insets) {
+    insets.push_back({{"first", inset.first}, {"shape", serialize(inset.shape)}});
+  }
+  if (!insets.empty()) {
+    all.set("insets", Value::list(std::move(insets)));
+  }
+  if (!spaces.actions.choice_counts.empty()) {
+    all.set("choice_counts", spaces.actions.choice_counts);
+  }
+  return all;
 }
 
 EnvironmentSpec spaces_from(const Value& metadata) {
@@ -113,12 +124,22 @@ EnvironmentSpec spaces_from(const Value& metadata) {
     return Box{required_field<std::vector<float>>(box, "low"),
                required_field<std::vector<float>>(box, "high")};
   };
-  return {
+  EnvironmentSpec spaces{
       .observations = box_at("observations"),
       .actions = {.choices = required_field<int>(metadata, "choices"), .range = box_at("actions")},
       .time_limit = required_field<std::int64_t>(metadata, "time_limit"),
       .clip_rewards = required_field<bool>(metadata, "clip_rewards"),
       .steps_per_second = required_field<double>(metadata, "steps_per_second")};
+  if (const Value* insets = metadata.find("insets")) {
+    for (const Value& inset : insets->items()) {
+      spaces.observations.insets.push_back({required_field<std::size_t>(inset, "first"),
+                                            shape_from(required_field(inset, "shape"))});
+    }
+  }
+  if (const Value* counts = metadata.find("choice_counts")) {
+    spaces.actions.choice_counts = counts->as<std::vector<int>>("choice_counts");
+  }
+  return spaces;
 }
 
 }  // namespace rung::rl::detail

@@ -193,9 +193,9 @@ void DenseNetwork::forward_head(const Layer& head, std::size_t first, std::size_
 }
 
 void DenseNetwork::complete_outputs() {
-  const std::size_t means = network_.head_outputs();
+  const std::size_t means = network_.action_reals();
   for (std::size_t row = 0; row < rows_; ++row) {
-    float* const output = &outputs_[row * network_.outputs];
+    float* const output = &outputs_[(row + 1) * network_.outputs - 2 * means];
     for (std::size_t i = 0; i < means; ++i) {
       output[i] = network_.squashes_mean ? std::tanh(output[i]) : output[i];
       output[means + i] = weights_[log_std_at_ + i];
@@ -204,13 +204,14 @@ void DenseNetwork::complete_outputs() {
 }
 
 void DenseNetwork::split_output_gradients() {
-  const std::size_t means = network_.head_outputs();
+  const std::size_t means = network_.action_reals();
   if (!has_gradients_) {
     std::fill_n(&gradients_[log_std_at_], means, 0.0F);
   }
   for (std::size_t row = 0; row < rows_; ++row) {
-    const float* const output = &outputs_[row * network_.outputs];
-    float* const gradient = &output_gradients_[row * network_.outputs];
+    const std::size_t first_mean = (row + 1) * network_.outputs - 2 * means;
+    const float* const output = &outputs_[first_mean];
+    float* const gradient = &output_gradients_[first_mean];
     for (std::size_t i = 0; i < means; ++i) {
       gradient[i] *= network_.squashes_mean ? 1 - output[i] * output[i] : 1;
       gradients_[log_std_at_ + i] += gradient[means + i];

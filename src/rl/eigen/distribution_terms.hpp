@@ -3,10 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "rl/eigen/floats.hpp"
+#include "rl/networks/distribution.hpp"
 #include "rl/networks/losses.hpp"
-#include "rl/networks/network.hpp"
 
 namespace rung::rl::detail {
 
@@ -34,22 +35,35 @@ class DistributionTerms {
   const Floats& divergences() const { return divergences_; }
 
  private:
-  void take_softmax(const float* logits, std::size_t rows, Floats& probs, Floats& logs);
+  /// One of the action's choices, with a row of each column for every step.
+  struct Categorical : Distribution::Choice {
+    Floats probs = {}, logs = {}, old_probs = {}, old_logs = {}, entropies = {};
+  };
+
+  const float* action_in(std::size_t row) const {
+    return &batch_.actions[row * policy_.action_size()];
+  }
+  std::size_t first_mean_of(std::size_t row) const {
+    return row * policy_.outputs() + policy_.first_mean;
+  }
+
+  void take_softmax(const Distribution::Choice& choice, const float* outputs, std::size_t rows,
+                    Floats& probs, Floats& logs);
   void exponentiate_log_stds(const float* outputs, std::size_t rows, float sign, Floats& to) const;
-  void evaluate_categorical();
+  void evaluate_categorical(Categorical& choice);
   void evaluate_gaussian();
-  void differentiate_categorical(const Slopes& slopes, float* gradients) const;
+  void differentiate_categorical(const Categorical& choice, const Slopes& slopes,
+                                 float* gradients) const;
   void differentiate_gaussian(const Slopes& slopes, float* gradients) const;
 
   const Kernels& kernels_;
-  bool is_categorical_;
-  /// The number of choices, or the size of an action.
-  std::size_t size_;
+  Distribution policy_;
   PolicyBatch batch_;
   std::span<const std::int64_t> rows_;
   const float* outputs_ = nullptr;
 
-  Floats probs_, logs_, old_probs_, old_logs_, sums_, log_sums_;
+  std::vector<Categorical> choices_;
+  Floats sums_, log_sums_;
   Floats inverse_stds_, old_stds_;
   Floats log_probs_, entropies_, divergences_;
 };

@@ -32,6 +32,9 @@ inline EnvironmentSpec as_seen_by(const Network& network, EnvironmentSpec spaces
   if (network.sees_pictures() && is_board(spaces.observations)) {
     spaces.observations = pixels(spaces.observations.image);
   }
+  if (!network.sees_pictures()) {
+    spaces.observations.insets.clear();
+  }
   return with_board_flattened(std::move(spaces));
 }
 

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 #include <vector>
 
+#include "rl/environments/observation_parts.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
@@ -90,12 +93,19 @@ void check_spec(const EnvironmentSpec& spec, const std::string& subject) {
     if (spec.observations.is_image() && spec.observations != pixels(spec.observations.image)) {
       throw InputError("make the space of pictures with rung::rl::pixels");
     }
+    check_insets(spec.observations);
     if (!spec.actions.is_discrete()) {
       continuous(spec.actions.range.low, spec.actions.range.high);
     }
+    const std::vector<int>& counts = spec.actions.choice_counts;
+    if (!counts.empty() && (spec.actions.is_discrete() || counts.size() != spec.actions.size() ||
+                            std::ranges::min(counts) < 0)) {
+      throw InputError("make the space of several actions with rung::rl::action_tuple");
+    }
     // A choice travels as a float.
     if (spec.observations.size() == 0 || spec.actions.size() == 0 || spec.time_limit < 0 ||
-        spec.actions.choices > 1 << 24) {
+        std::accumulate(counts.begin(), counts.end(), std::int64_t{spec.actions.choices}) >
+            1 << 24) {
       throw InputError(
           "it needs observations, actions (at most 16,777,216 choices) and a time limit from 0");
     }

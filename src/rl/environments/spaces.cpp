@@ -31,6 +31,11 @@ Box checked_box(const std::string& maker, std::vector<float> low, std::vector<fl
   return {.low = std::move(low), .high = std::move(high)};
 }
 
+void extend(Box& all, const Box& part) {
+  all.low.insert(all.low.end(), part.low.begin(), part.low.end());
+  all.high.insert(all.high.end(), part.high.begin(), part.high.end());
+}
+
 }  // namespace
 
 Box box(std::vector<float> low, std::vector<float> high) {
@@ -57,6 +62,21 @@ Box pixels(ImageShape shape) {
           .image = shape};
 }
 
+Box observation_tuple(const std::vector<Box>& parts) {
+  if (parts.size() == 1) {
+    return parts.front();
+  }
+  Box all;
+  for (const Box& part : parts) {
+    for (const Inset& inset : part.is_image() ? std::vector{Inset{0, part.image}} : part.insets) {
+      all.insets.push_back({all.size() + inset.first, inset.shape});
+    }
+    extend(all, part);
+  }
+  checked_box("rung::rl::observation_tuple", all.low, all.high);
+  return all;
+}
+
 ActionSpace discrete(int choices) {
   if (choices < 1) {
     throw InputError(
@@ -67,6 +87,37 @@ ActionSpace discrete(int choices) {
 
 ActionSpace continuous(std::vector<float> low, std::vector<float> high) {
   return {.range = checked_box("rung::rl::continuous", std::move(low), std::move(high))};
+}
+
+ActionSpace multi_discrete(const std::vector<int>& choices) {
+  if (choices.empty() || std::ranges::min(choices) < 1) {
+    throw InputError(
+        fmt::format("rung::rl::multi_discrete: choices is {}; it needs counts of at least 1",
+                    to_string(Value(choices))));
+  }
+  std::vector<ActionSpace> parts(choices.size());
+  std::ranges::transform(choices, parts.begin(), discrete);
+  return action_tuple(parts);
+}
+
+ActionSpace action_tuple(const std::vector<ActionSpace>& parts) {
+  if (parts.size() == 1) {
+    return parts.front();
+  }
+  ActionSpace all;
+  for (const ActionSpace& part : parts) {
+    const std::vector<int> counts =
+        part.is_discrete() ? std::vector{part.choices} : part.choice_counts;
+    all.choice_counts.insert(all.choice_counts.end(), counts.begin(), counts.end());
+    extend(all.range,
+           part.is_discrete() ? box({0}, {static_cast<float>(part.choices - 1)}) : part.range);
+    all.choice_counts.resize(all.range.size());
+  }
+  checked_box("rung::rl::action_tuple", all.range.low, all.range.high);
+  if (std::ranges::max(all.choice_counts) == 0) {
+    all.choice_counts.clear();
+  }
+  return all;
 }
 
 }  // namespace rung::rl

@@ -60,7 +60,7 @@ struct LearnerSpec {
   int threads = 1;
 };
 
-/// What a network is shown, a row for each step: reals, or else pictures.
+/// What a network is shown, a row for each step: reals, pictures or both.
 struct Inputs {
   std::span<const float> observations = {};
   std::span<const std::uint8_t> frames = {};

@@ -21,7 +21,7 @@ struct PolicyBatch {
   std::span<const float> value_targets = {};
   /// The row after each episode's last, in rising order. Only `kl_by_episode` needs it.
   std::span<const std::size_t> episode_ends = {};
-  /// In place of `observations`, for pictures.
+  /// Pictures, which `observations` leave out.
   std::span<const std::uint8_t> frames = {};
   /// The LSTM's states before each step. Gradients flow back along the rows of a sequence that are
   /// adjacent in a minibatch.

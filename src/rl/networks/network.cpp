@@ -85,12 +85,28 @@ ImageShape Convolution::output_for(const ImageShape& input) const {
   return {side(input.height, 0), side(input.width, 1), channels};
 }
 
+std::size_t Network::action_reals() const {
+  return is_continuous(head) ? outputs / 2
+                             : static_cast<std::size_t>(std::ranges::count(choice_counts, 0));
+}
+
 ImageShape Network::convolved() const {
   ImageShape shape = frames.stacked();
   for (const Convolution& layer : convolutions) {
     shape = layer.output_for(shape);
   }
   return shape;
+}
+
+std::size_t outputs_for(const ActionSpace& actions) {
+  if (actions.choice_counts.empty()) {
+    return actions.is_discrete() ? static_cast<std::size_t>(actions.choices) : 2 * actions.size();
+  }
+  std::size_t outputs = 0;
+  for (const int count : actions.choice_counts) {
+    outputs += count > 0 ? static_cast<std::size_t>(count) : 2;
+  }
+  return outputs;
 }
 
 std::vector<Part> built_in_layout(const Network& network) {
@@ -109,8 +125,7 @@ std::vector<Part> built_in_layout(const Network& network) {
   };
   add_convolutions("conv", network, parts);
   std::size_t features =
-      add_stack("shared", network.sees_pictures() ? network.convolved().size() : network.inputs,
-                network.shared);
+      add_stack("shared", network.convolved().size() + network.numbers(), network.shared);
   if (network.has_prelu) {
     parts.push_back(part_of("prelu.weight", {1}));
   }
@@ -127,7 +142,7 @@ std::vector<Part> built_in_layout(const Network& network) {
     add_layer("value_head", add_stack("value", features, network.value), network.atoms.count);
   }
   if (network.has_free_log_std) {
-    parts.push_back({.name = "log_std", .shape = {static_cast<std::int64_t>(network.outputs / 2)}});
+    parts.push_back(part_of("log_std", {network.action_reals()}));
   }
   for (std::size_t i = first_noisy, end = parts.size(); network.is_noisy && i < end; ++i) {
     parts.push_back({.name = std::string(sigma_prefix) + parts[i].name, .shape = parts[i].shape});

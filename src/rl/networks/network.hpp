@@ -26,10 +26,16 @@ enum class Head {
   QValues,
   /// As `Gaussian`, but an action is the tanh of a draw.
   SquashedGaussian,
+  /// The logits of several choices, one after another, and then a `Gaussian` for any reals.
+  MultiAction,
 };
 
 constexpr bool is_continuous(Head head) {
   return head == Head::Gaussian || head == Head::SquashedGaussian;
+}
+
+constexpr bool is_one_choice(Head head) {
+  return head == Head::Categorical || head == Head::QValues;
 }
 
 inline constexpr float full_brightness = 255;
@@ -74,8 +80,8 @@ struct Convolution {
 };
 
 /// `convolutions`, dense `shared` layers and an LSTM; then dense `policy` layers and `policy_head`,
-/// beside `value` and `value_head`. Each hidden layer ends in its activation. A custom model
-/// replaces all that follows `frames`.
+/// beside `value` and `value_head`. Numbers beside a picture join what the convolutions give. Each
+/// hidden layer ends in its activation. A custom model replaces all that follows `frames`.
 struct Network {
   std::size_t inputs = 0;
   std::size_t outputs = 0;
@@ -87,7 +93,7 @@ struct Network {
   std::vector<std::size_t> value = {};
   Activation shared_activation = Activation::Tanh;
   Activation branch_activation = Activation::Tanh;
-  /// `policy_head` gives only the means, and the weights `log_std` are the other half.
+  /// `policy_head` ends with the means, and the weights `log_std` are the remaining outputs.
   bool has_free_log_std = false;
   /// The means go through tanh. It needs `has_free_log_std`.
   bool squashes_mean = false;
@@ -96,7 +102,7 @@ struct Network {
   Config custom_options = {};
   int stage = 1;
 
-  /// With pictures, `inputs` is their size.
+  /// With pictures, `inputs` is their size plus any numbers beside them.
   Frames frames = {};
   std::vector<Convolution> convolutions = {};
   Activation convolution_activation = Activation::Relu;
@@ -111,10 +117,14 @@ struct Network {
   Atoms atoms = {};
   /// The layers from `policy` on are noisy.
   bool is_noisy = false;
+  /// For `Head::MultiAction`, those of its `ActionSpace`.
+  std::vector<int> choice_counts = {};
 
   bool sees_pictures() const { return frames.history > 0; }
-  /// How many reals an observation has. Pictures have none.
-  std::size_t numbers() const { return sees_pictures() ? 0 : inputs; }
+  /// How many reals an observation has beside its pictures.
+  std::size_t numbers() const { return inputs - frames.size(); }
+  /// How many reals an action has beside its choices.
+  std::size_t action_reals() const;
   /// An LSTM's state is its outputs followed by its cells.
   std::size_t state_size() const { return 2 * lstm_cells; }
   bool is_dense() const {
@@ -124,8 +134,13 @@ struct Network {
   ImageShape convolved() const;
   /// The outputs before any atoms are averaged, with the atoms of a choice side by side.
   std::size_t raw_outputs() const { return outputs * atoms.count; }
-  std::size_t head_outputs() const { return has_free_log_std ? outputs / 2 : raw_outputs(); }
+  std::size_t head_outputs() const {
+    return raw_outputs() - (has_free_log_std ? action_reals() : 0);
+  }
 };
+
+/// How many outputs a policy needs for these actions.
+std::size_t outputs_for(const ActionSpace& actions);
 
 /// One named tensor within a flat vector of weights.
 struct Part {

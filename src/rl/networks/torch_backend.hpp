@@ -25,10 +25,9 @@ struct TorchBackend {
   /// 0 also for a LibTorch without CUDA.
   int (*count_gpus)();
   GpuProbe (*probe_gpu)(int gpu);
-  /// Writes a TorchScript module for the CPU. Its `forward` takes raw observations as
-  /// [rows, inputs], and puts them through `observations` and the network; pictures
-  /// must be prepared `Frames`. It gives the best
-  /// choices as int64 [rows], or the means through `actions` as [rows, size].
+  /// Writes a TorchScript module for the CPU. Its `forward` takes prepared `Frames`, or raw numbers
+  /// as [rows, size] to put through `observations`, or both. It gives the best choices as int64
+  /// [rows], or else the best actions through `actions` as [rows, size].
   void (*write_script)(const LearnerSpec& spec, std::span<const float> weights,
                        const Affine& observations, const Affine& actions,
                        const std::filesystem::path& file);

@@ -20,13 +20,27 @@ std::int64_t time_limit_of(const Task& task, const EnvironmentSpec& spaces) {
                                           : std::max(limit, task.max_length);
 }
 
+std::string sizes_of(const ActionSpace& actions) {
+  if (!actions.choice_counts.empty()) {
+    return "an action whose numbers have the choices " + to_string(Value(actions.choice_counts));
+  }
+  return actions.is_discrete() ? fmt::format("{} choices", actions.choices)
+                               : fmt::format("an action of {}", actions.size());
+}
+
+std::string sizes_of(const Box& seen) {
+  if (seen.is_image()) {
+    return "pictures of " + to_string(serialize(seen.image));
+  }
+  std::string sizes = fmt::format("{} observed numbers", seen.size());
+  for (const Inset& inset : seen.insets) {
+    sizes += fmt::format(", a picture of {} at {}", to_string(serialize(inset.shape)), inset.first);
+  }
+  return sizes;
+}
+
 std::string sizes_of(const EnvironmentSpec& spaces) {
-  const ActionSpace& actions = spaces.actions;
-  const Box& seen = spaces.observations;
-  return (seen.is_image() ? fmt::format("pictures of {} and ", to_string(serialize(seen.image)))
-                          : fmt::format("{} observed numbers and ", seen.size())) +
-         (actions.is_discrete() ? fmt::format("{} choices", actions.choices)
-                                : fmt::format("an action of {}", actions.size()));
+  return sizes_of(spaces.observations) + " and " + sizes_of(spaces.actions);
 }
 
 }  // namespace
@@ -43,10 +57,9 @@ Sampler make_sampler(const PolicyPlan& plan, std::shared_ptr<VectorEnvironment> 
   if (wanted.is_evaluation && wanted.time_limit == 0) {
     wanted.time_limit = most_steps_of_an_evaluation;
   }
-  wanted.head = plan.network.head;
-  wanted.outputs = plan.network.outputs;
+  wanted.policy = Distribution(plan.network);
   wanted.actions = plan.actions;
-  wanted.picture = spaces.observations.image;
+  wanted.observations = ObservationParts(plan.spaces.observations);
   wanted.frames = plan.network.frames;
   wanted.state_size = plan.network.state_size();
   if (const Box& range = spaces.actions.range; range != plan.spaces.actions.range) {

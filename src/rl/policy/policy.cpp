@@ -26,6 +26,8 @@ struct Policy::Parts {
   detail::PolicyPlan plan = {};
   detail::LearnerSpec spec = {};
   std::unique_ptr<detail::Learner> learner = {};
+  detail::Distribution distribution = {};
+  detail::ObservationParts observed = detail::ObservationParts();
   detail::FrameStacker stacker = {{}, {}};
   bool has_begun = false;
   std::vector<std::uint8_t> frames = {};
@@ -49,7 +51,9 @@ struct Policy::Parts {
     }
     learner = make_learner();
     learner->set_weights(detail::read_weights(saved, learner->layout()));
-    stacker = {plan.spaces.observations.image, plan.network.frames};
+    distribution = detail::Distribution(plan.network);
+    observed = detail::ObservationParts(plan.spaces.observations);
+    stacker = {observed.picture(), plan.network.frames};
     frames.resize(plan.network.frames.size());
     state.resize(plan.network.state_size());
     observation.resize(plan.network.numbers());
@@ -86,13 +90,13 @@ struct Policy::Parts {
     }
     if (!std::exchange(has_begun, true)) {
       std::ranges::fill(state, 0.0F);
-      stacker.begin(raw, frames);
+      stacker.begin(observed.picture_of(raw), frames);
     } else {
-      stacker.push(raw, frames);
+      stacker.push(observed.picture_of(raw), frames);
     }
-    detail::transform(plan.observations, raw.first(observation.size()), observation);
+    detail::transform(plan.observations, observed.numbers_of(raw), observation);
     learner->infer({observation, frames, state}, outputs, {});
-    detail::choose_action(plan.network.head, exploration, outputs, action, random);
+    detail::choose_action(distribution, exploration, outputs, action, random);
     detail::transform(plan.actions, action, action);
     return {action};
   }

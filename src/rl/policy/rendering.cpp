@@ -37,7 +37,7 @@ class FrameCapture final : public Callbacks {
       : environment_(environment),
         env_(std::move(env)),
         stop_(std::move(stop)),
-        shape_(environment.spec().observations.image),
+        parts_(environment.spec().observations),
         gain_(full_brightness / brightest_in(environment.spec().observations)),
         pace_(std::clamp(environment.spec().steps_per_second, 0.01, 1e6)),
         steps_per_frame_(std::ceil(pace_ / 50)),
@@ -59,19 +59,21 @@ class FrameCapture final : public Callbacks {
  private:
   void take(const Episode& episode) {
     const Image rendered = environment_.render(0);
-    if (rendered.empty() && shape_.size() == 0) {
+    if (rendered.empty() && parts_.picture().size() == 0) {
       throw InputError(
           fmt::format("the environment '{}' gives no picture; it needs a render(), and in Python "
                       "to take 'render_mode'",
                       env_));
     }
-    encoder_.add(rendered.empty() ? image_of(episode.observation, shape_, gain_) : rendered);
+    encoder_.add(rendered.empty()
+                     ? image_of(parts_.picture_of(episode.observation), parts_.picture(), gain_)
+                     : rendered);
   }
 
   VectorEnvironment& environment_;
   std::string env_;
   std::stop_token stop_;
-  ImageShape shape_;
+  ObservationParts parts_;
   float gain_;
   double pace_;
   double steps_per_frame_;

@@ -7,14 +7,15 @@
 #include <string_view>
 
 #include "rl/environments/group.hpp"
+#include "rl/environments/observation_parts.hpp"
 
 namespace rung::rl::detail {
 namespace {
 
 constexpr std::string_view weight_prefix = "model.";
 constexpr std::array<std::string_view, 4> activation_names{"linear", "tanh", "relu", "elu"};
-constexpr std::array<std::string_view, 4> head_names{"categorical", "gaussian", "q_values",
-                                                     "squashed_gaussian"};
+constexpr std::array<std::string_view, 5> head_names{"categorical", "gaussian", "q_values",
+                                                     "squashed_gaussian", "multi_action"};
 constexpr std::array<std::string_view, 3> then_names{"activate", "activate_and_pool",
                                                      "residual_blocks"};
 
@@ -160,29 +161,33 @@ Affine affine_from(const Snapshot& saved, const std::string& name, std::size_t s
 
 bool takes_observations(const Network& network, const Box& observations) {
   const Frames& frames = network.frames;
-  if (!observations.is_image()) {
+  const std::size_t channels = picture_in(observations).channels;
+  if (channels == 0) {
     return frames == Frames() && network.convolutions.empty() &&
            network.inputs == observations.size();
   }
-  const std::size_t channels = observations.image.channels;
-  return network.inputs == frames.size() && frames.brightest >= 1 &&
-         network.convolved().size() > 0 &&
+  return network.inputs == frames.size() + numbers_in(observations).size() &&
+         frames.brightest >= 1 && network.convolved().size() > 0 &&
+         (observations.insets.empty() || !network.convolutions.empty()) &&
          (frames.shape.channels == channels || (frames.shape.channels == 1 && channels >= 3));
 }
 
+bool gives_actions(const Network& network, const ActionSpace& actions) {
+  return is_one_choice(network.head) == actions.is_discrete() &&
+         (network.head == Head::MultiAction) != actions.choice_counts.empty() &&
+         network.outputs == outputs_for(actions) &&
+         (!network.has_free_log_std || network.action_reals() > 0);
+}
+
 void check_network_fits(const Network& network, const EnvironmentSpec& spaces) {
-  const ActionSpace& actions = spaces.actions;
-  const bool is_gaussian = is_continuous(network.head);
-  const std::size_t outputs =
-      is_gaussian ? 2 * actions.size() : static_cast<std::size_t>(actions.choices);
   const auto has_empty_layer = [](const auto& widths) {
     return std::ranges::count(widths, 0U) > 0;
   };
   const bool is_built_in_q = network.head == Head::QValues && network.custom_model.empty() &&
                              !network.has_value_convolutions;
   if (((network.atoms.count > 1 || network.is_noisy) && !is_built_in_q) ||
-      !takes_observations(network, spaces.observations) || network.outputs != outputs ||
-      is_gaussian == actions.is_discrete() || (network.has_free_log_std && !is_gaussian) ||
+      !takes_observations(network, spaces.observations) ||
+      !gives_actions(network, spaces.actions) ||
       std::ranges::any_of(std::array{network.shared, network.policy, network.value},
                           has_empty_layer)) {
     throw InputError("the saved network does not fit the saved spaces");
@@ -245,6 +250,7 @@ PolicyPlan read_plan(const Snapshot& saved) {
       .stages = required_field(metadata, "stages"),
       .has_scaled_rewards = metadata.find("has_scaled_rewards") != nullptr};
   check_spec(plan.spaces, "the saved environment");
+  plan.network.choice_counts = plan.spaces.actions.choice_counts;
   check_network_fits(plan.network, plan.spaces);
   plan.observations = affine_from(saved, "observations", plan.network.numbers());
   plan.actions = affine_from(saved, "actions", plan.spaces.actions.size());

@@ -9,31 +9,18 @@
 namespace rung::rl::detail {
 namespace {
 
-float choose_point(const Exploration& exploration, std::span<const float> outputs,
-                   std::span<float> action, Random& random) {
-  float log_prob = 0;
-  for (std::size_t i = 0; i < action.size(); ++i) {
-    const float log_std = outputs[action.size() + i];
-    const float deviation = exploration.samples ? static_cast<float>(random.normal()) : 0;
-    action[i] = outputs[i] + std::exp(log_std) * deviation;
-    log_prob += gaussian_log_density(deviation, log_std);
-    if (!std::isfinite(action[i])) {
-      throw Diverged();
-    }
+float choose_real(float mean, float log_std, float deviation, float& action) {
+  action = mean + std::exp(log_std) * deviation;
+  if (!std::isfinite(action)) {
+    throw Diverged();
   }
-  return log_prob;
+  return gaussian_log_density(deviation, log_std);
 }
 
-float choose_squashed_point(const Exploration& exploration, std::span<const float> outputs,
-                            std::span<float> action, Random& random) {
-  float log_prob = 0;
-  for (std::size_t i = 0; i < action.size(); ++i) {
-    const float noise = exploration.samples ? static_cast<float>(random.normal()) : 0;
-    const SquashedDraw draw = draw_squashed(outputs[i], outputs[action.size() + i], noise);
-    action[i] = draw.action;
-    log_prob += draw.log_prob;
-  }
-  return log_prob;
+float choose_squashed_real(float mean, float log_std, float deviation, float& action) {
+  const SquashedDraw draw = draw_squashed(mean, log_std, deviation);
+  action = draw.action;
+  return draw.log_prob;
 }
 
 float choose_index(const Exploration& exploration, std::span<const float> outputs, float& action,
@@ -61,15 +48,6 @@ float choose_index(const Exploration& exploration, std::span<const float> output
   return log_weight(index) - std::log(total);
 }
 
-float log_prob_of_point(std::span<const float> outputs, std::span<const float> action) {
-  float log_prob = 0;
-  for (std::size_t i = 0; i < action.size(); ++i) {
-    const float log_std = outputs[action.size() + i];
-    log_prob += gaussian_log_density((action[i] - outputs[i]) * std::exp(-log_std), log_std);
-  }
-  return log_prob;
-}
-
 float log_prob_of_index(std::span<const float> logits, float action) {
   const float largest = std::ranges::max(logits);
   float total = 0;
@@ -81,28 +59,39 @@ float log_prob_of_index(std::span<const float> logits, float action) {
 
 }  // namespace
 
-float choose_action(Head head, const Exploration& exploration, std::span<const float> outputs,
-                    std::span<float> action, Random& random) {
+float choose_action(const Distribution& policy, const Exploration& exploration,
+                    std::span<const float> outputs, std::span<float> action, Random& random) {
   if (!std::ranges::all_of(outputs, [](float output) { return std::isfinite(output); })) {
     throw Diverged();
   }
-  if (head == Head::SquashedGaussian) {
-    return choose_squashed_point(exploration, outputs, action, random);
+  float log_prob = 0;
+  for (const auto [place, first_logit, count] : policy.choices) {
+    log_prob +=
+        choose_index(exploration, outputs.subspan(first_logit, count), action[place], random);
   }
-  return head == Head::Gaussian ? choose_point(exploration, outputs, action, random)
-                                : choose_index(exploration, outputs, action[0], random);
+  const auto choose = policy.head == Head::SquashedGaussian ? choose_squashed_real : choose_real;
+  for (std::size_t i = 0; i < policy.reals.size(); ++i) {
+    log_prob += choose(outputs[policy.first_mean + i], outputs[policy.first_log_std() + i],
+                       exploration.samples ? static_cast<float>(random.normal()) : 0,
+                       action[policy.reals[i]]);
+  }
+  return log_prob;
 }
 
-void find_log_probs(Head head, std::span<const float> outputs, std::span<const float> actions,
-                    std::size_t rows, std::vector<float>& log_probs) {
-  const std::size_t width = outputs.size() / rows;
-  const std::size_t size = actions.size() / rows;
-  log_probs.resize(rows);
-  for (std::size_t row = 0; row < rows; ++row) {
-    const std::span own = outputs.subspan(row * width, width);
-    log_probs[row] = head == Head::Gaussian
-                         ? log_prob_of_point(own, actions.subspan(row * size, size))
-                         : log_prob_of_index(own, actions[row]);
+void find_log_probs(const Distribution& policy, std::span<const float> outputs,
+                    std::span<const float> actions, std::vector<float>& log_probs) {
+  log_probs.assign(outputs.size() / policy.outputs(), 0);
+  for (std::size_t row = 0; row < log_probs.size(); ++row) {
+    const std::span own = outputs.subspan(row * policy.outputs());
+    const std::span action = actions.subspan(row * policy.action_size());
+    for (const auto [place, first_logit, count] : policy.choices) {
+      log_probs[row] += log_prob_of_index(own.subspan(first_logit, count), action[place]);
+    }
+    for (std::size_t i = 0; i < policy.reals.size(); ++i) {
+      const float log_std = own[policy.first_log_std() + i];
+      const float offset = action[policy.reals[i]] - own[policy.first_mean + i];
+      log_probs[row] += gaussian_log_density(offset * std::exp(-log_std), log_std);
+    }
   }
 }
 

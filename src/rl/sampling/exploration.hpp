@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "rl/networks/network.hpp"
+#include "rl/networks/distribution.hpp"
 #include "rung/error.hpp"
 #include "rung/random.hpp"
 
@@ -26,11 +26,11 @@ class Diverged : public Error {
 };
 
 /// Writes the action for one row of outputs, and returns its log probability under a policy head.
-float choose_action(Head head, const Exploration& exploration, std::span<const float> outputs,
-                    std::span<float> action, Random& random);
+float choose_action(const Distribution& policy, const Exploration& exploration,
+                    std::span<const float> outputs, std::span<float> action, Random& random);
 
-/// How likely a categorical or Gaussian policy with these outputs is to take these actions.
-void find_log_probs(Head head, std::span<const float> outputs, std::span<const float> actions,
-                    std::size_t rows, std::vector<float>& log_probs);
+/// How likely a policy with these outputs is to take these actions. It must not be squashed.
+void find_log_probs(const Distribution& policy, std::span<const float> outputs,
+                    std::span<const float> actions, std::vector<float>& log_probs);
 
 }  // namespace rung::rl::detail

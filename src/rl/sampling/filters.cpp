@@ -44,7 +44,7 @@ Affine action_affine(const ActionSpace& space, const FilterSettings& settings) {
     affine.high = range.high;
   }
   for (std::size_t i = 0; settings.scales_actions && i < range.size(); ++i) {
-    if (is_bounded(range, i)) {
+    if (is_bounded(range, i) && (space.choice_counts.empty() || space.choice_counts[i] == 0)) {
       affine.scale[i] = (range.high[i] - range.low[i]) / 2;
       affine.shift[i] = (range.high[i] + range.low[i]) / 2;
     }

@@ -1,14 +1,8 @@
 #include "rl/sampling/frame_stacker.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace rung::rl::detail {
-
-bool is_normalised(std::span<const float> picture) {
-  return std::ranges::all_of(picture, [](float level) { return std::abs(level) <= 1; }) &&
-         std::ranges::any_of(picture, [](float level) { return level != std::floor(level); });
-}
 
 FrameStacker::FrameStacker(const ImageShape& picture, const Frames& frames)
     : picture_(picture),

@@ -9,9 +9,6 @@
 
 namespace rung::rl::detail {
 
-/// Whether the levels are reals within [-1, 1], of which bytes would keep next to nothing.
-bool is_normalised(std::span<const float> picture);
-
 /// Turns an environment's pictures into a network's `Frames`. Without any, it does nothing.
 class FrameStacker {
  public:

@@ -39,17 +39,18 @@ std::filesystem::path begin_recording(const std::filesystem::path& wanted) {
 }  // namespace
 
 Recorder::Recorder(const std::filesystem::path& dir, const std::string& name, Network network,
-                   std::uint64_t seed)
+                   bool keeps_frames, std::uint64_t seed)
     : file_(begin_recording(dir / (name + ".json"))),
       out_(file_, std::ios::binary),
       network_(std::move(network)),
+      keeps_frames_(keeps_frames),
       episode_ids_(derive_seed(seed, file_.stem().string())) {
   flush();
 }
 
 void Recorder::observe(Part& part, const Episode& episode,
                        std::span<const std::uint8_t> frames) const {
-  if (!network_.sees_pictures()) {
+  if (!keeps_frames_) {
     part.observations.insert(part.observations.end(), episode.observation.begin(),
                              episode.observation.end());
     return;
@@ -91,8 +92,9 @@ void Recorder::add_step(const Episode& episode, std::span<const std::uint8_t> fr
 
 Value Recorder::observations_from(const Part& part, std::size_t first) const {
   const std::size_t rows = part.outcomes.size();
-  const std::size_t size = network_.inputs;
-  if (!network_.sees_pictures()) {
+  const std::size_t size =
+      (keeps_frames_ ? part.pixels.size() : part.observations.size()) / (rows + 1);
+  if (!keeps_frames_) {
     return rows_of(std::span(part.observations).subspan(first * size, rows * size), rows);
   }
   const ImageShape shape = network_.frames.stacked();
@@ -117,7 +119,7 @@ void Recorder::write(Part& part) {
       {"type", "SampleBatch"},
       {"obs", observations_from(part, 0)},
       {"new_obs", observations_from(part, 1)},
-      {"actions", is_continuous(network_.head) ? rows_of(part.actions, rows) : column(choice)},
+      {"actions", is_one_choice(network_.head) ? column(choice) : rows_of(part.actions, rows)},
       {"rewards", column([&](std::size_t row) { return part.outcomes[row].reward; })},
       {"terminateds", column(is_terminal)},
       {"truncateds", column([&](std::size_t row) { return part.outcomes[row].truncated; })},

@@ -18,9 +18,10 @@ namespace rung::rl::detail {
 /// is a part of one episode.
 class Recorder {
  public:
-  /// Creates a new file in `dir`, and never overwrites one.
+  /// Creates a new file in `dir`, and never overwrites one. It gets the network's frames if
+  /// `keeps_frames`, or else whole observations.
   Recorder(const std::filesystem::path& dir, const std::string& name, Network network,
-           std::uint64_t seed);
+           bool keeps_frames, std::uint64_t seed);
 
   void begin_episode(const Episode& episode, std::span<const std::uint8_t> frames);
   /// The episode and the frames are those after the step.
@@ -48,6 +49,7 @@ class Recorder {
   std::filesystem::path file_;
   std::ofstream out_;
   Network network_;
+  bool keeps_frames_;
   Random episode_ids_;
   /// By copy.
   std::map<std::size_t, Part> parts_;

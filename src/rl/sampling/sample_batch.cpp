@@ -8,7 +8,7 @@
 
 #include "core/text/json_reader.hpp"
 #include "core/text/strings.hpp"
-#include "rl/sampling/frame_stacker.hpp"
+#include "rl/environments/observation_parts.hpp"
 #include "rl/sampling/packed_array.hpp"
 #include "rung/error.hpp"
 

@@ -39,9 +39,10 @@ Sampler::Sampler(SamplerSpec spec, std::shared_ptr<VectorEnvironment> environmen
     : spec_(std::move(spec)),
       environment_(std::move(environment)),
       experience_(experience),
-      stacker_(spec_.picture, spec_.frames),
+      stacker_(spec_.observations.picture(), spec_.frames),
       observation_size_(experience.observations.affine().scale.size()),
-      raw_size_(observation_size_ + spec_.picture.size()),
+      raw_size_(spec_.observations.size()),
+      output_size_(spec_.policy.outputs()),
       action_size_(spec_.actions.scale.size()),
       episode_seeds_(derive_seed(spec_.seed, "episodes")),
       action_noise_(derive_seed(spec_.seed, "actions")),
@@ -50,7 +51,7 @@ Sampler::Sampler(SamplerSpec spec, std::shared_ptr<VectorEnvironment> environmen
                              .state = std::vector<float>(spec_.state_size)}),
       observations_(spec_.copies * observation_size_),
       raw_observations_(spec_.copies * raw_size_),
-      outputs_(spec_.copies * spec_.outputs),
+      outputs_(spec_.copies * output_size_),
       values_(spec_.copies),
       log_probs_(spec_.copies),
       actions_(spec_.copies * action_size_),
@@ -122,11 +123,8 @@ void Sampler::begin_episode(std::size_t index) {
   environment_->reset(index, copy.seed, blanked(raw));
   check_finite(raw, "its first observation, or did not write all of it");
   if (!std::exchange(copy.has_begun, true)) {
-    if (spec_.picture.size() > 0 && !spec_.is_evaluation && is_normalised(raw)) {
-      throw InputError(
-          fmt::format("the pictures of '{}' have fractions of 1, but rung keeps them as bytes; "
-                      "scale them to run from 0 to 255",
-                      spec_.env));
+    if (!spec_.is_evaluation) {
+      spec_.observations.check_levels(raw, spec_.env);
     }
     copy.needs_replay = !spec_.is_evaluation && environment_->save(index).is_null();
   }
@@ -136,10 +134,10 @@ void Sampler::begin_episode(std::size_t index) {
   copy.episode = {
       .copy = spec_.first_copy + index, .observation = raw, .is_evaluation = spec_.is_evaluation};
   std::ranges::fill(copy.state, 0.0F);
-  stacker_.begin(raw, copy.frames);
+  stacker_.begin(spec_.observations.picture_of(raw), copy.frames);
 
   const std::scoped_lock lock(experience_.mutex);
-  experience_.observations.take(raw.first(observation_size_), copy.observation);
+  experience_.observations.take(spec_.observations.numbers_of(raw), copy.observation);
   if (experience_.recorder != nullptr) {
     experience_.recorder->begin_episode(copy.episode, copy.frames);
   }
@@ -156,15 +154,15 @@ void Sampler::act(Inference& network, const Exploration& exploration) {
     std::ranges::copy(copy.frames, frames_.data() + row * copy.frames.size());
     std::ranges::copy(copy.state, states_.data() + row * copy.state.size());
   }
-  const bool needs_values = !spec_.is_evaluation && spec_.head != Head::QValues;
+  const bool needs_values = !spec_.is_evaluation && spec_.policy.head != Head::QValues;
   network.infer({{observations_.data(), rows * observation_size_},
                  {frames_.data(), rows * spec_.frames.size()},
                  {states_.data(), rows * spec_.state_size}},
-                {outputs_.data(), rows * spec_.outputs}, {values_.data(), needs_values ? rows : 0});
+                {outputs_.data(), rows * output_size_}, {values_.data(), needs_values ? rows : 0});
   Exploration own = exploration;
   for (std::size_t row = 0; row < rows; ++row) {
     own.epsilon = epsilons_.empty() ? own.epsilon : epsilons_[playing_[row]];
-    log_probs_[row] = choose_action(spec_.head, own, row_of(outputs_, row, spec_.outputs),
+    log_probs_[row] = choose_action(spec_.policy, own, row_of(outputs_, row, output_size_),
                                     row_of(actions_, row, action_size_), action_noise_);
   }
   transform(spec_.actions, {actions_.data(), rows * action_size_}, scaled_actions_);
@@ -179,7 +177,7 @@ void Sampler::advance(Inference& network, const Exploration& exploration, Rollou
   check_finite(raw, "an observation, or did not write all of it");
 
   const std::scoped_lock lock(experience_.mutex);
-  experience_.observations.take(raw.first(rows * observation_size_), observations_);
+  experience_.observations.take(spec_.observations.numbers_of(raw), observations_);
   for (std::size_t row = 0; row < rows; ++row) {
     record_step(row, rollout);
   }
@@ -192,7 +190,7 @@ void Sampler::keep_pending(std::size_t row) {
   append(copy.pending, copy.observation);
   append(copy.pending, copy.state);
   append(copy.pending, row_of(actions_, row, action_size_));
-  append(copy.pending, row_of(outputs_, row, spec_.outputs));
+  append(copy.pending, row_of(outputs_, row, output_size_));
   copy.pending.insert(copy.pending.end(),
                       {log_probs_[row], values_[row],
                        experience_.rewards.take(outcomes_[row].reward, copy.discounted_sum)});
@@ -203,7 +201,7 @@ void Sampler::move_on(std::size_t row) {
   copy.episode.observation = row_of(raw_observations_, row, raw_size_);
   std::ranges::copy(row_of(observations_, row, observation_size_), copy.observation.begin());
   std::ranges::copy(row_of(states_, row, spec_.state_size), copy.state.begin());
-  stacker_.push(copy.episode.observation, copy.frames);
+  stacker_.push(spec_.observations.picture_of(copy.episode.observation), copy.frames);
 }
 
 void Sampler::record_step(std::size_t row, Rollout& rollout) {
@@ -222,8 +220,8 @@ void Sampler::record_step(std::size_t row, Rollout& rollout) {
   outcome.truncated |= spec_.time_limit > 0 && episode.length >= spec_.time_limit;
   if (copy.needs_replay && episode.length <= longest_replayed_episode) {
     append(copy.history, action.values());
-    copy.raw_observation.assign(episode.observation.data(),
-                                episode.observation.data() + observation_size_);
+    copy.raw_observation.clear();
+    append(copy.raw_observation, spec_.observations.numbers_of(episode.observation));
   }
   if (experience_.recorder != nullptr) {
     experience_.recorder->add_step(episode, copy.frames, action, log_probs_[row], outcome);
@@ -263,7 +261,7 @@ void Sampler::end_trajectory(Copy& copy, bool is_terminal, Rollout& rollout) con
     move_to(rollout.observations, observation_size_);
     move_to(rollout.states, spec_.state_size);
     move_to(rollout.actions, action_size_);
-    move_to(rollout.outputs, spec_.outputs);
+    move_to(rollout.outputs, output_size_);
     move_to(rollout.log_probs, 1);
     move_to(rollout.values, 1);
     move_to(rollout.rewards, 1);
@@ -272,7 +270,7 @@ void Sampler::end_trajectory(Copy& copy, bool is_terminal, Rollout& rollout) con
   copy.pending.clear();
   copy.pending_frames.clear();
   rollout.ends.push_back(rollout.rows());
-  rollout.is_terminal.push_back(is_terminal);
+  rollout.is_terminal.push_back(is_terminal && !spec_.ignores_ends);
   append(rollout.next_observations, copy.observation);
   append(rollout.next_frames, copy.frames);
   append(rollout.next_states, copy.state);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "rl/environments/observation_parts.hpp"
 #include "rl/networks/fused_trainer.hpp"
 #include "rl/networks/learner.hpp"
 #include "rl/sampling/experience.hpp"
@@ -24,14 +25,14 @@ struct SamplerSpec {
   /// The number that callbacks see for this sampler's first copy.
   std::size_t first_copy = 0;
   std::int64_t time_limit = 0;
-  Head head = Head::Categorical;
-  std::size_t outputs = 0;
+  Distribution policy = {};
   Affine actions = {};
   /// An evaluation stores no steps, and asks the network for no values.
   bool is_evaluation = false;
   std::uint64_t seed = 0;
-  /// Set for pictures.
-  ImageShape picture = {};
+  /// Even an episode that terminates is bootstrapped.
+  bool ignores_ends = false;
+  ObservationParts observations = ObservationParts();
   Frames frames = {};
   std::size_t state_size = 0;
 };
@@ -75,7 +76,7 @@ class Sampler {
     bool is_playing = false;
     std::uint64_t seed = 0;
     double discounted_sum = 0;
-    /// The latest observation, as the network sees it: one of these two.
+    /// The latest observation, as the network sees it.
     std::vector<float> observation = {};
     std::vector<std::uint8_t> frames = {};
     std::vector<float> state = {};
@@ -84,7 +85,7 @@ class Sampler {
     std::vector<float> pending = {};
     std::vector<std::uint8_t> pending_frames = {};
     /// Only for an environment that cannot save: the episode's actions, and the latest
-    /// observation unless it is a picture.
+    /// observation without its pictures.
     bool needs_replay = false;
     std::vector<float> history = {};
     std::vector<float> raw_observation = {};
@@ -105,9 +106,10 @@ class Sampler {
   std::shared_ptr<VectorEnvironment> environment_;
   Experience& experience_;
   FrameStacker stacker_;
-  /// 0 for pictures.
+  /// Without its pictures.
   std::size_t observation_size_;
   std::size_t raw_size_;
+  std::size_t output_size_;
   std::size_t action_size_;
   Random episode_seeds_;
   Random action_noise_;

@@ -127,10 +127,10 @@ bool Sampler::replay(std::size_t index) {
     reward += outcome.reward;
   }
   std::vector<std::uint8_t> frames = copy.frames;
-  stacker_.push(observation, frames);
+  stacker_.push(spec_.observations.picture_of(observation), frames);
   const std::size_t newest = spec_.frames.shape.size();
   return reward == copy.episode.reward &&
-         std::ranges::equal(observation.first(observation_size_), copy.raw_observation) &&
+         std::ranges::equal(spec_.observations.numbers_of(observation), copy.raw_observation) &&
          std::ranges::equal(std::span(frames).last(newest), std::span(copy.frames).last(newest));
 }
 

@@ -6,27 +6,70 @@
 #include <utility>
 
 #include "rl/environments/boards.hpp"
+#include "rl/environments/observation_parts.hpp"
 #include "rl/settings/settings.hpp"
 #include "rung/error.hpp"
 
 namespace rung::rl::detail {
 namespace {
 
+bool has_libtorch() {
+  try {
+    torch_backend();
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// Why the pictures among an observation's numbers are to be numbers too. Empty if they are not.
+std::string reason_to_flatten(const Settings& settings) {
+  const Vision& vision = settings.vision;
+  if (!settings.network.custom_model.empty()) {
+    return "a custom model takes them so";
+  }
+  if (vision.convolutions && vision.convolutions->empty()) {
+    return "'model/conv_filters' is empty";
+  }
+  if (settings.network.head == Head::SquashedGaussian) {
+    return "SAC has only dense networks";
+  }
+  if (!settings.inputs.empty()) {
+    return "the recordings of 'input' hold them so";
+  }
+  if (!vision.needed_by.empty()) {
+    return "";
+  }
+  if (vision.was_trained_flat) {
+    return "the weights to carry on were trained so";
+  }
+  if (settings.placement.backend == Backend::Eigen || !has_libtorch()) {
+    return "convolutions need LibTorch";
+  }
+  return "";
+}
+
 bool is_taken_as_picture(const Box& observations, const Settings& settings) {
+  if (!observations.insets.empty()) {
+    return reason_to_flatten(settings).empty();
+  }
   const Vision& vision = settings.vision;
   const bool is_asked_for = !vision.needed_by.empty() || vision.history > 1 ||
                             vision.earlier_brightest || !settings.network.custom_model.empty();
   return is_board(observations) ? is_asked_for : observations.is_image();
 }
 
-Frames frames_for(const ImageShape& picture, const Settings& settings) {
+Frames frames_for(const Box& observations, const Settings& settings) {
   constexpr std::size_t longest_kept_side = 128;
+  const ImageShape picture = picture_in(observations);
   const Vision& vision = settings.vision;
   Frames frames{.shape = picture, .is_centred = vision.is_centred};
   if (vision.side > 0 || std::max(picture.height, picture.width) > longest_kept_side) {
     frames.shape.height = frames.shape.width = vision.side > 0 ? vision.side : 84;
   }
-  if (vision.is_grey && picture.channels >= 3) {
+  // Only a picture's own fourth channel may be dropped.
+  if (vision.is_grey &&
+      (observations.insets.size() > 1 ? picture.channels == 3 : picture.channels >= 3)) {
     frames.shape.channels = 1;
   }
   const bool needs_history = frames.shape.channels == 1 && settings.network.lstm_cells == 0;
@@ -49,6 +92,11 @@ std::vector<Convolution> usual_convolutions(ImageShape shape) {
   return layers;
 }
 
+/// Without a dense layer after the convolutions, the heads would be linear in the other numbers.
+bool mixes_in_trunk(const Vision& vision, const Network& network) {
+  return network.numbers() > 0 && vision.layers.empty();
+}
+
 void fit_convolutions(const Vision& vision, Network& network) {
   const ImageShape& shape = network.frames.shape;
   network.convolutions = vision.convolutions.value_or(usual_convolutions(shape));
@@ -64,6 +112,9 @@ void fit_convolutions(const Vision& vision, Network& network) {
                         shape.height, shape.width)});
   }
   network.convolution_activation = vision.activation;
+  if (mixes_in_trunk(vision, network)) {
+    return;
+  }
   network.shared = vision.layers;
   network.has_prelu = vision.has_prelu;
   network.shared_activation =
@@ -83,12 +134,12 @@ Network fitted(const Settings& settings, const EnvironmentSpec& spaces) {
   const Vision& vision = settings.vision;
   network.inputs = spaces.observations.size();
   if (is_taken_as_picture(spaces.observations, settings)) {
-    network.frames = frames_for(spaces.observations.image, settings);
+    network.frames = frames_for(spaces.observations, settings);
     if (is_board(spaces.observations)) {
       network.frames.brightest =
           vision.earlier_brightest.value_or(brightest_in(spaces.observations));
     }
-    network.inputs = network.frames.size();
+    network.inputs = network.frames.size() + numbers_in(spaces.observations).size();
     if (network.custom_model.empty()) {
       fit_convolutions(vision, network);
     }
@@ -96,36 +147,48 @@ Network fitted(const Settings& settings, const EnvironmentSpec& spaces) {
     throw InputError(ErrorDetails{
         .key = std::string(vision.needed_by),
         .message =
-            fmt::format("the config's '{}' needs pictures, but '{}' gives vectors; leave it out",
-                        vision.needed_by, settings.task.env)});
+            fmt::format("the config's '{}' needs pictures, but {}; leave it out", vision.needed_by,
+                        spaces.observations.insets.empty()
+                            ? fmt::format("'{}' gives vectors", settings.task.env)
+                            : "they are flattened, because " + reason_to_flatten(settings))});
   }
   if (settings.splits_trunk && network.lstm_cells == 0 &&
       !(vision.is_shared && network.sees_pictures())) {
     split_trunk(network);
   }
-  if (spaces.actions.is_discrete()) {
-    network.outputs = static_cast<std::size_t>(spaces.actions.choices);
-  } else {
-    network.outputs = 2 * spaces.actions.size();
-    network.head = is_continuous(network.head) ? network.head : Head::Gaussian;
+  network.outputs = outputs_for(spaces.actions);
+  network.choice_counts = spaces.actions.choice_counts;
+  if (!network.choice_counts.empty()) {
+    network.head = Head::MultiAction;
+  } else if (!spaces.actions.is_discrete() && !is_continuous(network.head)) {
+    network.head = Head::Gaussian;
   }
-  if (spaces.actions.is_discrete() || !network.custom_model.empty()) {
+  if (network.action_reals() == 0 || !network.custom_model.empty()) {
     network.has_free_log_std = network.squashes_mean = false;
   }
   check_size(network);
   return network;
 }
 
-std::vector<std::string> notices_of_fit(const Settings& settings, const Network& network) {
+std::vector<std::string> notices_of_fit(const Settings& settings, const EnvironmentSpec& spaces,
+                                        const Network& network) {
   std::vector<std::string> notices;
+  const Vision& vision = settings.vision;
   if (!network.sees_pictures()) {
-    for (const std::string& key : settings.vision.given_keys) {
+    const bool is_chosen =
+        !network.custom_model.empty() || (vision.convolutions && vision.convolutions->empty());
+    if (!spaces.observations.insets.empty() && !is_chosen) {
+      notices.push_back("the pictures in the observations are flattened, because " +
+                        reason_to_flatten(settings));
+    }
+    for (const std::string& key : vision.given_keys) {
       notices.push_back(fmt::format("'{}' has no effect on observations that are not images", key));
     }
-  } else if (settings.filters.standardises) {
+  } else if (settings.filters.standardises && network.numbers() == 0) {
     notices.emplace_back("'observation_filter' has no effect on pictures, which are kept as bytes");
   }
-  if (!network.convolutions.empty() && settings.has_given_trunk) {
+  if (!network.convolutions.empty() && settings.has_given_trunk &&
+      !mixes_in_trunk(vision, network)) {
     notices.emplace_back(
         "'model/fcnet_hiddens' has no effect after convolutions; 'model/post_fcnet_hiddens' has");
   }

@@ -24,6 +24,8 @@ struct Vision {
   bool is_centred = false;
   /// Set if the weights to carry on were trained on pictures, to the `Frames::brightest` to keep.
   std::optional<float> earlier_brightest = {};
+  /// The weights to carry on were not.
+  bool was_trained_flat = false;
 
   /// Unset means the usual ones. With any, `layers` replace the dense trunk.
   std::optional<std::vector<Convolution>> convolutions = {};
@@ -71,6 +73,8 @@ struct Settings {
   std::size_t fragment = 0;
   bool takes_whole_episodes = false;
   bool explore = true;
+  /// RLlib's `no_done_at_end`: every last observation is bootstrapped from.
+  bool ignores_ends = false;
   FilterSettings filters = {};
   /// The rewards are scaled though the config does not say so, which earlier weights may overrule.
   bool scales_rewards_unasked = false;
@@ -152,6 +156,7 @@ Activation activation_in(const ConfigEntry& name);
 /// Throws `InputError` if the model does not suit the spaces, or is too large.
 Network fitted(const Settings& settings, const EnvironmentSpec& spaces);
 /// Notices for the keys that have no effect on that network.
-std::vector<std::string> notices_of_fit(const Settings& settings, const Network& network);
+std::vector<std::string> notices_of_fit(const Settings& settings, const EnvironmentSpec& spaces,
+                                        const Network& network);
 
 }  // namespace rung::rl::detail

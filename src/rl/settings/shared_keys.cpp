@@ -220,6 +220,7 @@ void read_shared_keys(Keys& keys, const Catalog& catalog, Settings& settings) {
   if (const auto seed = keys.find({"seed"})) {
     settings.seed = static_cast<std::uint64_t>(seed->integer(0, most_steps));
   }
+  settings.ignores_ends = keys.flag({"no_done_at_end"}, false);
   read_optimizer(keys, catalog, settings);
   read_filters(keys, settings.filters);
   read_evaluation(keys, settings);

@@ -156,7 +156,6 @@ void list_absent_features(Keys& keys) {
   keys.refuse_unread("model/no_final_linear", "a model always ends in its heads");
   keys.refuse_unread("model/log_std_clip_param=20", "rung has no such limit to set");
   keys.refuse_unread("soft_horizon", "the horizon always resets the environment");
-  keys.refuse_unread("no_done_at_end", "only an episode that is cut off is bootstrapped");
   keys.refuse_unread("torch_skip_nan_gradients", "a NaN ends the trial");
   keys.refuse_unread("num_learners=0|1 num_learner_workers=0|1", "this algorithm has one learner");
   keys.refuse_unread("num_epochs=1 minibatch_size shuffle_batch_per_epoch",

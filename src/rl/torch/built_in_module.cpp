@@ -47,8 +47,9 @@ class Pass {
   }
 
   /// Gives [rows, features].
-  at::Tensor convolutions(at::Tensor x) {
+  at::Tensor convolutions(const Feed& feed) {
     using enum Convolution::Then;
+    at::Tensor x = feed.observations;
     for (const Convolution& layer : network_.convolutions) {
       x = convolve(x, layer);
       if (layer.then == ResidualBlocks) {
@@ -60,7 +61,8 @@ class Pass {
     }
     const bool ends_in_block =
         !network_.convolutions.empty() && network_.convolutions.back().then == ResidualBlocks;
-    return (ends_in_block ? rectify(x) : x).flatten(1);
+    x = (ends_in_block ? rectify(x) : x).flatten(1);
+    return feed.numbers.defined() ? at::cat({x, feed.numbers}, 1) : x;
   }
 
   /// PyTorch's gates, in its order. It replaces `states` by the last ones.
@@ -142,8 +144,8 @@ class BuiltInModule final : public Module {
   Forward forward(const Feed& feed) override {
     Pass pass(network_, perturbed());
     Forward heads{.states = feed.states};
-    at::Tensor features = pass.dense(pass.convolutions(feed.observations), network_.shared.size(),
-                                     network_.shared_activation);
+    at::Tensor features =
+        pass.dense(pass.convolutions(feed), network_.shared.size(), network_.shared_activation);
     if (network_.has_prelu) {
       features = features.prelu(pass.take());
     }
@@ -153,15 +155,19 @@ class BuiltInModule final : public Module {
     const Activation activation = network_.branch_activation;
     heads.outputs = pass.linear(pass.dense(features, network_.policy.size(), activation));
     if (network_.has_value_convolutions) {
-      features = pass.convolutions(feed.observations);
+      features = pass.convolutions(feed);
     }
     if (network_.has_value) {
       heads.values =
           pass.linear(pass.dense(features, network_.value.size(), activation)).squeeze(1);
     }
     if (network_.has_free_log_std) {
-      const at::Tensor means = network_.squashes_mean ? heads.outputs.tanh() : heads.outputs;
-      heads.outputs = at::cat({means, pass.take().expand_as(means)}, 1);
+      const auto reals = static_cast<std::int64_t>(network_.action_reals());
+      const at::Tensor means = heads.outputs.slice(1, -reals);
+      heads.outputs =
+          at::cat({heads.outputs.slice(1, 0, -reals), network_.squashes_mean ? means.tanh() : means,
+                   pass.take().expand_as(means)},
+                  1);
     }
     return heads;
   }

@@ -49,8 +49,9 @@ class TorchLearner final : public Learner {
   /// Inside `device.run`, so that every tensor belongs to its stream.
   TorchLearner(const LearnerSpec& spec, const Device& device)
       : device_(device),
-        head_(spec.network.head),
-        inputs_(static_cast<std::int64_t>(spec.network.inputs)),
+        policy_(spec.network),
+        numbers_(static_cast<std::int64_t>(spec.network.numbers())),
+        pixels_(static_cast<std::int64_t>(spec.network.frames.size())),
         module_(make_module(spec, device)),
         descent_(spec.optimizer, module_->trained(), device),
         gradients_(at::zeros_like(module_->trained())),
@@ -62,7 +63,7 @@ class TorchLearner final : public Learner {
       return;
     }
     device_.run([&] {
-      Feed feed{upload_observations(inputs)};
+      Feed feed = upload(inputs);
       if (!inputs.states.empty()) {
         feed.states = device_.upload(inputs.states).view({feed.observations.size(0), -1});
       }
@@ -78,9 +79,7 @@ class TorchLearner final : public Learner {
   }
 
   void infer_raw(const Inputs& inputs, std::span<float> outputs) override {
-    device_.run([&] {
-      device_.download(module_->infer({upload_observations(inputs)}).raw_outputs, outputs);
-    });
+    device_.run([&] { device_.download(module_->infer(upload(inputs)).raw_outputs, outputs); });
   }
 
   void set_noise(std::span<const float> noise) override {
@@ -104,7 +103,7 @@ class TorchLearner final : public Learner {
                  .value_targets = column(batch.value_targets),
                  .states = matrix(batch.states)};
       frames_ = at::Tensor();
-      frames_ = batch.frames.empty() ? at::Tensor() : upload_observations({.frames = batch.frames});
+      frames_ = batch.frames.empty() ? at::Tensor() : upload_frames(batch.frames);
       order_ = at::Tensor();
       sequences_.load(batch);
       ordered_ = loaded_;
@@ -130,6 +129,7 @@ class TorchLearner final : public Learner {
       Feed feed{batch.observations, batch.states};
       if (frames_.defined()) {
         // They are too large to keep in a second order.
+        feed.numbers = batch.observations;
         feed.observations =
             order_.defined() ? frames_.index_select(0, minibatch(order_)) : minibatch(frames_);
       }
@@ -137,7 +137,7 @@ class TorchLearner final : public Learner {
         feed.sequences = sequences_.at(begin, end, device_);
       }
       const Forward now = module_->train(feed, descent_.updates());
-      const LossTerms terms = policy_loss(loss, head_, now, batch, episodes_);
+      const LossTerms terms = policy_loss(loss, policy_, now, batch, episodes_);
       gradients_ = module_->gradients_of(loss.is_summed ? terms.total * batch.advantages.size(0)
                                                         : terms.total);
       const c10::NoGradGuard no_gradients;
@@ -148,8 +148,8 @@ class TorchLearner final : public Learner {
   void differentiate(const QBatch& batch, std::span<float> errors) override {
     device_.run([&] {
       const c10::AutoGradMode with_gradients(true);
-      const Forward now = module_->train({upload_observations({batch.observations, batch.frames})},
-                                         descent_.updates());
+      const Forward now =
+          module_->train(upload({batch.observations, batch.frames}), descent_.updates());
       const at::Tensor row_errors =
           q_errors(now.outputs, device_.upload(batch.actions), device_.upload(batch.targets));
       const at::Tensor total = q_loss(row_errors, device_.upload(batch.weights));
@@ -163,8 +163,7 @@ class TorchLearner final : public Learner {
                              const OutputLoss& loss) override {
     device_.run([&] {
       const c10::AutoGradMode with_gradients(true);
-      const at::Tensor outputs =
-          module_->train({upload_observations(inputs)}, descent_.updates()).raw_outputs;
+      const at::Tensor outputs = module_->train(upload(inputs), descent_.updates()).raw_outputs;
       std::vector<float> slopes(static_cast<std::size_t>(outputs.numel()));
       loss(0, device_.download(outputs), slopes);
       gradients_ = module_->gradients_of((outputs.flatten() * device_.upload(slopes)).sum());
@@ -175,12 +174,12 @@ class TorchLearner final : public Learner {
                     std::span<float> slopes) override {
     device_.run([&] {
       const c10::AutoGradMode with_gradients(true);
-      const at::Tensor given = upload_observations({inputs}).detach().requires_grad_();
+      const at::Tensor given = upload({inputs}).observations.detach().requires_grad_();
       const at::Tensor found = module_->train({given}, descent_.updates()).outputs;
       const auto count = static_cast<std::int64_t>(slopes.size() / outputs.size());
       device_.download(found, outputs);
       device_.download(
-          torch::autograd::grad({found.sum()}, {given})[0].narrow(1, inputs_ - count, count),
+          torch::autograd::grad({found.sum()}, {given})[0].narrow(1, numbers_ - count, count),
           slopes);
     });
   }
@@ -257,10 +256,15 @@ class TorchLearner final : public Learner {
   }
 
  private:
-  at::Tensor upload_observations(const Inputs& inputs) const {
-    return (inputs.frames.empty() ? device_.upload(inputs.observations)
-                                  : device_.upload(inputs.frames))
-        .view({-1, inputs_});
+  at::Tensor upload_frames(std::span<const std::uint8_t> frames) const {
+    return device_.upload(frames).view({-1, pixels_});
+  }
+
+  Feed upload(const Inputs& inputs) const {
+    const at::Tensor numbers =
+        numbers_ > 0 ? device_.upload(inputs.observations).view({-1, numbers_}) : at::Tensor();
+    return pixels_ > 0 ? Feed{.observations = upload_frames(inputs.frames), .numbers = numbers}
+                       : Feed{numbers};
   }
 
   EpisodeTensors upload_episodes(std::span<const std::size_t> ends) const {
@@ -289,8 +293,9 @@ class TorchLearner final : public Learner {
   }
 
   Device device_;
-  Head head_;
-  std::int64_t inputs_;
+  Distribution policy_;
+  std::int64_t numbers_;
+  std::int64_t pixels_;
   std::unique_ptr<Module> module_;
   Descent descent_;
   at::Tensor gradients_;

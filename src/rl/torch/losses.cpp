@@ -3,12 +3,14 @@
 #include "rl/torch/losses.hpp"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/minimum.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros_like.h>
 
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 namespace rung::rl::detail::libtorch {
 namespace {
@@ -48,6 +50,43 @@ RowTerms gaussian_terms(const at::Tensor& outputs, const at::Tensor& old_outputs
           .kl = (log_std - old_log_std + old_spread / variance / 2 - 0.5).sum(1)};
 }
 
+at::Tensor columns(const at::Tensor& rows, std::size_t first, std::size_t count) {
+  const auto length = static_cast<std::int64_t>(count);
+  return rows.size(1) == length ? rows : rows.narrow(1, static_cast<std::int64_t>(first), length);
+}
+
+at::Tensor reals_of(const Distribution& policy, const at::Tensor& actions) {
+  if (policy.choices.empty()) {
+    return actions;
+  }
+  std::vector<at::Tensor> reals;
+  reals.reserve(policy.reals.size());
+  for (const std::size_t place : policy.reals) {
+    reals.push_back(columns(actions, place, 1));
+  }
+  return at::cat(reals, 1);
+}
+
+RowTerms terms_of(const Distribution& policy, const at::Tensor& outputs,
+                  const at::Tensor& old_outputs, const at::Tensor& actions) {
+  RowTerms sum;
+  const auto add = [&](auto part_terms, std::size_t first, std::size_t count,
+                       const at::Tensor& taken) {
+    const RowTerms part =
+        part_terms(columns(outputs, first, count), columns(old_outputs, first, count), taken);
+    sum = sum.kl.defined()
+              ? RowTerms{sum.log_prob + part.log_prob, sum.entropy + part.entropy, sum.kl + part.kl}
+              : part;
+  };
+  for (const auto [place, first_logit, count] : policy.choices) {
+    add(categorical_terms, first_logit, count, columns(actions, place, 1));
+  }
+  if (!policy.reals.empty()) {
+    add(gaussian_terms, policy.first_mean, 2 * policy.reals.size(), reals_of(policy, actions));
+  }
+  return sum;
+}
+
 at::Tensor surrogate(const PolicyLoss& loss, const at::Tensor& log_prob, const at::Tensor& values,
                      const PolicyTensors& batch) {
   if (loss.surrogate == PolicyLoss::Surrogate::LogProb) {
@@ -70,11 +109,10 @@ at::Tensor episode_means(const at::Tensor& by_row, const EpisodeTensors& episode
 
 }  // namespace
 
-LossTerms policy_loss(const PolicyLoss& loss, Head head, const Forward& now,
+LossTerms policy_loss(const PolicyLoss& loss, const Distribution& policy, const Forward& now,
                       const PolicyTensors& batch, const EpisodeTensors& episodes) {
   const at::Tensor old = batch.old_outputs.defined() ? batch.old_outputs : now.outputs.detach();
-  const RowTerms rows = head == Head::Gaussian ? gaussian_terms(now.outputs, old, batch.actions)
-                                               : categorical_terms(now.outputs, old, batch.actions);
+  const RowTerms rows = terms_of(policy, now.outputs, old, batch.actions);
   const at::Tensor kl = loss.kl_by_episode ? episode_means(rows.kl, episodes) : rows.kl;
 
   LossTerms terms;

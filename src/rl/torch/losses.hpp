@@ -2,8 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "rl/networks/distribution.hpp"
 #include "rl/networks/losses.hpp"
-#include "rl/networks/network.hpp"
 #include "rl/torch/module.hpp"
 
 namespace rung::rl::detail::libtorch {
@@ -42,7 +42,7 @@ struct LossTerms {
   at::Tensor kl = {};
 };
 
-LossTerms policy_loss(const PolicyLoss& loss, Head head, const Forward& now,
+LossTerms policy_loss(const PolicyLoss& loss, const Distribution& policy, const Forward& now,
                       const PolicyTensors& batch, const EpisodeTensors& episodes);
 
 at::Tensor q_errors(const at::Tensor& q_values, const at::Tensor& actions,

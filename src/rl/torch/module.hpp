@@ -22,12 +22,14 @@ struct Sequences {
 };
 
 struct Feed {
-  /// [rows, Network::inputs], which are bytes for pictures.
+  /// [rows, Network::inputs]. For pictures, the bytes of their `Frames`.
   at::Tensor observations = {};
   /// [rows, Network::state_size()], for an LSTM.
   at::Tensor states = {};
   /// Without them, each row is a sequence.
   Sequences sequences = {};
+  /// [rows, Network::numbers()], for numbers beside pictures.
+  at::Tensor numbers = {};
 };
 
 struct Forward {

@@ -9,7 +9,9 @@
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <vector>
 
+#include "rl/networks/distribution.hpp"
 #include "rl/torch/device.hpp"
 #include "rl/torch/module.hpp"
 
@@ -32,8 +34,19 @@ std::string add_affine(jit::Module& script, const std::string& name, const Affin
   return c10::str("torch.clamp(", x, " * ", scale, " + ", shift, ", ", low, ", ", high, ")");
 }
 
+/// A script keeps any numbers behind the frames, in one row.
+at::Tensor outputs_of(Module& module, const Network& network, const at::Tensor& inputs) {
+  const auto pixels = static_cast<std::int64_t>(network.frames.size());
+  return module
+      .infer(pixels > 0 && network.numbers() > 0 ? Feed{.observations = inputs.slice(1, 0, pixels),
+                                                        .numbers = inputs.slice(1, pixels)}
+                                                 : Feed{inputs})
+      .outputs;
+}
+
 /// Gives the script the module's weights, and its outputs as the method `traced`.
-void add_trace(jit::Module& script, Module& module, const at::Tensor& example) {
+void add_trace(jit::Module& script, Module& module, const Network& network,
+               const at::Tensor& example) {
   for (std::size_t i = 0; i < module.layout().size(); ++i) {
     std::string name = "network_" + module.layout()[i].name;
     std::ranges::replace(name, '.', '_');
@@ -42,7 +55,7 @@ void add_trace(jit::Module& script, Module& module, const at::Tensor& example) {
   const auto traced = jit::tracer::trace(
       {example},
       [&](const jit::Stack& inputs) -> jit::Stack {
-        return {module.infer({inputs[0].toTensor()}).outputs};
+        return {outputs_of(module, network, inputs[0].toTensor())};
       },
       [](const at::Tensor&) { return std::string(); }, /*strict=*/true, /*force_outplace=*/false,
       &script);
@@ -73,8 +86,8 @@ std::string add_network(jit::Module& script, Module& module, const Network& netw
                                   .cos()
                                   .view({rows, inputs})
                                   .mul(sizes.view({rows, 1}));
-  const at::Tensor expected = module.infer({examples.clone()}).outputs;
-  add_trace(script, module, examples.slice(0, 0, 1).clone());
+  const at::Tensor expected = outputs_of(module, network, examples.clone());
+  add_trace(script, module, network, examples.slice(0, 0, 1).clone());
   if (gives(script, "traced", examples, expected)) {
     return "traced";
   }
@@ -88,6 +101,23 @@ std::string add_network(jit::Module& script, Module& module, const Network& netw
   throw InputError("the custom model '" + network.custom_model +
                    "' cannot be written as TorchScript: its trace gives other outputs than it "
                    "does. Its forward must not branch on a tensor's values, or draw at random");
+}
+
+/// Returns the script's expression for the best action, in the network's units.
+std::string best_action(const Distribution& policy) {
+  if (is_continuous(policy.head)) {
+    return policy.head == Head::SquashedGaussian ? "outputs.chunk(2, 1)[0].tanh()"
+                                                 : "outputs.chunk(2, 1)[0]";
+  }
+  std::vector<std::string> columns(policy.action_size());
+  for (const auto [place, first_logit, count] : policy.choices) {
+    columns[place] =
+        c10::str("outputs.narrow(1, ", first_logit, ", ", count, ").argmax(1).float()");
+  }
+  for (std::size_t i = 0; i < policy.reals.size(); ++i) {
+    columns[policy.reals[i]] = c10::str("outputs.select(1, ", policy.first_mean + i, ")");
+  }
+  return "torch.stack([" + c10::Join(", ", columns) + "], 1)";
 }
 
 void save_script(const jit::Module& script, const std::filesystem::path& file) {
@@ -115,18 +145,22 @@ void write_script(const LearnerSpec& spec, std::span<const float> weights,
     jit::Module script("Policy");
     script.register_attribute("training", c10::BoolType::get(), false);
     const std::string network = add_network(script, *module, spec.network);
-    const std::string normalised =
-        spec.network.sees_pictures()
-            ? "observations.flatten(1).float()"
-            : add_affine(script, "observation", observations, "observations.float()", cpu);
-    const char* const means = spec.network.head == Head::SquashedGaussian
-                                  ? "outputs.chunk(2, 1)[0].tanh()"
-                                  : "outputs.chunk(2, 1)[0]";
-    const std::string best = is_continuous(spec.network.head)
-                                 ? add_affine(script, "action", actions, means, cpu)
-                                 : "outputs.argmax(1)";
-    script.define(c10::str("def forward(self, observations):\n    outputs = self.", network, "(",
-                           normalised, ")\n    return ", best, "\n"));
+    std::string parameters = "observations";
+    std::string inputs = "observations.flatten(1).float()";
+    if (!spec.network.sees_pictures()) {
+      inputs = add_affine(script, "observation", observations, "observations.float()", cpu);
+    } else if (spec.network.numbers() > 0) {
+      parameters += ", numbers";
+      inputs = c10::str("torch.cat([", inputs, ", ",
+                        add_affine(script, "observation", observations, "numbers.float()", cpu),
+                        "], 1)");
+    }
+    const std::string best =
+        is_one_choice(spec.network.head)
+            ? "outputs.argmax(1)"
+            : add_affine(script, "action", actions, best_action(Distribution(spec.network)), cpu);
+    script.define(c10::str("def forward(self, ", parameters, "):\n    outputs = self.", network,
+                           "(", inputs, ")\n    return ", best, "\n"));
     save_script(script, file);
   });
 }

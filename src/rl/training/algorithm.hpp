@@ -99,7 +99,7 @@ class Algorithm : public Trainable {
   std::unique_ptr<VectorEnvironment> make_environment(const Task& task,
                                                       HostOptions host_options) const;
   std::vector<std::unique_ptr<VectorEnvironment>> make_workers_environments() const;
-  void keep_earlier_view_of(const Box& board);
+  void keep_earlier_view_of(const Box& observations);
   void drop_keys_that_the_checkpoint_lacks(const std::filesystem::path& dir);
   void make_network();
   void make_experience();

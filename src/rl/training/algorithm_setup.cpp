@@ -52,11 +52,13 @@ std::size_t Algorithm::useful_threads() const {
 
 Network Algorithm::check_against(const EnvironmentSpec& spaces) const {
   if (settings_.network.head == Head::QValues && !spaces.actions.is_discrete()) {
-    throw InputError(
-        ErrorDetails{.key = "env",
-                     .message = fmt::format("{} needs discrete actions, but those of the config's "
-                                            "'env', {}, are continuous; use PPO",
-                                            name_, settings_.task.env)});
+    throw InputError(ErrorDetails{
+        .key = "env",
+        .message = fmt::format(
+            "{} needs discrete actions, but those of the config's "
+            "'env', {}, {}; use PPO",
+            name_, settings_.task.env,
+            spaces.actions.choice_counts.empty() ? "are continuous" : "have several parts")});
   }
   Network network = fitted(settings_, spaces);
   check_fit(spaces, network);
@@ -103,15 +105,16 @@ std::vector<std::unique_ptr<VectorEnvironment>> Algorithm::make_workers_environm
   return environments;
 }
 
-/// If the weights to load were trained on the board as a picture, it must stay one.
-void Algorithm::keep_earlier_view_of(const Box& board) {
+/// A board or an inset must stay what it was to the weights to load: a picture, or numbers.
+void Algorithm::keep_earlier_view_of(const Box& observations) {
   const std::optional<std::filesystem::path>& restored = trial().restore_dir();
   const PolicyPlan before = read_plan(Snapshot::read(
       (restored ? *restored : find_previous_stage(settings_.previous_stage)) / policy_file_name));
+  settings_.vision.was_trained_flat = !before.network.sees_pictures();
   if (before.network.sees_pictures()) {
     settings_.vision.earlier_brightest = restored || before.task.env == settings_.task.env
                                              ? before.network.frames.brightest
-                                             : brightest_in(board);
+                                             : brightest_in(observations);
   }
 }
 
@@ -162,7 +165,8 @@ void Algorithm::setup(const Config& config) {
   const std::size_t count = environments.size();
   const std::size_t copies = settings_.copies() / count;
   const EnvironmentSpec spaces = environments.front()->spec();
-  if (is_board(spaces.observations) && (is_restored || follows_stage)) {
+  if ((is_board(spaces.observations) || !spaces.observations.insets.empty()) &&
+      (is_restored || follows_stage)) {
     keep_earlier_view_of(spaces.observations);
   }
   plan_ = {.algorithm = name_,
@@ -171,7 +175,7 @@ void Algorithm::setup(const Config& config) {
            .actions = action_affine(spaces.actions, settings_.filters)};
   plan_.spaces = as_seen_by(network(), spaces);
   warn_of(spaces.notices);
-  warn_of(notices_of_fit(settings_, network()));
+  warn_of(notices_of_fit(settings_, spaces, network()));
   check_batch_size(copies * settings_.fragment, "rollout_fragment_length");
 
   seed_ = settings_.seed.value_or(trial().seed());
@@ -190,10 +194,12 @@ void Algorithm::setup(const Config& config) {
     begin_stage();
   }
   for (std::size_t i = 0; i < count; ++i) {
-    samplers_.push_back(
-        make_sampler(plan_, std::move(environments[i]),
-                     {.copies = copies, .first_copy = i * copies, .seed = derive_seed(own_seed, i)},
-                     *experience_));
+    samplers_.push_back(make_sampler(plan_, std::move(environments[i]),
+                                     {.copies = copies,
+                                      .first_copy = i * copies,
+                                      .seed = derive_seed(own_seed, i),
+                                      .ignores_ends = settings_.ignores_ends},
+                                     *experience_));
   }
   if (settings_.rendering.mode == RenderSettings::Mode::TrainAndRender) {
     renderer_.emplace(settings_.rendering.seconds);
@@ -227,17 +233,16 @@ void Algorithm::make_experience() {
     const std::string name = fmt::format("output-{}-{}", trial().name(), trial().attempt());
     recorder_ = std::make_unique<Recorder>(
         output == "logdir" ? trial().dir() / "output" : std::filesystem::path(output), name,
-        network(), seed_);
+        network(), plan_.spaces.observations.is_image(), seed_);
   }
   FilterSettings filters = settings_.filters;
   filters.keeps_only_sign = filters.keeps_only_sign.value_or(plan_.spaces.clip_rewards);
   // NOLINTNEXTLINE(modernize-make-unique): it cannot take designated initialisers.
-  experience_.reset(new Experience{
-      .observations = {network().sees_pictures() ? Box() : plan_.spaces.observations, filters},
-      .rewards = {filters, settings_.gamma},
-      .episodes = EpisodeLog(settings_.episodes_in_mean),
-      .callbacks = callbacks_.get(),
-      .recorder = recorder_.get()});
+  experience_.reset(new Experience{.observations = {numbers_in(plan_.spaces.observations), filters},
+                                   .rewards = {filters, settings_.gamma},
+                                   .episodes = EpisodeLog(settings_.episodes_in_mean),
+                                   .callbacks = callbacks_.get(),
+                                   .recorder = recorder_.get()});
 }
 
 std::unique_ptr<Learner> Algorithm::clone_learner(const Placement& placement) const {

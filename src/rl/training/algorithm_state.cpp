@@ -26,6 +26,9 @@ void check_same_meaning(const Network& saved, const Network& wanted) {
        (has_branches && saved.branch_activation != wanted.branch_activation))) {
     throw InputError("the checkpoint was trained with another 'model/fcnet_activation'");
   }
+  if (saved.head != wanted.head || saved.choice_counts != wanted.choice_counts) {
+    throw InputError("the checkpoint was trained for other actions");
+  }
   if (saved.atoms != wanted.atoms) {
     throw InputError("the checkpoint was trained with another 'v_min' or 'v_max'");
   }

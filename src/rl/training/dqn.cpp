@@ -35,12 +35,10 @@ class Dqn final : public Algorithm {
 
   void prepare() override {
     check_batch_size(dqn_.batch_size * network().atoms.count, "train_batch_size");
-    if (network().sees_pictures()) {
-      replay_.emplace(dqn_.capacity, network().frames, dqn_.alpha);
-    } else {
+    if (!network().sees_pictures()) {
       check_batch_size(dqn_.capacity, "buffer_size");
-      replay_.emplace(dqn_.capacity, network().inputs, dqn_.alpha);
     }
+    replay_.emplace(dqn_.capacity, network(), dqn_.alpha);
     if (!settings().inputs.empty()) {
       recording_.emplace(find_recordings(settings().inputs), network(),
                          [this](std::string text) { trial().warn(std::move(text)); });

@@ -128,7 +128,7 @@ class Impala final : public Algorithm {
     bootstrap(batch, *trainer_.network);
     if (!is_appo_ || epoch == 0) {
       batch.outputs = outputs_;
-      find_log_probs(network().head, batch.outputs, batch.actions, batch.rows(), target_log_probs_);
+      find_log_probs(Distribution(network()), batch.outputs, batch.actions, target_log_probs_);
     }
     estimate_vtrace(batch, target_log_probs_, settings().gamma, impala_.clips);
     PolicyBatch steps = batch.batch();

@@ -50,6 +50,8 @@ void refuse_what_cannot_be_fused(const Settings& settings, const Catalog& catalo
             "an iteration is a number of steps, which 'timesteps_per_iteration' sets");
   refuse_if(!settings.shuffles_batches, "shuffle_batch_per_epoch",
             "minibatches are always drawn at random");
+  refuse_if(settings.ignores_ends, "no_done_at_end",
+            "an episode that terminates is not bootstrapped");
   refuse_if(!settings.explore, "explore", "actions are always drawn");
   refuse_if(static_cast<bool>(settings.make_callbacks), "callbacks", "steps stay on the device");
   refuse_if(!settings.output.empty(), "output", "steps stay on the device");
@@ -123,10 +125,14 @@ Lane::Lane(std::unique_ptr<Algorithm> algorithm, Trial& trial)
   rung::detail::TrainableAccess::attach(*algorithm_, trial);
   algorithm_->is_fused_ = true;
   algorithm_->setup(trial.config());
-  if (algorithm_->network().sees_pictures()) {
+  if (const Network& network = algorithm_->network();
+      network.sees_pictures() || network.head == Head::MultiAction) {
     throw InputError(ErrorDetails{
         .key = "env",
-        .message = "the config's 'env' cannot be fused: its observations are pictures"});
+        .message = fmt::format("the config's 'env' cannot be fused: {}",
+                               network.sees_pictures()
+                                   ? "its observations are pictures"
+                                   : "its actions are neither one choice nor reals alone")});
   }
   const RoundShape shape = round_shape_of(*algorithm_);
   steps_per_round_ = static_cast<std::int64_t>(shape.steps * shape.copies);

@@ -6,44 +6,36 @@
 
 namespace rung::rl::detail {
 
-ReplayBuffer::ReplayBuffer(std::size_t capacity, std::size_t observation_size, double alpha,
-                           std::size_t action_size)
+ReplayBuffer::ReplayBuffer(std::size_t capacity, const Network& network, double alpha)
     : capacity_(capacity),
-      observation_size_(observation_size),
-      action_size_(action_size),
-      row_size_(2 * observation_size + action_size + 2),
+      observation_size_(network.numbers()),
+      history_(network.frames.history),
+      action_size_(std::max<std::size_t>(network.action_reals(), 1)),
+      row_size_(2 * (observation_size_ + history_) + action_size_ + 2),
       alpha_(alpha),
+      frame_size_(network.frames.shape.size()),
       tree_(alpha > 0 ? 2 * capacity : 0) {}
 
-ReplayBuffer::ReplayBuffer(std::size_t capacity, const Frames& frames, double alpha)
-    : ReplayBuffer(capacity, frames.history, alpha) {
-  frame_size_ = frames.shape.size();
-}
-
 std::span<float> ReplayBuffer::frame_numbers_in(std::span<float> rows, std::size_t place) const {
-  return rows.subspan(place * row_size_, frame_size_ > 0 ? 2 * observation_size_ : 0);
+  return rows.subspan(place * row_size_ + 2 * observation_size_, 2 * history_);
 }
 
-float* ReplayBuffer::put(std::span<const float> observations, std::span<const std::uint8_t> frames,
-                         std::size_t index, float* out) {
-  const std::size_t first = index * observation_size_;
-  if (frame_size_ == 0) {
-    return std::copy_n(&observations[first], observation_size_, out);
+void ReplayBuffer::put(std::span<const float> observations, std::span<const std::uint8_t> frames,
+                       std::size_t index, std::size_t side, std::span<float> row) {
+  std::ranges::copy(observations.subspan(index * observation_size_, observation_size_),
+                    &row[side * observation_size_]);
+  for (std::size_t frame = index * history_;
+       float& number : frame_numbers_in(row, 0).subspan(side * history_, history_)) {
+    number = static_cast<float>(frames_.hold(frames.subspan(frame++ * frame_size_, frame_size_)));
   }
-  for (std::size_t frame = first; frame < first + observation_size_; ++frame) {
-    *out++ = static_cast<float>(frames_.hold(frames.subspan(frame * frame_size_, frame_size_)));
-  }
-  return out;
 }
 
-void ReplayBuffer::fetch_frames(std::vector<float>& numbers,
+void ReplayBuffer::fetch_frames(std::span<const float> numbers,
                                 std::vector<std::uint8_t>& frames) const {
-  frames.clear();
   for (const float number : numbers) {
     const std::span<const std::uint8_t> frame = frames_.at(static_cast<std::size_t>(number));
     frames.insert(frames.end(), frame.begin(), frame.end());
   }
-  numbers.clear();
 }
 
 std::span<float> ReplayBuffer::claim_row(float priority) {
@@ -68,15 +60,16 @@ void ReplayBuffer::add(const Rollout& rollout, std::size_t n_step, double gamma)
       const std::size_t after = std::min(first + n_step, end);
       double reward = 0;
       double discount = 1;
-      for (std::size_t row = first; row < after; ++row) {
-        reward += discount * rollout.rewards[row];
+      for (std::size_t step = first; step < after; ++step) {
+        reward += discount * rollout.rewards[step];
         discount *= gamma;
       }
-      float* out =
-          put(rollout.observations, rollout.frames, first, claim_row(highest_priority_).data());
-      out = after < end ? put(rollout.observations, rollout.frames, after, out)
-                        : put(rollout.next_observations, rollout.next_frames, trajectory, out);
-      out = std::copy_n(&rollout.actions[first * action_size_], action_size_, out);
+      const std::span<float> row = claim_row(highest_priority_);
+      put(rollout.observations, rollout.frames, first, 0, row);
+      after < end ? put(rollout.observations, rollout.frames, after, 1, row)
+                  : put(rollout.next_observations, rollout.next_frames, trajectory, 1, row);
+      float* const out = std::copy_n(&rollout.actions[first * action_size_], action_size_,
+                                     row.last(action_size_ + 2).data());
       out[0] = static_cast<float>(reward);
       out[1] = after == end && rollout.is_terminal[trajectory] ? 0 : static_cast<float>(discount);
     }
@@ -115,6 +108,8 @@ std::size_t ReplayBuffer::place_at(double mass) const {
 void ReplayBuffer::draw(std::size_t count, double beta, Random& random, Transitions& drawn) const {
   drawn.observations.resize(count * observation_size_);
   drawn.next_observations.resize(count * observation_size_);
+  drawn.frames.clear();
+  drawn.next_frames.clear();
   drawn.places.resize(count);
   drawn.actions.resize(count * action_size_);
   for (auto* column : {&drawn.rewards, &drawn.discounts, &drawn.weights}) {
@@ -128,17 +123,16 @@ void ReplayBuffer::draw(std::size_t count, double beta, Random& random, Transiti
           static_cast<float>(std::pow(tree_[1].least / tree_[capacity_ + place].sum, beta));
     }
     const float* const row = &rows_[place * row_size_];
-    std::copy_n(row, observation_size_, &drawn.observations[i * observation_size_]);
+    std::copy_n(row, observation_size_, drawn.observations.data() + i * observation_size_);
     std::copy_n(row + observation_size_, observation_size_,
-                &drawn.next_observations[i * observation_size_]);
+                drawn.next_observations.data() + i * observation_size_);
+    const float* const frame_numbers = row + 2 * observation_size_;
+    fetch_frames({frame_numbers, history_}, drawn.frames);
+    fetch_frames({frame_numbers + history_, history_}, drawn.next_frames);
     drawn.places[i] = place;
-    std::copy_n(row + 2 * observation_size_, action_size_, &drawn.actions[i * action_size_]);
+    std::copy_n(frame_numbers + 2 * history_, action_size_, &drawn.actions[i * action_size_]);
     drawn.rewards[i] = row[row_size_ - 2];
     drawn.discounts[i] = row[row_size_ - 1];
-  }
-  if (frame_size_ > 0) {
-    fetch_frames(drawn.observations, drawn.frames);
-    fetch_frames(drawn.next_observations, drawn.next_frames);
   }
 }
 

@@ -19,7 +19,7 @@ struct Transitions {
   /// Importance weights, which undo the bias of the priorities.
   std::vector<float> weights;
   std::vector<std::size_t> places;
-  /// In place of the observations, for pictures.
+  /// Pictures, which the observations leave out.
   std::vector<std::uint8_t> frames, next_frames;
 };
 
@@ -27,10 +27,8 @@ struct Transitions {
 /// makes it uniform.
 class ReplayBuffer {
  public:
-  ReplayBuffer(std::size_t capacity, std::size_t observation_size, double alpha,
-               std::size_t action_size = 1);
-  /// For pictures. A row then has the numbers of its frames in a `FrameStore`.
-  ReplayBuffer(std::size_t capacity, const Frames& frames, double alpha);
+  /// For the observations and actions of that network.
+  ReplayBuffer(std::size_t capacity, const Network& network, double alpha);
 
   std::size_t frames_held() const { return frames_.size(); }
   std::size_t size() const { return priorities_.size(); }
@@ -50,21 +48,23 @@ class ReplayBuffer {
   };
 
   std::span<float> claim_row(float priority);
-  /// Writes one observation of a row: the `index`th of one of these.
-  float* put(std::span<const float> observations, std::span<const std::uint8_t> frames,
-             std::size_t index, float* out);
-  void fetch_frames(std::vector<float>& numbers, std::vector<std::uint8_t>& frames) const;
+  /// Writes the `index`th of these observations as a row's own (`side` 0) or its next (1).
+  void put(std::span<const float> observations, std::span<const std::uint8_t> frames,
+           std::size_t index, std::size_t side, std::span<float> row);
+  void fetch_frames(std::span<const float> numbers, std::vector<std::uint8_t>& frames) const;
   std::span<float> frame_numbers_in(std::span<float> rows, std::size_t place) const;
   std::size_t place_at(double mass) const;
 
   std::size_t capacity_;
   std::size_t observation_size_;
+  std::size_t history_;
   std::size_t action_size_;
-  /// A row is the observation, the next one, the action, the reward and the discount.
+  /// A row is the observation and the next one, the numbers of their frames in `frames_`, the
+  /// action, the reward and the discount.
   std::size_t row_size_;
   double alpha_;
   /// 0 without pictures.
-  std::size_t frame_size_ = 0;
+  std::size_t frame_size_;
   FrameStore frames_;
   std::vector<float> rows_;
   std::vector<float> priorities_;

@@ -33,7 +33,8 @@ class Sac final : public Algorithm {
 
   void check_fit(const EnvironmentSpec& spaces, const Network& actor) const override {
     const Box& range = spaces.actions.range;
-    bool is_suited = !spaces.actions.is_discrete() && !actor.sees_pictures();
+    bool is_suited = actor.head == Head::SquashedGaussian && !spaces.actions.is_discrete() &&
+                     !actor.sees_pictures();
     for (std::size_t i = 0; i < range.size(); ++i) {
       is_suited = is_suited && is_bounded(range, i);
     }
@@ -57,7 +58,7 @@ class Sac final : public Algorithm {
     check_batch_size(sac_.replay.batch_size, "train_batch_size");
     check_batch_size(sac_.replay.capacity, "buffer_size");
     action_size_ = network().outputs / 2;
-    replay_.emplace(sac_.replay.capacity, network().inputs, sac_.replay.alpha, action_size_);
+    replay_.emplace(sac_.replay.capacity, network(), sac_.replay.alpha);
     const LearnerSpec spec{.network = critic_for(network()), .optimizer = settings().optimizer};
     while (critics_.size() < sac_.critics) {
       const Critic& critic = critics_.emplace_back(

@@ -5,6 +5,7 @@ import random
 from typing import Any
 
 import numpy as np
+import rung_spaces as spaces
 
 # The observation, the reward, and whether it terminated, was truncated and lost a life.
 Step = tuple[Any, float, bool, bool, bool]
@@ -45,90 +46,65 @@ def reaches(env: Any, method: str, keyword: str) -> bool:
     return method == "reset"
 
 
-def is_kind(space: Any, name: str) -> bool:
-    """By name, since the two libraries have classes of their own."""
-    return any(base.__name__ == name for base in type(space).__mro__)
-
-
-def grid_shape(space: Any) -> list[int] | None:
-    if not is_kind(space, "Box") or space.dtype != np.uint8 or len(space.shape) not in (2, 3):
-        return None
-    shape = [int(side) for side in (*space.shape, 1)[:3]]
-    return shape if shape[2] <= min(shape[:2]) else None
-
-
-def is_bright(space: Any) -> bool:
-    """Bytes that cannot pass the middle of their range are a board's pieces or counts."""
-    return is_kind(space, "Box") and space.dtype == np.uint8 and bool(np.all(space.high > 127))
-
-
-def bounds_of(box: Any) -> dict[str, list[Any]]:
-    def listed(bounds: Any) -> list[Any]:
-        numbers = bounds.astype(np.float32).ravel().tolist()
-        return [x if np.isfinite(x) else {"$real": str(x)} for x in numbers]
-
-    return {"low": listed(box.low), "high": listed(box.high)}
-
-
-def point_in(box: Any, action: Any) -> Any:
-    """An action is in 32-bit floats, and so are the bounds that it was held to."""
-    action = action.reshape(box.shape)
-    if box.dtype.kind != "f":
-        return np.clip(np.rint(action, dtype=np.float64), box.low, box.high).astype(box.dtype)
-    if box.dtype.itemsize <= action.dtype.itemsize:
-        return action.astype(box.dtype)
-    # Only a config that asks for no bounds gives an action beyond the rounded ones.
-    is_held = (action >= box.low.astype(action.dtype)) & (action <= box.high.astype(action.dtype))
-    return np.where(is_held, np.clip(action, box.low, box.high), action).astype(box.dtype)
-
-
 class Adapter:
     def __init__(self, env: Any) -> None:
         self.env = env
         self.observations = env.observation_space
         self.actions = env.action_space
-        self.is_discrete = is_kind(self.actions, "Discrete")
-        if not self.is_discrete and not is_kind(self.actions, "Box"):
-            raise BadInput(f"its actions are {self.actions}; rung needs a Discrete or a Box")
-        self.first_choice = int(getattr(self.actions, "start", 0))
+        for leaf in spaces.leaves_of(self.actions):
+            if spaces.choice_counts(leaf) is None:
+                raise BadInput(
+                    f"its actions include {leaf}; rung needs a Discrete, a MultiDiscrete, a "
+                    "MultiBinary or a Box, or a Tuple or a Dict of those"
+                )
+        self.make_action = spaces.action_maker(self.actions)
         self.takes_seed = reaches(env, "reset", "seed")
-        self.is_flat = is_kind(self.observations, "Box")
+        self.is_flat = spaces.is_kind(self.observations, "Box")
         if not self.is_flat:
             library = type(self.observations).__module__.partition(".")[0]
-            self.spaces = __import__("gym" if library == "gym" else "gymnasium").spaces
+            self.library = __import__("gym" if library == "gym" else "gymnasium").spaces
+
+    def describe_observations(self) -> dict[str, Any]:
+        shape = spaces.grid_shape(self.observations)
+        if shape and spaces.is_bright(self.observations):
+            return {"observations": {"image": shape}}
+        box = self.observations if self.is_flat else self.library.flatten_space(self.observations)
+        if not spaces.is_kind(box, "Box"):
+            raise BadInput(f"its observations are {self.observations}, which have no fixed size")
+        return {
+            "observations": spaces.bounds_of(box.low, box.high)
+            | ({"board": shape} if shape else {}),
+            "insets": spaces.insets_of(
+                self.observations, lambda leaf: int(self.library.flatdim(leaf))
+            ),
+        }
 
     def describe(self) -> dict[str, Any]:
-        shape = grid_shape(self.observations)
-        box = self.observations if self.is_flat else self.spaces.flatten_space(self.observations)
-        if not is_kind(box, "Box"):
-            raise BadInput(f"its observations are {self.observations}, which have no fixed size")
-        observations: dict[str, Any] = {"image": shape}
-        if not shape or not is_bright(box):
-            observations = bounds_of(box) | ({"board": shape} if shape else {})
         metadata = getattr(self.env, "metadata", None) or {}
         rate = metadata.get("render_fps") or metadata.get("video.frames_per_second") or 30
         return {
-            "observations": observations,
-            "choices": int(self.actions.n) if self.is_discrete else 0,
-            "actions": {"low": [], "high": []} if self.is_discrete else bounds_of(self.actions),
+            **self.describe_observations(),
+            **spaces.describe_actions(self.actions),
             "clip_rewards": False,
             "steps_per_second": float(rate),
         }
 
     def notices(self) -> list[str]:
-        space = self.observations
-        if is_bright(space) and len(space.shape) == 3 and not grid_shape(space):
-            return [
-                f"its observations of {space.shape} are flattened: a picture has its channels last"
-                "; to use convolutions, wrap the environment so that it gives "
-                "(height, width, channels)"
-            ]
-        return []
+        return [
+            f"its observations of {leaf.shape} are flattened; if they are pictures, give them the "
+            "bounds 0 and 1, -1 and 1, or 0 and 255"
+            for leaf in spaces.leaves_of(self.observations)
+            if spaces.planes_of(leaf)
+            and len(leaf.shape) > 2
+            and leaf.dtype.kind == "f"
+            and spaces.is_large(leaf)
+            and not spaces.pictures_in(leaf)
+        ]
 
     def flat(self, observation: Any) -> Any:
         if self.is_flat:
             return np.asarray(observation).reshape(-1)
-        return self.spaces.flatten(self.observations, observation)
+        return self.library.flatten(self.observations, observation)
 
     def reset(self, seed: int) -> Any:
         # Many older environments draw from the global generators.
@@ -144,10 +120,7 @@ class Adapter:
         return self.flat(first[0] if has_info else first)
 
     def step(self, action: Any) -> Step:
-        if self.is_discrete:
-            answer = self.env.step(int(action[0]) + self.first_choice)
-        else:
-            answer = self.env.step(point_in(self.actions, action))
+        answer = self.env.step(self.make_action(action))
         if len(answer) == 5:
             observation, reward, terminated, truncated, _ = answer
         else:

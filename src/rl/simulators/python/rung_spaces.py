@@ -1,0 +1,143 @@
+"""Spaces of Gymnasium and of the older Gym, as rung's vectors of numbers."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+# Numbers of another type are only a picture within one of these bounds.
+LEVELS = {(0, 1), (-1, 1), (-0.5, 0.5), (0, 255)}
+# And with sides this long: a smaller grid is a board or a table, which bytes would coarsen.
+LEAST_SIDE = 16
+LEAST_SIDE_OF_A_MATRIX = 32
+
+
+def is_kind(space: Any, name: str) -> bool:
+    """By name, since the two libraries have classes of their own."""
+    return any(base.__name__ == name for base in type(space).__mro__)
+
+
+def leaves_of(space: Any) -> Iterator[Any]:
+    """In the order in which the libraries flatten them."""
+    if is_kind(space, "Dict") or is_kind(space, "Tuple"):
+        for part in space.spaces.values() if is_kind(space, "Dict") else space.spaces:
+            yield from leaves_of(part)
+    else:
+        yield space
+
+
+def grid_shape(space: Any) -> list[int] | None:
+    if not is_kind(space, "Box") or space.dtype != np.uint8 or len(space.shape) not in (2, 3):
+        return None
+    shape = [int(side) for side in (*space.shape, 1)[:3]]
+    return shape if shape[2] <= min(shape[:2]) else None
+
+
+def is_bright(space: Any) -> bool:
+    """Bytes that cannot pass the middle of their range are a board's pieces or counts."""
+    return is_kind(space, "Box") and space.dtype == np.uint8 and bool(np.all(space.high > 127))
+
+
+def planes_of(space: Any) -> list[list[int]]:
+    """The shapes of the pictures that a box would hold: one for each index of its leading axes."""
+    if not is_kind(space, "Box") or len(space.shape) < 2:
+        return []
+    shape = [int(side) for side in space.shape]
+    if len(shape) == 2 or shape[-1] > min(shape[-3:-1]):
+        shape.append(1)
+    count = math.prod(shape[:-3])
+    return [shape[-3:]] * count if count <= min(shape[-3:-1]) else []
+
+
+def is_large(space: Any) -> bool:
+    least = LEAST_SIDE_OF_A_MATRIX if len(space.shape) == 2 else LEAST_SIDE
+    return min(planes_of(space)[0][:2]) >= least
+
+
+def pictures_in(space: Any) -> list[list[int]]:
+    if not (planes := planes_of(space)) or is_bright(space):
+        return planes
+    low, high = space.low.min(), space.high.max()
+    is_even = (low, high) == (space.low.max(), space.high.min())
+    has_levels = (low, high) in LEVELS and (space.dtype.kind == "f" or high == 255)
+    return planes if is_even and has_levels and is_large(space) else []
+
+
+def insets_of(space: Any, size_of: Callable[[Any], int]) -> list[dict[str, Any]]:
+    insets = []
+    first = 0
+    for leaf in leaves_of(space):
+        for i, shape in enumerate(pictures_in(leaf)):
+            insets.append({"first": first + i * math.prod(shape), "shape": shape})
+        first += math.prod(leaf.shape) if is_kind(leaf, "Box") else size_of(leaf)
+    return insets
+
+
+def bounds_of(low: Any, high: Any) -> dict[str, list[Any]]:
+    def listed(bounds: Any) -> list[Any]:
+        numbers = np.asarray(bounds, np.float32).ravel().tolist()
+        return [x if math.isfinite(x) else {"$real": str(x)} for x in numbers]
+
+    return {"low": listed(low), "high": listed(high)}
+
+
+def point_in(box: Any, action: Any) -> Any:
+    """An action is in 32-bit floats, and so are the bounds that it was held to."""
+    action = action.reshape(box.shape)
+    if box.dtype.kind != "f":
+        return np.clip(np.rint(action, dtype=np.float64), box.low, box.high).astype(box.dtype)
+    if box.dtype.itemsize <= action.dtype.itemsize:
+        return action.astype(box.dtype)
+    # Only a config that asks for no bounds gives an action beyond the rounded ones.
+    is_held = (action >= box.low.astype(action.dtype)) & (action <= box.high.astype(action.dtype))
+    return np.where(is_held, np.clip(action, box.low, box.high), action).astype(box.dtype)
+
+
+def choice_counts(leaf: Any) -> list[int] | None:
+    """For each number of an action, its choices or 0 for a real. None for an unknown kind."""
+    if is_kind(leaf, "Discrete"):
+        return [int(leaf.n)]
+    if is_kind(leaf, "MultiDiscrete"):
+        return [int(count) for count in leaf.nvec.flat]
+    if is_kind(leaf, "MultiBinary"):
+        return [2] * int(math.prod(leaf.shape))
+    return [0] * int(math.prod(leaf.shape)) if is_kind(leaf, "Box") else None
+
+
+def describe_actions(space: Any) -> dict[str, Any]:
+    counts: list[int] = []
+    low: list[float] = []
+    high: list[float] = []
+    for leaf in leaves_of(space):
+        own = choice_counts(leaf) or []
+        counts += own
+        low += leaf.low.flat if is_kind(leaf, "Box") else [0] * len(own)
+        high += leaf.high.flat if is_kind(leaf, "Box") else [count - 1 for count in own]
+    if len(counts) == 1 and counts[0] > 0:
+        return {"choices": counts[0], "actions": bounds_of([], [])}
+    return {
+        "choices": 0,
+        "actions": bounds_of(low, high),
+        "choice_counts": counts if any(counts) else [],
+    }
+
+
+def action_maker(space: Any, first: int = 0) -> Callable[[Any], Any]:
+    """From rung's numbers, of which the space's begin at `first`, to a member of the space."""
+    if is_kind(space, "Dict") or is_kind(space, "Tuple"):
+        is_named = is_kind(space, "Dict")
+        makers = {}
+        for key, part in space.spaces.items() if is_named else enumerate(space.spaces):
+            makers[key] = action_maker(part, first)
+            first += sum(len(choice_counts(leaf) or []) for leaf in leaves_of(part))
+        if is_named:
+            return lambda numbers: {key: make(numbers) for key, make in makers.items()}
+        return lambda numbers: tuple(make(numbers) for make in makers.values())
+    own = slice(first, first + len(choice_counts(space) or []))
+    if is_kind(space, "Box"):
+        return lambda numbers: point_in(space, numbers[own])
+    start = getattr(space, "start", 0)
+    if is_kind(space, "Discrete"):
+        return lambda numbers: int(numbers[first]) + int(start)
+    return lambda numbers: numbers[own].reshape(space.shape).astype(space.dtype) + start
