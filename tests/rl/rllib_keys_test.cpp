@@ -1,4 +1,5 @@
-// rllib_defaults.json has the keys and defaults in the source of five releases of RLlib.
+// rllib_defaults.json has the keys and defaults in the source of five releases of RLlib. APPO's go
+// over IMPALA's, and APEX's over DQN's.
 
 #include <gmock/gmock.h>
 
@@ -25,6 +26,21 @@ class RllibKeys : public Trials {
     return config;
   }
 
+  static const char* env_for(const std::string& algorithm) {
+    return algorithm == "SAC" ? "Pendulum-v1" : "CartPole-v1";
+  }
+
+  static Config inherited_by(const Field& own, const Value& release, const Config& common) {
+    if (own.key != "APPO" && own.key != "APEX") {
+      return common;
+    }
+    const Config parent =
+        overlaid(common, required_field(release, own.key == "APPO" ? "IMPALA" : "DQN"));
+    // APEX replaces this map whole.
+    const char* buffer = "replay_buffer_config";
+    return own.value.find(buffer) != nullptr ? parent.with(buffer, Value::map()) : parent;
+  }
+
   static void for_each_default_config(
       const std::function<void(const std::string&, const Config&)>& use) {
     const Value releases =
@@ -35,12 +51,13 @@ class RllibKeys : public Trials {
       for (const Field& own : release.value.fields()) {
         if (own.key != "common") {
           SCOPED_TRACE(own.key + " of " + release.key);
-          use(own.key, overlaid(common, own.value).with("env", "CartPole-v1"));
+          const Config inherited = inherited_by(own, release.value, common);
+          use(own.key, overlaid(inherited, own.value).with("env", env_for(own.key)));
           ++configs;
         }
       }
     }
-    EXPECT_EQ(configs, 18);
+    EXPECT_EQ(configs, 37);
   }
 
   /// Empty if the config is accepted.
@@ -54,11 +71,22 @@ class RllibKeys : public Trials {
   }
 
   static std::string refusal_of(const std::string& algorithm, const char* key, const Value& value) {
-    return refusal_of(algorithm, brief(algorithm).with(key, value));
+    return refusal_of(algorithm, brief(algorithm, env_for(algorithm)).with(key, value));
   }
 
   std::vector<float> learnt(const Config& config, const std::string& algorithm = "PPO") {
     return weights_in(checkpoint(finish(experiment(config, 2, algorithm))));
+  }
+
+  void expect_same_effect(const std::string& algorithm, const Config& base,
+                          const std::vector<std::pair<Value, Value>>& pairs) {
+    const std::vector<float> usual = learnt(base, algorithm);
+    for (const auto& [one, other] : pairs) {
+      SCOPED_TRACE(to_string(one));
+      const std::vector<float> weights = learnt(overlaid(base, one), algorithm);
+      EXPECT_TRUE(weights == learnt(overlaid(base, other), algorithm));
+      EXPECT_FALSE(weights == usual);
+    }
   }
 
   static Value fused_key_of(const Config& config) {
@@ -73,8 +101,9 @@ TEST_F(RllibKeys, AllAreAcceptedAtTheirDefaultsTogetherAndAlone) {
     EXPECT_EQ(refusal_of(algorithm, defaults), "");
     const Value& all = defaults.to_value();
     for (const Field& field : all.fields()) {
-      EXPECT_EQ(refusal_of(algorithm, Config{{"env", "CartPole-v1"}}.with(field.key, field.value)),
-                "");
+      EXPECT_EQ(
+          refusal_of(algorithm, Config{{"env", env_for(algorithm)}}.with(field.key, field.value)),
+          "");
     }
   });
 }
@@ -99,7 +128,7 @@ TEST_F(RllibKeys, NoOtherValueMakesOneUnknown) {
       // RLlib 2 lists the retired keys of DQN's replay buffer for every algorithm.
       const bool is_of_dqn = field.key.find("replay") != std::string::npos ||
                              field.key == "buffer_size" || field.key == "learning_starts";
-      if (algorithm == "DQN" || !is_of_dqn) {
+      if (algorithm == "DQN" || algorithm == "APEX" || algorithm == "SAC" || !is_of_dqn) {
         EXPECT_THAT(refusal_of(algorithm, field.key.c_str(), 7),
                     testing::Not(HasSubstr("not a key")));
       }
@@ -122,6 +151,12 @@ TEST_F(RllibKeys, AValueThatWouldChangeLearningIsRefusedWithItsReason) {
       {"A2C", "grad_clip_by", "value", "global norm"},
       {"A2C", "num_epochs", 2, "whole batch"},
       {"A3C", "num_learners", 2, "one learner"},
+      {"IMPALA", "_separate_vf_optimizer", true, "one optimiser"},
+      {"IMPALA", "shuffle_batch_per_epoch", true, "consecutive rows"},
+      {"APPO", "after_train_step", "mine.hook", "Python code"},
+      {"APPO", "_skip_learners", true, "debugging"},
+      {"SAC", "policy", "BetaPolicy", "squashed Gaussian"},
+      {"SAC", "q_model_config/use_lstm", true, "only the layers"},
       {"DQN", "tau", 0.01, "replaced whole"},
       {"DQN", "td_error_loss_fn", "mse", "Huber"},
       {"DQN", "parameter_noise", true, "no noise"}};
@@ -147,7 +182,6 @@ TEST_F(RllibKeys, OnlyANearOneIsSuggested) {
 
 TEST_F(RllibKeys, EachOfPposMeansWhatItsEquivalentDoes) {
   const Config base = brief("PPO").with("lambda", 0.9).with("train_batch_size", 128);
-  const std::vector<float> usual = learnt(base);
   const std::vector<std::pair<Value, Value>> pairs = {
       {{{"use_gae", false}}, {{"lambda", 1}}},
       {{{"use_kl_loss", false}}, {{"kl_coeff", 0}}},
@@ -163,28 +197,68 @@ TEST_F(RllibKeys, EachOfPposMeansWhatItsEquivalentDoes) {
        {{"model/fcnet_hiddens", std::vector{4}}, {"model/fcnet_activation", "elu"}}},
       {{{"vf_share_layers", true}, {"model/vf_share_layers", false}},
        {{"model/vf_share_layers", true}}}};
-  for (const auto& [one, other] : pairs) {
-    SCOPED_TRACE(to_string(one));
-    const std::vector<float> weights = learnt(overlaid(base, one));
-    EXPECT_TRUE(weights == learnt(overlaid(base, other)));
-    EXPECT_FALSE(weights == usual);
-  }
+  expect_same_effect("PPO", base, pairs);
 }
 
 TEST_F(RllibKeys, EachOfDqnsMeansWhatItsEquivalentDoes) {
-  const std::vector<float> usual = learnt(brief("DQN"), "DQN");
   const std::vector<std::pair<Value, Value>> pairs = {
       {{{"grad_norm_clipping", 0.01}}, {{"grad_clip", 0.01}}},
       {{{"soft_q", true}, {"softmax_temp", 0.01}},
        {{"exploration_config", {{"type", "SoftQ"}, {"temperature", 0.01}}}}},
       {{{"replay_buffer_config/prioritized_replay", false}}, {{"prioritized_replay", false}}},
-      {{{"replay_buffer_config/replay_batch_size", 8}}, {{"train_batch_size_per_learner", 8}}}};
-  for (const auto& [one, other] : pairs) {
-    SCOPED_TRACE(to_string(one));
-    const std::vector<float> weights = learnt(overlaid(brief("DQN"), one), "DQN");
-    EXPECT_TRUE(weights == learnt(overlaid(brief("DQN"), other), "DQN"));
-    EXPECT_FALSE(weights == usual);
-  }
+      {{{"replay_buffer_config/replay_batch_size", 8}}, {{"train_batch_size_per_learner", 8}}},
+      {{{"replay_buffer_config/replay_batch_size", 32}, {"train_batch_size", 8}},
+       {{"train_batch_size", 8}}},
+      {{{"replay_buffer_config/min_size_for_sampling", 40}, {"learning_starts", nullptr}},
+       {{"learning_starts", 40}}}};
+  expect_same_effect("DQN", brief("DQN"), pairs);
+}
+
+TEST_F(RllibKeys, EachOfApposMeansWhatItsEquivalentDoes) {
+  // One actor with one fragment in an iteration makes a run repeatable.
+  const Config base = brief("APPO").with("num_workers", 1).with("timesteps_per_iteration", 0);
+  const char* reuses = "circular_buffer_iterations_per_batch";
+  const std::vector<std::pair<Value, Value>> pairs = {
+      {{{reuses, 2}, {"num_epochs", 3}}, {{"num_epochs", 6}}},
+      {{{reuses, 2}, {"num_epochs", 3}, {"use_circular_buffer", false}}, {{"num_epochs", 3}}},
+      {{{"_minibatch_size", 10}}, {{"minibatch_size", 10}}}};
+  expect_same_effect("APPO", base, pairs);
+}
+
+TEST_F(RllibKeys, EachOfSacsMeansWhatItsEquivalentDoes) {
+  const Config base = brief("SAC", "Pendulum-v1")
+                          .with("learning_starts", 16)
+                          .with("train_batch_size", 16)
+                          .with("buffer_size", 100);
+  const std::vector<std::pair<Value, Value>> pairs = {
+      {{{"Q_model/hidden_layer_sizes", std::vector{4}}},
+       {{"q_model_config/fcnet_hiddens", std::vector{4}}}},
+      {{{"policy_model/hidden_activation", "tanh"}},
+       {{"policy_model_config/fcnet_activation", "tanh"}}},
+      {{{"actor_lr", 0.1}, {"optimization/actor_learning_rate", 0.2}}, {{"actor_lr", 0.1}}},
+      {{{"exploration_enabled", false}}, {{"explore", false}}}};
+  expect_same_effect("SAC", base, pairs);
+
+  const auto evaluated = [&](const char* key, bool explores) {
+    return result_of(base.with("evaluation_interval", 1)
+                         .with("evaluation_duration", 1)
+                         .with(key, explores),
+                     1, "SAC")
+        .get<double>("evaluation/episode_reward_mean");
+  };
+  const double greedy = evaluated("evaluation_config/exploration_enabled", false);
+  EXPECT_EQ(greedy, evaluated("evaluation_config/explore", false));
+  EXPECT_NE(greedy, evaluated("evaluation_config/explore", true));
+}
+
+TEST_F(RllibKeys, ApposNoticeOfTauSaysWhatItsTargetIs) {
+  const Config config = brief("APPO").with("tau", 0.5);
+  EXPECT_THAT(
+      make_appo({})->configure(config),
+      ElementsAre(
+          "'tau' is ignored: the target policy is the learner's at the start of each batch"));
+  EXPECT_THAT(make_appo({})->configure(config.with("vtrace", false)),
+              ElementsAre("'tau' is ignored: there is no target policy without 'vtrace'"));
 }
 
 TEST_F(RllibKeys, TheMeanIsOfTheNewestEpisodesWhenARestoreChangesTheirNumber) {

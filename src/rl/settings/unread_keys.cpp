@@ -221,7 +221,11 @@ void list_retired_keys(Keys& keys) {
       "prioritized_replay_beta prioritized_replay_eps replay_buffer_config/prioritized_replay "
       "schedule_max_timesteps exploration_final_eps exploration_fraction beta_annealing_fraction "
       "per_worker_exploration softmax_temp soft_q parameter_noise grad_norm_clipping "
-      "model/custom_options model/lstm_use_prev_action_reward model/_use_default_native_models");
+      "model/custom_options model/lstm_use_prev_action_reward model/_use_default_native_models "
+      "use_critic vtrace_drop_last_ts num_data_loader_buffers num_aggregation_workers "
+      "max_requests_in_flight_per_aggregator_worker target_update_frequency "
+      "worker_side_prioritization use_state_preprocessor Q_model/hidden_activation "
+      "Q_model/hidden_layer_sizes policy_model/hidden_activation policy_model/hidden_layer_sizes");
 }
 
 void list_unread_keys(Keys& keys, const Settings& settings) {

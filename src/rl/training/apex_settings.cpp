@@ -23,7 +23,7 @@ void read_apex_keys(Keys& keys) {
   }
   keys.note_unread(
       "max_requests_in_flight_per_replay_worker timeout_s_sampler_manager timeout_s_replay_manager "
-      "replay_buffer_config/no_local_replay_buffer "
+      "replay_buffer_config/no_local_replay_buffer replay_buffer_shards_colocated_with_driver "
       "replay_buffer_config/replay_buffer_shards_colocated_with_driver",
       "rung has no remote workers or replay shards");
   keys.ignore({"worker_side_prioritization", "replay_buffer_config/worker_side_prioritization"},

@@ -67,9 +67,10 @@ void read_exploration(Keys& keys, double old_length, DqnSettings& dqn) {
 void read_replay(Keys& keys, double old_length, DqnSettings& dqn) {
   dqn.capacity =
       keys.count({"replay_buffer_config/capacity", "buffer_size"}, dqn.capacity, 1, 50'000'000);
-  dqn.learning_starts = keys.integer({"num_steps_sampled_before_learning_starts", "learning_starts",
-                                      "replay_buffer_config/learning_starts"},
-                                     dqn.learning_starts);
+  dqn.learning_starts = keys.integer(
+      {"num_steps_sampled_before_learning_starts", "learning_starts",
+       "replay_buffer_config/learning_starts", "replay_buffer_config/min_size_for_sampling"},
+      dqn.learning_starts);
   bool is_prioritised = true;
   if (const auto type = keys.find({"replay_buffer_config/type"})) {
     is_prioritised = type->choice({"PrioritizedReplayBuffer", "MultiAgentPrioritizedReplayBuffer",
@@ -96,6 +97,16 @@ void read_replay(Keys& keys, double old_length, DqnSettings& dqn) {
       keys.real({"prioritized_replay_beta_annealing_timesteps"},
                 old_length * keys.real({"beta_annealing_fraction"}, 0.2, at_least_zero),
                 at_least_zero));
+}
+
+/// RLlib 1.13 leaves a `replay_batch_size` of 32 in a config whatever its `train_batch_size`.
+std::optional<std::size_t> read_replay_batch_size(Keys& keys) {
+  const Names older = {"replay_batch_size", "replay_buffer_config/replay_batch_size"};
+  if (!keys.find({"train_batch_size"})) {
+    return read_batch_size(keys, older);
+  }
+  keys.ignore(older, "has no effect beside 'train_batch_size'");
+  return read_batch_size(keys, {"train_batch_size"});
 }
 
 std::vector<std::string> read_inputs(Keys& keys) {
@@ -135,9 +146,7 @@ DqnSettings read_dqn_keys(Keys& keys, const Catalog& catalog, Settings& settings
 }
 
 void read_replay_keys(Keys& keys, Settings& settings, DqnSettings& dqn) {
-  dqn.batch_size = read_batch_size(keys, {"train_batch_size", "replay_batch_size",
-                                          "replay_buffer_config/replay_batch_size"})
-                       .value_or(dqn.batch_size);
+  dqn.batch_size = read_replay_batch_size(keys).value_or(dqn.batch_size);
   dqn.n_step = keys.count({"n_step"}, dqn.n_step);
   settings.fragment = settings.fragment > 0 ? settings.fragment : dqn.n_step;
   if (dqn.n_step > settings.fragment && !settings.takes_whole_episodes) {

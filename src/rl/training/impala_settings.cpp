@@ -25,15 +25,35 @@ void read_opt_type(Keys& keys, Settings& settings) {
                         .max_norm = settings.optimizer.max_norm};
 }
 
-void note_keys_of_remote_actors(Keys& keys) {
+void list_unread_impala_keys(Keys& keys) {
   keys.note_unread(
       "learner_queue_timeout timeout_s_sampler_manager timeout_s_aggregator_manager "
-      "num_aggregation_workers num_gpu_loader_threads num_multi_gpu_tower_stacks "
-      "num_data_loader_buffers minibatch_buffer_size max_sample_requests_in_flight_per_worker "
-      "max_requests_in_flight_per_aggregator_worker replay_buffer_num_slots",
-      "the actors are threads that share one queue");
-  keys.ignore({"broadcast_interval"}, "is ignored: the actors always have the newest weights");
-  keys.ignore({"vtrace_drop_last_ts"}, "is ignored: a fragment's last step is bootstrapped");
+      "num_aggregation_workers max_sample_requests_in_flight_per_worker "
+      "max_requests_in_flight_per_aggregator_worker _dont_auto_sync_env_runner_states",
+      "the actors are threads of one process");
+  keys.note_unread("num_gpu_loader_threads num_multi_gpu_tower_stacks num_data_loader_buffers",
+                   "the one learner loads its own batches");
+  keys.note_unread("minibatch_buffer_size", "the passes over a batch follow one another");
+  keys.note_unread("replay_buffer_num_slots", "there is no 'replay_proportion'");
+  keys.note_unread("broadcast_interval", "the actors always have the newest weights");
+  keys.note_unread("vtrace_drop_last_ts", "a fragment's last step is bootstrapped");
+  keys.note_unread("_lr_vf", "'_separate_vf_optimizer' is off");
+  keys.refuse_unread("_separate_vf_optimizer", "one optimiser steps the policy and the value");
+  keys.refuse_unread("shuffle_batch_per_epoch", "a minibatch is consecutive rows");
+  keys.refuse_unread("after_train_step", "it is for Python code, which cannot be loaded");
+  keys.refuse_unread("_fake_sampler _env_runners_only _skip_learners", "it is for debugging RLlib");
+}
+
+/// The newer API stack trains so many times on each batch in a circular buffer.
+std::size_t read_reuses(Keys& keys) {
+  keys.note_unread("circular_buffer_num_batches simple_queue_size",
+                   "batches wait in order, in a queue of 'learner_queue_size'");
+  if (!keys.flag({"use_circular_buffer"}, true)) {
+    keys.ignore({"circular_buffer_iterations_per_batch"},
+                "has no effect without 'use_circular_buffer'");
+    return 1;
+  }
+  return keys.count({"circular_buffer_iterations_per_batch"}, 1);
 }
 
 }  // namespace
@@ -45,21 +65,22 @@ ImpalaSettings read_impala_keys(Keys& keys, const Catalog& catalog, Settings& se
   settings.optimizer.max_norm = 40;
   settings.steps_per_iteration = 5000;
   keys.allow_only("model/use_lstm", false, "the predictors keep no state");
+  // First, so that these rows go before the common ones.
+  list_unread_impala_keys(keys);
   read_rllib_keys(keys, catalog, settings);
   read_actor_critic_keys(keys, true, settings);
   settings.fragment = settings.fragment > 0 ? settings.fragment : 50;
   keys.count({"num_workers", "num_env_runners", "num_rollout_workers"}, 0, 0, most_actors);
   read_opt_type(keys, settings);
   allow_only_zero(keys, "replay_proportion", "old batches are not replayed");
-  keys.refuse_unread("shuffle_batch_per_epoch", "a minibatch is consecutive rows");
-  note_keys_of_remote_actors(keys);
 
   ImpalaSettings impala;
   impala.batch_size = read_batch_size(keys, {"train_batch_size"}).value_or(impala.batch_size);
   impala.queue_batches = keys.count({"learner_queue_size"}, impala.queue_batches, 1, 1000);
   impala.epochs = keys.count({"num_epochs", "num_sgd_iter"}, impala.epochs);
-  if (const auto size = keys.find({"minibatch_size"}); size && size->value != Value("auto")) {
-    impala.minibatch_size = read_learners(keys) * keys.count({"minibatch_size"}, 0);
+  if (const auto size = keys.find({"minibatch_size", "_minibatch_size"});
+      size && size->value != Value("auto")) {
+    impala.minibatch_size = read_learners(keys) * keys.count({size->key}, 0);
   }
   impala.clips = {.rho = keys.real({"vtrace_clip_rho_threshold"}, 1, above_zero),
                   .policy_rho = keys.real({"vtrace_clip_pg_rho_threshold"}, 1, above_zero)};
@@ -71,9 +92,10 @@ ImpalaSettings read_impala_keys(Keys& keys, const Catalog& catalog, Settings& se
 
 void read_appo_keys(Keys& keys, ImpalaSettings& impala) {
   impala.clip = keys.real({"clip_param"}, impala.clip, at_least_zero);
+  impala.epochs *= read_reuses(keys);
   impala.has_vtrace = keys.flag({"vtrace"}, true);
   if (impala.has_vtrace) {
-    keys.ignore({"lambda", "lambda_"}, "has no effect unless 'vtrace' is false");
+    keys.ignore({"lambda", "lambda_", "use_gae"}, "has no effect unless 'vtrace' is false");
   } else {
     impala.lambda = read_lambda(keys);
     keys.ignore({"vtrace_clip_rho_threshold", "vtrace_clip_pg_rho_threshold"},
@@ -85,8 +107,11 @@ void read_appo_keys(Keys& keys, ImpalaSettings& impala) {
   } else {
     keys.ignore({"kl_coeff", "kl_target"}, "has no effect without 'use_kl_loss'");
   }
-  keys.ignore({"target_network_update_freq", "target_update_frequency", "tau"},
-              "is ignored: the target policy is renewed for each batch");
+  keys.note_unread("target_network_update_freq target_update_frequency tau",
+                   impala.has_vtrace
+                       ? "the target policy is the learner's at the start of each batch"
+                       : "there is no target policy without 'vtrace'");
+  keys.note_unread("target_worker_clipping", "that cap is always 2, as in RLlib's own loss");
 }
 
 }  // namespace rung::rl::detail

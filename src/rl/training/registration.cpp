@@ -123,6 +123,9 @@ std::vector<std::string> keys_behind_checkpoints() {
        {"policy_model_config", "policy_model", "q_model_config", "Q_model"}) {
     keys.insert(keys.end(), {map + "/fcnet_hiddens", map + "/fcnet_activation"});
   }
+  for (const std::string map : {"policy_model", "Q_model"}) {
+    keys.insert(keys.end(), {map + "/hidden_layer_sizes", map + "/hidden_activation"});
+  }
   return keys;
 }
 

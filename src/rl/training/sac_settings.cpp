@@ -1,5 +1,7 @@
 #include "rl/training/sac_settings.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <string>
 
@@ -9,14 +11,19 @@ namespace {
 /// `names` are the new and the old name of a map that overrides `model` for this network.
 void read_sac_model(Keys& keys, const std::array<std::string, 2>& names, Network& network) {
   const auto& [name, old] = names;
-  network.shared = keys.widths({name + "/fcnet_hiddens", old + "/fcnet_hiddens"}, network.shared);
-  if (const auto activation = keys.find({name + "/fcnet_activation", old + "/fcnet_activation"})) {
+  network.shared =
+      keys.widths({name + "/fcnet_hiddens", old + "/fcnet_hiddens", old + "/hidden_layer_sizes"},
+                  network.shared);
+  if (const auto activation = keys.find(
+          {name + "/fcnet_activation", old + "/fcnet_activation", old + "/hidden_activation"})) {
     network.shared_activation = activation_in(*activation);
   }
   const std::string reason = "SAC has only the layers of 'fcnet_hiddens'";
   for (const std::string& map : names) {
     keys.allow_only(map + "/post_fcnet_hiddens", Value::list({}), reason);
-    keys.allow_only(map + "/post_fcnet_activation", {}, reason);
+    keys.ignore({map + "/post_fcnet_activation"}, "has no effect without 'post_fcnet_hiddens'");
+    keys.allow_only(map + "/conv_filters", {}, reason);
+    keys.allow_only(map + "/use_lstm", false, reason);
     keys.allow_only(map + "/free_log_std", false, reason);
     keys.allow_only(map + "/custom_model", {}, reason);
     keys.allow_only(map + "/custom_model_config", Value::map(), reason);
@@ -26,13 +33,32 @@ void read_sac_model(Keys& keys, const std::array<std::string, 2>& names, Network
 void read_sac_rates(Keys& keys, Settings& settings, SacSettings& sac) {
   const Schedule common = settings.learning_rate;
   const auto rate = [&](std::string_view name, const std::string& old) {
-    const std::optional<ConfigEntry> given =
-        keys.find({name, "optimization/" + old, "optimization_config/" + old});
+    // RLlib 2's defaults have both, and its newer API stack reads only `name`.
+    const auto newer = keys.find({name});
+    const auto older = keys.find({"optimization/" + old, "optimization_config/" + old});
+    if (newer && older) {
+      keys.add_notice(fmt::format("'{}' has no effect beside '{}'", older->key, name));
+    }
+    const std::optional<ConfigEntry>& given = newer ? newer : older;
     return given ? given->schedule(at_least_zero) : common;
   };
   settings.learning_rate = rate("actor_lr", "actor_learning_rate");
   sac.critic_rate = rate("critic_lr", "critic_learning_rate");
   sac.alpha_rate = rate("alpha_lr", "entropy_learning_rate");
+}
+
+void read_sac_exploration(Keys& keys, Settings& settings) {
+  if (const auto type = keys.find({"exploration_config/type"})) {
+    type->choice({"StochasticSampling"});
+  }
+  // The rest is RLlib 0.8.0's.
+  settings.explore = keys.flag({"explore", "exploration_enabled"}, settings.explore);
+  settings.evaluation.explore =
+      keys.flag({"evaluation_config/explore", "evaluation_config/exploration_enabled"},
+                settings.evaluation.explore);
+  keys.note_unread("per_worker_exploration exploration_fraction exploration_final_eps",
+                   "SAC explores by drawing from its policy");
+  keys.refuse_unread("policy=GaussianLatentSpacePolicy", "SAC's policy is a squashed Gaussian");
 }
 
 }  // namespace
@@ -52,9 +78,7 @@ SacSettings read_sac_keys(Keys& keys, const Catalog& catalog, Settings& settings
     settings.filters.scales_actions = true;
     keys.ignore({"normalize_actions"}, "is ignored: SAC's actions always span their bounds");
   }
-  if (const auto type = keys.find({"exploration_config/type"})) {
-    type->choice({"StochasticSampling"});
-  }
+  read_sac_exploration(keys, settings);
   keys.ignore({"model/vf_share_layers", "model/free_log_std"}, "has no effect on SAC");
   keys.refuse_unread("_deterministic_loss _use_beta_distribution", "it is for debugging RLlib");
   keys.refuse_unread("worker_side_prioritization replay_buffer_config/worker_side_prioritization",
