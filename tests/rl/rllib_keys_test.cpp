@@ -261,6 +261,30 @@ TEST_F(RllibKeys, ApposNoticeOfTauSaysWhatItsTargetIs) {
               ElementsAre("'tau' is ignored: there is no target policy without 'vtrace'"));
 }
 
+TEST_F(RllibKeys, TheModelsOfProcgensStarterKitAreBuiltIn) {
+  const auto layers_of = [](const Config& config, const Value& model) {
+    const std::unique_ptr<Algorithm> dqn = make_dqn({});
+    dqn->configure(
+        config.with("model/custom_model", model).with("model/custom_options", Value::map()));
+    const Network network =
+        fitted(dqn->settings(), Catalog().make_environment("Catch-v0", 1, {})->spec());
+    std::vector<std::size_t> widths(network.convolutions.size());
+    std::ranges::transform(network.convolutions, widths.begin(), &Convolution::channels);
+    widths.insert(widths.end(), network.shared.begin(), network.shared.end());
+    return widths;
+  };
+  const Config config{{"env", "Catch-v0"}};
+  for (const char* model : {"impala_cnn_tf", "impala_cnn_torch", "dqn_impala_cnn_tf"}) {
+    EXPECT_THAT(layers_of(config, model), ElementsAre(16, 32, 32, 256)) << model;
+  }
+  EXPECT_THAT(make_dqn({})->configure(config.with("model/custom_model", "dqn_impala_cnn_tf")),
+              ElementsAre(HasSubstr("whose widths may differ")));
+  EXPECT_THAT(layers_of(config, "my_vision_network"), ElementsAre(16, 32, 256));
+  const Value filters = Value::list({Value::list({5, 3, 1})});
+  EXPECT_THAT(layers_of(config.with("model/conv_filters", filters), "my_vision_network"),
+              ElementsAre(5));
+}
+
 TEST_F(RllibKeys, TheMeanIsOfTheNewestEpisodesWhenARestoreChangesTheirNumber) {
   const auto mean_after = [](std::size_t saved_window, std::size_t window) {
     EpisodeLog before(saved_window);

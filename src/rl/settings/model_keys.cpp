@@ -57,7 +57,7 @@ void read_frames(Keys& keys, Vision& vision) {
       keys.count({"frame_history"}, keys.flag({"model/framestack"}, true) ? 0 : 1, 1, 64);
 }
 
-/// False unless it names a built-in model.
+/// False unless it names a built-in model, also by its names in the Procgen starter kit.
 bool choose_built_in(Keys& keys, const std::string& name, Vision& vision) {
   using enum Convolution::Then;
   const auto hidden = [&](std::size_t usual) {
@@ -68,8 +68,12 @@ bool choose_built_in(Keys& keys, const std::string& name, Vision& vision) {
     use_ba3c_network(vision, hidden(512));
     return true;
   }
-  // The others are the names in the Procgen starter kit.
-  if (name != "impala" && name != "impala_cnn_tf" && name != "impala_cnn_torch") {
+  if (name == "dqn_impala_cnn_tf") {
+    // It is from a fork of the Procgen starter kit, whose versions differ in their widths.
+    keys.add_notice(
+        "'dqn_impala_cnn_tf' is taken for the built-in model 'impala', whose widths may differ; "
+        "'channels' and 'hidden' in 'model/custom_model_config' set them");
+  } else if (name != "impala" && name != "impala_cnn_tf" && name != "impala_cnn_torch") {
     return false;
   }
   std::vector<Convolution> layers;
@@ -103,6 +107,11 @@ void choose_model(Keys& keys, const ConfigEntry& name, const Catalog& catalog, S
     settings.network.custom_model = name.text();
     settings.network.custom_options =
         keys.map({"model/custom_model_config", "model/custom_options"});
+  } else if (name.text() == "my_vision_network") {
+    // The starter kit's copy of RLlib's default network.
+    settings.vision.needed_by = name.key;
+    keys.ignore({"model/custom_model_config", "model/custom_options"},
+                "has no effect on the model 'my_vision_network'");
   } else if (choose_built_in(keys, name.text(), settings.vision)) {
     settings.vision.needed_by = name.key;
     keys.ignore_known({"model/conv_filters", "model/post_fcnet_hiddens"},
