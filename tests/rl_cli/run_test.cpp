@@ -78,6 +78,24 @@ TEST_F(RlRun, BadInputIsRefusedBeforeAnythingIsWritten) {
   EXPECT_FALSE(exists("rung_results"));
 }
 
+TEST_F(RlRun, OnlyAResumeOfSomethingStoredMayStopOnAFieldThatIsNeverReported) {
+  const auto resume = [&](Words flags) {
+    flags.insert(flags.end(), {"--resume", "--stop", "{training_iteration: 1, accuracy: 1}"});
+    return train(1, flags);
+  };
+  const Words upload{"--upload-dir", dir_.path() / "uploads"};
+  for (const Words& flags : {Words(), upload}) {
+    EXPECT_TRUE(ended(resume(flags), 2, "'accuracy', which 'PPO' never reports"));
+  }
+  EXPECT_FALSE(exists("rung_results") || exists("uploads"));
+
+  ASSERT_TRUE(ended(train(1, {"--resume", upload[0], upload[1]}), 0));
+  EXPECT_TRUE(ended(resume({}), 0));
+  std::filesystem::remove_all(dir_.path() / "rung_results");
+  EXPECT_TRUE(ended(resume(upload), 0));
+  EXPECT_EQ(stored().history(0).size(), 1);
+}
+
 TEST_F(RlRun, NumGpusFallsBackOnTheCpuButARequestForOneIsRefused) {
   EXPECT_TRUE(ended(train(1, {"--num-gpus", "0", "--resources-per-trial", "{gpu: 1}"}), 2,
                     "to run on the CPU"));
