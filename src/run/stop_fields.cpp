@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@
 #include "core/space/survey.hpp"
 #include "core/text/strings.hpp"
 #include "rung/error.hpp"
+#include "storage/layout/reserved_names.hpp"
+#include "storage/remote/remote.hpp"
 
 namespace rung::detail {
 namespace {
@@ -34,13 +37,26 @@ bool has_field(const std::vector<std::string>& fields, const std::string& key) {
          });
 }
 
+/// On this machine or in its upload.
+bool is_stored(const Experiment& experiment) {
+  const StorageOptions& storage = experiment.storage;
+  if (std::error_code absent;
+      exists(storage.local_dir / experiment.name / store_file_name, absent)) {
+    return true;
+  }
+  if (storage.upload_dir.empty()) {
+    return false;
+  }
+  const std::string place = std::filesystem::path(storage.upload_dir) / experiment.name;
+  return open_remote(place)->version_of(store_file_name) != FileStamp();
+}
+
 }  // namespace
 
 void check_stop_fields(const Experiment& experiment) {
   const auto fields_of = experiment.trainable.preflight().result_fields;
   std::vector<std::string> missing = fields_to_stop_on(experiment.stop);
-  // What was stored must stay resumable. The controller still warns of the field.
-  if (!fields_of || missing.empty() || experiment.storage.resume) {
+  if (!fields_of || missing.empty()) {
     return;
   }
   std::vector<std::string> fields;
@@ -51,6 +67,10 @@ void check_stop_fields(const Experiment& experiment) {
     if (missing.empty()) {
       return;
     }
+  }
+  // What was stored must stay resumable. The controller still warns of the field.
+  if (experiment.storage.resume && is_stored(experiment)) {
+    return;
   }
   const std::string& key = missing.front();
   fields.insert(fields.end(), {"training_iteration", "time_total_s"});

@@ -53,6 +53,13 @@ class Old:
         return [0], 1, True, {"TimeLimit.truncated": action == 1}
 
 
+class Unseeded(Old):
+    first = 3
+
+    def seed(self):
+        raise NotImplementedError
+
+
 class Faulty(Old):
     """It goes wrong while the file `fuse` is there, and removes that."""
 

@@ -105,6 +105,7 @@ TEST_F(Python, TakesAUsersClassInEitherApi) {
   const Outcome cut = old.step(1);
   EXPECT_TRUE(cut.truncated && !cut.terminated);
   EXPECT_THAT(Game("own_environments:wrapped").seen, ElementsAre(7));
+  EXPECT_THAT(Game("own_environments:Unseeded").seen, ElementsAre(3));
   EXPECT_EQ(Game("HalfCheetah", {{"max_episode_steps", 9}}).spec.time_limit, 9);
 
   Experiment planned =

@@ -21,14 +21,11 @@
 #include "cli/spec/wording.hpp"
 #include "output/terminal/signal_tally.hpp"
 #include "run/placement.hpp"
-#include "run/stop_fields.hpp"
 #include "rung/error.hpp"
 #include "rung/interrupt.hpp"
 #include "rung/run.hpp"
 #include "rung/terminal_progress.hpp"
 #include "session/pool.hpp"
-#include "storage/remote/remote.hpp"
-#include "storage/sqlite/store_reader.hpp"
 
 namespace rung::cli {
 namespace {
@@ -125,33 +122,6 @@ void complete_experiments(std::vector<spec::Specification>& specs, Registry& reg
   }
 }
 
-/// On this machine or in its upload.
-bool is_stored(const Experiment& experiment) {
-  const StorageOptions& storage = experiment.storage;
-  std::error_code absent;
-  if (exists(storage.local_dir / experiment.name / detail::store_file_name, absent)) {
-    return true;
-  }
-  const std::string place = std::filesystem::path(storage.upload_dir) / experiment.name;
-  return !storage.upload_dir.empty() &&
-         detail::open_remote(place)->version_of(detail::store_file_name) != detail::FileStamp();
-}
-
-/// The library spares every resume this check, but scripts pass --resume on a first run too.
-void check_stop_of_first_run(Experiment& experiment) {
-  if (!std::exchange(experiment.storage.resume, false)) {
-    return;
-  }
-  try {
-    detail::check_stop_fields(experiment);
-  } catch (const InputError&) {
-    if (!is_stored(experiment)) {
-      throw;
-    }
-  }
-  experiment.storage.resume = true;
-}
-
 /// Says what failed, and returns the exit status. The terminal progress has shown the best trials.
 int conclude_runs(const std::vector<Analysis>& analyses) {
   bool is_interrupted = false;
@@ -215,7 +185,6 @@ int launch(std::vector<spec::Specification> specs, Registry& registry,
     source.settings = specs[0].settings;
   }
   try {
-    std::ranges::for_each(experiments, check_stop_of_first_run);
     return conclude_runs(run_all(std::move(experiments)));
   } catch (const InputError& error) {
     throw InputError(spec::explain(error.details(), source));

@@ -46,6 +46,12 @@ def reaches(env: Any, method: str, keyword: str) -> bool:
     return method == "reset"
 
 
+def can_be_seeded(env: Any) -> bool:
+    """Procgen's `seed` takes no argument, and wrappers pass theirs on to it."""
+    seed = getattr(layers_of(env)[-1], "seed", None)
+    return hasattr(env, "seed") and not (inspect.ismethod(seed) and not parameters_of(seed))
+
+
 class Adapter:
     def __init__(self, env: Any) -> None:
         self.env = env
@@ -113,7 +119,7 @@ class Adapter:
         if self.takes_seed:
             first = self.env.reset(seed=seed)
         else:
-            if hasattr(self.env, "seed"):
+            if can_be_seeded(self.env):
                 self.env.seed(seed)
             first = self.env.reset()
         has_info = isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict)
