@@ -57,4 +57,21 @@ class Lookout : public Environment {
   int answer_ = 0;
 };
 
+/// Its picture is in reals below their bounds, which bytes would clamp to black.
+class DarkLookout : public Lookout {
+ public:
+  EnvironmentSpec spec() const override {
+    EnvironmentSpec spaces = Lookout::spec();
+    spaces.observations.insets[0].has_reals = true;
+    return spaces;
+  }
+
+  void reset(std::span<float> observation, Random& random) override {
+    Lookout::reset(observation, random);
+    for (float& level : observation.subspan(1, 108)) {
+      level = -level;
+    }
+  }
+};
+
 }  // namespace rung::rl::detail::rig

@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <array>
+#include <bit>
+
 #include "rl/sampling/frame_stacker.hpp"
 #include "rl/training/replay_buffer.hpp"
 #include "rl/trial_rig.hpp"
@@ -36,6 +39,17 @@ TEST(FrameStacker, PutsChannelsIntoPlanesOrMakesThemGrey) {
 TEST(FrameStacker, StretchesABoardToTheRangeOfAByte) {
   const Frames frames{.shape = {1, 3, 1}, .history = 1, .brightest = 2};
   EXPECT_EQ(stack_of({1, 3, 1}, frames, {{0, 1, 2}}), Bytes({0, 128, 255}));
+}
+
+TEST(FrameStacker, NeitherRoundsNorClampsReals) {
+  const Frames frames{.shape = {1, 2, 1}, .history = 2, .has_reals = true};
+  FrameStacker stacker({1, 2, 1}, frames);
+  std::array<std::uint8_t, 16> stack{};
+  ASSERT_EQ(frames.size(), stack.size());
+  stacker.begin(std::vector{0.001F, -3.0F}, stack);
+  stacker.push(std::vector{700.0F, 0.5F}, stack);
+  EXPECT_THAT((std::bit_cast<std::array<float, 4>>(stack)),
+              testing::ElementsAre(0.001F, -3, 700, 0.5));
 }
 
 TEST(FrameStacker, RepeatsTheFirstFrameAndDropsTheOldest) {

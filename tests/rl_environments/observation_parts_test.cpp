@@ -16,14 +16,14 @@ std::vector<float> listed(std::span<const float> numbers) {
 /// A number, a picture of 1 x 2 x 2 bytes, a pixel from -1 to 1, and another number.
 Box two_cameras() {
   Box depth = box({-1}, {1});
-  depth.insets = {{0, {1, 1, 1}}};
+  depth.insets = {{.shape = {1, 1, 1}, .has_reals = true}};
   return observation_tuple(
       {box({3}, {4}), pixels({1, 2, 2}), observation_tuple({depth, box({5}, {6})})});
 }
 
 TEST(ObservationParts, JoinsPicturesByChannelAndKeepsTheOtherNumbers) {
   const Box space = two_cameras();
-  EXPECT_THAT(space.insets, ElementsAre(Inset{1, {1, 2, 2}}, Inset{5, {1, 1, 1}}));
+  EXPECT_THAT(space.insets, ElementsAre(Inset{1, {1, 2, 2}}, Inset{5, {1, 1, 1}, true}));
   EXPECT_EQ(numbers_in(space), box({3, 5}, {4, 6}));
   ObservationParts parts(space);
   EXPECT_EQ(parts.picture(), (ImageShape{1, 2, 3}));
@@ -33,16 +33,29 @@ TEST(ObservationParts, JoinsPicturesByChannelAndKeepsTheOtherNumbers) {
   EXPECT_THAT(listed(parts.numbers_of(rows)), ElementsAre(3, 5, 4, 6));
 }
 
-TEST(ObservationParts, RefusesLevelsOnAnotherScale) {
+TEST(ObservationParts, RefusesFractionsOnlyWhereThereAreToBeBytes) {
   const ObservationParts parts(two_cameras());
-  parts.check_levels(std::vector<float>{3, 0, 1, 0, 200, 1.2F, 5}, "Rover");
+  parts.check_levels(std::vector<float>{3, 0, 1, 0, 200, 0.5, 5}, "Rover");
   EXPECT_REFUSED("fractions of 1",
                  parts.check_levels(std::vector<float>{3, 0, 0.5, 0, 1, 0, 5}, "Rover"));
-  EXPECT_REFUSED("from 200 to 200, but its space runs from -1 to 1",
-                 parts.check_levels(std::vector<float>{3, 0, 0, 0, 0, 200, 5}, "Rover"));
 }
 
-TEST(ObservationParts, RefusesInsetsThatAreNotWithinBounds) {
+TEST(ObservationParts, SeesRealsThatWereDividedAsThoseThatWereNot) {
+  Box space = box({0, 0}, {255, 255});
+  space.insets = {{.shape = {1, 2, 1}, .has_reals = true}};
+  ObservationParts parts(space);
+  EXPECT_THAT(listed(parts.picture_of(std::vector{0.5F, 1.0F})), ElementsAre(127.5, 255));
+  EXPECT_THAT(listed(parts.picture_of(std::vector{0.5F, 2.0F})), ElementsAre(0.5, 2));
+}
+
+TEST(ObservationParts, TakesOneForWhiteWithoutBounds) {
+  Box space = unbounded(2);
+  space.insets = {{.shape = {1, 2, 1}, .has_reals = true}};
+  EXPECT_THAT(listed(ObservationParts(space).picture_of(std::vector<float>{1, -2})),
+              ElementsAre(255, -510));
+}
+
+TEST(ObservationParts, RefusesInsetsThatAreNotWithinTheObservation) {
   const auto check = [](Box space, std::vector<Inset> insets) {
     space.insets = std::move(insets);
     check_insets(space);
@@ -51,7 +64,6 @@ TEST(ObservationParts, RefusesInsetsThatAreNotWithinBounds) {
   EXPECT_REFUSED("within", check(two_cameras(), {{4, {2, 2, 1}}}));
   EXPECT_REFUSED("within", check(two_cameras(), {{99, {1, 1, 1}}}));
   EXPECT_REFUSED("one after another", check(two_cameras(), {{1, {1, 2, 1}}, {2, {1, 1, 1}}}));
-  EXPECT_REFUSED("finite bounds", check(unbounded(4), {{0, {2, 2, 1}}}));
 }
 
 }  // namespace

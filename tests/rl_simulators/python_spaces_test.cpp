@@ -58,12 +58,13 @@ TEST_F(Python, ActionsThatAreOneChoiceOrOnlyRealsArePlain) {
 
 TEST_F(Python, PicturesAreFoundInsideADictInFloatsAndWithChannelsFirst) {
   const auto insets_of = [](const char* space) { return observing(space).observations.insets; };
-  EXPECT_THAT(insets_of("Dict(a=Discrete(3), b=Box(0, 255, (7, 7, 3), np.uint8), "
-                        "c=Tuple([Box(0, 9, (2,)), Box(0, 1, (32, 40))]))"),
-              ElementsAre(Inset{3, {7, 7, 3}}, Inset{152, {32, 40, 1}}));
+  EXPECT_THAT(insets_of("Dict(a=Discrete(3), b=Box(0, 255, (8, 8, 3), np.uint8), "
+                        "c=Tuple([Box(0, 9, (2,)), Box(0, 1, (32, 40))]), d=Box(0, 255, (200, 2), "
+                        "np.uint8), e=Box(0, 1, (4, 4, 2)))"),
+              ElementsAre(Inset{3, {8, 8, 3}}, Inset{197, {32, 40, 1}, true}));
   for (const char* space : {"Box(0, 1, (16, 20, 3))", "Box(-1, 1, (16, 20, 3), np.float64)",
                             "Box(0, 255, (16, 20, 3), np.int64)"}) {
-    EXPECT_THAT(insets_of(space), ElementsAre(Inset{0, {16, 20, 3}})) << space;
+    EXPECT_THAT(insets_of(space), ElementsAre(Inset{0, {16, 20, 3}, true})) << space;
   }
   EXPECT_THAT(insets_of("Box(0, 255, (2, 8, 9), np.uint8)"),
               ElementsAre(Inset{0, {8, 9, 1}}, Inset{72, {8, 9, 1}}));
@@ -71,15 +72,17 @@ TEST_F(Python, PicturesAreFoundInsideADictInFloatsAndWithChannelsFirst) {
               ElementsAre(Inset{0, {8, 9, 3}}, Inset{216, {8, 9, 3}}));
 }
 
-TEST_F(Python, BoardsAndTablesAreNoPictures) {
+TEST_F(Python, BoardsAndTablesAreAtMostOptionalPictures) {
   const EnvironmentSpec tables = observing(
       "Tuple([Box(0, 1, (8, 8, 3)), Box(-1, 1, (50, 20)), Box(0, 1, (19, 19, 3), np.int8), "
-      "Box(0, 9, (19, 19, 3), np.uint8), Box(0, 255, (128,), np.uint8), MultiBinary([32, 32])])");
-  EXPECT_THAT(tables.observations.insets, IsEmpty());
+      "Box(0, 9, (19, 19, 3), np.uint8), Box(0, 255, (5, 2), np.uint8), MultiBinary([32, 32])])");
+  EXPECT_THAT(tables.observations.insets,
+              ElementsAre(Inset{0, {8, 8, 3}, true, true}, Inset{1192, {19, 19, 3}, true, true},
+                          Inset{2275, {19, 19, 3}, true, true}));
   EXPECT_THAT(tables.notices, IsEmpty());
   const EnvironmentSpec unbounded = observing("Box(-np.inf, np.inf, (16, 16, 3))");
-  EXPECT_THAT(unbounded.observations.insets, IsEmpty());
-  EXPECT_THAT(unbounded.notices, ElementsAre(HasSubstr("(16, 16, 3) are flattened")));
+  EXPECT_THAT(unbounded.observations.insets, ElementsAre(Inset{0, {16, 16, 3}, true, true}));
+  EXPECT_THAT(unbounded.notices, ElementsAre(HasSubstr("(16, 16, 3) lack a picture's bounds")));
 }
 
 }  // namespace

@@ -15,7 +15,9 @@ namespace {
 class ExportInPython : public TorchTrials {
  protected:
   ExportInPython() {
-    catalog_.add_environment<Console>("Console").add_environment<Lookout>("Lookout");
+    catalog_.add_environment<Console>("Console")
+        .add_environment<Lookout>("Lookout")
+        .add_environment<DarkLookout>("Dark");
   }
 
   /// Trains, and leaves observations beside the export. Some lie beyond the filter's clip.
@@ -85,6 +87,7 @@ TEST_F(ExportInPython, TorchScriptActsAsThePolicyDoes) {
   }
   add_dense_networks();
   add(brief_ppo("Lookout"));
+  add(brief_ppo("Dark"));
   add(brief_ppo().with("model/custom_model", "small"));
   add(brief_ppo("Pendulum-v1").with("model/custom_model", "awkward"));
   expect_the_same_actions(python, "act_by_torchscript.py");

@@ -12,12 +12,16 @@ using testing::HasSubstr;
 
 class Insets : public Trials {
  protected:
-  void SetUp() override { catalog_.add_environment<Lookout>("Lookout"); }
+  void SetUp() override {
+    catalog_.add_environment<Lookout>("Lookout")
+        .add_environment<DarkLookout>("Dark")
+        .add_environment<Console>("Console");
+  }
 
   static Config on_lookout(const std::string& algorithm = "PPO") {
     return brief(algorithm, "Lookout")
         .with("seed", 1)
-        .with("model/conv_filters", Value::list({std::vector{4, 3, 3}}));
+        .with("model/conv_filters", Value::list({std::vector{16, 3, 3}}));
   }
 
   static Network network_in(const Analysis& analysis) {
@@ -26,9 +30,17 @@ class Insets : public Trials {
 };
 
 TEST_F(Insets, ThePictureAndTheNumbersAreBothLearntFrom) {
-  for (const std::string algorithm : {"PPO", "DQN", "IMPALA"}) {
-    SCOPED_TRACE(algorithm);
-    Experiment planned = experiment(on_lookout(algorithm), 1, algorithm);
+  for (const auto& [algorithm, env] : {std::pair<std::string, std::string>{"PPO", "Lookout"},
+                                       {"PPO", "Dark"},
+                                       {"DQN", "Lookout"},
+                                       {"DQN", "Dark"},
+                                       {"IMPALA", "Lookout"}}) {
+    SCOPED_TRACE(testing::Message() << algorithm << " on " << env);
+    Experiment planned = experiment(on_lookout(algorithm)
+                                        .with("env", env)
+                                        .with("lr", 0.003)
+                                        .with("model/fcnet_hiddens", std::vector{32}),
+                                    1, algorithm);
     // Either alone earns 0.5.
     planned.stop = {.at_least = {{"training_iteration", algorithm == "DQN" ? 15 : 100},
                                  {"episode_reward_mean", 0.9}}};
@@ -45,7 +57,7 @@ TEST_F(Insets, ThePictureAndTheNumbersAreBothLearntFrom) {
 TEST_F(Insets, ARestoreChangesNoBit) {
   expect_exact_restore(on_lookout().with("model/use_lstm", true).with("model/lstm_cell_size", 4),
                        "PPO");
-  expect_exact_restore(on_lookout("DQN").with("frame_history", 2), "DQN");
+  expect_exact_restore(on_lookout("DQN").with("frame_history", 2).with("env", "Dark"), "DQN");
 }
 
 TEST_F(Insets, GetConvolutionsUnlessTheWeightsToCarryOnHadNone) {
@@ -56,7 +68,7 @@ TEST_F(Insets, GetConvolutionsUnlessTheWeightsToCarryOnHadNone) {
   EXPECT_THAT(fresh.warnings(), testing::IsEmpty());
 
   const Analysis flat = finish(experiment(usual.with("backend", "eigen"), 1));
-  EXPECT_THAT(flat.warnings(), ElementsAre(HasSubstr("flattened, because convolutions need")));
+  EXPECT_THAT(flat.warnings(), ElementsAre(HasSubstr("flattened, because the backend")));
   EXPECT_EQ(Policy(checkpoint(flat), catalog_).evaluate().get<double>("episode_len_mean"), 1);
   for (const Analysis& next :
        {finish(resumed(experiment(usual, 2), flat)),
@@ -64,6 +76,31 @@ TEST_F(Insets, GetConvolutionsUnlessTheWeightsToCarryOnHadNone) {
     EXPECT_EQ(network_in(next).numbers(), 110);
     EXPECT_THAT(next.warnings(), ElementsAre(HasSubstr("were trained so")));
   }
+}
+
+TEST_F(Insets, AnOptionalOneIsAPictureOnlyIfTheConfigHasConvolutions) {
+  struct Doubtful : Lookout {
+    EnvironmentSpec spec() const override {
+      EnvironmentSpec spaces = Lookout::spec();
+      spaces.observations.insets[0].is_optional = true;
+      return spaces;
+    }
+  };
+  catalog_.add_environment<Doubtful>("Doubtful");
+  const Analysis usual = finish(experiment(brief("PPO", "Doubtful"), 1));
+  EXPECT_EQ(network_in(usual).numbers(), 110);
+  EXPECT_THAT(usual.warnings(), testing::IsEmpty());
+  EXPECT_EQ(network_in(finish(experiment(on_lookout().with("env", "Doubtful"), 1))).numbers(), 2);
+}
+
+TEST_F(Insets, AStageThatSawOtherObservationsDoesNotFlattenThem) {
+  const Value layers = std::vector{8, 8};
+  const Analysis blind =
+      finish(experiment(brief("PPO", "Console").with("model/fcnet_hiddens", layers), 1));
+  const Config next = brief("PPO", "Lookout")
+                          .with("model/fcnet_hiddens", layers)
+                          .with("previous_stage", checkpoint(blind).string());
+  EXPECT_EQ(network_in(finish(experiment(next, 1))).numbers(), 2);
 }
 
 TEST_F(Insets, AreRecordedAsTheyWereObservedAndCanBeLearntFromOffline) {

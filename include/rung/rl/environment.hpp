@@ -21,12 +21,15 @@ struct ImageShape {
   friend bool operator==(const ImageShape&, const ImageShape&) = default;
 };
 
-/// A picture among the numbers of an observation, laid out as an `Image` is. Its bounds stand for
-/// black and white.
+/// A picture among the numbers of an observation, laid out as an `Image` is.
 struct Inset {
   /// Where its numbers begin.
   std::size_t first = 0;
   ImageShape shape = {};
+  /// Its levels are reals, and any bounds stand for black and white. Otherwise they are bytes.
+  bool has_reals = false;
+  /// It may be a board or a table, so it stays plain numbers unless the config has convolutions.
+  bool is_optional = false;
 
   friend bool operator==(const Inset&, const Inset&) = default;
 };

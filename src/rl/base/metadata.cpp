@@ -104,7 +104,10 @@ Value serialize(const EnvironmentSpec& spaces) {
       {"clip_rewards", spaces.clip_rewards},         {"steps_per_second", spaces.steps_per_second}};
   Value::List insets;
   for (const Inset& inset : spaces.observations.insets) {
-    insets.push_back({{"first", inset.first}, {"shape", serialize(inset.shape)}});
+    insets.push_back({{"first", inset.first},
+                      {"shape", serialize(inset.shape)},
+                      {"has_reals", inset.has_reals},
+                      {"is_optional", inset.is_optional}});
   }
   if (!insets.empty()) {
     all.set("insets", Value::list(std::move(insets)));
@@ -132,8 +135,9 @@ EnvironmentSpec spaces_from(const Value& metadata) {
       .steps_per_second = required_field<double>(metadata, "steps_per_second")};
   if (const Value* insets = metadata.find("insets")) {
     for (const Value& inset : insets->items()) {
-      spaces.observations.insets.push_back({required_field<std::size_t>(inset, "first"),
-                                            shape_from(required_field(inset, "shape"))});
+      spaces.observations.insets.push_back(
+          {required_field<std::size_t>(inset, "first"), shape_from(required_field(inset, "shape")),
+           required_field<bool>(inset, "has_reals"), required_field<bool>(inset, "is_optional")});
     }
   }
   if (const Value* counts = metadata.find("choice_counts")) {

@@ -11,6 +11,9 @@
 namespace rung::rl::detail {
 namespace {
 
+/// Wider bounds only stand in for infinity, and scaling by them would leave nothing.
+constexpr float widest_range = 1e5;
+
 std::span<const float> within(const Inset& inset, std::span<const float> numbers) {
   return numbers.subspan(inset.first, inset.shape.size());
 }
@@ -32,11 +35,16 @@ std::vector<std::size_t> places_of_numbers(const Box& space) {
 
 ImageShape picture_in(const Box& space) {
   ImageShape all = space.image;
-  for (const auto& [first, shape] : space.insets) {
+  for (const Inset& inset : space.insets) {
+    const ImageShape& shape = inset.shape;
     all = {std::max(all.height, shape.height), std::max(all.width, shape.width),
            all.channels + shape.channels};
   }
   return all;
+}
+
+bool has_real_levels(const Box& space) {
+  return std::ranges::any_of(space.insets, &Inset::has_reals);
 }
 
 Box numbers_in(const Box& space) {
@@ -55,11 +63,6 @@ void check_insets(const Box& space) {
         size > space.size() - std::min(inset.first, space.size())) {
       throw InputError("its insets must lie within the observation, one after another");
     }
-    const float range =
-        std::ranges::max(within(inset, space.high)) - std::ranges::min(within(inset, space.low));
-    if (!std::isfinite(range) || range == 0) {
-      throw InputError("an inset needs finite bounds, which stand for black and white");
-    }
     end = inset.first + size;
   }
   if (!space.insets.empty()) {
@@ -75,8 +78,15 @@ bool is_normalised(std::span<const float> picture) {
 ObservationParts::ObservationParts(const Box& space)
     : size_(space.size()), picture_(picture_in(space)), places_(places_of_numbers(space)) {
   for (const Inset& inset : space.insets) {
-    insets_.push_back({inset, std::ranges::min(within(inset, space.low)),
-                       std::ranges::max(within(inset, space.high))});
+    const float black = std::ranges::min(within(inset, space.low));
+    const float range = std::ranges::max(within(inset, space.high)) - black;
+    if (!inset.has_reals) {
+      insets_.push_back({inset, 0, 1});
+    } else if (range > 0 && range < widest_range) {
+      insets_.push_back({inset, black, full_brightness / range});
+    } else {
+      insets_.push_back({inset, 0, full_brightness});
+    }
   }
 }
 
@@ -84,7 +94,10 @@ std::span<const float> ObservationParts::join_insets(std::span<const float> obse
   levels_.resize(picture_.size());
   for (std::size_t channel = 0; const Scaled& inset : insets_) {
     const auto [height, width, channels] = inset.shape;
-    const float gain = full_brightness / (inset.white - inset.black);
+    // Wrappers often divide by 255 and leave the space as it was.
+    const bool is_divided =
+        inset.has_reals && inset.gain == 1 && is_normalised(within(inset, observation));
+    const float gain = is_divided ? full_brightness : inset.gain;
     for (std::size_t row = 0; row < picture_.height; ++row) {
       for (std::size_t column = 0; column < picture_.width; ++column) {
         // A smaller picture repeats its pixels.
@@ -115,17 +128,8 @@ void ObservationParts::check_levels(std::span<const float> observation,
                                     const std::string& env) const {
   bool has_fractions = insets_.empty() && picture_.size() > 0 && is_normalised(observation);
   for (const Scaled& inset : insets_) {
-    const std::span<const float> levels = within(inset, observation);
-    has_fractions = has_fractions || (inset.white > full_brightness / 2 && is_normalised(levels));
-    // Noise may take a level a little beyond its bounds.
-    const float slack = inset.white - inset.black;
-    if (const auto [least, most] = std::ranges::minmax(levels);
-        least < inset.black - slack || most > inset.white + slack) {
-      throw InputError(fmt::format(
-          "a picture of '{}' has levels from {} to {}, but its space runs from {} to {}; scale "
-          "them, or give the space its true bounds",
-          env, least, most, inset.black, inset.white));
-    }
+    has_fractions =
+        has_fractions || (!inset.has_reals && is_normalised(within(inset, observation)));
   }
   if (has_fractions) {
     throw InputError(

@@ -12,9 +12,10 @@ namespace rung::rl::detail {
 /// The one picture that a network is shown: the `image`, or all insets at the size of the largest,
 /// with their channels one after another. Its size is 0 if there is none.
 ImageShape picture_in(const Box& space);
+bool has_real_levels(const Box& space);
 /// The space of what is not part of a picture.
 Box numbers_in(const Box& space);
-/// Throws `InputError` unless they lie in order within the space, and have finite bounds.
+/// Throws `InputError` unless they lie in order within the space.
 void check_insets(const Box& space);
 
 /// Whether the levels are reals within [-1, 1], of which bytes would keep next to nothing.
@@ -28,7 +29,7 @@ class ObservationParts {
   std::size_t size() const { return size_; }
   const ImageShape& picture() const { return picture_; }
 
-  /// The levels of one observation's picture. Those of insets run from 0 to 255.
+  /// The levels of one observation's picture. For insets, black is 0 and white is 255.
   std::span<const float> picture_of(std::span<const float> observation) {
     return insets_.empty() ? observation : join_insets(observation);
   }
@@ -37,13 +38,13 @@ class ObservationParts {
     return picture_.size() == 0 ? observations : gather_numbers(observations);
   }
 
-  /// Throws `InputError` if the pictures are on another scale than their space says.
+  /// Throws `InputError` if pictures that are to be bytes have fractions of 1.
   void check_levels(std::span<const float> observation, const std::string& env) const;
 
  private:
   struct Scaled : Inset {
     float black = 0;
-    float white = 0;
+    float gain = 1;
   };
 
   std::span<const float> join_insets(std::span<const float> observation);

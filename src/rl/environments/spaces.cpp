@@ -68,8 +68,9 @@ Box observation_tuple(const std::vector<Box>& parts) {
   }
   Box all;
   for (const Box& part : parts) {
-    for (const Inset& inset : part.is_image() ? std::vector{Inset{0, part.image}} : part.insets) {
-      all.insets.push_back({all.size() + inset.first, inset.shape});
+    for (Inset inset : part.is_image() ? std::vector{Inset{0, part.image}} : part.insets) {
+      inset.first += all.size();
+      all.insets.push_back(inset);
     }
     extend(all, part);
   }

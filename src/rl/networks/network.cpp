@@ -41,6 +41,17 @@ Part part_of(std::string name, std::initializer_list<std::size_t> sides) {
   return {.name = std::move(name), .shape = {sides.begin(), sides.end()}};
 }
 
+/// Beside hundreds of a picture's features, a few bare numbers would hardly be learnt from.
+constexpr std::size_t features_of_numbers = 256;
+
+/// What the first of the layers after the convolutions takes.
+std::size_t features_in(const Network& network) {
+  if (!network.sees_pictures()) {
+    return network.inputs;
+  }
+  return network.convolved().size() + (network.numbers() > 0 ? features_of_numbers : 0);
+}
+
 void add_convolutions(const std::string& stack, const Network& network, std::vector<Part>& parts) {
   std::size_t inputs = network.frames.stacked().channels;
   for (std::size_t i = 0; const Convolution& layer : network.convolutions) {
@@ -56,6 +67,10 @@ void add_convolutions(const std::string& stack, const Network& network, std::vec
       std::ranges::for_each(std::array{".block.0.0", ".block.0.1", ".block.1.0", ".block.1.1"},
                             add);
     }
+  }
+  if (network.sees_pictures() && network.numbers() > 0) {
+    parts.push_back(part_of(stack + ".numbers.weight", {features_of_numbers, network.numbers()}));
+    parts.push_back(part_of(stack + ".numbers.bias", {features_of_numbers}));
   }
 }
 
@@ -124,8 +139,7 @@ std::vector<Part> built_in_layout(const Network& network) {
     return inputs;
   };
   add_convolutions("conv", network, parts);
-  std::size_t features =
-      add_stack("shared", network.convolved().size() + network.numbers(), network.shared);
+  std::size_t features = add_stack("shared", features_in(network), network.shared);
   if (network.has_prelu) {
     parts.push_back(part_of("prelu.weight", {1}));
   }

@@ -49,8 +49,13 @@ struct Frames {
   bool is_centred = false;
   /// The environment's level that becomes the highest byte.
   float brightest = full_brightness;
+  /// Each level is the four bytes of a float, on the same scale, since a byte would lose too much.
+  bool has_reals = false;
 
-  std::size_t size() const { return shape.size() * history; }
+  std::size_t levels() const { return shape.size() * history; }
+  std::size_t bytes_of_one() const { return shape.size() * (has_reals ? sizeof(float) : 1); }
+  /// In bytes.
+  std::size_t size() const { return bytes_of_one() * history; }
   ImageShape stacked() const { return {shape.height, shape.width, shape.channels * history}; }
   friend bool operator==(const Frames&, const Frames&) = default;
 };
@@ -80,8 +85,9 @@ struct Convolution {
 };
 
 /// `convolutions`, dense `shared` layers and an LSTM; then dense `policy` layers and `policy_head`,
-/// beside `value` and `value_head`. Numbers beside a picture join what the convolutions give. Each
-/// hidden layer ends in its activation. A custom model replaces all that follows `frames`.
+/// beside `value` and `value_head`. Numbers beside a picture pass a dense layer, and join what the
+/// convolutions give. Each hidden layer ends in its activation. A custom model replaces all that
+/// follows `frames`.
 struct Network {
   std::size_t inputs = 0;
   std::size_t outputs = 0;
@@ -102,7 +108,7 @@ struct Network {
   Config custom_options = {};
   int stage = 1;
 
-  /// With pictures, `inputs` is their size plus any numbers beside them.
+  /// With pictures, `inputs` is their levels plus any numbers beside them.
   Frames frames = {};
   std::vector<Convolution> convolutions = {};
   Activation convolution_activation = Activation::Relu;
@@ -122,7 +128,7 @@ struct Network {
 
   bool sees_pictures() const { return frames.history > 0; }
   /// How many reals an observation has beside its pictures.
-  std::size_t numbers() const { return inputs - frames.size(); }
+  std::size_t numbers() const { return inputs - frames.levels(); }
   /// How many reals an action has beside its choices.
   std::size_t action_reals() const;
   /// An LSTM's state is its outputs followed by its cells.

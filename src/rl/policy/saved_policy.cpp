@@ -166,7 +166,7 @@ bool takes_observations(const Network& network, const Box& observations) {
     return frames == Frames() && network.convolutions.empty() &&
            network.inputs == observations.size();
   }
-  return network.inputs == frames.size() + numbers_in(observations).size() &&
+  return network.inputs == frames.levels() + numbers_in(observations).size() &&
          frames.brightest >= 1 && network.convolved().size() > 0 &&
          (observations.insets.empty() || !network.convolutions.empty()) &&
          (frames.shape.channels == channels || (frames.shape.channels == 1 && channels >= 3));
@@ -250,6 +250,7 @@ PolicyPlan read_plan(const Snapshot& saved) {
       .stages = required_field(metadata, "stages"),
       .has_scaled_rewards = metadata.find("has_scaled_rewards") != nullptr};
   check_spec(plan.spaces, "the saved environment");
+  plan.network.frames.has_reals = has_real_levels(plan.spaces.observations);
   plan.network.choice_counts = plan.spaces.actions.choice_counts;
   check_network_fits(plan.network, plan.spaces);
   plan.observations = affine_from(saved, "observations", plan.network.numbers());

@@ -1,12 +1,15 @@
 #include "rl/sampling/frame_stacker.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace rung::rl::detail {
 
 FrameStacker::FrameStacker(const ImageShape& picture, const Frames& frames)
     : picture_(picture),
       frame_(frames.shape),
+      frame_bytes_(frames.bytes_of_one()),
+      has_reals_(frames.has_reals),
       gain_(full_brightness / frames.brightest),
       down_(taps_by_area(picture.height, frame_.height)),
       across_(taps_by_area(picture.width, frame_.width)),
@@ -27,14 +30,14 @@ FrameStacker::Taps FrameStacker::taps_by_area(std::size_t from, std::size_t to) 
 
 void FrameStacker::begin(std::span<const float> picture, std::span<std::uint8_t> stack) {
   push(picture, stack);
-  for (std::size_t at = 0; at + frame_.size() < stack.size(); at += frame_.size()) {
-    std::ranges::copy(stack.last(frame_.size()), &stack[at]);
+  for (std::size_t at = 0; at + frame_bytes_ < stack.size(); at += frame_bytes_) {
+    std::ranges::copy(stack.last(frame_bytes_), &stack[at]);
   }
 }
 
 void FrameStacker::shift_and_add(std::span<const float> picture, std::span<std::uint8_t> stack) {
-  std::ranges::copy(stack.subspan(frame_.size()), stack.begin());
-  const std::span<std::uint8_t> frame = stack.last(frame_.size());
+  std::ranges::copy(stack.subspan(frame_bytes_), stack.begin());
+  const std::span<std::uint8_t> frame = stack.last(frame_bytes_);
   const std::size_t channels = picture_.channels;
   const auto level = [&](std::size_t column, std::size_t channel) {
     float sum = 0;
@@ -42,6 +45,13 @@ void FrameStacker::shift_and_add(std::span<const float> picture, std::span<std::
       sum += tap.share * line_[tap.line * channels + channel];
     }
     return sum;
+  };
+  const auto put = [frame, gain = gain_, has_reals = has_reals_](std::size_t place, float mean) {
+    if (has_reals) {
+      std::memcpy(&frame[place * sizeof(mean)], &mean, sizeof(mean));
+    } else {
+      frame[place] = static_cast<std::uint8_t>(std::clamp(mean * gain + 0.5F, 0.0F, 255.0F));
+    }
   };
   for (std::size_t row = 0; row < frame_.height; ++row) {
     std::ranges::fill(line_, 0.0F);
@@ -57,8 +67,7 @@ void FrameStacker::shift_and_add(std::span<const float> picture, std::span<std::
             frame_.channels == channels
                 ? level(column, channel)
                 : 0.299F * level(column, 0) + 0.587F * level(column, 1) + 0.114F * level(column, 2);
-        frame[(channel * frame_.height + row) * frame_.width + column] =
-            static_cast<std::uint8_t>(std::clamp(mean * gain_ + 0.5F, 0.0F, 255.0F));
+        put((channel * frame_.height + row) * frame_.width + column, mean);
       }
     }
   }

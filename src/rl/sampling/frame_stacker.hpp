@@ -36,6 +36,8 @@ class FrameStacker {
 
   ImageShape picture_;
   ImageShape frame_;
+  std::size_t frame_bytes_;
+  bool has_reals_;
   float gain_;
   Taps down_;
   Taps across_;

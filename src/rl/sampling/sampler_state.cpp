@@ -128,7 +128,7 @@ bool Sampler::replay(std::size_t index) {
   }
   std::vector<std::uint8_t> frames = copy.frames;
   stacker_.push(spec_.observations.picture_of(observation), frames);
-  const std::size_t newest = spec_.frames.shape.size();
+  const std::size_t newest = spec_.frames.bytes_of_one();
   return reward == copy.episode.reward &&
          std::ranges::equal(spec_.observations.numbers_of(observation), copy.raw_observation) &&
          std::ranges::equal(std::span(frames).last(newest), std::span(copy.frames).last(newest));

@@ -37,23 +37,34 @@ std::string reason_to_flatten(const Settings& settings) {
   if (!settings.inputs.empty()) {
     return "the recordings of 'input' hold them so";
   }
-  if (!vision.needed_by.empty()) {
+  if (!vision.needed_by.empty() || vision.earlier_brightest) {
     return "";
   }
   if (vision.was_trained_flat) {
     return "the weights to carry on were trained so";
   }
-  if (settings.placement.backend == Backend::Eigen || !has_libtorch()) {
-    return "convolutions need LibTorch";
+  if (settings.placement.backend == Backend::Eigen) {
+    return "the backend 'eigen' has no convolutions";
   }
-  return "";
+  return has_libtorch() ? "" : "convolutions need LibTorch";
+}
+
+bool has_certain_inset(const Box& observations) {
+  return !std::ranges::all_of(observations.insets, &Inset::is_optional);
+}
+
+/// One picture may lose a fourth channel. Of several, only three planes are taken for colours.
+bool has_colours(const Box& observations) {
+  const std::size_t channels = picture_in(observations).channels;
+  return observations.insets.size() > 1 ? channels == 3 : channels >= 3;
 }
 
 bool is_taken_as_picture(const Box& observations, const Settings& settings) {
-  if (!observations.insets.empty()) {
-    return reason_to_flatten(settings).empty();
-  }
   const Vision& vision = settings.vision;
+  if (!observations.insets.empty()) {
+    return (has_certain_inset(observations) || !vision.needed_by.empty()) &&
+           reason_to_flatten(settings).empty();
+  }
   const bool is_asked_for = !vision.needed_by.empty() || vision.history > 1 ||
                             vision.earlier_brightest || !settings.network.custom_model.empty();
   return is_board(observations) ? is_asked_for : observations.is_image();
@@ -63,16 +74,17 @@ Frames frames_for(const Box& observations, const Settings& settings) {
   constexpr std::size_t longest_kept_side = 128;
   const ImageShape picture = picture_in(observations);
   const Vision& vision = settings.vision;
-  Frames frames{.shape = picture, .is_centred = vision.is_centred};
+  Frames frames{.shape = picture,
+                .is_centred = vision.is_centred,
+                .has_reals = has_real_levels(observations)};
   if (vision.side > 0 || std::max(picture.height, picture.width) > longest_kept_side) {
     frames.shape.height = frames.shape.width = vision.side > 0 ? vision.side : 84;
   }
-  // Only a picture's own fourth channel may be dropped.
-  if (vision.is_grey &&
-      (observations.insets.size() > 1 ? picture.channels == 3 : picture.channels >= 3)) {
+  if (vision.is_grey && has_colours(observations)) {
     frames.shape.channels = 1;
   }
-  const bool needs_history = frames.shape.channels == 1 && settings.network.lstm_cells == 0;
+  const bool needs_history =
+      frames.shape.channels == 1 && observations.is_image() && settings.network.lstm_cells == 0;
   const std::size_t usual_history = needs_history ? 4 : 1;
   frames.history = vision.history > 0 ? vision.history : usual_history;
   return frames;
@@ -112,10 +124,9 @@ void fit_convolutions(const Vision& vision, Network& network) {
                         shape.height, shape.width)});
   }
   network.convolution_activation = vision.activation;
-  if (mixes_in_trunk(vision, network)) {
-    return;
+  if (!mixes_in_trunk(vision, network)) {
+    network.shared = vision.layers;
   }
-  network.shared = vision.layers;
   network.has_prelu = vision.has_prelu;
   network.shared_activation =
       vision.has_prelu ? Activation::Linear : vision.dense_activation.value_or(vision.activation);
@@ -139,7 +150,7 @@ Network fitted(const Settings& settings, const EnvironmentSpec& spaces) {
       network.frames.brightest =
           vision.earlier_brightest.value_or(brightest_in(spaces.observations));
     }
-    network.inputs = network.frames.size() + numbers_in(spaces.observations).size();
+    network.inputs = network.frames.levels() + numbers_in(spaces.observations).size();
     if (network.custom_model.empty()) {
       fit_convolutions(vision, network);
     }
@@ -177,7 +188,7 @@ std::vector<std::string> notices_of_fit(const Settings& settings, const Environm
   if (!network.sees_pictures()) {
     const bool is_chosen =
         !network.custom_model.empty() || (vision.convolutions && vision.convolutions->empty());
-    if (!spaces.observations.insets.empty() && !is_chosen) {
+    if (has_certain_inset(spaces.observations) && !is_chosen) {
       notices.push_back("the pictures in the observations are flattened, because " +
                         reason_to_flatten(settings));
     }
@@ -186,6 +197,10 @@ std::vector<std::string> notices_of_fit(const Settings& settings, const Environm
     }
   } else if (settings.filters.standardises && network.numbers() == 0) {
     notices.emplace_back("'observation_filter' has no effect on pictures, which are kept as bytes");
+  }
+  if (vision.is_grey && network.frames.shape.channels > 1) {
+    notices.emplace_back(
+        "'model/grayscale' has no effect: the channels are not one picture's colours");
   }
   if (!network.convolutions.empty() && settings.has_given_trunk &&
       !mixes_in_trunk(vision, network)) {

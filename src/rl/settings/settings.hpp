@@ -24,7 +24,7 @@ struct Vision {
   bool is_centred = false;
   /// Set if the weights to carry on were trained on pictures, to the `Frames::brightest` to keep.
   std::optional<float> earlier_brightest = {};
-  /// The weights to carry on were not.
+  /// The weights to carry on took the same observations as plain numbers.
   bool was_trained_flat = false;
 
   /// Unset means the usual ones. With any, `layers` replace the dense trunk.

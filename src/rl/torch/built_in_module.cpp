@@ -62,7 +62,7 @@ class Pass {
     const bool ends_in_block =
         !network_.convolutions.empty() && network_.convolutions.back().then == ResidualBlocks;
     x = (ends_in_block ? rectify(x) : x).flatten(1);
-    return feed.numbers.defined() ? at::cat({x, feed.numbers}, 1) : x;
+    return feed.numbers.defined() ? at::cat({x, rectify(linear(feed.numbers))}, 1) : x;
   }
 
   /// PyTorch's gates, in its order. It replaces `states` by the last ones.

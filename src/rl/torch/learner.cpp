@@ -51,7 +51,8 @@ class TorchLearner final : public Learner {
       : device_(device),
         policy_(spec.network),
         numbers_(static_cast<std::int64_t>(spec.network.numbers())),
-        pixels_(static_cast<std::int64_t>(spec.network.frames.size())),
+        pixels_(static_cast<std::int64_t>(spec.network.frames.levels())),
+        has_real_levels_(spec.network.frames.has_reals),
         module_(make_module(spec, device)),
         descent_(spec.optimizer, module_->trained(), device),
         gradients_(at::zeros_like(module_->trained())),
@@ -257,7 +258,8 @@ class TorchLearner final : public Learner {
 
  private:
   at::Tensor upload_frames(std::span<const std::uint8_t> frames) const {
-    return device_.upload(frames).view({-1, pixels_});
+    const at::Tensor bytes = device_.upload(frames);
+    return (has_real_levels_ ? bytes.view(at::kFloat) : bytes).view({-1, pixels_});
   }
 
   Feed upload(const Inputs& inputs) const {
@@ -296,6 +298,7 @@ class TorchLearner final : public Learner {
   Distribution policy_;
   std::int64_t numbers_;
   std::int64_t pixels_;
+  bool has_real_levels_;
   std::unique_ptr<Module> module_;
   Descent descent_;
   at::Tensor gradients_;

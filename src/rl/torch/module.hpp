@@ -22,7 +22,7 @@ struct Sequences {
 };
 
 struct Feed {
-  /// [rows, Network::inputs]. For pictures, the bytes of their `Frames`.
+  /// [rows, Network::inputs]. For pictures, the levels of their `Frames`.
   at::Tensor observations = {};
   /// [rows, Network::state_size()], for an LSTM.
   at::Tensor states = {};

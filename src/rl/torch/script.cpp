@@ -36,7 +36,7 @@ std::string add_affine(jit::Module& script, const std::string& name, const Affin
 
 /// A script keeps any numbers behind the frames, in one row.
 at::Tensor outputs_of(Module& module, const Network& network, const at::Tensor& inputs) {
-  const auto pixels = static_cast<std::int64_t>(network.frames.size());
+  const auto pixels = static_cast<std::int64_t>(network.frames.levels());
   return module
       .infer(pixels > 0 && network.numbers() > 0 ? Feed{.observations = inputs.slice(1, 0, pixels),
                                                         .numbers = inputs.slice(1, pixels)}

@@ -110,7 +110,7 @@ void Algorithm::keep_earlier_view_of(const Box& observations) {
   const std::optional<std::filesystem::path>& restored = trial().restore_dir();
   const PolicyPlan before = read_plan(Snapshot::read(
       (restored ? *restored : find_previous_stage(settings_.previous_stage)) / policy_file_name));
-  settings_.vision.was_trained_flat = !before.network.sees_pictures();
+  settings_.vision.was_trained_flat = before.network.numbers() == observations.size();
   if (before.network.sees_pictures()) {
     settings_.vision.earlier_brightest = restored || before.task.env == settings_.task.env
                                              ? before.network.frames.brightest

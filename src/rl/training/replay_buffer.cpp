@@ -13,7 +13,7 @@ ReplayBuffer::ReplayBuffer(std::size_t capacity, const Network& network, double 
       action_size_(std::max<std::size_t>(network.action_reals(), 1)),
       row_size_(2 * (observation_size_ + history_) + action_size_ + 2),
       alpha_(alpha),
-      frame_size_(network.frames.shape.size()),
+      frame_size_(network.frames.bytes_of_one()),
       tree_(alpha > 0 ? 2 * capacity : 0) {}
 
 std::span<float> ReplayBuffer::frame_numbers_in(std::span<float> rows, std::size_t place) const {

@@ -77,13 +77,11 @@ class Adapter:
         box = self.observations if self.is_flat else self.library.flatten_space(self.observations)
         if not spaces.is_kind(box, "Box"):
             raise BadInput(f"its observations are {self.observations}, which have no fixed size")
-        return {
-            "observations": spaces.bounds_of(box.low, box.high)
-            | ({"board": shape} if shape else {}),
-            "insets": spaces.insets_of(
-                self.observations, lambda leaf: int(self.library.flatdim(leaf))
-            ),
-        }
+        bounds = spaces.bounds_of(box.low, box.high)
+        if shape:
+            return {"observations": bounds | {"board": shape}}
+        insets = spaces.insets_of(self.observations, lambda leaf: int(self.library.flatdim(leaf)))
+        return {"observations": bounds, "insets": insets}
 
     def describe(self) -> dict[str, Any]:
         metadata = getattr(self.env, "metadata", None) or {}
@@ -97,14 +95,14 @@ class Adapter:
 
     def notices(self) -> list[str]:
         return [
-            f"its observations of {leaf.shape} are flattened; if they are pictures, give them the "
-            "bounds 0 and 1, -1 and 1, or 0 and 255"
+            f"its observations of {leaf.shape} lack a picture's bounds, such as 0 and 1, so they "
+            "get no convolutions by default"
             for leaf in spaces.leaves_of(self.observations)
             if spaces.planes_of(leaf)
             and len(leaf.shape) > 2
             and leaf.dtype.kind == "f"
             and spaces.is_large(leaf)
-            and not spaces.pictures_in(leaf)
+            and not spaces.is_picture(leaf)
         ]
 
     def flat(self, observation: Any) -> Any:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-# Numbers of another type are only a picture within one of these bounds.
+# Numbers other than bytes are only certain to be a picture within one of these bounds.
 LEVELS = {(0, 1), (-1, 1), (-0.5, 0.5), (0, 255)}
-# And with sides this long: a smaller grid is a board or a table, which bytes would coarsen.
+# A grid with a shorter side is more likely a board or a table.
+LEAST_SIDE_OF_BYTES = 8
 LEAST_SIDE = 16
 LEAST_SIDE_OF_A_MATRIX = 32
 
@@ -50,26 +51,31 @@ def planes_of(space: Any) -> list[list[int]]:
     return [shape[-3:]] * count if count <= min(shape[-3:-1]) else []
 
 
-def is_large(space: Any) -> bool:
-    least = LEAST_SIDE_OF_A_MATRIX if len(space.shape) == 2 else LEAST_SIDE
-    return min(planes_of(space)[0][:2]) >= least
+def is_large(box: Any) -> bool:
+    least = LEAST_SIDE_OF_A_MATRIX if len(box.shape) == 2 else LEAST_SIDE
+    return min(planes_of(box)[0][:2]) >= (LEAST_SIDE_OF_BYTES if is_bright(box) else least)
 
 
-def pictures_in(space: Any) -> list[list[int]]:
-    if not (planes := planes_of(space)) or is_bright(space):
-        return planes
+def is_picture(space: Any) -> bool:
+    if not planes_of(space) or not is_large(space):
+        return False
     low, high = space.low.min(), space.high.max()
     is_even = (low, high) == (space.low.max(), space.high.min())
     has_levels = (low, high) in LEVELS and (space.dtype.kind == "f" or high == 255)
-    return planes if is_even and has_levels and is_large(space) else []
+    return is_bright(space) or (is_even and has_levels)
 
 
 def insets_of(space: Any, size_of: Callable[[Any], int]) -> list[dict[str, Any]]:
+    """Where nothing is certain to be a picture, any grid with channels may be asked for as one."""
+    is_optional = not any(map(is_picture, leaves_of(space)))
     insets = []
     first = 0
     for leaf in leaves_of(space):
-        for i, shape in enumerate(pictures_in(leaf)):
-            insets.append({"first": first + i * math.prod(shape), "shape": shape})
+        planes = planes_of(leaf)
+        if planes and (len(leaf.shape) > 2 if is_optional else is_picture(leaf)):
+            kind = {"has_reals": not is_bright(leaf), "is_optional": is_optional}
+            for i, shape in enumerate(planes):
+                insets.append({"first": first + i * math.prod(shape), "shape": shape} | kind)
         first += math.prod(leaf.shape) if is_kind(leaf, "Box") else size_of(leaf)
     return insets
 
