@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <exception>
 #include <mutex>
+#include <optional>
 
-#include "rl/base/pooled_thread.hpp"
 #include "rl/training/actor_critic.hpp"
+#include "rl/training/actor_threads.hpp"
 
 namespace rung::rl::detail {
 namespace {
@@ -48,31 +48,14 @@ class A3c final : public ActorCritic {
     for (std::size_t i = 0; i < std::min(settings().workers, cpus); ++i) {
       actors_.push_back({.learner = clone_learner(), .next_worker = i});
     }
-    threads_ = PooledThread::several(PooledThread::Role::Training, actors_.size() - 1);
+    threads_.emplace(PooledThread::Role::Training, actors_.size(), nullptr);
   }
 
   void train() override {
-    fragments_left_ = static_cast<std::int64_t>(fragments_per_round * settings().workers);
-    for (std::size_t i = 0; i < threads_.size(); ++i) {
-      threads_[i].start([this, i] { run(actors_[i + 1]); });
-    }
-    run(actors_.front());
-    std::ranges::for_each(threads_, &PooledThread::join);
-    if (failure_) {
-      std::rethrow_exception(std::exchange(failure_, {}));
-    }
-  }
-
-  void run(Actor& actor) {
-    try {
-      while (fragments_left_-- > 0) {
-        learn_from_fragment(actor);
-      }
-    } catch (...) {
-      fragments_left_ = 0;
-      const std::scoped_lock lock(mutex_);
-      failure_ = std::current_exception();
-    }
+    std::atomic fragments_left =
+        static_cast<std::int64_t>(fragments_per_round * settings().workers);
+    threads_->run_round([&] { return fragments_left-- > 0; },
+                        [this](std::size_t actor) { learn_from_fragment(actors_[actor]); });
   }
 
   void learn_from_fragment(Actor& actor) {
@@ -107,14 +90,11 @@ class A3c final : public ActorCritic {
   }
 
   std::vector<Actor> actors_;
-  /// For all actors but the first.
-  std::vector<PooledThread> threads_;
-  std::atomic<std::int64_t> fragments_left_ = 0;
+  std::optional<ActorThreads> threads_;
   /// Guards the shared learner, and what follows.
   std::mutex mutex_;
   std::int64_t updates_ = 0;
   std::int64_t total_lag_ = 0;
-  std::exception_ptr failure_;
 };
 
 }  // namespace

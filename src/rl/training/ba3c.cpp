@@ -3,12 +3,11 @@
 
 #include <algorithm>
 #include <barrier>
-#include <functional>
 #include <limits>
 #include <numeric>
 #include <optional>
 
-#include "rl/base/pooled_thread.hpp"
+#include "rl/training/actor_threads.hpp"
 #include "rl/training/algorithm.hpp"
 #include "rl/training/predictors.hpp"
 #include "rl/training/step_queue.hpp"
@@ -88,16 +87,14 @@ class Ba3c final : public Algorithm {
     }
     batches_.resize(trainers);
     training_threads_ = PooledThread::several(PooledThread::Role::Training, trainers);
-    simulating_threads_ = PooledThread::several(PooledThread::Role::Simulating, samplers().size());
     weights_.reset(new SharedWeights{learner()});  // NOLINT(modernize-make-unique): an aggregate.
     queue_ =
         std::make_unique<StepQueue>(batch_size_ * trainers * queue_batches_, *weights_, most_lag_);
     predictors_ =
         std::make_unique<Predictors>(*weights_, std::move(predicting), predict_batch_size_);
+    actors_.emplace(PooledThread::Role::Simulating, samplers().size(), queue_.get());
   }
 
-  /// All threads but the predictors are joined when a round ends, so that a checkpoint is
-  /// consistent.
   void train() override {
     const std::int64_t wanted = std::max<std::int64_t>(settings().steps_per_iteration, 1);
     std::int64_t goal = steps() + wanted;
@@ -110,47 +107,20 @@ class Ba3c final : public Algorithm {
                                                                    communicator()->size());
     }
     rate_of_round_ = learning_rate();
-    queue_->open();
-    PooledThread coordinator(PooledThread::Role::Simulating);
-    coordinator.start([this] {
-      guarded([this] { is_synchronous_ ? train_synchronously() : train_asynchronously(); });
-    });
-    on_threads(simulating_threads_, [&](std::size_t i) { simulate(samplers()[i], goal); });
-    queue_->close();
-    coordinator.join();
-    if (failure_) {
-      std::rethrow_exception(failure_);
-    }
+    actors_->run_round(
+        [&] { return steps() < goal && updates_left_ > 0; },
+        [this](std::size_t actor) { simulate(samplers()[actor]); },
+        [this] { is_synchronous_ ? train_synchronously() : train_asynchronously(); });
   }
 
-  void guarded(const std::function<void()>& work) noexcept {
-    try {
-      work();
-    } catch (...) {
-      queue_->abandon();
-      if (!has_failed_.exchange(true)) {
-        failure_ = std::current_exception();
-      }
-    }
-  }
-
-  void on_threads(std::span<PooledThread> threads, const std::function<void(std::size_t)>& work) {
-    for (std::size_t i = 0; i < threads.size(); ++i) {
-      guarded([&] { threads[i].start([&, i] { guarded([&] { work(i); }); }); });
-    }
-    std::ranges::for_each(threads, &PooledThread::join);
-  }
-
-  void simulate(Sampler& sampler, std::int64_t goal) {
+  void simulate(Sampler& sampler) {
     Predictors::Client network(*predictors_);
-    while (steps() < goal && updates_left_ > 0 && !has_failed_) {
-      Rollout fragment;
-      sample(sampler, network, settings().envs_per_worker * settings().fragment, fragment);
-      bootstrap(fragment, network);
-      estimate_advantages(fragment, settings().gamma, 1);
-      postprocess(fragment, experience());
-      queue_->push(std::move(fragment), network.take_version());
-    }
+    Rollout fragment;
+    sample(sampler, network, settings().envs_per_worker * settings().fragment, fragment);
+    bootstrap(fragment, network);
+    estimate_advantages(fragment, settings().gamma, 1);
+    postprocess(fragment, experience());
+    queue_->push(std::move(fragment), network.take_version());
   }
 
   void differentiate(std::size_t trainer) {
@@ -197,7 +167,7 @@ class Ba3c final : public Algorithm {
   }
 
   void train_asynchronously() {
-    on_threads(training_threads_, [this](std::size_t trainer) {
+    actors_->guard_on(training_threads_, [this](std::size_t trainer) {
       while (queue_->pop({&batches_[trainer], 1}, batch_size_)) {
         differentiate(trainer);
         update(trainer, 1);
@@ -209,16 +179,16 @@ class Ba3c final : public Algorithm {
     bool has_batches = queue_->pop(batches_, batch_size_);
     std::barrier barrier(std::ssize(trainers_), [&]() noexcept {
       has_batches = false;
-      guarded([&] {
-        if (!has_failed_) {
+      actors_->guard([&] {
+        if (!actors_->has_failed()) {
           update(0, trainers_.size());
           has_batches = --updates_left_ > 0 && queue_->pop(batches_, batch_size_);
         }
       });
     });
-    on_threads(training_threads_, [&](std::size_t trainer) {
+    actors_->guard_on(training_threads_, [&](std::size_t trainer) {
       while (has_batches) {
-        guarded([&] { differentiate(trainer); });
+        actors_->guard([&] { differentiate(trainer); });
         barrier.arrive_and_wait();
       }
     });
@@ -277,19 +247,17 @@ class Ba3c final : public Algorithm {
   Towers towers_;
   std::vector<Tower> trainers_;
   std::vector<PooledThread> training_threads_;
-  std::vector<PooledThread> simulating_threads_;
   /// One for each trainer.
   std::vector<QueuedSteps> batches_;
   std::unique_ptr<SharedWeights> weights_;
   std::unique_ptr<StepQueue> queue_;
   std::unique_ptr<Predictors> predictors_;
+  std::optional<ActorThreads> actors_;
   /// Under the weights' mutex.
   Tally tally_;
   std::atomic<std::int64_t> updates_left_ = 0;
   /// Ranks count their own steps during a round, but must use one rate.
   double rate_of_round_ = 0;
-  std::atomic<bool> has_failed_ = false;
-  std::exception_ptr failure_;
 };
 
 }  // namespace

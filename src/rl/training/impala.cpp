@@ -5,10 +5,10 @@
 // a batch several times.
 
 #include <algorithm>
-#include <atomic>
+#include <optional>
 #include <utility>
 
-#include "rl/base/pooled_thread.hpp"
+#include "rl/training/actor_threads.hpp"
 #include "rl/training/algorithm.hpp"
 #include "rl/training/impala_settings.hpp"
 #include "rl/training/predictors.hpp"
@@ -50,54 +50,31 @@ class Impala final : public Algorithm {
     queue_ = std::make_unique<StepQueue>(capacity, *weights_, most_steps);
     predictors_ =
         std::make_unique<Predictors>(*weights_, std::move(predicting), settings().copies());
+    actors_.emplace(PooledThread::Role::Simulating, samplers().size(), queue_.get());
   }
 
-  /// The actors are joined when a round ends, so that a checkpoint is consistent.
   void train() override {
     const std::int64_t goal = steps() + std::max(settings().steps_per_iteration,
                                                  static_cast<std::int64_t>(impala_.batch_size));
-    queue_->open();
-    actors_left_ = samplers().size();
-    std::vector<PooledThread> actors =
-        PooledThread::several(PooledThread::Role::Simulating, samplers().size());
-    or_abandon([&] {
-      for (std::size_t i = 0; i < actors.size(); ++i) {
-        actors[i].start([this, i, goal] { or_abandon([&] { act(samplers()[i], goal); }); });
-      }
-      while (queue_->pop_fragments(batch_, impala_.batch_size)) {
-        learn(batch_.steps);
-      }
-    });
-    std::ranges::for_each(actors, &PooledThread::join);
+    actors_->run_round([&] { return steps() < goal; },
+                       [this](std::size_t actor) { act(samplers()[actor]); },
+                       [this] {
+                         while (queue_->pop_fragments(batch_, impala_.batch_size)) {
+                           learn(batch_.steps);
+                         }
+                       });
   }
 
-  /// If the work throws, no other thread is left waiting for it.
-  template <class Work>
-  void or_abandon(const Work& work) {
-    try {
-      work();
-    } catch (...) {
-      has_failed_ = true;
-      queue_->abandon();
-      throw;
-    }
-  }
-
-  void act(Sampler& sampler, std::int64_t goal) {
+  void act(Sampler& sampler) {
     Predictors::Client policy(*predictors_);
-    while (steps() < goal && !has_failed_) {
-      Rollout fragment;
-      sample(sampler, policy, settings().envs_per_worker * settings().fragment, fragment);
-      if (!impala_.has_vtrace) {
-        bootstrap(fragment, policy);
-        estimate_advantages(fragment, settings().gamma, impala_.lambda);
-      }
-      postprocess(fragment, experience());
-      queue_->push(std::move(fragment), policy.take_version());
+    Rollout fragment;
+    sample(sampler, policy, settings().envs_per_worker * settings().fragment, fragment);
+    if (!impala_.has_vtrace) {
+      bootstrap(fragment, policy);
+      estimate_advantages(fragment, settings().gamma, impala_.lambda);
     }
-    if (--actors_left_ == 0) {
-      queue_->close();
-    }
+    postprocess(fragment, experience());
+    queue_->push(std::move(fragment), policy.take_version());
   }
 
   void learn(Rollout& batch) {
@@ -197,8 +174,7 @@ class Impala final : public Algorithm {
   std::unique_ptr<SharedWeights> weights_;
   std::unique_ptr<StepQueue> queue_;
   std::unique_ptr<Predictors> predictors_;
-  std::atomic<std::size_t> actors_left_ = 0;
-  std::atomic<bool> has_failed_ = false;
+  std::optional<ActorThreads> actors_;
 
   QueuedSteps batch_;
   std::vector<float> outputs_, target_log_probs_, proximal_log_probs_;
