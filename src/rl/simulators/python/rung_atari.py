@@ -16,6 +16,49 @@ def is_atari(env: Any) -> bool:
     return hasattr(game, "ale") and len(env.observation_space.shape) > 1 and not game.continuous
 
 
+class GreyScreen:
+    """Gives what `getScreenGrayscale` does, but converts only the pixels that have changed.
+
+    The emulator copies its colour codes 25 times as fast as it converts them. It does not tell its
+    palette, which is learnt from the screens that show a new colour.
+    """
+
+    # With more changed words than this, the emulator's own conversion is faster.
+    MOST_CHANGES = 500
+
+    def __init__(self, ale: Any) -> None:
+        self.ale = ale
+        self.codes = ale.getScreen()
+        self.levels = ale.getScreenGrayscale()
+        # A word is eight pixels.
+        self.code_words = self.codes.reshape(-1).view(np.uint64)
+        self.level_words = self.levels.reshape(-1).view(np.uint64)
+        self.converted = self.code_words.copy()
+        self.palette = bytearray(256)
+        self.known_codes = b""
+
+    def read(self) -> Any:
+        """The next call overwrites the array."""
+        self.ale.getScreen(self.codes)
+        (changed,) = (self.code_words != self.converted).nonzero()
+        if len(changed) > self.MOST_CHANGES:
+            self.converted[:] = self.code_words
+            self.ale.getScreenGrayscale(self.levels)
+            return self.levels
+        self.converted[changed] = words = self.code_words[changed]
+        codes = words.tobytes()
+        if new_codes := codes.translate(None, self.known_codes):
+            self.learn(set(new_codes))
+        self.level_words[changed] = np.frombuffer(codes.translate(self.palette), np.uint64)
+        return self.levels
+
+    def learn(self, new_codes: set[int]) -> None:
+        levels = self.ale.getScreenGrayscale()
+        for code in new_codes:
+            self.palette[code] = levels[self.codes == code][0]
+        self.known_codes += bytes(new_codes)
+
+
 class Atari(Adapter):
     """It drives the emulator directly, which spares it the frames that are skipped."""
 
@@ -32,9 +75,8 @@ class Atari(Adapter):
         self.skips = range(*skip) if isinstance(skip, tuple) else range(skip, skip + 1)
         self.fires = self.options["fire_on_reset"] and "FIRE" in game.get_action_meanings()[:2]
         is_grey = self.options["grayscale"]
-        self.grab = self.ale.getScreenGrayscale if is_grey else self.ale.getScreenRGB
-        self.screen = self.grab()
-        self.earlier = self.grab()
+        self.look = GreyScreen(self.ale).read if is_grey else self.ale.getScreenRGB
+        self.screen = self.look().copy()
         self.is_seeded = False
         self.seed = 0
         self.lives = 0
@@ -58,7 +100,7 @@ class Atari(Adapter):
         if self.fires:
             self.hold(self.moves[1])
         else:
-            self.grab(self.screen)
+            self.screen[:] = self.look()
         return self.screen.reshape(-1)
 
     def hold(self, move: Any) -> float:
@@ -70,10 +112,9 @@ class Atari(Adapter):
         reward = 0.0
         for _ in range(frames - 1):
             reward += act(move)
-        self.grab(self.earlier)
+        self.screen[:] = self.look()
         reward += act(move)
-        self.grab(self.screen)
-        np.maximum(self.screen, self.earlier, out=self.screen)
+        np.maximum(self.screen, self.look(), out=self.screen)
         return float(reward)
 
     def step(self, action: Any) -> Step:
