@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 
+#include "rl/environments/hosting.hpp"
 #include "rl/training/actor_critic.hpp"
 #include "rl/training/actor_threads.hpp"
 
@@ -45,7 +46,11 @@ class A3c final : public ActorCritic {
   void prepare() override {
     // Use at least two threads even on one CPU, or the updates would not be asynchronous.
     const auto cpus = static_cast<std::size_t>(std::max(std::ceil(trial().resources().cpu), 2.0));
-    for (std::size_t i = 0; i < std::min(settings().workers, cpus); ++i) {
+    // A thread sleeps while a process steps, and would keep its other workers waiting.
+    const std::size_t threads = runs_in_processes(catalog(), settings().task)
+                                    ? settings().workers
+                                    : std::min(settings().workers, cpus);
+    for (std::size_t i = 0; i < threads; ++i) {
       actors_.push_back({.learner = clone_learner(), .next_worker = i});
     }
     threads_.emplace(PooledThread::Role::Training, actors_.size(), nullptr);
