@@ -175,6 +175,15 @@ void Sampler::advance(Inference& network, const Exploration& exploration, Rollou
   environment_->step(playing_, {scaled_actions_.data(), rows * action_size_}, blanked(raw),
                      {outcomes_.data(), rows});
   check_finite(raw, "an observation, or did not write all of it");
+  // Shrinking pictures is slow, so other samplers must not wait for it.
+  for (std::size_t row = 0; row < rows; ++row) {
+    Copy& copy = copies_[playing_[row]];
+    if (!spec_.is_evaluation) {
+      append(copy.pending_frames, copy.frames);
+    }
+    stacker_.push(spec_.observations.picture_of(row_of(raw_observations_, row, raw_size_)),
+                  copy.frames);
+  }
 
   const std::scoped_lock lock(experience_.mutex);
   experience_.observations.take(spec_.observations.numbers_of(raw), observations_);
@@ -186,7 +195,6 @@ void Sampler::advance(Inference& network, const Exploration& exploration, Rollou
 
 void Sampler::keep_pending(std::size_t row) {
   Copy& copy = copies_[playing_[row]];
-  append(copy.pending_frames, copy.frames);
   append(copy.pending, copy.observation);
   append(copy.pending, copy.state);
   append(copy.pending, row_of(actions_, row, action_size_));
@@ -201,7 +209,6 @@ void Sampler::move_on(std::size_t row) {
   copy.episode.observation = row_of(raw_observations_, row, raw_size_);
   std::ranges::copy(row_of(observations_, row, observation_size_), copy.observation.begin());
   std::ranges::copy(row_of(states_, row, spec_.state_size), copy.state.begin());
-  stacker_.push(spec_.observations.picture_of(copy.episode.observation), copy.frames);
 }
 
 void Sampler::record_step(std::size_t row, Rollout& rollout) {
