@@ -1,5 +1,6 @@
 #include "rl/simulators/protocol.hpp"
 
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -34,6 +35,32 @@ bool receive_all(int socket, std::span<std::byte> rest) {
   return true;
 }
 
+/// A thread that sleeps in `recv` is also woken, for nothing, when the other side reads what it was
+/// sent. One in `poll` is not. Beyond a short wait, that cost no longer matters.
+void wait_briefly_for_input(int socket) {
+  constexpr int milliseconds = 20;
+  pollfd watched{.fd = socket, .events = POLLIN, .revents = 0};
+  ::poll(&watched, 1, milliseconds);
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] void widen_with_avx2(std::span<const std::uint8_t> bytes, float* to) {
+  for (const std::uint8_t level : bytes) {
+    *to++ = level;
+  }
+}
+#endif
+
+void widen(std::span<const std::uint8_t> bytes, float* to) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) {
+    widen_with_avx2(bytes, to);
+    return;
+  }
+#endif
+  std::ranges::copy(bytes, to);
+}
+
 }  // namespace
 
 void send_packet(int socket, const Packet& packet) {
@@ -52,6 +79,7 @@ void send_packet(int socket, const Packet& packet) {
 }
 
 std::optional<Packet> receive_packet(int socket) {
+  wait_briefly_for_input(socket);
   Lengths lengths{};
   if (!receive_all(socket, std::as_writable_bytes(std::span(lengths)))) {
     return std::nullopt;
@@ -119,7 +147,7 @@ void SharedRows::set_outcome(std::size_t copy, const Outcome& outcome) const {
 
 void SharedRows::read_observation(std::size_t copy, std::span<float> to) const {
   if (observations_.item_bytes == 1) {
-    std::ranges::copy(row<std::uint8_t>(observations_, copy), to.begin());
+    widen(row<std::uint8_t>(observations_, copy), to.data());
   } else {
     std::ranges::copy(observation(copy), to.begin());
   }

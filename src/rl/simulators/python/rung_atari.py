@@ -16,6 +16,11 @@ def is_atari(env: Any) -> bool:
     return hasattr(game, "ale") and len(env.observation_space.shape) > 1 and not game.continuous
 
 
+def words_of(screen: Any) -> Any:
+    """A view with eight pixels in each number."""
+    return screen.reshape(-1).view(np.uint64)
+
+
 class GreyScreen:
     """Gives what `getScreenGrayscale` does, but converts only the pixels that have changed.
 
@@ -28,34 +33,32 @@ class GreyScreen:
 
     def __init__(self, ale: Any) -> None:
         self.ale = ale
-        self.codes = ale.getScreen()
         self.levels = ale.getScreenGrayscale()
-        # A word is eight pixels.
-        self.code_words = self.codes.reshape(-1).view(np.uint64)
-        self.level_words = self.levels.reshape(-1).view(np.uint64)
-        self.converted = self.code_words.copy()
+        self.level_words = words_of(self.levels)
+        # The codes that `levels` shows, and room for the next.
+        self.shown, self.spare = [(c, words_of(c)) for c in (ale.getScreen(), ale.getScreen())]
         self.palette = bytearray(256)
         self.known_codes = b""
 
     def read(self) -> Any:
         """The next call overwrites the array."""
-        self.ale.getScreen(self.codes)
-        (changed,) = (self.code_words != self.converted).nonzero()
+        (codes, words), (_, earlier) = self.spare, self.shown
+        self.shown, self.spare = self.spare, self.shown
+        self.ale.getScreen(codes)
+        (changed,) = (words != earlier).nonzero()
         if len(changed) > self.MOST_CHANGES:
-            self.converted[:] = self.code_words
             self.ale.getScreenGrayscale(self.levels)
             return self.levels
-        self.converted[changed] = words = self.code_words[changed]
-        codes = words.tobytes()
-        if new_codes := codes.translate(None, self.known_codes):
-            self.learn(set(new_codes))
-        self.level_words[changed] = np.frombuffer(codes.translate(self.palette), np.uint64)
+        text = words[changed].tobytes()
+        if new_codes := text.translate(None, self.known_codes):
+            self.learn(set(new_codes), codes)
+        self.level_words[changed] = np.frombuffer(text.translate(self.palette), np.uint64)
         return self.levels
 
-    def learn(self, new_codes: set[int]) -> None:
+    def learn(self, new_codes: set[int], codes: Any) -> None:
         levels = self.ale.getScreenGrayscale()
         for code in new_codes:
-            self.palette[code] = levels[self.codes == code][0]
+            self.palette[code] = levels[codes == code][0]
         self.known_codes += bytes(new_codes)
 
 
@@ -70,16 +73,22 @@ class Atari(Adapter):
         self.options = OPTIONS | options
         game = env.unwrapped
         self.ale = game.ale
-        self.moves = game._action_set
+        self.moves = [move.value for move in game._action_set]
         skip = 4 if game._frameskip == 1 else game._frameskip
         self.skips = range(*skip) if isinstance(skip, tuple) else range(skip, skip + 1)
         self.fires = self.options["fire_on_reset"] and "FIRE" in game.get_action_meanings()[:2]
         is_grey = self.options["grayscale"]
         self.look = GreyScreen(self.ale).read if is_grey else self.ale.getScreenRGB
         self.screen = self.look().copy()
+        self.observation = self.screen.reshape(-1)
         self.is_seeded = False
         self.seed = 0
         self.lives = 0
+
+    def draw_into(self, observation: Any) -> None:
+        """Later observations are this flat array, which spares its owner a copy."""
+        self.observation = observation
+        self.screen = observation.reshape(self.screen.shape)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {
@@ -101,7 +110,7 @@ class Atari(Adapter):
             self.hold(self.moves[1])
         else:
             self.screen[:] = self.look()
-        return self.screen.reshape(-1)
+        return self.observation
 
     def hold(self, move: Any) -> float:
         """Some sprites are drawn only in every other frame, so the last two are joined."""
@@ -125,7 +134,7 @@ class Atari(Adapter):
             reward += self.hold(self.moves[1])
         is_over = self.ale.game_over(with_truncation=False)
         lost_life = has_died and bool(self.options["terminal_on_life_loss"])
-        return self.screen.reshape(-1), reward, is_over, self.ale.game_truncated(), lost_life
+        return self.observation, reward, is_over, self.ale.game_truncated(), lost_life
 
     def render(self) -> Any:
         return self.ale.getScreenRGB()

@@ -10,16 +10,18 @@ import socket
 import struct
 import time
 import traceback
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rung_adapter import Adapter, BadInput
+from rung_atari import Atari
 from rung_lookup import EnvContext, MissingPackage, UnknownId, make
 
 MEMORY_DESCRIPTOR = 4
 HEADER = struct.Struct("<II")
 STEP = HEADER.pack(0, 0)
 MOST_BUSY_WAIT_SECONDS = 0.004
+MOST_POLL_MILLISECONDS = 20
 
 
 def with_reals(fields: dict[str, Any]) -> Any:
@@ -45,6 +47,24 @@ def context_of(
     )
 
 
+def write_observation(observation: Any, row: Any) -> None:
+    # NumPy would spread a single number over the whole row.
+    if observation.size != row.size:
+        raise ValueError(
+            f"an observation has {observation.size} numbers, but its space has {row.size}"
+        )
+    row[:] = observation
+
+
+class Rows(NamedTuple):
+    """One copy's part of the shared memory."""
+
+    due: Any
+    action: Any
+    outcome: Any
+    observation: Any
+
+
 class Worker:
     def __init__(self) -> None:
         self.copies: dict[int, Adapter] = {}
@@ -65,7 +85,7 @@ class Worker:
 
     def share(self, first: int, count: int, columns: dict[str, Any]) -> None:
         memory = mmap.mmap(MEMORY_DESCRIPTOR, 0)
-        self.due, self.actions, self.outcomes, self.observations = (
+        due, actions, outcomes, observations = (
             np.ndarray(buffer=memory, **columns[name])
             for name in ("due", "actions", "outcomes", "observations")
         )
@@ -74,25 +94,24 @@ class Worker:
             self.copies[copy], description = self.make(copy)
             if description != self.description:
                 raise BadInput("its copies must have the same spaces")
-
-    def observe(self, copy: int, observation: Any) -> None:
-        # NumPy would spread a single number over the whole row.
-        if observation.size != self.observations.shape[1]:
-            raise ValueError(
-                f"an observation has {observation.size} numbers, but its space has "
-                f"{self.observations.shape[1]}"
-            )
-        self.observations[copy] = observation
+        self.rows = {
+            copy: Rows(*(column[copy] for column in (due, actions, outcomes, observations)))
+            for copy in self.copies
+        }
+        for copy, env in self.copies.items():
+            if isinstance(env, Atari):
+                env.draw_into(self.rows[copy].observation)
 
     def reset(self, copy: int, seed: int) -> None:
-        self.observe(copy, self.copies[copy].reset(seed))
+        write_observation(self.copies[copy].reset(seed), self.rows[copy].observation)
 
     def step(self) -> None:
-        for copy, env in self.copies.items():
-            if self.due[copy]:
-                observation, *outcome = env.step(self.actions[copy])
-                self.observe(copy, observation)
-                self.outcomes[copy] = outcome
+        for copy, (due, action, outcome, observation) in self.rows.items():
+            if due[0]:
+                seen, *rest = self.copies[copy].step(action)
+                if seen is not observation:
+                    write_observation(seen, observation)
+                outcome[:] = rest
 
     def save(self, copy: int) -> Any:
         return self.copies[copy].save()
@@ -131,10 +150,14 @@ class Worker:
         return HEADER.pack(len(text), len(picture)) + text + picture
 
 
-def busy_wait(requests: Any, seconds: float) -> None:
+def await_request(requests: Any, busy_seconds: float) -> None:
     """A virtual CPU that has slept, however briefly, is slower for milliseconds afterwards."""
-    deadline = time.monotonic() + seconds
-    while not requests.poll(0) and time.monotonic() < deadline:
+    deadline = time.monotonic() + busy_seconds
+    while not requests.poll(0):
+        if time.monotonic() >= deadline:
+            # Unlike `recv`, this is not woken when the trial reads the answer.
+            requests.poll(MOST_POLL_MILLISECONDS)
+            return
         os.sched_yield()
 
 
@@ -147,11 +170,11 @@ def serve(channel: socket.socket) -> None:
     requests = select.poll()
     requests.register(channel, select.POLLIN)
     worker = Worker()
-    incoming = channel.makefile("rb")
+    incoming = os.fdopen(channel.fileno(), "rb", closefd=False)
     while header := incoming.read(HEADER.size):
         began = time.monotonic()
         channel.sendall(worker.answer(incoming.read(HEADER.unpack(header)[0])))
-        busy_wait(requests, min(time.monotonic() - began, MOST_BUSY_WAIT_SECONDS))
+        await_request(requests, min(time.monotonic() - began, MOST_BUSY_WAIT_SECONDS))
     for copy in worker.copies.values():
         if hasattr(copy.env, "close"):
             copy.env.close()
