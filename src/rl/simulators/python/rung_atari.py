@@ -10,56 +10,86 @@ from rung_adapter import Adapter, BadInput, Step
 
 OPTIONS = {"noop_max": 30, "terminal_on_life_loss": True, "fire_on_reset": True, "grayscale": True}
 
+# A `Step` without its observation.
+Outcome = tuple[float, bool, bool, bool]
+
 
 def is_atari(env: Any) -> bool:
     game: Any = getattr(env, "unwrapped", None)
     return hasattr(game, "ale") and len(env.observation_space.shape) > 1 and not game.continuous
 
 
-def words_of(screen: Any) -> Any:
-    """A view with eight pixels in each number."""
-    return screen.reshape(-1).view(np.uint64)
+def words_of(screens: Any) -> Any:
+    """A flat view with eight pixels in each number."""
+    return screens.reshape(-1).view(np.uint64)
 
 
-class GreyScreen:
-    """Gives what `getScreenGrayscale` does, but converts only the pixels that have changed.
+class Screens:
+    """The pictures of some emulators, each the maximum of a frame drawn and one laid over it."""
 
-    The emulator copies its colour codes 25 times as fast as it converts them. It does not tell its
-    palette, which is learnt from the screens that show a new colour.
+    def __init__(self, grabs: list[Any], levels: Any) -> None:
+        self.grabs = list(zip(grabs, levels, strict=True))
+
+    def draw(self) -> None:
+        for grab, levels in self.grabs:
+            grab(levels)
+
+    def overlay(self) -> None:
+        for grab, levels in self.grabs:
+            np.maximum(levels, grab(), out=levels)
+
+
+class GreyScreens(Screens):
+    """Converts only the pixels that have changed, of all emulators at once.
+
+    An emulator copies its colour codes 25 times as fast as it converts them. It does not tell its
+    palette, which is learnt from the frames that show a new colour.
     """
 
-    # With more changed words than this, the emulator's own conversion is faster.
+    # With more changed words in a frame, the emulator's own conversion is faster.
     MOST_CHANGES = 500
 
-    def __init__(self, ale: Any) -> None:
-        self.ale = ale
-        self.levels = ale.getScreenGrayscale()
-        self.level_words = words_of(self.levels)
-        # The codes that `levels` shows, and room for the next.
-        self.shown, self.spare = [(c, words_of(c)) for c in (ale.getScreen(), ale.getScreen())]
-        self.palette = bytearray(256)
+    def __init__(self, ales: list[Any], levels: Any, codes: Any, is_mixed: Any) -> None:
+        """`codes` keeps the frames drawn and those laid over, and `is_mixed` where they differ.
+
+        Objects that share some levels must share those parts of both.
+        """
+        super().__init__([ale.getScreenGrayscale for ale in ales], levels)
+        self.sources = [list(zip(ales, frames, strict=True)) for frames in codes]
+        self.words = [words_of(frames) for frames in codes]
+        self.level_words = words_of(levels)
+        self.is_mixed = is_mixed.reshape(-1)
+        self.most_changes = self.MOST_CHANGES * len(ales)
+        self.palette = np.zeros(256, np.uint8)
         self.known_codes = b""
 
-    def read(self) -> Any:
-        """The next call overwrites the array."""
-        (codes, words), (_, earlier) = self.spare, self.shown
-        self.shown, self.spare = self.spare, self.shown
-        self.ale.getScreen(codes)
-        (changed,) = (words != earlier).nonzero()
-        if len(changed) > self.MOST_CHANGES:
-            self.ale.getScreenGrayscale(self.levels)
-            return self.levels
-        text = words[changed].tobytes()
-        if new_codes := text.translate(None, self.known_codes):
-            self.learn(set(new_codes), codes)
-        self.level_words[changed] = np.frombuffer(text.translate(self.palette), np.uint64)
-        return self.levels
+    def draw(self) -> None:
+        for ale, codes in self.sources[0]:
+            ale.getScreen(codes)
+        (places,) = (self.is_mixed | (self.words[0] != self.words[1])).nonzero()
+        if len(places) > self.most_changes:
+            super().draw()
+        else:
+            self.level_words[places] = np.frombuffer(self.convert(0, places), np.uint64)
 
-    def learn(self, new_codes: set[int], codes: Any) -> None:
-        levels = self.ale.getScreenGrayscale()
-        for code in new_codes:
-            self.palette[code] = levels[codes == code][0]
-        self.known_codes += bytes(new_codes)
+    def overlay(self) -> None:
+        for ale, codes in self.sources[1]:
+            ale.getScreen(codes)
+        (places,) = np.not_equal(self.words[0], self.words[1], self.is_mixed).nonzero()
+        if len(places) > self.most_changes:
+            super().overlay()
+        else:
+            drawn = self.level_words[places].view(np.uint8)
+            levels = np.maximum(drawn, np.frombuffer(self.convert(1, places), np.uint8))
+            self.level_words[places] = levels.view(np.uint64)
+
+    def convert(self, frame: int, places: Any) -> bytes:
+        wanted: bytes = self.words[frame][places].tobytes()
+        if new_codes := wanted.translate(None, self.known_codes):
+            for ale, codes in self.sources[frame]:
+                self.palette[codes] = ale.getScreenGrayscale()
+            self.known_codes += bytes(set(new_codes))
+        return wanted.translate(self.palette.data)
 
 
 class Atari(Adapter):
@@ -77,22 +107,20 @@ class Atari(Adapter):
         skip = 4 if game._frameskip == 1 else game._frameskip
         self.skips = range(*skip) if isinstance(skip, tuple) else range(skip, skip + 1)
         self.fires = self.options["fire_on_reset"] and "FIRE" in game.get_action_meanings()[:2]
+        self.title = getattr(game, "_game", game)
         is_grey = self.options["grayscale"]
-        self.look = GreyScreen(self.ale).read if is_grey else self.ale.getScreenRGB
-        self.screen = self.look().copy()
-        self.observation = self.screen.reshape(-1)
+        picture = self.ale.getScreenGrayscale() if is_grey else self.ale.getScreenRGB()
+        self.shape = picture.shape
+        self.observation = picture.reshape(-1)
+        self.screen: Screens
+        share_screens([self], picture)
         self.is_seeded = False
         self.seed = 0
         self.lives = 0
 
-    def draw_into(self, observation: Any) -> None:
-        """Later observations are this flat array, which spares its owner a copy."""
-        self.observation = observation
-        self.screen = observation.reshape(self.screen.shape)
-
     def describe(self) -> dict[str, Any]:
         return super().describe() | {
-            "observations": {"image": [*self.screen.shape, 1][:3]},
+            "observations": {"image": [*self.shape, 1][:3]},
             "clip_rewards": True,
             "steps_per_second": 60 / float(np.mean(self.skips)),
         }
@@ -107,13 +135,14 @@ class Atari(Adapter):
             self.ale.act(self.moves[0])
         self.lives = self.ale.lives()
         if self.fires:
-            self.hold(self.moves[1])
+            hold([self], [self.moves[1]], self.screen)
         else:
-            self.screen[:] = self.look()
+            self.screen.draw()
+            self.screen.overlay()
         return self.observation
 
-    def hold(self, move: Any) -> float:
-        """Some sprites are drawn only in every other frame, so the last two are joined."""
+    def begin_move(self, move: int) -> float:
+        """Plays all frames of a step but the last."""
         frames = self.skips[0]
         if len(self.skips) > 1:
             frames = random.Random(self.seed + self.ale.getEpisodeFrameNumber()).choice(self.skips)
@@ -121,20 +150,20 @@ class Atari(Adapter):
         reward = 0.0
         for _ in range(frames - 1):
             reward += act(move)
-        self.screen[:] = self.look()
-        reward += act(move)
-        np.maximum(self.screen, self.look(), out=self.screen)
-        return float(reward)
+        return reward
 
-    def step(self, action: Any) -> Step:
-        reward = self.hold(self.moves[int(action[0])])
+    def end_step(self, reward: float) -> Outcome:
         before, self.lives = self.lives, self.ale.lives()
         has_died = 0 < self.lives < before
         if has_died and self.fires:
-            reward += self.hold(self.moves[1])
+            reward += hold([self], [self.moves[1]], self.screen)[0]
         is_over = self.ale.game_over(with_truncation=False)
         lost_life = has_died and bool(self.options["terminal_on_life_loss"])
-        return self.observation, reward, is_over, self.ale.game_truncated(), lost_life
+        return reward, is_over, self.ale.game_truncated(), lost_life
+
+    def step(self, action: Any) -> Step:
+        (reward,) = hold([self], [self.moves[int(action[0])]], self.screen)
+        return self.observation, *self.end_step(reward)
 
     def render(self) -> Any:
         return self.ale.getScreenRGB()
@@ -148,3 +177,52 @@ class Atari(Adapter):
         self.ale.restoreState(type(self.ale.cloneState())(emulator))
         self.seed = state["seed"]
         self.lives = self.ale.lives()
+
+
+def share_screens(games: list[Atari], memory: Any) -> Screens:
+    """Gives each game its own screen on a part of the memory, and returns one for them all."""
+    levels = memory.reshape(len(games), *games[0].shape)
+    codes = np.zeros((2, *levels.shape), np.uint8)
+    is_mixed = np.ones((len(games), levels[0].size // 8), bool)
+
+    def screens_of(part: slice) -> Screens:
+        ales = [game.ale for game in games[part]]
+        if games[0].options["grayscale"]:
+            return GreyScreens(ales, levels[part], codes[:, part], is_mixed[part])
+        return Screens([ale.getScreenRGB for ale in ales], levels[part])
+
+    for i, game in enumerate(games):
+        game.observation = levels[i].reshape(-1)
+        game.screen = screens_of(slice(i, i + 1))
+    return screens_of(slice(None))
+
+
+def hold(games: list[Atari], moves: list[int], screens: Screens) -> list[float]:
+    """Some sprites are drawn only in every other frame, so the last two are joined."""
+    rewards = list(map(Atari.begin_move, games, moves))
+    screens.draw()
+    for i, game in enumerate(games):
+        rewards[i] += game.ale.act(moves[i])
+    screens.overlay()
+    return rewards
+
+
+class AtariGroup:
+    """Steps all copies of a game at once, so that they share the cost of each call of NumPy."""
+
+    def __init__(self, games: list[Atari], observations: Any) -> None:
+        self.games = games
+        self.screens = share_screens(games, observations)
+
+    def step(self, actions: list[float]) -> list[Outcome]:
+        moves = [game.moves[int(action)] for game, action in zip(self.games, actions, strict=True)]
+        return list(map(Atari.end_step, self.games, hold(self.games, moves, self.screens)))
+
+
+def group_of(copies: list[Adapter], observations: Any) -> AtariGroup | None:
+    """If the copies play one Atari game, they draw straight on these rows from now on."""
+    games = [copy for copy in copies if isinstance(copy, Atari)]
+    # Another game may have another palette.
+    if len(games) < len(copies) or len({game.title for game in games}) > 1:
+        return None
+    return AtariGroup(games, observations)

@@ -10,11 +10,11 @@ import socket
 import struct
 import time
 import traceback
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from rung_adapter import Adapter, BadInput
-from rung_atari import Atari
+from rung_atari import AtariGroup, group_of
 from rung_lookup import EnvContext, MissingPackage, UnknownId, make
 
 MEMORY_DESCRIPTOR = 4
@@ -47,27 +47,10 @@ def context_of(
     )
 
 
-def write_observation(observation: Any, row: Any) -> None:
-    # NumPy would spread a single number over the whole row.
-    if observation.size != row.size:
-        raise ValueError(
-            f"an observation has {observation.size} numbers, but its space has {row.size}"
-        )
-    row[:] = observation
-
-
-class Rows(NamedTuple):
-    """One copy's part of the shared memory."""
-
-    due: Any
-    action: Any
-    outcome: Any
-    observation: Any
-
-
 class Worker:
     def __init__(self) -> None:
         self.copies: dict[int, Adapter] = {}
+        self.group: AtariGroup | None = None
         self.picture = b""
 
     def open(
@@ -85,7 +68,7 @@ class Worker:
 
     def share(self, first: int, count: int, columns: dict[str, Any]) -> None:
         memory = mmap.mmap(MEMORY_DESCRIPTOR, 0)
-        due, actions, outcomes, observations = (
+        self.due, self.actions, self.outcomes, self.observations = (
             np.ndarray(buffer=memory, **columns[name])
             for name in ("due", "actions", "outcomes", "observations")
         )
@@ -94,24 +77,30 @@ class Worker:
             self.copies[copy], description = self.make(copy)
             if description != self.description:
                 raise BadInput("its copies must have the same spaces")
-        self.rows = {
-            copy: Rows(*(column[copy] for column in (due, actions, outcomes, observations)))
-            for copy in self.copies
-        }
-        for copy, env in self.copies.items():
-            if isinstance(env, Atari):
-                env.draw_into(self.rows[copy].observation)
+        self.own = slice(first, first + count)
+        self.group = group_of(list(self.copies.values()), self.observations[self.own])
+
+    def observe(self, copy: int, observation: Any) -> None:
+        # NumPy would spread a single number over the whole row.
+        if observation.size != self.observations.shape[1]:
+            raise ValueError(
+                f"an observation has {observation.size} numbers, but its space has "
+                f"{self.observations.shape[1]}"
+            )
+        self.observations[copy] = observation
 
     def reset(self, copy: int, seed: int) -> None:
-        write_observation(self.copies[copy].reset(seed), self.rows[copy].observation)
+        self.observe(copy, self.copies[copy].reset(seed))
 
     def step(self) -> None:
-        for copy, (due, action, outcome, observation) in self.rows.items():
-            if due[0]:
-                seen, *rest = self.copies[copy].step(action)
-                if seen is not observation:
-                    write_observation(seen, observation)
-                outcome[:] = rest
+        if self.group and 0 not in self.due[self.own].tobytes():
+            self.outcomes[self.own] = self.group.step(self.actions[self.own, 0].tolist())
+            return
+        for copy, env in self.copies.items():
+            if self.due[copy]:
+                observation, *outcome = env.step(self.actions[copy])
+                self.observe(copy, observation)
+                self.outcomes[copy] = outcome
 
     def save(self, copy: int) -> Any:
         return self.copies[copy].save()
