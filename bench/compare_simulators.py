@@ -31,7 +31,7 @@ class Stepping(NamedTuple):
 LOCKSTEP = Stepping("", "in lockstep", 0.9)
 TWO_WORKERS = Stepping("_2_workers", "on 2 workers", 0.95)
 # Twice as many processes as the loops have, so two take turns on each CPU.
-FOUR_WORKERS = Stepping("_4_workers", "on 4 workers", 0.9)
+FOUR_WORKERS = Stepping("_4_workers", "on 4 workers", 0.95)
 
 
 def bridge(task: str, ways: tuple[Stepping, ...], run: Runner) -> Iterator[Row]:
