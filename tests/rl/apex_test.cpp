@@ -42,6 +42,7 @@ TEST_F(ApexTrials, EachWorkerExploresAtItsOwnRateAndTheCalmestThirdIsReported) {
                                    {"num_envs_per_worker", 2},
                                    {"timesteps_per_iteration", 16'000},
                                    {"buffer_size", 10},
+                                   {"learning_starts", 50'000},
                                    {"hiddens", Value::list({})},
                                    {"model/fcnet_hiddens", Value::list({})}},
                                   1, "APEX");

@@ -59,6 +59,7 @@ TEST_F(RlLearning, EachFileStopsOnItsRewardAndNotOnItsSteps) {
 TEST_F(RlLearning, EachAlgorithmLearnsCartPole) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"PPO", "{}"},
+      {"APEX", "{seed: 0}"},
       {"A2C",
        "{lr: 0.001, gamma: 0.95, timesteps_per_iteration: 1000, model: {fcnet_hiddens: [64]}}"},
       {"A3C", "{lr: 0.001, gamma: 0.95, model: {fcnet_hiddens: [64]}}"},

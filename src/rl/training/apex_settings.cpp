@@ -9,17 +9,18 @@ void read_apex_keys(Keys& keys) {
   keys.add_notice(
       "APEX is DQN with an exploration rate for each worker; its workers step in lockstep with the "
       "learner, and share one replay buffer");
+  // RLlib's rates of learning would not renew the target network once in a small task.
   keys.add_defaults({{"num_workers", 32},
                      {"rollout_fragment_length", 50},
                      {"n_step", 3},
-                     {"training_intensity", 1},
-                     {"target_network_update_freq", 500'000},
-                     {"learning_starts", 50'000},
+                     {"training_intensity", 4},
+                     {"target_network_update_freq", 8000},
+                     {"learning_starts", 5000},
                      {"buffer_size", 2'000'000},
-                     {"timesteps_per_iteration", 25'000},
+                     {"timesteps_per_iteration", 5000},
                      {"exploration_config/type", "PerWorkerEpsilonGreedy"}});
   if (!keys.find({"train_batch_size_per_learner", "_train_batch_size_per_learner"})) {
-    keys.add_defaults({{"train_batch_size", 512}});
+    keys.add_defaults({{"train_batch_size", 128}});
   }
   keys.note_unread(
       "max_requests_in_flight_per_replay_worker timeout_s_sampler_manager timeout_s_replay_manager "
