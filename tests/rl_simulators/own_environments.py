@@ -138,6 +138,17 @@ class Spaces(gymnasium.Env):
         return self.observation_space.sample(), self.action_space.contains(action), True, False, {}
 
 
+def misdescribed(observations, size=1):
+    """Its observations are divided by 255, or of another size, but its space is as it was."""
+
+    def spoil(seen):
+        if isinstance(seen, dict):
+            return {key: spoil(part) for key, part in seen.items()}
+        return seen.repeat(size, 0) / 255
+
+    return gymnasium.wrappers.TransformObservation(Spaces(observations=observations), spoil, None)
+
+
 class Echo(gymnasium.Env):
     """It shows whether the action was in its space, and then the action."""
 

@@ -72,6 +72,16 @@ TEST_F(Python, PicturesAreFoundInsideADictInFloatsAndWithChannelsFirst) {
               ElementsAre(Inset{0, {8, 9, 3}}, Inset{216, {8, 9, 3}}));
 }
 
+TEST_F(Python, ObservationsThatWouldBeLostInTheirSpaceAreBadInput) {
+  const char* name = "own_environments:misdescribed";
+  for (const char* space : {"Box(0, 255, (8, 8, 3), np.uint8)",
+                            "Dict(a=Box(0, 1), b=Box(0, 255, (3, 8, 8), np.uint8))"}) {
+    EXPECT_REFUSED("fractions of 1", Game(name, {{"observations", space}}));
+  }
+  EXPECT_REFUSED("has 4 numbers", Game(name, {{"observations", "Box(0, 1, (2,))"}, {"size", 2}}));
+  EXPECT_REFUSED("it has no observation_space", observing("None"));
+}
+
 TEST_F(Python, BoardsAndTablesAreAtMostOptionalPictures) {
   const EnvironmentSpec tables = observing(
       "Tuple([Box(0, 1, (8, 8, 3)), Box(-1, 1, (50, 20)), Box(0, 1, (19, 19, 3), np.int8), "

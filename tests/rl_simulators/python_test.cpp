@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <fstream>
 #include <iterator>
 #include <numeric>
 #include <sstream>
@@ -229,6 +230,25 @@ TEST_F(Python, SaysWhatIsMissingOrMistyped) {
   set("XDG_CACHE_HOME", dir_.path());
   set("PATH", std::filesystem::path(python_).parent_path());
   EXPECT_EQ(Game("own_environments:Old").seen.size(), 1);
+}
+
+TEST_F(Python, APythonWithoutNumPyIsBlamedOnlyIfThereIsNoOther) {
+  const auto put_python = [&](const std::filesystem::path& dir, const char* flags) {
+    std::filesystem::create_directories(dir);
+    std::ofstream(dir / "python") << "#!/bin/sh\nexec '" << python_ << "' " << flags << " \"$@\"\n";
+    std::filesystem::permissions(dir / "python", std::filesystem::perms::owner_all);
+  };
+  put_python(dir_.path(), "-S");
+  std::filesystem::create_symlink("python", dir_.path() / "python3");
+  set("RUNG_PYTHON", "");
+  set("XDG_CACHE_HOME", dir_.path());
+  set("PATH", dir_.path());
+  EXPECT_REFUSED("with NumPy", Game("absent.Class"));
+  put_python(dir_.path() / "rung/simulators/bin", "");
+  EXPECT_THAT([] { Game("absent.Class"); },
+              testing::ThrowsMessage<InputError>(
+                  testing::AllOf(HasSubstr("finds no module 'absent'"),
+                                 testing::Not(testing::ContainsRegex("NumPy|did you mean")))));
 }
 
 TEST_F(Python, AFaultFailsTheAttemptWithItsTracebackAndTheTrialRetries) {

@@ -11,7 +11,14 @@ def act(policy, rows):
     if len(policy.forward.schema.arguments) == 2:
         return policy(rows)
     # Those of `Lookout`: a number, a picture of 6 x 6 x 3 and another number.
-    return policy(rows[:, 1:-1].reshape(-1, 6, 6, 3).permute(0, 3, 1, 2), rows[:, [0, -1]])
+    pictures, numbers = rows[:, 1:-1].reshape(-1, 6, 6, 3), rows[:, [0, -1]]
+    try:
+        policy(pictures, numbers)
+    except torch.jit.Error as error:
+        assert "AssertionError: the frames must be [rows, 3, 6, 6]" in str(error)
+    else:
+        raise AssertionError("pictures with their channels last were taken")
+    return policy(pictures.permute(0, 3, 1, 2), numbers)
 
 
 for model in map(Path, sys.argv[1:]):

@@ -78,7 +78,7 @@ std::unique_ptr<VectorEnvironment> host_environment(const Catalog& catalog, cons
     check_spec(with_board_flattened(made->spec()), fmt::format("the environment '{}'", task.env));
     return made;
   } catch (const EnvironmentNotFound& error) {
-    if (task.env.find(':') != std::string::npos) {
+    if (task.env.find_first_of(":.") != std::string::npos) {
       throw;
     }
     throw InputError(ErrorDetails{

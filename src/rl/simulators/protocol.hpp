@@ -5,8 +5,8 @@
 // A packet is two 32-bit lengths, JSON of the first and bytes of the second. An empty one asks to
 // step the copies that are due, and an empty answer says that it is done. Any other request names
 // its `call`: `open` (which gives the spaces), `share`, `reset`, `save`, `restore` or `render`. The
-// answer has a `value`, or else text under `refused`, `unknown`, `missing` or `failed`. Actions,
-// observations and outcomes lie in shared memory.
+// answer has a `value`, or else text under `refused`, `unknown`, `missing`, `unfit` or `failed`.
+// Actions, observations and outcomes lie in shared memory.
 
 #include <cstddef>
 #include <cstdint>

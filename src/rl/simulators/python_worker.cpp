@@ -30,7 +30,7 @@ try:
 except (ImportError, SyntaxError, TypeError) as error:
     read_packet()
     advice = "%s needs to be Python 3.10 or later with NumPy (%s); run: %s -m pip install gymnasium"
-    text = json.dumps({"missing": advice % (sys.executable, error, sys.executable)}).encode()
+    text = json.dumps({"unfit": advice % (sys.executable, error, sys.executable)}).encode()
     channel.sendall(struct.pack("<II", len(text), 0) + text)
 else:
     sys.modules["rung_worker"].serve(channel)

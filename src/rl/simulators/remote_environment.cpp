@@ -157,6 +157,8 @@ class RemoteEnvironment final : public VectorEnvironment {
   /// Takes the first Python that has what the environment needs.
   Value open_first() {
     std::string complaints;
+    // It would hide the true cause, if another Python gets as far as that.
+    std::string unfitness;
     for (const std::string& python :
          options_.make ? std::vector{std::string()} : pythons_to_try()) {
       try {
@@ -164,11 +166,13 @@ class RemoteEnvironment final : public VectorEnvironment {
         simulators_.clear();
         start_next();
         return simulators_.front()->await().content;
+      } catch (const UnfitPython& lack) {
+        unfitness = lack.what();
       } catch (const MissingPackage& lack) {
         complaints += (complaints.empty() ? "" : "\n") + std::string(lack.what());
       }
     }
-    throw MissingPackage(complaints);
+    throw MissingPackage(complaints.empty() ? unfitness : complaints);
   }
 
   void open_others(const Value& description) {

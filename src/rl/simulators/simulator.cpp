@@ -88,6 +88,9 @@ Packet Simulator::await() {
     return {content, std::move(answer->bytes)};
   }
   const std::string subject = fmt::format("the environment '{}'", options_.env);
+  if (kind == "unfit") {
+    throw UnfitPython(fmt::format("{} cannot be made: {}", subject, content.text()));
+  }
   if (kind == "missing") {
     throw MissingPackage(fmt::format("{} cannot be made: {}", subject, content.text()));
   }

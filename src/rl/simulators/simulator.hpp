@@ -21,6 +21,12 @@ class MissingPackage : public EnvironmentNotFound {
   using EnvironmentNotFound::EnvironmentNotFound;
 };
 
+/// This Python could not step any environment.
+class UnfitPython : public MissingPackage {
+ public:
+  using MissingPackage::MissingPackage;
+};
+
 /// A child process that steps environments, and the socket to it.
 class Simulator {
  public:

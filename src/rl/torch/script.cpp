@@ -120,6 +120,17 @@ std::string best_action(const Distribution& policy) {
   return "torch.stack([" + c10::Join(", ", columns) + "], 1)";
 }
 
+/// Channels last have as many numbers, and would give wrong actions. A flat row cannot be checked.
+std::string shape_check(const Network& network) {
+  if (!network.sees_pictures()) {
+    return "";
+  }
+  const auto [height, width, channels] = network.frames.stacked();
+  const std::string sides = c10::str(channels, ", ", height, ", ", width, "]");
+  return c10::str("    assert observations.dim() < 4 or observations.size()[1:] == [", sides,
+                  ", 'the frames must be [rows, ", sides, "'\n");
+}
+
 void save_script(const jit::Module& script, const std::filesystem::path& file) {
   // Through memory, so that a full disk is a StorageError.
   std::ostringstream archive;
@@ -159,8 +170,9 @@ void write_script(const LearnerSpec& spec, std::span<const float> weights,
         is_one_choice(spec.network.head)
             ? "outputs.argmax(1)"
             : add_affine(script, "action", actions, best_action(Distribution(spec.network)), cpu);
-    script.define(c10::str("def forward(self, ", parameters, "):\n    outputs = self.", network,
-                           "(", inputs, ")\n    return ", best, "\n"));
+    script.define(c10::str("def forward(self, ", parameters, "):\n", shape_check(spec.network),
+                           "    outputs = self.", network, "(", inputs, ")\n    return ", best,
+                           "\n"));
     save_script(script, file);
   });
 }

@@ -55,6 +55,9 @@ def can_be_seeded(env: Any) -> bool:
 class Adapter:
     def __init__(self, env: Any) -> None:
         self.env = env
+        for name in "observation_space", "action_space":
+            if getattr(env, name, None) is None:
+                raise BadInput(f"it has no {name}")
         self.observations = env.observation_space
         self.actions = env.action_space
         for leaf in spaces.leaves_of(self.actions):
@@ -65,6 +68,8 @@ class Adapter:
                 )
         self.make_action = spaces.action_maker(self.actions)
         self.takes_seed = reaches(env, "reset", "seed")
+        # Each check costs more than a quick step, and an episode may begin with a black picture.
+        self.checks_left = 10
         self.is_flat = spaces.is_kind(self.observations, "Box")
         if not self.is_flat:
             library = type(self.observations).__module__.partition(".")[0]
@@ -106,6 +111,13 @@ class Adapter:
         ]
 
     def flat(self, observation: Any) -> Any:
+        if self.checks_left:
+            self.checks_left -= 1
+            if spaces.has_fractions_for_bytes(self.observations, observation):
+                raise BadInput(
+                    "its pictures have fractions of 1, but their space has uint8; give it floats "
+                    "from 0 to 1, or leave them as bytes"
+                )
         if self.is_flat:
             return np.asarray(observation).reshape(-1)
         return self.library.flatten(self.observations, observation)

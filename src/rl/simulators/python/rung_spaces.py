@@ -80,6 +80,18 @@ def insets_of(space: Any, size_of: Callable[[Any], int]) -> list[dict[str, Any]]
     return insets
 
 
+def has_fractions_for_bytes(space: Any, value: Any) -> bool:
+    """Whether a picture that is declared as bytes holds levels within 1, which would be black."""
+    if is_kind(space, "Dict"):
+        return any(has_fractions_for_bytes(part, value[key]) for key, part in space.spaces.items())
+    if is_kind(space, "Tuple"):
+        return any(map(has_fractions_for_bytes, space.spaces, value))
+    if not is_bright(space) or not (grid_shape(space) or is_picture(space)):
+        return False
+    levels = np.abs(np.asarray(value, float))
+    return bool(levels.max() <= 1 and (levels % 1).any())
+
+
 def bounds_of(low: Any, high: Any) -> dict[str, list[Any]]:
     def listed(bounds: Any) -> list[Any]:
         numbers = np.asarray(bounds, np.float32).ravel().tolist()

@@ -83,7 +83,7 @@ class Worker:
     def observe(self, copy: int, observation: Any) -> None:
         # NumPy would spread a single number over the whole row.
         if observation.size != self.observations.shape[1]:
-            raise ValueError(
+            raise BadInput(
                 f"an observation has {observation.size} numbers, but its space has "
                 f"{self.observations.shape[1]}"
             )
