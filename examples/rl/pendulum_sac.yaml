@@ -4,6 +4,8 @@ pendulum_sac:
   run: SAC
   env: Pendulum-v1
   # The last 100 training episodes are 20,000 steps, so their mean lags far behind the policy.
+  metric: evaluation/episode_reward_mean
+  mode: max
   stop: {evaluation/episode_reward_mean: -200, timesteps_total: 20000}
   checkpoint_at_end: true
   config:

@@ -132,7 +132,18 @@ TEST_F(RlKeys, PpoScalesRewardsUnlessAKeyIsInTheirUnits) {
   EXPECT_EQ(trained("PPO", plain), trained("PPO", plain.with("reward_filter", "ReturnStdFilter")));
   EXPECT_NE(trained("PPO", plain), unscaled);
   EXPECT_EQ(trained("PPO", plain.with("vf_clip_param", 10)), unscaled);
-  EXPECT_EQ(trained("PPO", plain.with("vf_loss_coeff", 1)), unscaled);
+  EXPECT_EQ(trained("PPO", plain.with("vf_loss_coeff", 1)), trained("PPO", plain));
+  const Config shared = plain.with("vf_share_layers", true);
+  const std::vector<float> weighed = trained("PPO", shared.with("vf_loss_coeff", 1));
+  EXPECT_EQ(weighed, trained("PPO", shared.with("reward_filter", "NoFilter")));
+  EXPECT_NE(weighed, trained("PPO", shared));
+}
+
+TEST_F(RlKeys, PpoWarnsIfItsValueErrorsStayCapped) {
+  const Config plain = brief("PPO", "Pendulum-v1");
+  EXPECT_THAT(finish(experiment(plain.with("vf_clip_param", 0.01), 12)).warnings(),
+              testing::ElementsAre(HasSubstr("stay above 'vf_clip_param'")));
+  EXPECT_THAT(finish(experiment(plain, 12)).warnings(), testing::IsEmpty());
 }
 
 TEST_F(RlKeys, WeightsThatLearntUnscaledRewardsGoOnWithThem) {
@@ -161,7 +172,7 @@ TEST_F(RlKeys, AnExportSaysWhetherItsRewardsWereScaledAndAChangeGetsAWarning) {
         << filter;
   }
   const Analysis scaled = finish(experiment(plain, 1));
-  EXPECT_THAT(finish(resumed(experiment(plain.with("vf_loss_coeff", 1), 2), scaled)).warnings(),
+  EXPECT_THAT(finish(resumed(experiment(plain.with("vf_clip_param", 10), 2), scaled)).warnings(),
               testing::ElementsAre(HasSubstr("trained on scaled rewards and now get unscaled")));
 }
 

@@ -99,7 +99,7 @@ TEST_F(MultiAction, IsRecordedARowForEachStep) {
 TEST_F(MultiAction, IsRefusedByWhatCannotTakeIt) {
   const Config config{{"env", "Console"}};
   EXPECT_THAT(failure_of(experiment(config, 1, "DQN")), HasSubstr("have several parts; use PPO"));
-  EXPECT_THAT(failure_of(experiment(config, 1, "SAC")), HasSubstr("SAC needs bounded continuous"));
+  EXPECT_THAT(failure_of(experiment(config, 1, "SAC")), HasSubstr("has discrete actions; use PPO"));
 }
 
 TEST_F(MultiAction, APolicyIsRefusedWhereTheChoicesAreInAnotherOrder) {

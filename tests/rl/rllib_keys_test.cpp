@@ -200,6 +200,26 @@ TEST_F(RllibKeys, EachOfPposMeansWhatItsEquivalentDoes) {
   expect_same_effect("PPO", base, pairs);
 }
 
+TEST_F(RllibKeys, TheNewerModelConfigIsReadAsModel) {
+  const std::vector narrow{4};
+  const std::vector<std::pair<Value, Value>> pairs = {
+      {{{"model_config",
+         {{"fcnet_hiddens", narrow},
+          {"fcnet_use_layernorm", false},
+          {"conv_bias_initializer", nullptr}}}},
+       {{"model/fcnet_hiddens", narrow}}},
+      {{{"_model_config", {{"head_fcnet_hiddens", narrow}, {"vf_share_layers", true}}}},
+       {{"model/post_fcnet_hiddens", narrow}, {"model/vf_share_layers", true}}}};
+  expect_same_effect("PPO", brief("PPO"), pairs);
+  EXPECT_THAT(refusal_of("PPO", "model_config/fcnet_use_layernorm", true),
+              HasSubstr("fcnet_use_layernorm"));
+}
+
+TEST_F(RllibKeys, AFormOfAValueThatRungLacksIsRefusedForItsReason) {
+  EXPECT_THAT(refusal_of("PPO", "evaluation_duration", "auto"), HasSubstr("between iterations"));
+  EXPECT_THAT(refusal_of("DQN", "n_step", std::vector{1, 3}), HasSubstr("give one length"));
+}
+
 TEST_F(RllibKeys, EachOfDqnsMeansWhatItsEquivalentDoes) {
   const std::vector<std::pair<Value, Value>> pairs = {
       {{{"grad_norm_clipping", 0.01}}, {{"grad_clip", 0.01}}},

@@ -68,6 +68,7 @@ TEST_F(Training, ReportsRllibsFieldsInTheEnvironmentsUnits) {
   }
   EXPECT_EQ(result.get<double>("episode_len_mean"), 5);
   EXPECT_EQ(result.get<int>("episodes_total"), 24);
+  EXPECT_EQ(result.get<int>("env_runners/num_episodes_lifetime"), 24);
   EXPECT_EQ(result.get<int>("episodes_this_iter"), 12);
   EXPECT_EQ(result.get<int>("timesteps_total"), 128);
   EXPECT_THAT(result.get<std::string>("info/backend"), testing::StartsWith("eigen"));

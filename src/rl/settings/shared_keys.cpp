@@ -157,6 +157,11 @@ void read_filters(Keys& keys, FilterSettings& filters) {
 void read_evaluation(Keys& keys, Settings& settings) {
   EvaluationSettings& evaluation = settings.evaluation;
   evaluation.interval = keys.integer({"evaluation_interval"}, evaluation.interval);
+  if (const auto duration = keys.find({"evaluation_duration"});
+      duration && duration->value == Value("auto")) {
+    duration->refuse(
+        "rung evaluates between iterations and not during one, so give a number of episodes");
+  }
   evaluation.episodes =
       keys.integer({"evaluation_duration", "evaluation_num_episodes", "eval_episodes"},
                    evaluation.episodes, 0, most_copies);

@@ -151,7 +151,7 @@ void list_absent_features(Keys& keys) {
       "model/lstm_bias_initializer model/lstm_bias_initializer_config",
       "only a custom model can choose how its weights start");
   keys.refuse_unread("model_config _model_config model/encoder_latent_dim",
-                     "'model/fcnet_hiddens' and its neighbours describe the network");
+                     "rung's networks have no such option");
   keys.refuse_unread("model/use_attention", "rung has no attention models");
   keys.refuse_unread("model/no_final_linear", "a model always ends in its heads");
   keys.refuse_unread("model/log_std_clip_param=20", "rung has no such limit to set");

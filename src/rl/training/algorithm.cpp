@@ -180,10 +180,9 @@ Result Algorithm::iterate(const std::function<void()>& work) {
   }
   EpisodeLog::add_aliases(result, "");
   result.set("episodes_this_iter", experience_->episodes.episodes() - episodes_before)
-      .set("episodes_total", experience_->episodes.episodes())
       .set("timesteps_this_iter", steps() - steps_before)
       .set("info/backend", backend_);
-  set_step_counters(result, steps(), trained_steps_);
+  set_counters(result, steps(), trained_steps_, experience_->episodes.episodes());
   set_stat(result, "cur_lr", learning_rate());
   report(result);
   if (weight_summaries_.is_on()) {

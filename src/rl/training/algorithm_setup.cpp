@@ -7,6 +7,7 @@
 
 #include "rl/environments/boards.hpp"
 #include "rl/policy/evaluation.hpp"
+#include "rl/settings/model_config.hpp"
 #include "rl/settings/presets.hpp"
 #include "rl/training/algorithm.hpp"
 
@@ -37,7 +38,7 @@ int stage_after(const std::string& previous_stage) {
 }  // namespace
 
 std::vector<std::string> Algorithm::configure(const Config& config) {
-  Keys keys(name_, config);
+  Keys keys(name_, with_one_model_map(config));
   apply_preset(keys, catalog_);
   read(keys, settings_);
   weight_summaries_.read(keys);

@@ -147,6 +147,9 @@ DqnSettings read_dqn_keys(Keys& keys, const Catalog& catalog, Settings& settings
 
 void read_replay_keys(Keys& keys, Settings& settings, DqnSettings& dqn) {
   dqn.batch_size = read_replay_batch_size(keys).value_or(dqn.batch_size);
+  if (const auto range = keys.find({"n_step"}); range && range->value.kind() == Value::Kind::List) {
+    range->refuse("a return is summed when its step is stored, so give one length");
+  }
   dqn.n_step = keys.count({"n_step"}, dqn.n_step);
   settings.fragment = settings.fragment > 0 ? settings.fragment : dqn.n_step;
   if (dqn.n_step > settings.fragment && !settings.takes_whole_episodes) {

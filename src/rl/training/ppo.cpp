@@ -44,9 +44,12 @@ class Ppo final : public Algorithm, public Fusable {
       keys.ignore({"kl_coeff", "kl_target"}, "has no effect without 'use_kl_loss'");
     }
     // RLlib's cap on the value error stops all learning where returns are large. A config that
-    // sets the cap or the error's weight means them in the environment's own units.
+    // sets the cap means it in the environment's own units. So it does the error's weight, which
+    // matters only in layers that the policy shares.
+    const bool shares_layers = !settings.splits_trunk || settings.network.lstm_cells > 0 ||
+                               settings.vision.is_shared || settings.make_model;
     if (!keys.find({"reward_filter"}) && !keys.find({"vf_clip_param"}) &&
-        !keys.find({"vf_loss_coeff"})) {
+        !(shares_layers && keys.find({"vf_loss_coeff"}))) {
       settings.filters.reward_scale = RewardScale::Returns;
       settings.scales_rewards_unasked = true;
     }
@@ -144,6 +147,17 @@ class Ppo final : public Algorithm, public Fusable {
     set_stat(result, "cur_kl_coeff", kl_.weight);
     set_stat(result, "entropy_coeff", entropy_coeff_.at(steps()));
     set_stat(result, "vf_explained_var", explained_variance_);
+    warn_if_values_stay_capped();
+  }
+
+  void warn_if_values_stay_capped() {
+    constexpr int patience = 10;
+    capped_iterations_ = losses_.value > 0.95 * value_clip_ ? capped_iterations_ + 1 : 0;
+    if (capped_iterations_ == patience) {
+      trial().warn(
+          "nearly all value errors stay above 'vf_clip_param', so the value network hardly learns; "
+          "raise it, or set 'reward_filter' to ReturnStdFilter");
+    }
   }
 
   void save_own(Snapshot& saved) const override { kl_.save(saved); }
@@ -163,6 +177,7 @@ class Ppo final : public Algorithm, public Fusable {
   std::vector<std::int64_t> order_;
   LossReport losses_;
   double explained_variance_ = 0;
+  int capped_iterations_ = 0;
 };
 
 }  // namespace

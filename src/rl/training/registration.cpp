@@ -119,6 +119,7 @@ std::vector<std::string> keys_behind_checkpoints() {
         "custom_model_config", "custom_options"}) {
     keys.push_back(std::string("model/") + key);
   }
+  keys.insert(keys.end(), {"model_config", "_model_config"});
   for (const std::string map :
        {"policy_model_config", "policy_model", "q_model_config", "Q_model"}) {
     keys.insert(keys.end(), {map + "/fcnet_hiddens", map + "/fcnet_activation"});

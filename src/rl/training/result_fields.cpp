@@ -8,6 +8,8 @@
 namespace rung::rl::detail {
 namespace {
 
+constexpr std::array episode_counters = {"episodes_total", "num_episodes_lifetime",
+                                         "env_runners/num_episodes_lifetime"};
 /// With one agent, an agent's steps are the environment's.
 constexpr std::array sampled_counters = {"timesteps_total",
                                          "agent_timesteps_total",
@@ -68,7 +70,11 @@ void add_episode_fields(const std::string& prefix, std::vector<std::string>& fie
 
 }  // namespace
 
-void set_step_counters(Result& result, std::int64_t sampled, std::int64_t trained) {
+void set_counters(Result& result, std::int64_t sampled, std::int64_t trained,
+                  std::int64_t episodes) {
+  for (const char* name : episode_counters) {
+    result.set(name, episodes);
+  }
   for (const char* name : sampled_counters) {
     result.set(name, sampled);
   }
@@ -81,13 +87,14 @@ std::vector<std::string> result_fields_of(const std::string& algorithm, const Se
   if (settings.make_callbacks) {
     return {};  // They may add any field.
   }
-  std::vector<std::string> fields{"episodes_this_iter", "episodes_total", "timesteps_this_iter",
-                                  "info/stage", "info/timesteps_of_all_stages"};
+  std::vector<std::string> fields{"episodes_this_iter", "timesteps_this_iter", "info/stage",
+                                  "info/timesteps_of_all_stages"};
   const auto add = [&](std::string_view prefix, const auto& names) {
     for (const char* name : names) {
       fields.push_back(std::string(prefix) + name);
     }
   };
+  add("", episode_counters);
   add("", sampled_counters);
   add("", trained_counters);
   add_episode_fields("", fields);

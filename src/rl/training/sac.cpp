@@ -32,18 +32,19 @@ class Sac final : public Algorithm {
   }
 
   void check_fit(const EnvironmentSpec& spaces, const Network& actor) const override {
-    const Box& range = spaces.actions.range;
-    bool is_suited = actor.head == Head::SquashedGaussian && !spaces.actions.is_discrete() &&
-                     !actor.sees_pictures();
-    for (std::size_t i = 0; i < range.size(); ++i) {
-      is_suited = is_suited && is_bounded(range, i);
-    }
-    if (!is_suited) {
-      throw InputError(ErrorDetails{
-          .key = "env",
-          .message = fmt::format("SAC needs bounded continuous actions and no pictures, which the "
-                                 "config's 'env', {}, does not suit; use PPO",
-                                 settings().task.env)});
+    const auto require = [&](bool holds, const char* lack) {
+      if (!holds) {
+        throw InputError(ErrorDetails{
+            .key = "env",
+            .message = fmt::format("SAC needs bounded continuous actions and no pictures, but the "
+                                   "config's 'env', {}, has {}; use PPO",
+                                   settings().task.env, lack)});
+      }
+    };
+    require(!spaces.actions.is_discrete() && actor.head != Head::MultiAction, "discrete actions");
+    require(!actor.sees_pictures(), "pictures");
+    for (std::size_t i = 0; i < spaces.actions.size(); ++i) {
+      require(is_bounded(spaces.actions.range, i), "an action without bounds");
     }
     check_size(critic_for(actor));
   }
