@@ -33,7 +33,7 @@ Config with_one_model_map(const Config& config) {
     }
     all.set(map, std::move(rest));
   }
-  return Config(std::move(all));
+  return Config(all);
 }
 
 }  // namespace rung::rl::detail
