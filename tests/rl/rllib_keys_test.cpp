@@ -211,8 +211,16 @@ TEST_F(RllibKeys, TheNewerModelConfigIsReadAsModel) {
       {{{"_model_config", {{"head_fcnet_hiddens", narrow}, {"vf_share_layers", true}}}},
        {{"model/post_fcnet_hiddens", narrow}, {"model/vf_share_layers", true}}}};
   expect_same_effect("PPO", brief("PPO"), pairs);
+  EXPECT_TRUE(learnt(brief("PPO").with("model_config/fcnet_hiddens", nullptr)) ==
+              learnt(brief("PPO")));
+  EXPECT_THAT(refusal_of("PPO", "model_config/use_lsmt", false), HasSubstr("did you mean"));
   EXPECT_THAT(refusal_of("PPO", "model_config/fcnet_use_layernorm", true),
               HasSubstr("fcnet_use_layernorm"));
+}
+
+TEST_F(RllibKeys, ApexsOwnBatchSizeGivesWayToTheOlderName) {
+  expect_same_effect("APEX", brief("APEX"),
+                     {{{{"replay_batch_size", 8}}, {{"train_batch_size", 8}}}});
 }
 
 TEST_F(RllibKeys, AFormOfAValueThatRungLacksIsRefusedForItsReason) {

@@ -33,19 +33,16 @@ TEST(ObservationParts, JoinsPicturesByChannelAndKeepsTheOtherNumbers) {
   EXPECT_THAT(listed(parts.numbers_of(rows)), ElementsAre(3, 5, 4, 6));
 }
 
-TEST(ObservationParts, RefusesFractionsOnlyWhereThereAreToBeBytes) {
-  const ObservationParts parts(two_cameras());
-  parts.check_levels(std::vector<float>{3, 0, 1, 0, 200, 0.5, 5}, "Rover");
-  EXPECT_REFUSED("fractions of 1",
-                 parts.check_levels(std::vector<float>{3, 0, 0.5, 0, 1, 0, 5}, "Rover"));
-}
-
-TEST(ObservationParts, SeesRealsThatWereDividedAsThoseThatWereNot) {
-  Box space = box({0, 0}, {255, 255});
-  space.insets = {{.shape = {1, 2, 1}, .has_reals = true}};
-  ObservationParts parts(space);
-  EXPECT_THAT(listed(parts.picture_of(std::vector{0.5F, 1.0F})), ElementsAre(127.5, 255));
-  EXPECT_THAT(listed(parts.picture_of(std::vector{0.5F, 2.0F})), ElementsAre(0.5, 2));
+TEST(ObservationParts, SeesInsetsThatWereDividedAsThoseThatWereNot) {
+  for (const bool has_reals : {false, true}) {
+    Box space = box({0, 0}, {255, 255});
+    space.insets = {{.shape = {1, 2, 1}, .has_reals = has_reals}};
+    ObservationParts parts(space);
+    parts.check_levels(std::vector{0.5F, 1.0F}, "Rover");
+    EXPECT_THAT(listed(parts.picture_of(std::vector{0.5F, 1.0F})), ElementsAre(127.5, 255));
+    EXPECT_THAT(listed(parts.picture_of(std::vector{0.0F, 1.0F})), ElementsAre(0, 255));
+    EXPECT_THAT(listed(parts.picture_of(std::vector{0.5F, 2.0F})), ElementsAre(0.5, 2));
+  }
 }
 
 TEST(ObservationParts, TakesOneForWhiteWithoutBounds) {

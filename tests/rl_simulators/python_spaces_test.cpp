@@ -78,6 +78,8 @@ TEST_F(Python, ObservationsThatWouldBeLostInTheirSpaceAreBadInput) {
                             "Dict(a=Box(0, 1), b=Box(0, 255, (3, 8, 8), np.uint8))"}) {
     EXPECT_REFUSED("fractions of 1", Game(name, {{"observations", space}}));
   }
+  const Game intact(name, {{"observations", "Box(0, 255, (3, 8, 8), np.uint8)"}});
+  EXPECT_THAT(std::ranges::max(intact.seen), testing::AllOf(testing::Gt(0.5), testing::Le(1)));
   EXPECT_REFUSED("has 4 numbers", Game(name, {{"observations", "Box(0, 1, (2,))"}, {"size", 2}}));
   EXPECT_REFUSED("it has no observation_space", observing("None"));
 }
@@ -90,6 +92,7 @@ TEST_F(Python, BoardsAndTablesAreAtMostOptionalPictures) {
               ElementsAre(Inset{0, {8, 8, 3}, true, true}, Inset{1192, {19, 19, 3}, true, true},
                           Inset{2275, {19, 19, 3}, true, true}));
   EXPECT_THAT(tables.notices, IsEmpty());
+  EXPECT_THAT(observing("Box(-5, 5, (1, 5000, 1))").observations.insets, IsEmpty());
   const EnvironmentSpec unbounded = observing("Box(-np.inf, np.inf, (16, 16, 3))");
   EXPECT_THAT(unbounded.observations.insets, ElementsAre(Inset{0, {16, 16, 3}, true, true}));
   EXPECT_THAT(unbounded.notices, ElementsAre(HasSubstr("(16, 16, 3) lack a picture's bounds")));

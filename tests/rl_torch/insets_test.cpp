@@ -66,6 +66,10 @@ TEST_F(Insets, GetConvolutionsUnlessTheWeightsToCarryOnHadNone) {
   EXPECT_EQ(network_in(fresh).convolutions.size(), 3);
   EXPECT_THAT(network_in(fresh).policy, ElementsAre(8));
   EXPECT_THAT(fresh.warnings(), testing::IsEmpty());
+  EXPECT_EQ(network_in(fresh).branch_activation, Activation::Relu);
+  EXPECT_EQ(network_in(finish(experiment(usual.with("model/fcnet_activation", "tanh"), 1)))
+                .branch_activation,
+            Activation::Tanh);
 
   const Analysis flat = finish(experiment(usual.with("backend", "eigen"), 1));
   EXPECT_THAT(flat.warnings(), ElementsAre(HasSubstr("flattened, because the backend")));

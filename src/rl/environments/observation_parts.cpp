@@ -18,6 +18,10 @@ std::span<const float> within(const Inset& inset, std::span<const float> numbers
   return numbers.subspan(inset.first, inset.shape.size());
 }
 
+bool is_within_one(std::span<const float> levels) {
+  return std::ranges::all_of(levels, [](float level) { return std::abs(level) <= 1; });
+}
+
 std::vector<std::size_t> places_of_numbers(const Box& space) {
   std::vector<std::size_t> places;
   auto next = space.insets.begin();
@@ -71,7 +75,7 @@ void check_insets(const Box& space) {
 }
 
 bool is_normalised(std::span<const float> picture) {
-  return std::ranges::all_of(picture, [](float level) { return std::abs(level) <= 1; }) &&
+  return is_within_one(picture) &&
          std::ranges::any_of(picture, [](float level) { return level != std::floor(level); });
 }
 
@@ -95,8 +99,7 @@ std::span<const float> ObservationParts::join_insets(std::span<const float> obse
   for (std::size_t channel = 0; const Scaled& inset : insets_) {
     const auto [height, width, channels] = inset.shape;
     // Wrappers often divide by 255 and leave the space as it was.
-    const bool is_divided =
-        inset.has_reals && inset.gain == 1 && is_normalised(within(inset, observation));
+    const bool is_divided = inset.gain == 1 && is_within_one(within(inset, observation));
     const float gain = is_divided ? full_brightness : inset.gain;
     for (std::size_t row = 0; row < picture_.height; ++row) {
       for (std::size_t column = 0; column < picture_.width; ++column) {
@@ -126,12 +129,7 @@ std::span<const float> ObservationParts::gather_numbers(std::span<const float> o
 
 void ObservationParts::check_levels(std::span<const float> observation,
                                     const std::string& env) const {
-  bool has_fractions = insets_.empty() && picture_.size() > 0 && is_normalised(observation);
-  for (const Scaled& inset : insets_) {
-    has_fractions =
-        has_fractions || (!inset.has_reals && is_normalised(within(inset, observation)));
-  }
-  if (has_fractions) {
+  if (insets_.empty() && picture_.size() > 0 && is_normalised(observation)) {
     throw InputError(
         fmt::format("the pictures of '{}' have fractions of 1, but rung keeps them as bytes; "
                     "scale them to run from 0 to 255",

@@ -38,7 +38,7 @@ class ObservationParts {
     return picture_.size() == 0 ? observations : gather_numbers(observations);
   }
 
-  /// Throws `InputError` if pictures that are to be bytes have fractions of 1.
+  /// Throws `InputError` if the observation is an `image` with fractions of 1.
   void check_levels(std::span<const float> observation, const std::string& env) const;
 
  private:

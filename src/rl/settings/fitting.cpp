@@ -109,7 +109,8 @@ bool mixes_in_trunk(const Vision& vision, const Network& network) {
   return network.numbers() > 0 && vision.layers.empty();
 }
 
-void fit_convolutions(const Vision& vision, Network& network) {
+void fit_convolutions(const Settings& settings, Network& network) {
+  const Vision& vision = settings.vision;
   const ImageShape& shape = network.frames.shape;
   network.convolutions = vision.convolutions.value_or(usual_convolutions(shape));
   if (network.convolutions.empty()) {
@@ -126,6 +127,8 @@ void fit_convolutions(const Vision& vision, Network& network) {
   network.convolution_activation = vision.activation;
   if (!mixes_in_trunk(vision, network)) {
     network.shared = vision.layers;
+  } else if (settings.has_given_activation) {
+    return;
   }
   network.has_prelu = vision.has_prelu;
   network.shared_activation =
@@ -152,7 +155,7 @@ Network fitted(const Settings& settings, const EnvironmentSpec& spaces) {
     }
     network.inputs = network.frames.levels() + numbers_in(spaces.observations).size();
     if (network.custom_model.empty()) {
-      fit_convolutions(vision, network);
+      fit_convolutions(settings, network);
     }
   } else if (!vision.needed_by.empty()) {
     throw InputError(ErrorDetails{
@@ -196,7 +199,8 @@ std::vector<std::string> notices_of_fit(const Settings& settings, const Environm
       notices.push_back(fmt::format("'{}' has no effect on observations that are not images", key));
     }
   } else if (settings.filters.standardises && network.numbers() == 0) {
-    notices.emplace_back("'observation_filter' has no effect on pictures, which are kept as bytes");
+    notices.emplace_back(
+        "'observation_filter' has no effect on pictures, which are scaled by their bounds");
   }
   if (vision.is_grey && network.frames.shape.channels > 1) {
     notices.emplace_back(

@@ -1,17 +1,22 @@
 #include "rl/settings/model_config.hpp"
 
+#include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
-#include "rl/base/key_list.hpp"
-
 namespace rung::rl::detail {
 
+namespace {
+
+bool is_only_in_the_newer(const std::string& key) {
+  return std::ranges::any_of(std::array{"_initializer", "_layernorm", "fusionnet_"},
+                             [&](const char* part) { return key.find(part) != std::string::npos; });
+}
+
+}  // namespace
+
 Config with_one_model_map(const Config& config) {
-  const KeyList in_both =
-      "fcnet_hiddens fcnet_activation conv_filters conv_activation post_fcnet_hiddens "
-      "post_fcnet_activation free_log_std log_std_clip_param vf_share_layers use_lstm max_seq_len "
-      "lstm_cell_size lstm_use_prev_action lstm_use_prev_reward";
   Value all = config.to_value();
   for (const std::string map : {"_model_config", "model_config"}) {
     const Value* found = all.find(map);
@@ -25,9 +30,12 @@ Config with_one_model_map(const Config& config) {
     for (const Field& field : given.fields()) {
       const std::string key =
           field.key.starts_with("head_") ? "post_" + field.key.substr(5) : field.key;
-      if (in_both.has(key)) {
+      if (field.value.is_null()) {
+        continue;
+      }
+      if (!is_only_in_the_newer(key)) {
         all.set("model/" + key, field.value);
-      } else if (!field.value.is_null() && field.value != Value(false)) {
+      } else if (field.value != Value(false)) {
         rest.set(field.key, field.value);
       }
     }

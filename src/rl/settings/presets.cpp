@@ -1,6 +1,7 @@
 #include "rl/settings/presets.hpp"
 
 #include "rl/base/catalog_entries.hpp"
+#include "rl/settings/model_config.hpp"
 #include "rung/detail/suggest_names.hpp"
 #include "rung/error.hpp"
 
@@ -32,7 +33,7 @@ void apply_preset(Keys& keys, const Catalog& catalog) {
   if (found == presets.end()) {
     name->refuse(rung::detail::suggest_names(name->text(), names_in(presets), "presets"));
   }
-  keys.add_defaults(found->second);
+  keys.add_defaults(with_one_model_map(found->second));
 }
 
 }  // namespace rung::rl::detail

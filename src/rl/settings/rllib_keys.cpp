@@ -52,6 +52,7 @@ void read_reporting(Keys& keys, Settings& settings) {
 
 void read_trunk(Keys& keys, Settings& settings) {
   Network& network = settings.network;
+  settings.has_given_activation = keys.find({"model/fcnet_activation"}).has_value();
   settings.has_given_trunk = keys.find({"model/fcnet_hiddens"}).has_value();
   network.shared = keys.widths({"model/fcnet_hiddens"}, {256, 256});
   if (const auto activation = keys.find({"model/fcnet_activation"})) {

@@ -94,6 +94,7 @@ struct Settings {
   /// The policy and the value each get a trunk of their own.
   bool splits_trunk = false;
   bool has_given_trunk = false;
+  bool has_given_activation = false;
   std::size_t longest_sequence = 20;
   Initialisation initialisation = {};
   Catalog::ModelMaker make_model = {};

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "rl/settings/settings.hpp"
+
 namespace rung::rl::detail {
 
 void read_apex_keys(Keys& keys) {
+  list_retired_keys(keys);
   keys.add_notice(
       "APEX is DQN with an exploration rate for each worker; its workers step in lockstep with the "
       "learner, and share one replay buffer");
@@ -19,7 +22,8 @@ void read_apex_keys(Keys& keys) {
                      {"buffer_size", 2'000'000},
                      {"timesteps_per_iteration", 5000},
                      {"exploration_config/type", "PerWorkerEpsilonGreedy"}});
-  if (!keys.find({"train_batch_size_per_learner", "_train_batch_size_per_learner"})) {
+  if (!keys.find({"train_batch_size_per_learner", "_train_batch_size_per_learner"}) &&
+      !keys.find({"replay_batch_size", "replay_buffer_config/replay_batch_size"})) {
     keys.add_defaults({{"train_batch_size", 128}});
   }
   keys.note_unread(

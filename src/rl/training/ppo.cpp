@@ -45,7 +45,7 @@ class Ppo final : public Algorithm, public Fusable {
     }
     // RLlib's cap on the value error stops all learning where returns are large. A config that
     // sets the cap means it in the environment's own units. So it does the error's weight, which
-    // matters only in layers that the policy shares.
+    // matters chiefly in layers that the policy shares.
     const bool shares_layers = !settings.splits_trunk || settings.network.lstm_cells > 0 ||
                                settings.vision.is_shared || settings.make_model;
     if (!keys.find({"reward_filter"}) && !keys.find({"vf_clip_param"}) &&

@@ -46,10 +46,13 @@ def reaches(env: Any, method: str, keyword: str) -> bool:
     return method == "reset"
 
 
-def can_be_seeded(env: Any) -> bool:
-    """Procgen's `seed` takes no argument, and wrappers pass theirs on to it."""
-    seed = getattr(layers_of(env)[-1], "seed", None)
-    return hasattr(env, "seed") and not (inspect.ismethod(seed) and not parameters_of(seed))
+def seed_old(env: Any, seed: int) -> None:
+    try:
+        env.seed(seed)
+    except TypeError:
+        # Procgen's `seed` takes no argument, and wrappers pass theirs on to it.
+        if parameters_of(getattr(layers_of(env)[-1], "seed", env.seed)):
+            raise
 
 
 class Adapter:
@@ -68,9 +71,11 @@ class Adapter:
                 )
         self.make_action = spaces.action_maker(self.actions)
         self.takes_seed = reaches(env, "reset", "seed")
-        # Each check costs more than a quick step, and an episode may begin with a black picture.
-        self.checks_left = 10
         self.is_flat = spaces.is_kind(self.observations, "Box")
+        # Any other box reaches rung as floats, whatever its type.
+        is_cast = not self.is_flat or spaces.grid_shape(self.observations)
+        # Each check costs more than a quick step, and an episode may begin with a black picture.
+        self.checks_left = 10 if is_cast else 0
         if not self.is_flat:
             library = type(self.observations).__module__.partition(".")[0]
             self.library = __import__("gym" if library == "gym" else "gymnasium").spaces
@@ -129,8 +134,8 @@ class Adapter:
         if self.takes_seed:
             first = self.env.reset(seed=seed)
         else:
-            if can_be_seeded(self.env):
-                self.env.seed(seed)
+            if hasattr(self.env, "seed"):
+                seed_old(self.env, seed)
             first = self.env.reset()
         has_info = isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict)
         return self.flat(first[0] if has_info else first)

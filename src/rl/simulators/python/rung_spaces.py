@@ -65,10 +65,17 @@ def is_picture(space: Any) -> bool:
     return is_bright(space) or (is_even and has_levels)
 
 
+def fits_in_a_picture(shapes: list[list[int]]) -> bool:
+    """Whether they are within the limits of `rung::rl::pixels`, once they are joined."""
+    heights, widths, channels = zip([0, 0, 0], *shapes, strict=True)
+    sides = max(heights), max(widths), sum(channels)
+    return max(sides) <= 4096 and math.prod(sides) <= 1 << 24
+
+
 def insets_of(space: Any, size_of: Callable[[Any], int]) -> list[dict[str, Any]]:
     """Where nothing is certain to be a picture, any grid with channels may be asked for as one."""
     is_optional = not any(map(is_picture, leaves_of(space)))
-    insets = []
+    insets: list[dict[str, Any]] = []
     first = 0
     for leaf in leaves_of(space):
         planes = planes_of(leaf)
@@ -77,7 +84,7 @@ def insets_of(space: Any, size_of: Callable[[Any], int]) -> list[dict[str, Any]]
             for i, shape in enumerate(planes):
                 insets.append({"first": first + i * math.prod(shape), "shape": shape} | kind)
         first += math.prod(leaf.shape) if is_kind(leaf, "Box") else size_of(leaf)
-    return insets
+    return insets if fits_in_a_picture([inset["shape"] for inset in insets]) else []
 
 
 def has_fractions_for_bytes(space: Any, value: Any) -> bool:
