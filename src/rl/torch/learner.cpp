@@ -129,8 +129,8 @@ class TorchLearner final : public Learner {
       const PolicyTensors batch = loss.kl_by_episode ? loaded_ : ordered_.with(minibatch);
       Feed feed{batch.observations, batch.states};
       if (frames_.defined()) {
-        // They are too large to keep in a second order.
         feed.numbers = batch.observations;
+        // Frames are too large to keep in a second order.
         feed.observations =
             order_.defined() ? frames_.index_select(0, minibatch(order_)) : minibatch(frames_);
       }

@@ -51,14 +51,14 @@ class Sac final : public Algorithm {
 
   Network critic_for(const Network& actor) const {
     Network critic = sac_.critic;
-    critic.inputs = actor.inputs + actor.outputs / 2;
+    critic.inputs = actor.inputs + actor.action_reals();
     return critic;
   }
 
   void prepare() override {
     check_batch_size(sac_.replay.batch_size, "train_batch_size");
     check_batch_size(sac_.replay.capacity, "buffer_size");
-    action_size_ = network().outputs / 2;
+    action_size_ = network().action_reals();
     replay_.emplace(sac_.replay.capacity, network(), sac_.replay.alpha);
     const LearnerSpec spec{.network = critic_for(network()), .optimizer = settings().optimizer};
     while (critics_.size() < sac_.critics) {
